@@ -1,0 +1,1 @@
+"""Records, verdicts, keys and curves: what every other part shares."""

@@ -1,0 +1,1 @@
+"""The worker: judges the batches it is given."""
