@@ -1,0 +1,33 @@
+"""Arithmetic modulo a prime, on GMP's integers.
+
+gmpy2 has no type information. Its integers behave as `int` does, so they go by that type.
+"""
+
+from collections.abc import Callable, Sequence
+
+import gmpy2  # type: ignore[import-untyped, unused-ignore]
+
+# Whatever is computed from a GMP integer is one too, so converting the modulus is enough.
+to_gmp: Callable[[int], int] = gmpy2.mpz
+
+# inverse(x, modulus) raises ZeroDivisionError if x ≡ 0.
+inverse: Callable[[int, int], int] = gmpy2.invert
+
+# jacobi(x, p) is 1 for a non-zero square, −1 for a non-square and 0 for zero.
+jacobi: Callable[[int, int], int] = gmpy2.jacobi
+
+
+def invert_all(values: Sequence[int], modulus: int) -> list[int]:
+    """Invert non-zero values at the price of one inversion (Montgomery's trick)."""
+    products_before = []
+    product = 1
+    for value in values:
+        products_before.append(product)
+        product = product * value % modulus
+
+    inverses = []
+    product_inverse = inverse(product, modulus)
+    for value, product_before in zip(reversed(values), reversed(products_before), strict=True):
+        inverses.append(product_inverse * product_before % modulus)
+        product_inverse = product_inverse * value % modulus
+    return inverses[::-1]
