@@ -1,0 +1,35 @@
+//! `sigfleet._kernel`. It only converts: one call per batch, without the GIL while it works.
+//! The types are documented in `sigfleet/_kernel.pyi`.
+
+mod reading;
+mod values;
+mod verifying;
+
+/// It puts tables on huge pages, and reuses each batch's buffers without new page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pyo3::pymodule]
+mod _kernel {
+    use pyo3::prelude::*;
+    use sigfleet_ecdsa::{Backend, Curve};
+    use sigfleet_records::Reason;
+
+    #[pymodule_export]
+    use super::reading::{Parsed, Reader, frame, parse_time};
+    #[pymodule_export]
+    use super::verifying::{Verifier, curve_parameters};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const MAX_RECORD_BYTES: usize = sigfleet_records::MAX_RECORD_BYTES;
+
+    #[pymodule_init]
+    fn add_tables(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        let reasons = Reason::ALL.iter().map(|reason| (reason.verdict(), reason.code()));
+        module.add("REASONS", reasons.collect::<Vec<_>>())?;
+        module.add("BACKENDS", Backend::available().map(Backend::name).collect::<Vec<_>>())?;
+        module.add("CURVES", Curve::ALL.map(Curve::name))
+    }
+}

@@ -1,0 +1,26 @@
+//! Python values as the fields of records.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyByteArray, PyBytes, PyInt, PyMemoryView, PyString};
+use sigfleet_records::Value;
+
+/// A copy that can be read without the GIL.
+pub fn to_value(object: &Bound<'_, PyAny>) -> PyResult<Value<'static>> {
+    Ok(if let Ok(bytes) = object.cast::<PyBytes>() {
+        Value::Bytes(bytes.as_bytes().to_vec().into())
+    } else if let Ok(text) = object.cast::<PyString>() {
+        let text = text.to_str().map(|text| Value::Text(text.to_owned().into()));
+        text.unwrap_or(Value::Unusable("has half a surrogate pair"))
+    } else if object.is_none() {
+        Value::Null
+    } else if object.is_instance_of::<PyByteArray>() || object.is_instance_of::<PyMemoryView>() {
+        return to_value(&object.py().get_type::<PyBytes>().call1((object,))?);
+    } else if !object.is_instance_of::<PyBool>()
+        && (object.is_instance_of::<PyInt>() || object.hasattr("__index__")?)
+        && let Ok(number) = object.extract::<i128>()
+    {
+        Value::Number(number.to_string().into())
+    } else {
+        Value::Unusable("must be str or bytes; what was parsed no longer has its signed bytes")
+    })
+}

@@ -1,0 +1,65 @@
+//! The packed form in which every algorithm takes its signatures.
+
+use indexmap::IndexSet;
+
+use crate::int::{Int, from_be_bytes, is_below};
+use crate::key::PublicKey;
+
+#[derive(Clone, Debug)]
+pub struct Signature {
+    /// An index into the batch's keys.
+    pub key: usize,
+    /// The digest, cut to the bit length of n; it may exceed n.
+    pub e: Int,
+    pub r: Int,
+    pub s: Int,
+}
+
+impl Signature {
+    /// FIPS 186-5, section 6.4.2, step 1.
+    pub fn is_in_range(&self, n: &Int) -> bool {
+        [&self.r, &self.s].iter().all(|value| !value.is_zero_vartime() && is_below(value, n))
+    }
+}
+
+/// Signatures on any curves, with each distinct key held once.
+#[derive(Default)]
+pub struct Batch {
+    keys: IndexSet<PublicKey, foldhash::fast::RandomState>,
+    signatures: Vec<Signature>,
+}
+
+impl Batch {
+    pub fn reserve(&mut self, signatures: usize) {
+        self.signatures.reserve(signatures);
+    }
+
+    pub fn push(&mut self, key: &PublicKey, digest: &[u8], r: Int, s: Int) {
+        let e = leftmost_bits(digest, key.curve().bits());
+        let key =
+            self.keys.get_index_of(key).unwrap_or_else(|| self.keys.insert_full(key.clone()).0);
+        self.signatures.push(Signature { key, e, r, s });
+    }
+
+    pub fn signatures(&self) -> &[Signature] {
+        &self.signatures
+    }
+
+    pub fn key(&self, index: usize) -> &PublicKey {
+        &self.keys[index]
+    }
+
+    pub fn key_count(&self) -> usize {
+        self.keys.len()
+    }
+}
+
+/// FIPS 186-5, section 6.4.2, step 3.
+fn leftmost_bits(digest: &[u8], bits: usize) -> Int {
+    let kept = &digest[..digest.len().min(bits.div_ceil(8))];
+    let value = from_be_bytes(kept).expect("no longer than n");
+    match (8 * kept.len()).saturating_sub(bits) {
+        0 => value,
+        spare_bits => value.shr_vartime(spare_bits as u32),
+    }
+}

@@ -1,0 +1,21 @@
+//! ECDSA verification of many signatures at once.
+//!
+//! The layers look only downward: `field` → `point` → `mul` → `verify`. All arithmetic is
+//! variable-time, which suits public data; no secret key may ever enter this crate.
+
+mod backend;
+mod batch;
+mod curve;
+mod field;
+mod int;
+mod key;
+mod mul;
+mod point;
+mod verify;
+
+pub use backend::Backend;
+pub use batch::{Batch, Signature};
+pub use curve::{Curve, Params};
+pub use int::{Int, from_be_bytes};
+pub use key::{KeyError, PublicKey};
+pub use verify::{Algorithm, Outcome, SelfTestFailed, TableUse, Verifier};

@@ -1,0 +1,261 @@
+//! Reads one JSON object (RFC 8259) without building a tree. Unlike a general parser it keeps
+//! nested values as the very bytes that were signed, and shows repeated names.
+
+use std::borrow::Cow;
+
+use crate::reason::{Reason, Refusal};
+
+const MAX_DEPTH: usize = 64;
+
+/// A JSON value, checked but as written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Token<'a> {
+    String(Quoted<'a>),
+    Number(&'a str),
+    Object(&'a str),
+    /// An array, `true` or `false`.
+    Other(&'a str),
+    Null,
+}
+
+/// What stands between a string's quotes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quoted<'a> {
+    text: &'a str,
+    has_escapes: bool,
+}
+
+impl<'a> Quoted<'a> {
+    /// `None` if an escape is half a surrogate pair, which is no text.
+    #[inline]
+    pub fn unescape(self) -> Option<Cow<'a, str>> {
+        if self.has_escapes { unescape(self.text).map(Cow::Owned) } else { Some(self.text.into()) }
+    }
+}
+
+fn unescape(mut rest: &str) -> Option<String> {
+    let mut text = String::with_capacity(rest.len());
+    loop {
+        let plain;
+        (plain, rest) = rest.split_at(plain_length(rest.as_bytes()));
+        text.push_str(plain);
+        let Some(&escape) = rest.as_bytes().get(1) else { return Some(text) };
+        if escape == b'u' {
+            // A surrogate pair is two escapes.
+            let units = [0, 6].map(|start| code_unit(rest.get(start..)?));
+            let character = char::decode_utf16(units.into_iter().flatten()).next()?.ok()?;
+            text.push(character);
+            rest = &rest[6 * character.len_utf16()..];
+        } else {
+            text.push(escaped_character(escape)?);
+            rest = &rest[2..];
+        }
+    }
+}
+
+fn escaped_character(escape: u8) -> Option<char> {
+    match escape {
+        b'"' | b'\\' | b'/' => Some(escape.into()),
+        b'b' => Some('\u{8}'),
+        b'f' => Some('\u{c}'),
+        b'n' => Some('\n'),
+        b'r' => Some('\r'),
+        b't' => Some('\t'),
+        _ => None,
+    }
+}
+
+/// The value of a `\uXXXX` at the start of `text`.
+fn code_unit(text: &str) -> Option<u16> {
+    let mut digits = text.strip_prefix("\\u")?.get(..4)?.chars();
+    digits.try_fold(0, |unit, digit| Some(unit << 4 | digit.to_digit(16)? as u16))
+}
+
+/// How many bytes precede the first quote, backslash or control character.
+#[inline]
+pub fn plain_length(bytes: &[u8]) -> usize {
+    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+    // Sets the top bit of the first byte that is below `limit`, and of no byte before it.
+    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
+    let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+
+    let (words, tail) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let found = (equal(word, b'"') | equal(word, b'\\') | below(word, b' ')) & (ONES << 7);
+        if found != 0 {
+            return 8 * index + found.trailing_zeros() as usize / 8;
+        }
+    }
+    8 * words.len()
+        + tail.iter().take_while(|&&byte| byte >= b' ' && !b"\"\\".contains(&byte)).count()
+}
+
+/// Hands `take` the name and value of each member of the object that `line` must be.
+pub fn read_object<'a>(
+    line: &'a [u8],
+    mut take: impl FnMut(Quoted<'a>, Token<'a>),
+) -> Result<(), Refusal> {
+    let text = std::str::from_utf8(line).map_err(|error| {
+        Reason::BadJson.because(format!("byte {} is not UTF-8 text", error.valid_up_to() + 1))
+    })?;
+    let mut scanner = Scanner { text, at: 0 };
+    scanner.skip_space();
+    if scanner.peek() != Some(b'{') {
+        return Err(scanner.expected("a JSON object, one per line,"));
+    }
+    scanner.object(1, &mut take)?;
+    scanner.skip_space();
+    scanner.peek().map_or(Ok(()), |_| Err(scanner.expected("the end of the line")))
+}
+
+struct Scanner<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl<'a> Scanner<'a> {
+    fn peek(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.at).copied()
+    }
+
+    fn accept(&mut self, one_of: &[u8]) -> bool {
+        let found = self.peek().is_some_and(|byte| one_of.contains(&byte));
+        self.at += usize::from(found);
+        found
+    }
+
+    fn skip_space(&mut self) {
+        while matches!(self.peek(), Some(b' ' | b'\t' | b'\r' | b'\n')) {
+            self.at += 1;
+        }
+    }
+
+    #[cold]
+    fn expected(&self, what: &str) -> Refusal {
+        Reason::BadJson.because(match self.peek() {
+            Some(_) => format!("expected {what} at byte {}", self.at + 1),
+            None => format!("the line ends where {what} should follow"),
+        })
+    }
+
+    fn value(&mut self, depth: usize) -> Result<Token<'a>, Refusal> {
+        let start = self.at;
+        let token = match self.peek() {
+            Some(b'"') => return self.string().map(Token::String),
+            Some(b'-' | b'0'..=b'9') => self.number().map(|()| Token::Number as fn(_) -> _)?,
+            Some(b'{') => self.nested_object(depth + 1).map(|()| Token::Object)?,
+            Some(b'[') => {
+                self.list(depth + 1, b']', |scanner| scanner.value(depth + 1).map(drop))?;
+                Token::Other
+            }
+            _ => return self.literal(),
+        };
+        Ok(token(&self.text[start..self.at]))
+    }
+
+    fn literal(&mut self) -> Result<Token<'a>, Refusal> {
+        let rest = &self.text[self.at..];
+        let word = ["null", "true", "false"].into_iter().find(|word| rest.starts_with(word));
+        let word = word.ok_or_else(|| self.expected("a value"))?;
+        self.at += word.len();
+        Ok(if word == "null" { Token::Null } else { Token::Other(word) })
+    }
+
+    fn nested_object(&mut self, depth: usize) -> Result<(), Refusal> {
+        self.object(depth, &mut |_, _| ())
+    }
+
+    fn object(
+        &mut self,
+        depth: usize,
+        take: &mut impl FnMut(Quoted<'a>, Token<'a>),
+    ) -> Result<(), Refusal> {
+        self.list(depth, b'}', |scanner| {
+            if scanner.peek() != Some(b'"') {
+                return Err(scanner.expected("a name in double quotes"));
+            }
+            let name = scanner.string()?;
+            scanner.skip_space();
+            if !scanner.accept(b":") {
+                return Err(scanner.expected("a colon"));
+            }
+            scanner.skip_space();
+            take(name, scanner.value(depth)?);
+            Ok(())
+        })
+    }
+
+    /// From an opening bracket, reads items with commas between them, up to `close`.
+    fn list(
+        &mut self,
+        depth: usize,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        if depth > MAX_DEPTH {
+            return Err(Reason::TooDeep.because(format!("nested more than {MAX_DEPTH} deep")));
+        }
+        self.at += 1;
+        self.skip_space();
+        if self.accept(&[close]) {
+            return Ok(());
+        }
+        loop {
+            item(self)?;
+            self.skip_space();
+            if self.accept(&[close]) {
+                return Ok(());
+            }
+            if !self.accept(b",") {
+                return Err(self.expected("a comma or a closing bracket"));
+            }
+            self.skip_space();
+        }
+    }
+
+    #[inline]
+    fn string(&mut self) -> Result<Quoted<'a>, Refusal> {
+        self.at += 1;
+        let (start, bytes) = (self.at, self.text.as_bytes());
+        let mut has_escapes = false;
+        loop {
+            self.at += plain_length(&bytes[self.at..]);
+            match bytes[self.at..] {
+                [b'"', ..] => break,
+                [b'\\', escape, ..] if escaped_character(escape).is_some() => self.at += 2,
+                [b'\\', ..] if code_unit(&self.text[self.at..]).is_some() => self.at += 6,
+                [b'\\', ..] => return Err(self.expected("a valid escape")),
+                [_, ..] => return Err(self.expected("text, not a control character,")),
+                [] => return Err(self.expected("a closing quote")),
+            }
+            has_escapes = true;
+        }
+        self.at += 1;
+        Ok(Quoted { text: &self.text[start..self.at - 1], has_escapes })
+    }
+
+    fn number(&mut self) -> Result<(), Refusal> {
+        self.accept(b"-");
+        if !self.accept(b"0") {
+            self.digits()?;
+        }
+        if self.accept(b".") {
+            self.digits()?;
+        }
+        if self.accept(b"eE") {
+            self.accept(b"+-");
+            self.digits()?;
+        }
+        Ok(())
+    }
+
+    fn digits(&mut self) -> Result<(), Refusal> {
+        let count = self.text[self.at..].bytes().take_while(u8::is_ascii_digit).count();
+        self.at += count;
+        if count == 0 { Err(self.expected("a digit")) } else { Ok(()) }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,146 @@
+//! The keys that a verifier trusts.
+
+use std::ops::RangeInclusive;
+
+use foldhash::HashMap;
+use sigfleet_ecdsa::PublicKey;
+
+use crate::fields::{Field, Fields, Schema, missing};
+use crate::hash::Hash;
+use crate::public_key::{self, read_curve};
+use crate::reason::{Reason, Refusal};
+use crate::record::{read_key_bytes, read_scheme};
+use crate::{lines, time};
+
+pub struct Entry {
+    pub id: Box<str>,
+    pub key: PublicKey,
+    pub hash: Option<Hash>,
+    /// In Unix seconds.
+    validity: RangeInclusive<f64>,
+    is_revoked: bool,
+}
+
+impl Entry {
+    /// Why this key cannot vouch for a record at the verifier's time `now`, if so.
+    pub fn objection(&self, now: f64) -> Option<Reason> {
+        if self.is_revoked {
+            Some(Reason::RevokedKey)
+        } else if now < *self.validity.start() {
+            Some(Reason::KeyNotYetValid)
+        } else {
+            (!self.validity.contains(&now)).then_some(Reason::ExpiredKey)
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Keyring {
+    entries: Vec<Entry>,
+    by_id: HashMap<Box<str>, Vec<usize>>,
+    by_key: HashMap<PublicKey, Vec<usize>>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum KeyringError {
+    Empty,
+    BadEntry { line: u64, detail: String },
+}
+
+impl std::fmt::Display for KeyringError {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Empty => write!(out, "it holds no keys"),
+            Self::BadEntry { line, detail } => write!(out, "line {line}: {detail}"),
+        }
+    }
+}
+
+impl std::error::Error for KeyringError {}
+
+impl Keyring {
+    /// One bad entry refuses the whole ring: it may be the one that revokes a key.
+    pub fn from_json_lines(data: &[u8]) -> Result<Self, KeyringError> {
+        let mut ring = Self::default();
+        for (before, line) in lines::records(data) {
+            let bad = |refusal: Refusal| KeyringError::BadEntry {
+                line: before + 1,
+                detail: refusal.detail,
+            };
+            ring.add(read_entry(line).map_err(bad)?);
+        }
+        // A key is revoked because others may hold it, under whatever name it is listed.
+        for twins in ring.by_key.values() {
+            if twins.iter().any(|&twin| ring.entries[twin].is_revoked) {
+                twins.iter().for_each(|&twin| ring.entries[twin].is_revoked = true);
+            }
+        }
+        if ring.entries.is_empty() { Err(KeyringError::Empty) } else { Ok(ring) }
+    }
+
+    fn add(&mut self, entry: Entry) {
+        self.by_id.entry(entry.id.clone()).or_default().push(self.entries.len());
+        self.by_key.entry(entry.key.clone()).or_default().push(self.entries.len());
+        self.entries.push(entry);
+    }
+
+    pub(crate) fn with_id<'a>(&'a self, id: &str) -> impl Iterator<Item = &'a Entry> + use<'a> {
+        self.by_id.get(id).into_iter().flatten().map(|&index| &self.entries[index])
+    }
+
+    pub(crate) fn with_key<'a>(
+        &'a self,
+        key: &PublicKey,
+    ) -> impl Iterator<Item = &'a Entry> + use<'a> {
+        self.by_key.get(key).into_iter().flatten().map(|&index| &self.entries[index])
+    }
+}
+
+struct EntrySchema;
+
+impl Schema for EntrySchema {
+    const NAMES: &[&str] =
+        &["key_id", "public_key", "curve", "hash", "scheme", "not_before", "not_after", "status"];
+
+    /// Takes "Status" and "Not After" too: to ignore them as unknown would trust a key too far.
+    fn position(name: &str) -> Option<usize> {
+        let name = name.trim().to_ascii_lowercase().replace([' ', '-', '_'], "");
+        Self::NAMES
+            .iter()
+            .position(|known| known.bytes().filter(|&byte| byte != b'_').eq(name.bytes()))
+    }
+}
+
+fn read_entry(line: &[u8]) -> Result<Entry, Refusal> {
+    let mut fields = Fields::<EntrySchema, 8>::default();
+    fields.read_json(line)?;
+    fields.refuse_repeats()?;
+    let [key_id, public_key, curve, hash, scheme, not_before, not_after, status] = fields.all();
+
+    let id = key_id.ok_or_else(|| missing("key_id"))?.label()?.into();
+    scheme.map(read_scheme).transpose()?;
+    let key_bytes = read_key_bytes(public_key.ok_or_else(|| missing("public_key"))?)?;
+    let readings = public_key::readings(&key_bytes, curve.map(read_curve).transpose()?)?;
+    let start = not_before.map(read_time).transpose()?.map_or(f64::MIN, |span| *span.start());
+    let end = not_after.map(read_time).transpose()?.map_or(f64::MAX, |span| *span.end());
+    Ok(Entry {
+        id,
+        key: public_key::settled(&readings)?.clone(),
+        hash: hash.map(Hash::read).transpose()?,
+        validity: start..=end,
+        is_revoked: status.map(read_is_revoked).transpose()?.unwrap_or(false),
+    })
+}
+
+fn read_time(field: Field) -> Result<RangeInclusive<f64>, Refusal> {
+    time::span(field.label()?).ok_or_else(|| field.must_be(time::FORMS))
+}
+
+fn read_is_revoked(field: Field) -> Result<bool, Refusal> {
+    let lookup = |status: &str| match status.to_ascii_lowercase().as_str() {
+        "active" => Some(false),
+        "revoked" => Some(true),
+        _ => None,
+    };
+    field.choice(lookup, Reason::BadField, &["active", "revoked"])
+}

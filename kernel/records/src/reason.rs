@@ -1,0 +1,63 @@
+//! Why a record got its verdict. The codes are stable: users' scripts match on them.
+
+macro_rules! reasons {
+    ($($verdict:literal: $($variant:ident $code:literal),*;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(u8)]
+        pub enum Reason {
+            $($($variant,)*)*
+        }
+
+        impl Reason {
+            /// In the order of their numbers.
+            pub const ALL: &[Self] = &[$($(Self::$variant,)*)*];
+
+            pub fn verdict(self) -> &'static str {
+                match self {
+                    $($(Self::$variant)|* => $verdict,)*
+                }
+            }
+
+            pub fn code(self) -> &'static str {
+                match self {
+                    $($(Self::$variant => $code,)*)*
+                }
+            }
+        }
+    };
+}
+
+reasons! {
+    "valid": Valid "";
+    "invalid": BadSignature "bad_signature", HighS "high_s";
+    "malformed":
+        TooLong "too_long", TooDeep "too_deep", BadJson "bad_json", MissingField "missing_field",
+        RepeatedField "repeated_field", ConflictingFields "conflicting_fields", BadField "bad_field",
+        BadKey "bad_key", BadSignatureEncoding "bad_signature_encoding",
+        UnknownCurve "unknown_curve", UnknownHash "unknown_hash", UnknownScheme "unknown_scheme";
+    "untrusted":
+        UnknownKey "unknown_key", KeyMismatch "key_mismatch", RevokedKey "revoked_key",
+        ExpiredKey "expired_key", KeyNotYetValid "key_not_yet_valid",
+        DigestNotAllowed "digest_not_allowed", Sha1NotAllowed "sha1_not_allowed";
+}
+
+/// A record that is refused without any arithmetic.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub reason: Reason,
+    /// The cause in words; only a malformed record has one.
+    pub detail: String,
+}
+
+impl Reason {
+    #[cold]
+    pub(crate) fn because(self, detail: impl Into<String>) -> Refusal {
+        Refusal { reason: self, detail: detail.into() }
+    }
+}
+
+impl From<Reason> for Refusal {
+    fn from(reason: Reason) -> Self {
+        reason.because("")
+    }
+}
