@@ -1,6 +1,10 @@
 """The parameters of the supported curves, as Python integers."""
 
 from dataclasses import dataclass
+from functools import cache
+
+from sigfleet import _kernel
+from sigfleet.common.errors import SigfleetError
 
 
 @dataclass(frozen=True)
@@ -14,3 +18,13 @@ class Curve:
     n: int
     gx: int
     gy: int
+
+
+@cache
+def curve_named(name: str) -> Curve:
+    """Find a curve by its name or an alias."""
+    try:
+        own_name, numbers = _kernel.curve_parameters(name)
+    except ValueError:
+        raise SigfleetError(f"curve {name!r} is not one of {', '.join(_kernel.CURVES)}") from None
+    return Curve(own_name, *map(int.from_bytes, numbers))

@@ -1,0 +1,68 @@
+# Every target sets up what it needs, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH):$(HOME)/.cargo/bin
+
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+KERNEL := --manifest-path kernel/Cargo.toml
+KERNEL_SOURCES := $(wildcard kernel/Cargo.* kernel/*/Cargo.toml) $(shell find kernel/*/src -name '*.rs')
+RUST_NEEDED := $(shell sed -n 's/^rust-version = "\(.*\)"/\1/p' kernel/Cargo.toml)
+
+.PHONY: run install test lint format bench constraints clean rust
+
+run: install
+	@$(BIN)/python -P -m sigfleet.experiments.demo
+
+install: .venv/installed
+
+test: install .venv/dev-tools
+	cargo test $(KERNEL) --locked --quiet --workspace --exclude sigfleet-kernel
+	$(BIN)/pytest
+
+lint: install .venv/dev-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	cargo fmt $(KERNEL) --all --check
+	cargo clippy $(KERNEL) --locked --quiet --workspace --all-targets -- -D warnings
+
+format: .venv/dev-tools
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+	cargo fmt $(KERNEL) --all
+
+bench: install
+	@$(BIN)/sigfleet bench
+
+constraints: install .venv/dev-tools
+	$(BIN)/python -m pip install --quiet --upgrade --upgrade-strategy eager --group dev --editable .
+	sed -i.old '1!d' constraints.txt && rm constraints.txt.old
+	$(BIN)/python -m pip freeze --all --exclude-editable --exclude setuptools >> constraints.txt
+
+clean:
+	rm -rf .venv kernel/target sigfleet/*.so
+
+.venv/created: constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("sigfleet needs Python 3.11 or later; name one, as in: make run PYTHON=python3.12")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(INSTALL) --upgrade pip maturin
+	@touch $@
+
+.venv/installed: .venv/created pyproject.toml $(KERNEL_SOURCES) | rust
+	@echo "Building the kernel, which takes a few minutes."
+	$(INSTALL) --no-build-isolation --editable .
+	@touch $@
+
+.venv/dev-tools: .venv/created pyproject.toml
+	$(INSTALL) --group dev
+	@touch $@
+
+rust:
+	@found=$$(cargo --version 2>/dev/null | cut -d' ' -f2); \
+	if [ "$$(printf '%s\n' $(RUST_NEEDED) "$$found" | sort -V | head -n 1)" != $(RUST_NEEDED) ]; then \
+	  echo "sigfleet needs Rust $(RUST_NEEDED) or later, and found $${found:-none}. Install it, then run make again:"; \
+	  echo "  curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y"; \
+	  echo "or, if you have rustup: rustup update stable"; \
+	  exit 1; \
+	fi >&2

@@ -1,0 +1,1 @@
+"""Launching ranks and carrying bytes, nothing more."""

@@ -1,0 +1,29 @@
+"""The one kind of error that users see."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# Exit statuses.
+ALL_VALID, SOME_NOT_VALID, COULD_NOT_FINISH = 0, 1, 2
+
+
+class SigfleetError(Exception):
+    """The job cannot start or finish. A bad record is no error: it gets a verdict."""
+
+
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    """Turn the system's refusal of an `action`, such as "read FILE", into a clear error."""
+    try:
+        yield
+    except OSError as error:
+        raise SigfleetError(f"cannot {action}: {error.strerror or error}") from error
+
+
+def describe(error: BaseException) -> str:
+    """One line for any error, expected or not."""
+    if isinstance(error, SigfleetError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    return f"internal error: {type(error).__name__}: {error}"

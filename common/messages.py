@@ -1,0 +1,105 @@
+"""What the supervisor, the master and the workers say to one another, and its form in bytes.
+
+A message is a small JSON header and a body that no Python code looks into. Nothing is pickled.
+"""
+
+import json
+import struct
+from dataclasses import asdict, dataclass
+from typing import Any, TypeAlias, assert_never
+
+from sigfleet.common.batches import Batch, Place, Reply
+from sigfleet.common.keyring import KeyringData
+from sigfleet.common.nodes import Node
+from sigfleet.common.settings import Settings
+
+_HEADER_LENGTH = struct.Struct("<I")
+
+
+@dataclass(frozen=True)
+class Start:
+    settings: Settings
+    keyring: KeyringData | None
+
+
+@dataclass(frozen=True)
+class Task:
+    number: int
+    batch: Batch
+
+
+@dataclass(frozen=True)
+class Result:
+    number: int
+    reply: Reply
+
+
+@dataclass(frozen=True)
+class Finish:
+    """Asks for `Finished`, once every task is answered."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    nodes: list[Node]
+
+
+@dataclass(frozen=True)
+class Dismiss:
+    """Tells a worker to exit."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: str
+
+
+Message: TypeAlias = Start | Task | Result | Finish | Finished | Dismiss | Failure
+
+
+def encode(message: Message) -> bytes:
+    header: list[Any]
+    body: list[bytes] = []
+    match message:
+        case Start(settings, keyring):
+            header = ["start", asdict(settings), keyring and keyring.name]
+            body = [keyring.data] if keyring else []
+        case Task(number, batch):
+            header = ["task", number, batch.records, batch.lines, batch.place, batch.now]
+            body = [batch.data]
+        case Result(number, reply):
+            header, body = ["result", number, len(reply.reasons)], [reply.reasons, reply.lines]
+        case Finish():
+            header = ["finish"]
+        case Finished(nodes):
+            header = ["finished", [asdict(node) for node in nodes]]
+        case Dismiss():
+            header = ["dismiss"]
+        case Failure(cause):
+            header = ["failure", cause]
+        case _:
+            assert_never(message)
+    text = json.dumps(header).encode()
+    return b"".join([_HEADER_LENGTH.pack(len(text)), text, *body])
+
+
+def decode(data: bytes | bytearray) -> Message:
+    end = _HEADER_LENGTH.size + _HEADER_LENGTH.unpack_from(data)[0]
+    header, body = json.loads(data[_HEADER_LENGTH.size : end]), memoryview(data)[end:]
+    match header:
+        case ["start", settings, name]:
+            keyring = None if name is None else KeyringData(name, bytes(body))
+            return Start(Settings(**settings), keyring)
+        case ["task", number, records, lines, place, now]:
+            return Task(number, Batch(bytes(body), records, lines, Place(*place), now))
+        case ["result", number, records]:
+            return Result(number, Reply(bytes(body[records:]), bytes(body[:records])))
+        case ["finish"]:
+            return Finish()
+        case ["finished", nodes]:
+            return Finished([Node(**node) for node in nodes])
+        case ["dismiss"]:
+            return Dismiss()
+        case ["failure", cause]:
+            return Failure(cause)
+    raise ValueError(f"unknown message {header[0]!r}")

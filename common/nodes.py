@@ -1,0 +1,35 @@
+"""What each rank did."""
+
+import socket
+import time
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Node:
+    """A row of the report. The master verifies nothing, so it has no backend and no records."""
+
+    rank: int
+    role: str
+    host: str
+    cpu_seconds: float
+    wall_seconds: float
+    backend: str | None = None
+    records: int = 0
+    batches: int = 0
+    groups: int = 0
+    fallbacks: int = 0
+    # Wall time with a batch in hand, summed over threads.
+    busy_seconds: float = 0.0
+    key_tables: int = 0
+
+
+class Stopwatch:
+    """Times a rank from the start of its job, leaving out the start of Python and MPI."""
+
+    def __init__(self) -> None:
+        self._cpu, self._wall = time.process_time(), time.perf_counter()
+
+    def node(self, rank: int, role: str) -> Node:
+        cpu, wall = time.process_time() - self._cpu, time.perf_counter() - self._wall
+        return Node(rank, role, socket.gethostname(), cpu, wall)

@@ -1,0 +1,68 @@
+"""How records are to be judged: the same on every rank."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sigfleet import _kernel
+from sigfleet.common.errors import SigfleetError
+
+
+@dataclass(frozen=True)
+class GroupSizes:
+    default: int
+    # The cost of a group grows exponentially; beyond this a run would not finish.
+    largest: int
+
+
+GROUP_SIZES = {"a1": GroupSizes(6, 16), "a2": GroupSizes(4, 8), "a3": GroupSizes(4, 10)}
+ALGORITHMS = ("lanes", *GROUP_SIZES, "individual")
+BACKENDS = ("auto", "ifma", "portable", "reference")
+ALLOWABLE = ("digest", "sha1")
+DEFAULT_TABLE_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Settings:
+    algorithm: str = "lanes"
+    backend: str = "auto"
+    group_size: int | None = None
+    threads: int = 1
+    table_bytes: int = DEFAULT_TABLE_BYTES
+    allow: Collection[str] = ()
+    lenient_der: bool = False
+    low_s: bool = False
+
+    def __post_init__(self) -> None:
+        _require_one_of("algorithm", self.algorithm, ALGORITHMS)
+        _require_one_of("backend", self.backend, BACKENDS)
+        for form in self.allow:
+            _require_one_of("allow", form, ALLOWABLE)
+        if not 0 <= self.table_bytes < 1 << 63:
+            raise SigfleetError("the memory for key tables is out of range")
+        sizes = GROUP_SIZES.get(self.algorithm)
+        if sizes and self.backend in ("ifma", "portable"):
+            raise SigfleetError(f"{self.algorithm} runs only on the reference backend")
+        if sizes and self.group_size is not None and not 1 <= self.group_size <= sizes.largest:
+            raise SigfleetError(
+                f"the group size of {self.algorithm} must be from 1 to {sizes.largest}: "
+                "its cost grows exponentially"
+            )
+
+    def group_size_in_use(self) -> int:
+        """One for an algorithm that checks each signature on its own."""
+        sizes = GROUP_SIZES.get(self.algorithm)
+        return (self.group_size or sizes.default) if sizes else 1
+
+    def backend_on_this_cpu(self) -> str:
+        if self.backend == "reference" or self.algorithm in GROUP_SIZES:
+            return "reference"
+        if self.backend not in ("auto", *_kernel.BACKENDS):
+            raise SigfleetError("this CPU has no AVX-512 IFMA; use the backend auto or portable")
+        if self.algorithm == "individual":
+            return "portable"  # One signature at a time has no use for vectors.
+        return _kernel.BACKENDS[0] if self.backend == "auto" else self.backend
+
+
+def _require_one_of(what: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise SigfleetError(f"{what} {value!r} is not one of {', '.join(choices)}")

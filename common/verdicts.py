@@ -1,0 +1,106 @@
+"""Verdicts as Python objects, and as counts."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, overload
+
+from sigfleet import _kernel
+from sigfleet.common.batches import Reply
+
+VERDICTS = ("valid", "invalid", "malformed", "untrusted", "replayed", "unchecked")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Verdict:
+    """One record's verdict, with the fields of its JSON form. True only if it is valid."""
+
+    index: int
+    verdict: str
+    id: Any = None
+    key_id: str | None = None
+    reason: str | None = None
+    lenient_der: bool = False
+    file: str | None = None
+    line: int | None = None
+    detail: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.verdict == "valid"
+
+
+class Tally:
+    """Counts verdicts without reading their lines."""
+
+    def __init__(self) -> None:
+        self.by_reason: Counter[tuple[str, str]] = Counter()
+
+    def add(self, reply: Reply) -> None:
+        for number in set(reply.reasons):
+            self.by_reason[_kernel.REASONS[number]] += reply.reasons.count(number)
+
+    @property
+    def records(self) -> int:
+        return self.by_reason.total()
+
+    def by_verdict(self) -> dict[str, int]:
+        counts = dict.fromkeys(VERDICTS, 0)
+        for (verdict, _), count in self.by_reason.items():
+            counts[verdict] += count
+        return counts
+
+    def all_valid(self) -> bool:
+        return 0 < self.records == self.by_verdict()["valid"]
+
+
+class Verdicts(Sequence[Verdict]):
+    """The verdicts of one call, in input order. True only if there are some and all are valid."""
+
+    def __init__(self, replies: Iterable[Reply]) -> None:
+        self._reply = Reply.join(list(replies))
+        self._tally = Tally()
+        self._tally.add(self._reply)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many records got each verdict."""
+        return self._tally.by_verdict()
+
+    @cached_property
+    def valid(self) -> list[bool]:
+        """Whether each record is valid: much quicker than asking each `Verdict`."""
+        is_valid = [verdict == "valid" for verdict, _ in _kernel.REASONS]
+        return list(map(is_valid.__getitem__, self._reply.reasons))
+
+    @cached_property
+    def _lines(self) -> list[bytes]:
+        return self._reply.lines.splitlines()
+
+    @overload
+    def __getitem__(self, index: int) -> Verdict: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Verdicts": ...
+    def __getitem__(self, index: int | slice) -> "Verdict | Verdicts":
+        if isinstance(index, slice):
+            return Verdicts([Reply(b"\n".join(self._lines[index]), self._reply.reasons[index])])
+        return Verdict(**json.loads(self._lines[index], parse_int=_integer))
+
+    def __len__(self) -> int:
+        return len(self._reply.reasons)
+
+    def __bool__(self) -> bool:
+        return self._tally.all_valid()
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items() if count)
+        return f"<Verdicts: {counts or 'none'}>"
+
+
+def _integer(digits: str) -> int | str:
+    """A record's id may have more digits than Python will convert."""
+    try:
+        return int(digits)
+    except ValueError:
+        return digits

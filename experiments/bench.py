@@ -1,0 +1,156 @@
+"""Speed per core on P-256 with SHA-256, as a ratio to `cryptography` in the same run.
+
+Each sample stands between two samples of the peer, so a machine whose speed drifts moves both.
+All times are CPU time, and every verdict that is timed is checked.
+"""
+
+import itertools
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import cryptography
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from tabulate import tabulate
+
+from sigfleet import _kernel
+from sigfleet.common.batches import DEFAULT_BATCH_SIZE
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.keyring import KeyringData, make_reader
+from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
+from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.machine import cpu_name
+from sigfleet.gateway.network import Network
+from sigfleet.gateway.recording import json_lines
+
+KEYS, TAMPERED = 1000, 0.01
+_PEER_SIGNATURES = 2000
+
+# Runs one sample, and gives its CPU seconds per signature.
+Sampler: TypeAlias = Callable[[], float]
+
+
+@dataclass(frozen=True)
+class Size:
+    rounds: int
+    kernel_signatures: int
+    command_records: int
+
+
+FULL = Size(rounds=7, kernel_signatures=16 * DEFAULT_BATCH_SIZE, command_records=1_000_000)
+QUICK = Size(rounds=3, kernel_signatures=4 * DEFAULT_BATCH_SIZE, command_records=50_000)
+
+
+class Traffic:
+    """Readings of a simulated network, in the forms that each contender takes."""
+
+    def __init__(self, sensors: int, count: int) -> None:
+        network = Network(sensors, "P-256", seed=1, attacks={"tamper": TAMPERED})
+        self.readings = list(network.readings(count))
+        self.truth = bytes(reading.truth == "valid" for reading in self.readings)
+        self.keys = {sensor.name: sensor.key.public_key() for sensor in network.sensors}
+        entries = json_lines(sensor.keyring_entry() for sensor in network.sensors)
+        reader = make_reader(Settings(), KeyringData("of the benchmark", entries))
+        records = (reading.record() for reading in self.readings)
+        self.batches = []
+        while lines := json_lines(itertools.islice(records, DEFAULT_BATCH_SIZE)):
+            self.batches.append(reader.read_lines(lines, time.time()))
+
+
+def run(size: Size, announce: Callable[[str], None]) -> str:
+    announce(f"Signing {size.command_records:,} readings...")
+    repeating = Traffic(KEYS, size.kernel_signatures)
+    never_seen = Traffic(size.kernel_signatures // 4, size.kernel_signatures // 4)
+    with tempfile.TemporaryDirectory(prefix="sigfleet-") as folder:
+        network = Network(KEYS, "P-256", seed=2, attacks={"tamper": TAMPERED})
+        recording = Recording.of(network, size.command_records, Path(folder))
+
+        def command() -> float:
+            return recording.verify("--threads", "1").cpu_seconds / size.command_records
+
+        best = _kernel.BACKENDS[0]
+        samplers = {
+            **{
+                f"kernel, {KEYS:,} keys, {backend}": _kernel_sampler(repeating, backend, warm=True)
+                for backend in _kernel.BACKENDS
+            },
+            f"kernel, never-seen keys, {best}": _kernel_sampler(never_seen, best, warm=False),
+            f"whole command, {size.command_records:,} records, {best}": command,
+        }
+        return _compare(samplers, _peer_sampler(repeating), size.rounds, announce)
+
+
+def _timed(work: Callable[[], bytes], truth: bytes) -> float:
+    started = time.process_time()
+    verdicts = work()
+    seconds = time.process_time() - started
+    if verdicts != truth:
+        raise SigfleetError("a verdict in the benchmark differs from the truth")
+    return seconds / len(truth)
+
+
+def _kernel_sampler(traffic: Traffic, backend: str, *, warm: bool) -> Sampler:
+    kept = _kernel.Verifier(backend, DEFAULT_TABLE_BYTES)
+
+    def verify() -> bytes:
+        verifier = kept if warm else _kernel.Verifier(backend, DEFAULT_TABLE_BYTES)
+        return b"".join(verifier.verify(batch, "lanes") for batch in traffic.batches)
+
+    verify()
+    return lambda: _timed(verify, traffic.truth)
+
+
+def _peer_sampler(traffic: Traffic) -> Sampler:
+    algorithm = ec.ECDSA(hashes.SHA256())
+    work = [
+        (traffic.keys[reading.key_id].verify, reading.signature, reading.message.encode())
+        for reading in traffic.readings[:_PEER_SIGNATURES]
+    ]
+
+    def verify() -> bytes:
+        verdicts = bytearray(b"\1" * len(work))
+        for index, (verify_with_key, signature, message) in enumerate(work):
+            try:
+                verify_with_key(signature, message, algorithm)
+            except InvalidSignature:
+                verdicts[index] = 0
+        return bytes(verdicts)
+
+    return lambda: _timed(verify, traffic.truth[:_PEER_SIGNATURES])
+
+
+def _compare(
+    samplers: dict[str, Sampler], peer: Sampler, rounds: int, announce: Callable[[str], None]
+) -> str:
+    seconds: dict[str, list[float]] = {name: [] for name in samplers}
+    ratios: dict[str, list[float]] = {name: [] for name in samplers}
+    peer_seconds = [peer()]
+    for number in range(rounds):
+        announce(f"Round {number + 1} of {rounds}...")
+        for name, sample in samplers.items():
+            seconds[name].append(sample())
+            peer_seconds.append(peer())
+            ratios[name].append(statistics.mean(peer_seconds[-2:]) / seconds[name][-1])
+
+    rows = [[f"cryptography {cryptography.__version__}", _rate(peer_seconds), "1×", ""]]
+    for name, ratio in ratios.items():
+        spread = f"{min(ratio):.1f} to {max(ratio):.1f}"
+        rows.append([name, _rate(seconds[name]), f"{statistics.median(ratio):.1f}×", spread])
+    headers = ["", "a CPU second", "ratio", "range"]
+    table = tabulate(rows, headers, colalign=["left", *["right"] * 3], disable_numparse=True)
+    return (
+        f"P-256, SHA-256, {TAMPERED:.0%} invalid, simulated readings; medians of {rounds} rounds\n"
+        f"CPU: {cpu_name()}\n\n{table}\n\n"
+        "The kernel rows leave out parsing and hashing; repeating keys have warm tables.\n"
+        "The whole command counts everything, from the start of Python to the last verdict written."
+    )
+
+
+def _rate(seconds: Sequence[float]) -> str:
+    return f"{1 / statistics.median(seconds):,.0f}"

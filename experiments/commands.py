@@ -1,0 +1,64 @@
+"""Runs `sigfleet verify` as a user would, on a simulated network whose truth is known."""
+
+import itertools
+import json
+import resource
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from sigfleet.common.errors import ALL_VALID, SOME_NOT_VALID, SigfleetError
+from sigfleet.gateway.network import Network
+from sigfleet.gateway.recording import record
+
+
+@dataclass(frozen=True)
+class Run:
+    summary: str
+    cpu_seconds: float
+
+
+@dataclass(frozen=True)
+class Recording:
+    readings: Path
+    keyring: Path
+    truth: Path
+
+    @classmethod
+    def of(cls, network: Network, count: int, folder: Path) -> Self:
+        paths = [folder / f"{name}.jsonl" for name in ("readings", "keys", "truth")]
+        readings, keyring, truth = map(str, paths)
+        record(network, count, readings_path=readings, keyring_path=keyring, truth_path=truth)
+        return cls(*paths)
+
+    def verify(self, *options: str) -> Run:
+        """Fails unless every verdict is the truth's."""
+        verdicts = self.readings.with_name("verdicts.jsonl")
+        files = [self.readings, "--keys", self.keyring, "-o", verdicts]
+        command = [sys.executable, "-P", "-m", "sigfleet", "verify", *map(str, files), *options]
+        before = _children_cpu_seconds()
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            try:
+                summary = process.communicate()[1].rstrip()
+            finally:
+                process.terminate()  # SIGKILL would give it no time to end its ranks.
+        cpu_seconds = _children_cpu_seconds() - before
+        if process.returncode not in (ALL_VALID, SOME_NOT_VALID):
+            raise SigfleetError(f"verify {' '.join(options)} failed: {summary}")
+        require_truth(verdicts, self.truth)
+        return Run(summary, cpu_seconds)
+
+
+def require_truth(verdicts_path: Path, truth_path: Path) -> None:
+    with verdicts_path.open() as verdicts, truth_path.open() as truth:
+        for index, lines in enumerate(itertools.zip_longest(verdicts, truth, fillvalue="{}")):
+            got, expected = map(json.loads, lines)
+            if any(got.get(field) != expected.get(field) for field in ("id", "verdict")):
+                raise SigfleetError(f"record {index} got {got}, but the truth is {expected}")
+
+
+def _children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

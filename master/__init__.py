@@ -1,0 +1,1 @@
+"""The master: scatters sub-batches, and gathers verdicts and timings."""

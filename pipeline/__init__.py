@@ -1,0 +1,1 @@
+"""Intake, the choice of engine, and ordered output."""

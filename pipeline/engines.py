@@ -1,0 +1,42 @@
+"""The three ways to have batches judged, behind one interface."""
+
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Protocol
+
+from sigfleet.common.batches import Batch, Reply
+from sigfleet.common.keyring import make_reader
+from sigfleet.common.messages import Start
+from sigfleet.common.nodes import Node
+from sigfleet.worker.local import LocalWorker
+
+if TYPE_CHECKING:
+    from sigfleet.cluster.world import World
+
+
+class Engine(Protocol):
+    def submit(self, batch: Batch) -> Future[Reply]:
+        """The caller bounds how many batches are open at once."""
+
+    def check(self) -> None:
+        """Raise the engine's failure, which may come while no batch is open."""
+
+    def finish(self) -> list[Node]:
+        """Once every batch is answered: what each rank did, the master first."""
+
+    def close(self) -> None:
+        """Release everything, finished or not."""
+
+
+def start_engine(start: Start, ranks: int, world: "World | None") -> Engine:
+    """A worker in this process, the master of the `world` that it is in, or a new cluster."""
+    if ranks == 1:
+        return LocalWorker(start)
+    # A bad keyring is better refused once, here, than by every worker.
+    make_reader(start.settings, start.keyring)
+    if world:
+        from sigfleet.master.master import Master
+
+        return Master(world, start)
+    from sigfleet.pipeline.supervisor import Supervisor
+
+    return Supervisor(start, ranks)

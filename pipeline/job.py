@@ -1,0 +1,75 @@
+"""One run of `verify`: files in, verdicts and a report out."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sigfleet.common.batches import DEFAULT_BATCH_SIZE
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.keyring import KeyringData
+from sigfleet.common.messages import Start
+from sigfleet.common.output import Output, refuse_overwriting
+from sigfleet.common.settings import Settings
+from sigfleet.pipeline.engines import start_engine
+from sigfleet.pipeline.flow import replies_in_order
+from sigfleet.pipeline.intake import read_batches
+from sigfleet.pipeline.report import Report
+
+if TYPE_CHECKING:
+    from sigfleet.cluster.world import World
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    inputs: Sequence[str]
+    keyring_path: str | None
+    output_path: str
+    report_path: str | None
+    settings: Settings
+    ranks: int
+    batch_size: int | None
+    now: float
+
+    def run(self, world: "World | None", on_progress: Callable[[int, int], None]) -> Report:
+        """`on_progress` gets the bytes of each batch as it is done, and the records so far."""
+        refuse_overwriting(
+            filter(None, [self.output_path, self.report_path]),
+            filter(None, [*self.inputs, self.keyring_path]),
+        )
+        report = Report(self.settings, has_keyring=self.keyring_path is not None)
+        path = self.report_path
+        if path and path != "-" and (os.path.isfile(path) or not os.path.exists(path)):
+            # Even after SIGKILL, the last run's report must not pass for this one's.
+            report.write(path)
+        started = time.perf_counter()
+        try:
+            self._verify(world, report, on_progress)
+            report.is_complete = True
+        finally:
+            report.seconds = time.perf_counter() - started
+            if path:
+                report.write(path)
+        return report
+
+    def _verify(
+        self, world: "World | None", report: Report, on_progress: Callable[[int, int], None]
+    ) -> None:
+        keyring = None if self.keyring_path is None else KeyringData.read(self.keyring_path)
+        batch_size = self.batch_size or DEFAULT_BATCH_SIZE * max(1, self.ranks - 1)
+        batches = read_batches(self.inputs, batch_size, self.now)
+        # A batch for each thread, one on its way to them, and one on its way back.
+        most_open = self.settings.threads + 2
+        with (
+            closing(start_engine(Start(self.settings, keyring), self.ranks, world)) as engine,
+            closing(Output(self.output_path)) as output,
+        ):
+            for size, reply in replies_in_order(engine, batches, most_open):
+                output.write(reply.lines)
+                report.tally.add(reply)
+                on_progress(size, report.tally.records)
+            report.nodes = engine.finish()
+        if report.tally.records == 0:
+            raise SigfleetError("there are no records in the input")

@@ -1,0 +1,73 @@
+"""The life of a rank, and the program that the supervisor starts on each."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import closing, suppress
+from functools import partial
+
+from sigfleet.cluster.link import Link
+from sigfleet.cluster.world import MASTER, World
+from sigfleet.common import messages
+from sigfleet.common.batches import Reply
+from sigfleet.common.errors import COULD_NOT_FINISH, describe
+from sigfleet.common.messages import Dismiss, Failure, Finished, Result, Start, Task
+from sigfleet.master.master import Master
+from sigfleet.worker.loop import serve
+
+
+def live(lead: Callable[[World], int]) -> int:
+    """Run `lead` on the master and serve it on the other ranks. Give this rank's exit status."""
+    world = World()
+    try:
+        if world.rank != MASTER:
+            serve(world)
+            status = 0
+        elif (status := lead(world)) == COULD_NOT_FINISH:
+            # Workers may be busy or dead, and an orderly end would wait for them.
+            world.abort(status)
+        else:
+            for worker in world.workers:
+                world.post(worker, messages.encode(Dismiss()))
+        world.leave()
+    except BaseException as error:
+        print(f"sigfleet: rank {world.rank}: {describe(error)}", file=sys.stderr, flush=True)
+        world.abort(COULD_NOT_FINISH)
+    return status
+
+
+def _lead_for_supervisor(address: str, world: World) -> int:
+    try:
+        _relay(Link.connect(address), world)
+    except (ConnectionError, FileNotFoundError):
+        # The supervisor is gone, and if it was killed it could not clean up.
+        shutil.rmtree(os.path.dirname(address), ignore_errors=True)
+        return COULD_NOT_FINISH
+    return 0
+
+
+def _relay(link: Link, world: World) -> None:
+    """Pass the supervisor's batches to a master, and its replies back."""
+
+    def answer(ticket: int, done: Future[Reply]) -> None:
+        error = done.exception()
+        message = Failure(describe(error)) if error else Result(ticket, done.result())
+        with suppress(ConnectionError):  # The loop below meets it too.
+            link.send(messages.encode(message))
+
+    start = messages.decode(link.receive())
+    assert isinstance(start, Start)
+    with closing(Master(world, start)) as master:
+        try:
+            while isinstance(task := messages.decode(link.receive()), Task):
+                master.submit(task.batch).add_done_callback(partial(answer, task.number))
+            link.send(messages.encode(Finished(master.finish())))
+        except Exception as error:
+            link.send(messages.encode(Failure(describe(error))))
+            raise
+
+
+if __name__ == "__main__":
+    sys.exit(live(partial(_lead_for_supervisor, sys.argv[1])))

@@ -1,0 +1,39 @@
+"""The account of a run."""
+
+import json
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
+
+from sigfleet.common.nodes import Node
+from sigfleet.common.output import Output
+from sigfleet.common.settings import Settings
+from sigfleet.common.verdicts import Tally
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Report:
+    settings: Settings
+    has_keyring: bool
+    tally: Tally = field(default_factory=Tally)
+    seconds: float = 0.0
+    nodes: list[Node] = field(default_factory=list)
+    is_complete: bool = False
+
+    def write(self, path: str) -> None:
+        reasons = {code: count for (_, code), count in self.tally.by_reason.items() if code}
+        document = {
+            "version": FORMAT_VERSION,
+            "complete": self.is_complete,
+            "records": self.tally.records,
+            "verdicts": self.tally.by_verdict(),
+            "reasons": dict(sorted(reasons.items())),
+            "algorithm": self.settings.algorithm,
+            "group_size": self.settings.group_size_in_use(),
+            "keyring": self.has_keyring,
+            "seconds": self.seconds,
+            "nodes": [asdict(node) for node in self.nodes],
+        }
+        with closing(Output(path)) as output:
+            output.write(json.dumps(document, indent=2).encode() + b"\n")

@@ -1,0 +1,3 @@
+from sigfleet.cli.main import main
+
+main()

@@ -1,0 +1,65 @@
+"""The Rust kernel. Private: its names may change in any release."""
+
+from collections.abc import Sequence
+from typing import Any, final
+
+VERSION: str
+MAX_RECORD_BYTES: int
+# The backends that this CPU has, the fastest first.
+BACKENDS: list[str]
+CURVES: list[str]
+# The verdict and reason code for each reason number; the code of "valid" is empty.
+REASONS: list[tuple[str, str]]
+
+def frame(data: bytes, start: int, most_records: int) -> tuple[int, int, int]:
+    """The bytes, lines and records that the first `most_records` records from `start` take up."""
+
+def parse_time(text: str) -> float:
+    """Unix seconds. Raises ValueError."""
+
+def curve_parameters(name: str) -> tuple[str, list[bytes]]:
+    """The curve's own name, and p, a, b, n, gx, gy, big-endian. Raises ValueError."""
+
+@final
+class Reader:
+    """Decodes and hashes records, and chooses their keys. `now` is the verifier's time."""
+
+    def __new__(
+        cls,
+        keyring: bytes | None,
+        *,
+        lenient_der: bool,
+        low_s: bool,
+        allow_digest: bool,
+        allow_sha1: bool,
+    ) -> Reader:
+        """Raises ValueError if the keyring cannot be read."""
+
+    def read_lines(self, data: bytes, now: float) -> Parsed: ...
+    def read_items(self, items: Sequence[bytes | dict[str, Any]], now: float) -> Parsed: ...
+    def read_columns(
+        self, columns: Sequence[tuple[str, Sequence[object]]], now: float
+    ) -> Parsed: ...
+
+@final
+class Parsed:
+    """A packed batch. A record has no signature in it, one, or one for each key to try."""
+
+    def signatures(self) -> list[tuple[str, list[bytes]]]:
+        """Each one's curve, and the key's x and y, e, r and s, big-endian."""
+
+    def render(
+        self, holds: bytes, file: str | None, first_index: int, first_line: int
+    ) -> tuple[bytes, bytes]:
+        """From a 1 or 0 per signature, the verdict lines and each record's reason number."""
+
+@final
+class Verifier:
+    """Keeps tables between batches. Threads may share one."""
+
+    def __new__(cls, backend: str, table_bytes: int) -> Verifier: ...
+    def verify(self, parsed: Parsed, algorithm: str) -> bytes:
+        """A 1 or 0 per signature. Raises RuntimeError if the known-answer check fails."""
+
+    def table_use(self) -> tuple[int, int, int]:
+        """The bytes in key tables, and how many tables were built and evicted."""

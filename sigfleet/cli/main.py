@@ -1,0 +1,86 @@
+"""The `sigfleet` command: its subcommands, signals and exit status."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+from sigfleet import _kernel
+from sigfleet.cli.bench import bench
+from sigfleet.cli.gateway import gateway
+from sigfleet.cli.terminal import as_plain_line
+from sigfleet.cli.verify import verify
+from sigfleet.cluster.environment import launched
+from sigfleet.common.errors import COULD_NOT_FINISH, describe
+
+if TYPE_CHECKING:
+    from sigfleet.cluster.world import World
+
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@click.group(
+    commands=[verify, gateway, bench],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(_kernel.VERSION, message="sigfleet %(version)s")
+def sigfleet() -> None:
+    """Tell which of a fleet's signed sensor readings are genuine."""
+
+
+def main() -> NoReturn:
+    given = launched()
+    if given and given.size > 1 and sys.argv[1:2] == ["verify"]:
+        from sigfleet.pipeline.rank import live
+
+        try:
+            status = live(_run)
+        except Exception as error:
+            status = _fail(describe(error))
+    else:
+        status = _run(None)
+    for stream in filter(None, [sys.stdout, sys.stderr]):
+        with suppress(OSError):
+            stream.flush()
+    if status == COULD_NOT_FINISH:
+        os._exit(status)  # Without waiting for threads that are in the middle of a batch.
+    sys.exit(status)
+
+
+def _run(world: "World | None") -> int:
+    for number in _ENDING_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, _stop)
+    try:
+        return sigfleet.main(prog_name="sigfleet", standalone_mode=False, obj=world) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return COULD_NOT_FINISH
+    except click.ClickException as error:
+        return _fail(error.format_message())
+    except _Stopped as stop:
+        hint = "; mpirun sends it when a rank dies" if world and stop.name == "SIGTERM" else ""
+        return _fail(f"stopped by {stop.name} before the end{hint}")
+    except BaseException as error:  # A Rust panic is no Exception.
+        return _fail(describe(error))
+
+
+class _Stopped(BaseException):
+    def __init__(self, number: int) -> None:
+        self.name = signal.Signals(number).name
+
+
+def _stop(number: int, _frame: object) -> NoReturn:
+    # A second Ctrl-C must not cut short the removal of the ranks.
+    for ending in _ENDING_SIGNALS:
+        signal.signal(ending, signal.SIG_IGN)
+    raise _Stopped(number)
+
+
+def _fail(cause: str) -> int:
+    with suppress(OSError):
+        click.echo(f"sigfleet: {as_plain_line(cause)}", err=True)
+    return COULD_NOT_FINISH

@@ -1,0 +1,62 @@
+"""The summary that ends a run of `verify`."""
+
+from collections.abc import Iterator
+
+from tabulate import tabulate
+
+from sigfleet.cli.terminal import as_plain_line
+from sigfleet.common.nodes import Node
+from sigfleet.common.verdicts import Tally
+from sigfleet.pipeline.report import Report
+
+_COLUMNS = {
+    "rank": "right",
+    "role": "left",
+    "host": "left",
+    "backend": "left",
+    "records": "right",
+    "groups": "right",
+    "fallbacks": "right",
+    "busy s": "right",
+    "CPU s": "right",
+    "wall s": "right",
+}
+
+
+def summary(report: Report) -> str:
+    records, seconds = report.tally.records, report.seconds
+    lines = [
+        _node_table(report.nodes),
+        "",
+        f"{records:,} record{'' if records == 1 else 's'} in {seconds:.2f} s "
+        f"by {report.settings.algorithm} ({records / seconds:,.0f} a second)",
+        *_verdict_lines(report.tally),
+    ]
+    if not report.has_keyring:
+        lines.append(
+            "No keyring (--keys) was given, so each record was checked against its own public "
+            "key,\nwhich does not show who signed it."
+        )
+    return "\n".join(lines)
+
+
+def _verdict_lines(tally: Tally) -> Iterator[str]:
+    width = len(f"{tally.records:,}") + 2
+    for verdict, count in tally.by_verdict().items():
+        reasons = [
+            f"{code} {share:,}"
+            for (of, code), share in tally.by_reason.most_common()
+            if of == verdict and code
+        ]
+        if count or verdict == "valid":
+            yield f"{count:{width},} {verdict}" + (f" ({', '.join(reasons)})" if reasons else "")
+
+
+def _node_table(nodes: list[Node]) -> str:
+    rows = []
+    for node in nodes:
+        counts = [f"{count:,}" for count in (node.records, node.groups, node.fallbacks)]
+        work = [node.backend, *counts, f"{node.busy_seconds:.3f}"] if node.backend else ["-"] * 5
+        times = [f"{node.cpu_seconds:.3f}", f"{node.wall_seconds:.3f}"]
+        rows.append([node.rank, node.role, as_plain_line(node.host), *work, *times])
+    return tabulate(rows, list(_COLUMNS), colalign=list(_COLUMNS.values()), disable_numparse=True)

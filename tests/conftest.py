@@ -1,0 +1,26 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from sigfleet import _kernel
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if "ifma" not in _kernel.BACKENDS:
+        terminalreporter.write_line("NOTE: this CPU has no AVX-512 IFMA; that backend is untested.")
+
+
+@pytest.fixture(scope="session")
+def vectors():
+    """The folder of public test data."""
+    folder = os.environ.get("SIGFLEET_VECTORS")
+    if not folder and not os.environ.get("CI"):
+        pytest.skip("SIGFLEET_VECTORS does not name the folder of public test vectors")
+    assert folder, "in CI, SIGFLEET_VECTORS must name the folder of public test vectors"
+    assert (Path(folder) / "records").is_dir(), f"there are no test vectors in {folder}"
+    return Path(folder)

@@ -1,0 +1,78 @@
+"""From records to verdicts: parse, verify, render."""
+
+import threading
+import time
+from dataclasses import replace
+
+from sigfleet import _kernel
+from sigfleet.common.batches import Batch, Place, Reply
+from sigfleet.common.curves import curve_named
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.keyring import KeyringData, make_reader
+from sigfleet.common.nodes import Node, Stopwatch
+from sigfleet.common.settings import Settings
+
+
+class Judge:
+    """Keeps the keyring, the tables and the counts between batches. Threads may share one."""
+
+    def __init__(self, settings: Settings, keyring: KeyringData | None) -> None:
+        self._stopwatch = Stopwatch()
+        self._settings = settings
+        self._backend = settings.backend_on_this_cpu()
+        self.reader = make_reader(settings, keyring)
+        is_native = self._backend != "reference"
+        self._native = _kernel.Verifier(self._backend, settings.table_bytes) if is_native else None
+
+        self._counting = threading.Lock()
+        self._records = self._batches = self._groups = self._fallbacks = 0
+        self._busy_seconds = 0.0
+
+    def judge(self, batch: Batch) -> Reply:
+        started = time.perf_counter()
+        reply = self.conclude(self.reader.read_lines(batch.data, batch.now), batch.place)
+        with self._counting:
+            self._busy_seconds += time.perf_counter() - started
+        return reply
+
+    def conclude(self, parsed: _kernel.Parsed, place: Place) -> Reply:
+        holds, groups, fallbacks = self._verify(parsed)
+        reply = Reply(*parsed.render(holds, *place))
+        with self._counting:
+            self._records += len(reply.reasons)
+            self._batches += 1
+            self._groups += groups
+            self._fallbacks += fallbacks
+        return reply
+
+    def node(self, rank: int) -> Node:
+        return replace(
+            self._stopwatch.node(rank, "worker"),
+            backend=self._backend,
+            records=self._records,
+            batches=self._batches,
+            groups=self._groups,
+            fallbacks=self._fallbacks,
+            busy_seconds=self._busy_seconds,
+            key_tables=self._native.table_use()[1] if self._native else 0,
+        )
+
+    def _verify(self, parsed: _kernel.Parsed) -> tuple[bytes, int, int]:
+        if self._native is None:
+            return _verify_by_reference(parsed, self._settings)
+        try:
+            return self._native.verify(parsed, self._settings.algorithm), 0, 0
+        except RuntimeError as error:
+            raise SigfleetError(str(error)) from None
+
+
+def _verify_by_reference(parsed: _kernel.Parsed, settings: Settings) -> tuple[bytes, int, int]:
+    # Imported here, so that other ranks start without gmpy2.
+    from sigfleet.worker.reference.batch import verify_batch
+    from sigfleet.worker.reference.signature import Signature
+
+    signatures = []
+    for curve, numbers in parsed.signatures():
+        x, y, e, r, s = map(int.from_bytes, numbers)
+        signatures.append(Signature(curve_named(curve), (x, y), e, r, s))
+    return verify_batch(settings.algorithm, signatures, settings.group_size_in_use())

@@ -1,0 +1,28 @@
+"""A worker as a pool of threads: the whole engine of one process, and the heart of a rank."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from sigfleet.common.batches import Batch, Reply
+from sigfleet.common.messages import Start
+from sigfleet.common.nodes import Node
+from sigfleet.worker.judge import Judge
+
+
+class LocalWorker:
+    def __init__(self, start: Start, rank: int = 0) -> None:
+        self._rank = rank
+        self._judge = Judge(start.settings, start.keyring)
+        self._pool = ThreadPoolExecutor(start.settings.threads, thread_name_prefix="judge")
+
+    def submit(self, batch: Batch) -> Future[Reply]:
+        return self._pool.submit(self._judge.judge, batch)
+
+    def check(self) -> None:
+        """Nothing here fails except through a future."""
+
+    def finish(self) -> list[Node]:
+        self._pool.shutdown()
+        return [self._judge.node(self._rank)]
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
