@@ -11,6 +11,8 @@ mod int;
 mod key;
 mod mul;
 mod point;
+#[cfg(test)]
+mod testing;
 mod verify;
 
 pub use backend::Backend;

@@ -1,1 +1,142 @@
+//! Each backend's two fields of each curve, against big integers.
 
+use num_bigint::{BigInt, BigUint};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+
+use super::*;
+use crate::backend::{Arithmetic, Backend, Job, dispatch, dispatch_portable};
+use crate::curve::Curve;
+use crate::testing::{big, int, streaky};
+
+fn values_of<F: Field>(element: F) -> Vec<BigUint> {
+    let mut values = Vec::new();
+    element.to_ints(|value| values.push(big(&value)));
+    values
+}
+
+/// Values whose plain or Montgomery form, in either radix, is at an extreme.
+fn extremes(p: &BigUint) -> Vec<BigUint> {
+    let one = BigUint::from(1u8);
+    let mut plain = vec![BigUint::ZERO, one.clone(), p - 1u8, p - 2u8, p / 2u8, p / 2u8 + 1u8];
+    for bit in (1..p.bits()).filter(|bit| bit % 52 == 0 || bit % 64 == 0 || bit + 1 == p.bits()) {
+        plain.extend([&one << bit, (&one << bit) - 1u8, p - (&one << bit)]);
+    }
+    let radices = [0, p.bits().next_multiple_of(52), p.bits().next_multiple_of(64)];
+    let inverses = radices.map(|bits| (&one << bits).modinv(p).unwrap());
+    inverses.iter().flat_map(|inverse| plain.iter().map(move |value| value * inverse % p)).collect()
+}
+
+fn check_operations<F: Field>(xs: &[BigUint], ys: &[BigUint]) {
+    let p = BigInt::from(big(&F::MODULUS));
+    let [x, y] = [xs, ys].map(|values| {
+        let ints: Vec<Int> = values.iter().map(int).collect();
+        F::from_ints(|lane| &ints[lane])
+    });
+    let expect = |name: &str, result: F, formula: &dyn Fn(BigInt, BigInt) -> BigInt| {
+        for (lane, value) in values_of(result).into_iter().enumerate() {
+            let exact = formula(xs[lane].clone().into(), ys[lane].clone().into());
+            let expected = (exact % &p + &p) % &p;
+            assert_eq!(BigInt::from(value), expected, "{name} of {} and {}", xs[lane], ys[lane]);
+            assert_eq!(result.zero_lanes() >> lane & 1 == 1, expected == BigInt::ZERO, "{name}");
+        }
+    };
+    let (sum, difference) = ((x + y).reduce(), (x - y).reduce());
+    expect("sum", sum, &|x, y| x + y);
+    expect("difference", difference, &|x, y| x - y);
+    expect("negation", x.negate(), &|x, _| -x);
+    expect("product", x * y, &|x, y| x * y);
+    // Reduced sums are the largest elements there are.
+    expect("product of sums", sum * difference, &|x, y| &x * &x - &y * &y);
+    expect("square of a sum", sum.square(), &|x, y| (x + y).pow(2));
+    expect("largest sum", sum.times::<32>().reduce(), &|x, y| (x + y) * 32);
+    expect("least sum", (x.times::<0>() - sum.times::<32>()).reduce(), &|x, y| (x + y) * -32);
+
+    let mut stored = Vec::new();
+    F::store_pairs(sum, difference, |_, words| stored.push(words.to_vec()));
+    let (first, second) = F::load_pairs(|lane| &stored[lane], Lanes::MAX >> (16 - F::LANES));
+    expect("stored x", first, &|x, y| x + y);
+    expect("stored y, negated", second, &|x, y| y - x);
+}
+
+fn check_field<F: Field>() {
+    let p = big(&F::MODULUS);
+    let mut rng = StdRng::seed_from_u64(52);
+    let extremes = extremes(&p);
+    let mut pairs: Vec<(BigUint, BigUint)> =
+        extremes.iter().flat_map(|x| extremes.iter().map(|y| (x.clone(), y.clone()))).collect();
+    // Inputs may exceed the modulus up to its bit length, as digests do.
+    let limit = BigUint::from(1u8) << p.bits();
+    pairs.extend([(p.clone(), &limit - 1u8), (&limit - 1u8, &limit - 1u8)]);
+    while pairs.len() < extremes.len().pow(2) + 2000 || !pairs.len().is_multiple_of(F::LANES) {
+        pairs.push((streaky(&mut rng, &limit), streaky(&mut rng, &limit)));
+    }
+    for lanes in pairs.chunks(F::LANES) {
+        let (xs, ys): (Vec<_>, Vec<_>) = lanes.iter().cloned().unzip();
+        check_operations::<F>(&xs, &ys);
+    }
+
+    let units: Vec<Int> = extremes.iter().filter(|value| value.bits() > 0).map(int).collect();
+    let mut inverses: Vec<F> = pack(&units, |value| value);
+    invert_all(&mut inverses);
+    for (unit, inverse) in units.iter().zip(inverses.into_iter().flat_map(values_of)) {
+        assert_eq!(big(unit).modinv(&p), Some(inverse));
+    }
+}
+
+#[test]
+fn fields_agree_with_big_integers() {
+    struct BothFields;
+    impl Job for BothFields {
+        type Output = ();
+        fn run<A: Arithmetic>(self) {
+            check_field::<A::Fp>();
+            check_field::<A::Fn>();
+        }
+    }
+    if Backend::ifma().is_none() {
+        eprintln!("NOTE: this CPU has no AVX-512 IFMA; that backend is untested.");
+    }
+    for backend in Backend::available() {
+        for curve in Curve::ALL.into_iter().chain([Curve::Toy]) {
+            dispatch(backend, curve, BothFields);
+        }
+    }
+}
+
+#[test]
+fn exactly_the_squares_have_roots() {
+    struct Roots;
+    impl Job for Roots {
+        type Output = ();
+        fn run<A: Arithmetic>(self) {
+            let p = big(&A::PARAMS.p);
+            let mut rng = StdRng::seed_from_u64(224);
+            let samples = (0..40).map(|_| streaky(&mut rng, &p));
+            for value in samples.chain([BigUint::ZERO, 1u8.into(), &p - 1u8]) {
+                let is_square = value.modpow(&(&p / 2u8), &p) != &p - 1u8;
+                let root =
+                    square_root(A::Fp::splat(&int(&value))).map(|root| big(&root.first_lane()));
+                assert_eq!(root.map(|root| root.pow(2) % &p), is_square.then_some(value));
+            }
+        }
+    }
+    for curve in Curve::ALL {
+        dispatch_portable(curve, Roots);
+    }
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn a_sum_past_its_bound_is_caught() {
+    struct Overflow;
+    impl Job for Overflow {
+        type Output = ();
+        fn run<A: Arithmetic>(self) {
+            A::Fp::splat(&A::PARAMS.gx).times::<1000>().reduce();
+        }
+    }
+    if let Some(ifma) = Backend::ifma() {
+        assert!(std::panic::catch_unwind(|| dispatch(ifma, Curve::P256, Overflow)).is_err());
+    }
+}

@@ -1,0 +1,127 @@
+//! Big-integer arithmetic that shares no code with the kernel, as its oracle.
+
+use num_bigint::BigUint;
+use rand::RngExt;
+use rand::rngs::StdRng;
+
+use crate::{Batch, Curve, Int, PublicKey, from_be_bytes};
+
+pub fn big(value: &Int) -> BigUint {
+    BigUint::from_bytes_be(&value.to_be_bytes())
+}
+
+pub fn int(value: &BigUint) -> Int {
+    from_be_bytes(&value.to_bytes_be()).unwrap()
+}
+
+/// A number below `limit` made of long runs of ones and zeros, which provoke carries.
+pub fn streaky(rng: &mut StdRng, limit: &BigUint) -> BigUint {
+    let (mut value, mut bit) = (BigUint::ZERO, false);
+    let longest = *[2, 30, 120].get(rng.random_range(0..3)).unwrap();
+    let mut place = 0;
+    while place < limit.bits() {
+        for _ in 0..rng.random_range(1..=longest) {
+            value.set_bit(place, bit && place < limit.bits());
+            place += 1;
+        }
+        bit = !bit;
+    }
+    value % limit
+}
+
+pub fn uniform(rng: &mut StdRng, limit: &BigUint) -> BigUint {
+    let bytes: Vec<u8> = (0..80).map(|_| rng.random()).collect();
+    BigUint::from_bytes_be(&bytes) % (limit - 1u8) + 1u8
+}
+
+/// `None` is infinity.
+pub type Point = Option<(BigUint, BigUint)>;
+
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub key: PublicKey,
+    pub e: BigUint,
+    pub r: BigUint,
+    pub s: BigUint,
+}
+
+impl Case {
+    pub fn altered(&self) -> Self {
+        Self { e: &self.e ^ BigUint::from(1u8), ..self.clone() }
+    }
+}
+
+pub fn batch_of<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Batch {
+    let mut batch = Batch::default();
+    for case in cases {
+        let curve = case.key.curve();
+        let digest = int(&(&case.e << (8 * curve.bytes() - curve.bits()))).to_be_bytes();
+        batch.push(&case.key, &digest[Int::BYTES - curve.bytes()..], int(&case.r), int(&case.s));
+    }
+    batch
+}
+
+pub struct Oracle {
+    pub curve: Curve,
+    pub p: BigUint,
+    pub n: BigUint,
+    /// 2ⁱ·G
+    powers: Vec<Point>,
+}
+
+impl Oracle {
+    pub fn new(curve: Curve) -> Self {
+        let params = curve.params();
+        let powers = vec![Some((big(&params.gx), big(&params.gy)))];
+        let mut oracle = Self { curve, p: big(&params.p), n: big(&params.n), powers };
+        for bit in 1..curve.bits() {
+            let last = &oracle.powers[bit - 1];
+            oracle.powers.push(oracle.add(last, last));
+        }
+        oracle
+    }
+
+    pub fn add(&self, one: &Point, other: &Point) -> Point {
+        let (Some((x1, y1)), Some((x2, y2))) = (one, other) else {
+            return one.clone().or(other.clone());
+        };
+        let p = &self.p;
+        let (rise, run) = if one == other {
+            (x1 * x1 * 3u8 + big(&self.curve.params().a), y1 * 2u8)
+        } else {
+            (p + y2 - y1, p + x2 - x1)
+        };
+        let slope = rise * (run % p).modinv(p)? % p;
+        let x = (&slope * &slope + p * 2u8 - x1 - x2) % p;
+        let y = (slope * (p + x1 - &x) + p - y1) % p;
+        Some((x, y))
+    }
+
+    pub fn times_g(&self, scalar: &BigUint) -> Point {
+        let scalar = scalar % &self.n;
+        let set = (0..).zip(&self.powers).filter(|(bit, _)| scalar.bit(*bit));
+        set.fold(None, |sum, (_, power)| self.add(&sum, power))
+    }
+
+    pub fn key(&self, secret: &BigUint) -> PublicKey {
+        let (x, y) = self.times_g(secret).unwrap();
+        PublicKey::new(self.curve, int(&x), int(&y)).unwrap()
+    }
+
+    pub fn divide(&self, numerator: &BigUint, denominator: &BigUint) -> Option<BigUint> {
+        Some(numerator * (denominator % &self.n).modinv(&self.n)? % &self.n)
+    }
+
+    /// The signature whose verifier computes uG + vQ. It is valid unless that sum is infinity.
+    pub fn with_scalars(&self, secret: &BigUint, u: &BigUint, v: &BigUint) -> (Case, bool) {
+        let x = self.times_g(&(u + v * secret)).map(|(x, _)| x % &self.n);
+        let is_valid = x.as_ref().is_some_and(|x| *x != BigUint::ZERO);
+        let r = x.filter(|_| is_valid).unwrap_or(1u8.into());
+        let s = self.divide(&r, v).unwrap();
+        (Case { key: self.key(secret), e: u * &s % &self.n, r, s }, is_valid)
+    }
+
+    pub fn honest(&self, secret: &BigUint, rng: &mut StdRng) -> Case {
+        self.with_scalars(secret, &uniform(rng, &self.n), &uniform(rng, &self.n)).0
+    }
+}
