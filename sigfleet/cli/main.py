@@ -32,6 +32,7 @@ def sigfleet() -> None:
 
 
 def main() -> NoReturn:
+    _reserve_closed_streams()
     given = launched()
     if given and given.size > 1 and sys.argv[1:2] == ["verify"]:
         from sigfleet.pipeline.rank import live
@@ -48,6 +49,16 @@ def main() -> NoReturn:
     if status == COULD_NOT_FINISH:
         os._exit(status)  # Without waiting for threads that are in the middle of a batch.
     sys.exit(status)
+
+
+def _reserve_closed_streams() -> None:
+    """Else the next socket or file to be opened would pass for one, and might get the verdicts."""
+    # Each is opened the wrong way round, so that using it fails as it did.
+    for descriptor, mode in enumerate([os.O_WRONLY, os.O_RDONLY, os.O_RDONLY]):
+        try:
+            os.fstat(descriptor)
+        except OSError:
+            os.open(os.devnull, mode)  # It takes the lowest free number.
 
 
 def _run(world: "World | None") -> int:
