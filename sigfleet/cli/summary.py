@@ -32,7 +32,9 @@ def summary(report: Report) -> str:
         f"by {report.settings.algorithm} ({records / seconds:,.0f} a second)",
         *_verdict_lines(report.tally),
     ]
-    if not report.has_keyring:
+    if not report.has_keyring and report.tally.by_reason["untrusted", "unknown_key"]:
+        lines.append("Records with only a key_id need a keyring: give it with --keys.")
+    if not report.has_keyring and report.tally.by_verdict()["untrusted"] < records:
         lines.append(
             "No keyring (--keys) was given, so each record was checked against its own public "
             "key,\nwhich does not show who signed it."
