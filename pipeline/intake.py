@@ -16,6 +16,7 @@ _BLOCK_BYTES = 4 << 20
 _MOST_BATCH_BYTES = 16 << 20
 # How long records from a slow pipe wait for their batch to fill.
 _PATIENCE_SECONDS = 0.02
+_FIRST_INPUT_SECONDS = 2
 # Enough of an oversized line for its worker to see that it is one.
 _KEPT_OF_LONG_LINE = _kernel.MAX_RECORD_BYTES + 16
 
@@ -28,6 +29,10 @@ def read_batches(paths: Sequence[str], batch_size: int, now: float) -> Iterator[
             if path != STANDARD_INPUT and stat.S_ISDIR(os.stat(path).st_mode):
                 raise SigfleetError(f"cannot read {path}: it is a folder")
     return _read_files(paths, batch_size, now)
+
+
+def wait_briefly_for_standard_input() -> None:
+    select.select([0], [], [], _FIRST_INPUT_SECONDS)
 
 
 def _read_files(paths: Iterable[str], batch_size: int, now: float) -> Iterator[Batch]:

@@ -15,7 +15,7 @@ from sigfleet.common.output import Output, refuse_overwriting
 from sigfleet.common.settings import Settings
 from sigfleet.pipeline.engines import start_engine
 from sigfleet.pipeline.flow import replies_in_order
-from sigfleet.pipeline.intake import read_batches
+from sigfleet.pipeline.intake import STANDARD_INPUT, read_batches, wait_briefly_for_standard_input
 from sigfleet.pipeline.report import Report
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Job:
     def _verify(
         self, world: "World | None", report: Report, on_progress: Callable[[int, int], None]
     ) -> None:
-        keyring = None if self.keyring_path is None else KeyringData.read(self.keyring_path)
+        keyring = self._read_keyring()
         batch_size = self.batch_size or DEFAULT_BATCH_SIZE * max(1, self.ranks - 1)
         batches = read_batches(self.inputs, batch_size, self.now)
         # A batch for each thread, one on its way to them, and one on its way back.
@@ -73,3 +73,11 @@ class Job:
             report.nodes = engine.finish()
         if report.tally.records == 0:
             raise SigfleetError("there are no records in the input")
+
+    def _read_keyring(self) -> KeyringData | None:
+        if self.keyring_path is None:
+            return None
+        if self.inputs[0] == STANDARD_INPUT:
+            # In `gateway --keys-out K | verify --keys K`, K is ready only with the first record.
+            wait_briefly_for_standard_input()
+        return KeyringData.read(self.keyring_path)
