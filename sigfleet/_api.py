@@ -133,8 +133,9 @@ def _keyring(keys: Keys) -> KeyringData:
 
 def _as_text(value: object) -> str:
     """Keys as hex, unless they are PEM; dates and times in ISO form."""
-    if isinstance(value, bytes):
-        return value.decode("latin-1") if b"-----BEGIN" in value else value.hex()
+    if isinstance(value, bytes | bytearray | memoryview):
+        data = bytes(value)
+        return data.decode("latin-1") if b"-----BEGIN" in data else data.hex()
     return str(value)
 
 

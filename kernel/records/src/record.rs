@@ -94,6 +94,13 @@ pub fn read_scheme(field: Field) -> Result<(), Refusal> {
 }
 
 pub fn read_key_bytes(field: Field<'_>) -> Result<Cow<'_, [u8]>, Refusal> {
+    // Python's libraries and files give PEM as bytes, though it is text.
+    if let Value::Bytes(bytes) = field.value
+        && bytes.trim_ascii_start().starts_with(b"-----BEGIN")
+    {
+        let text = Value::Text(String::from_utf8_lossy(bytes));
+        return Ok(read_key_bytes(Field { value: &text, ..field })?.into_owned().into());
+    }
     field.bytes(encoding::any, Reason::BadKey)
 }
 
