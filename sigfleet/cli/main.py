@@ -1,4 +1,4 @@
-"""The `sigfleet` command: its subcommands, signals and exit status."""
+"""The `sigfleet` command: its streams, signals and exit status."""
 
 import os
 import signal
@@ -6,13 +6,7 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, NoReturn
 
-import click
-
-from sigfleet import _kernel
-from sigfleet.cli.bench import bench
-from sigfleet.cli.gateway import gateway
 from sigfleet.cli.terminal import as_plain_line
-from sigfleet.cli.verify import verify
 from sigfleet.cluster.environment import launched
 from sigfleet.common.errors import COULD_NOT_FINISH, describe
 
@@ -20,15 +14,6 @@ if TYPE_CHECKING:
     from sigfleet.cluster.world import World
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-
-@click.group(
-    commands=[verify, gateway, bench],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-@click.version_option(_kernel.VERSION, message="sigfleet %(version)s")
-def sigfleet() -> None:
-    """Tell which of a fleet's signed sensor readings are genuine."""
 
 
 def main() -> NoReturn:
@@ -66,12 +51,10 @@ def _run(world: "World | None") -> int:
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _stop)
     try:
-        return sigfleet.main(prog_name="sigfleet", standalone_mode=False, obj=world) or 0
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        return COULD_NOT_FINISH
-    except click.ClickException as error:
-        return _fail(error.format_message())
+        # Only now, so that a Ctrl-C during the slow imports is handled too.
+        from sigfleet.cli.commands import run_command
+
+        return run_command(world)
     except _Stopped as stop:
         hint = "; mpirun sends it when a rank dies" if world and stop.name == "SIGTERM" else ""
         return _fail(f"stopped by {stop.name} before the end{hint}")
@@ -92,6 +75,7 @@ def _stop(number: int, _frame: object) -> NoReturn:
 
 
 def _fail(cause: str) -> int:
-    with suppress(OSError):
-        click.echo(f"sigfleet: {as_plain_line(cause)}", err=True)
+    if sys.stderr:  # Else `print` would write among the verdicts.
+        with suppress(OSError):
+            print(f"sigfleet: {as_plain_line(cause)}", file=sys.stderr, flush=True)
     return COULD_NOT_FINISH
