@@ -1,0 +1,58 @@
+"""Key tables: who earns one, and what happens when memory runs out."""
+
+import pytest
+
+from sigfleet import _kernel
+from sigfleet.common.keyring import make_reader
+from sigfleet.common.settings import Settings
+from tests.support.records import Device, lines
+
+pytestmark = pytest.mark.parametrize("backend", _kernel.BACKENDS)
+
+
+def use_key(verifier: _kernel.Verifier, name: str, times: int) -> None:
+    device = Device(name)
+    records = [device.carrying()] * (times - 1) + [device.carrying(message="altered")]
+    parsed = make_reader(Settings(), None).read_lines(lines(records), 0)
+    assert verifier.verify(parsed, "lanes") == b"\1" * (times - 1) + b"\0"
+
+
+def tables_built(verifier: _kernel.Verifier) -> int:
+    return verifier.table_use()[1]
+
+
+def test_only_a_key_that_repeats_earns_a_table(backend):
+    verifier = _kernel.Verifier(backend, 1 << 30)
+    use_key(verifier, "rare", 2)
+    assert tables_built(verifier) == 0
+    # The tests of constructed cases count on this number.
+    use_key(verifier, "busy", 8)
+    assert tables_built(verifier) == 1
+    use_key(verifier, "busy", 8)
+    assert tables_built(verifier) == 1
+
+
+def test_uses_add_up_over_batches(backend):
+    verifier = _kernel.Verifier(backend, 1 << 30)
+    for _ in range(20):
+        use_key(verifier, "steady", 2)
+    assert tables_built(verifier) == 1
+
+
+def test_no_memory_means_no_tables(backend):
+    verifier = _kernel.Verifier(backend, 0)
+    use_key(verifier, "busy", 100)
+    assert verifier.table_use() == (0, 0, 0)
+
+
+def test_busier_keys_evict_others_within_the_limit(backend):
+    roomy = _kernel.Verifier(backend, 1 << 30)
+    use_key(roomy, "any", 100)
+    limit = 2 * roomy.table_use()[0]
+
+    verifier = _kernel.Verifier(backend, limit)
+    for number, name in enumerate("abcdeab"):
+        use_key(verifier, name, 10 * 3**number)
+        assert 0 < verifier.table_use()[0] <= limit
+    _, built, evicted = verifier.table_use()
+    assert (built, evicted) == (7, 5)
