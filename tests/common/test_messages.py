@@ -1,0 +1,36 @@
+from dataclasses import replace
+
+import pytest
+
+from sigfleet.common import messages
+from sigfleet.common.batches import Batch, Place, Reply
+from sigfleet.common.keyring import KeyringData
+from sigfleet.common.nodes import Node
+from sigfleet.common.settings import Settings
+
+ALL_BYTES = bytes(range(256))
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        messages.Task(3, Batch(ALL_BYTES, 2, 2, Place("é\n.jsonl", 1 << 40, 7), 1893456000.25)),
+        messages.Task(0, Batch(b"x", 1, 1, Place(None, 0, 1), 0.0)),
+        messages.Result(3, Reply(ALL_BYTES, b"\0\n")),
+        messages.Finish(),
+        messages.Finished([Node(1, "worker", "host", 0.5, 1.5, "portable", 10)]),
+        messages.Dismiss(),
+        messages.Failure("rank 1: \udcff"),
+    ],
+    ids=lambda message: type(message).__name__,
+)
+def test_a_message_survives_the_wire(message):
+    assert messages.decode(bytearray(messages.encode(message))) == message
+
+
+@pytest.mark.parametrize("keyring", [None, KeyringData("keys", ALL_BYTES), KeyringData("", b"")])
+def test_settings_and_keyring_survive_the_wire(keyring):
+    settings = Settings(threads=3, table_bytes=5, allow=("sha1",), lenient_der=True, low_s=True)
+    start = messages.decode(messages.encode(messages.Start(settings, keyring)))
+    assert replace(start.settings, allow=tuple(start.settings.allow)) == settings
+    assert start.keyring == keyring
