@@ -1,0 +1,65 @@
+"""What changes when a stream is a terminal."""
+
+import os
+import pty
+import subprocess
+import termios
+from contextlib import suppress
+
+import pytest
+
+from tests.support.commands import SIGFLEET, gateway, verify
+from tests.support.records import Device, write_lines
+
+PROGRESS = "%|"
+
+
+def on_terminal(*arguments: object, streams: list[str]) -> tuple[int, str]:
+    """The status, and what a terminal shows that is attached to these `streams`."""
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 100))
+    attached = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+    attached |= dict.fromkeys(streams, terminal)
+    shown = b""
+    with subprocess.Popen([SIGFLEET, *map(str, arguments)], **attached) as process:
+        os.close(terminal)
+        with suppress(OSError):  # Linux reports the end of a terminal as an error.
+            while data := os.read(screen, 1 << 16):
+                shown += data
+    os.close(screen)
+    return process.returncode, shown.decode()
+
+
+@pytest.fixture
+def records(tmp_path):
+    return write_lines(tmp_path / "records", [Device("meter").carrying()] * 3)
+
+
+def test_progress_shows_on_a_terminal_and_gives_way_to_the_summary(records):
+    status, shown = on_terminal("verify", records, streams=["stderr"])
+    assert status == 0
+    assert 0 <= shown.rfind(PROGRESS) < shown.find("rank")
+
+
+def test_progress_stays_out_of_pipes(records):
+    for ended in (verify(records), gateway("--sensors", 1, "--readings", 3)):
+        assert ended.status == 0
+        assert PROGRESS not in ended.stderr
+        assert "\r" not in ended.stderr
+
+
+def test_progress_does_not_mix_with_verdicts(records):
+    _, shown = on_terminal("verify", records, streams=["stdout", "stderr"])
+    assert shown.count('"verdict":"valid"') == 3
+    assert PROGRESS not in shown
+
+
+def test_the_gateway_shows_progress():
+    _, shown = on_terminal("gateway", "--sensors", 1, "--readings", 3, streams=["stderr"])
+    assert PROGRESS in shown
+
+
+def test_verify_does_not_wait_silently_for_the_keyboard():
+    status, shown = on_terminal("verify", streams=["stdin", "stderr"])
+    assert status == 2
+    assert "name a file" in shown

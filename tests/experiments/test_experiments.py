@@ -1,0 +1,57 @@
+"""The demonstration and the benchmark run, and would notice a wrong verdict."""
+
+import re
+import sys
+
+import pytest
+
+from sigfleet import _kernel
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.settings import ALGORITHMS
+from sigfleet.experiments import bench
+from sigfleet.experiments.commands import Recording, require_truth
+from sigfleet.gateway.network import Network
+from tests.support.commands import run
+from tests.support.records import write_lines
+
+A, B = {"id": "a", "verdict": "valid"}, {"id": "b", "verdict": "invalid"}
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "index"),
+    [([A, B | {"verdict": "valid"}], 1), ([A], 1), ([], 0), ([A, B, B], 2), ([B, A], 0)],
+    ids=["wrong", "missing", "none", "extra", "out of order"],
+)
+def test_any_departure_from_the_truth_is_an_error(verdicts, index, tmp_path):
+    truth = write_lines(tmp_path / "truth", [A, B])
+    require_truth(truth, truth)
+    with pytest.raises(SigfleetError, match=f"record {index} "):
+        require_truth(write_lines(tmp_path / "verdicts", verdicts), truth)
+
+
+def test_a_recording_is_held_against_its_truth(tmp_path):
+    recording = Recording.of(Network(3, "P-256", 0, {"tamper": 0.3}), 20, tmp_path)
+    assert "20 records" in recording.verify().summary
+    # The verdicts of the run before are still there, and must not pass for this one's.
+    with pytest.raises(SigfleetError, match="failed"):
+        recording.verify("--no-such-flag")
+    recording.truth.write_text(recording.truth.read_text().replace('"invalid"', '"valid"', 1))
+    with pytest.raises(SigfleetError, match="but the truth is"):
+        recording.verify()
+
+
+def test_the_demonstration_shows_seven_ranks_under_each_algorithm():
+    program = "from sigfleet.experiments import demo; demo.READINGS = 200; demo.demonstrate()"
+    ended = run(sys.executable, "-c", program)
+    shown = ended.stdout.decode()
+    assert ended.status == 0
+    assert re.findall(r"200 records in \S+ s by (\S+)", shown) == list(ALGORITHMS)
+    assert shown.count("verdicts match") == len(ALGORITHMS)
+    assert len(re.findall(r"^ +\d +worker ", shown, re.MULTILINE)) == 6 * len(ALGORITHMS)
+
+
+def test_the_benchmark_gives_a_ratio_for_each_contender():
+    size = bench.Size(rounds=1, kernel_signatures=400, command_records=400)
+    rows = [row for row in bench.run(size, lambda _: None).splitlines() if re.search(r"\d×", row)]
+    for name in ("cryptography", *_kernel.BACKENDS, "never-seen", "whole command"):
+        assert any(name in row for row in rows), name

@@ -1,0 +1,110 @@
+"""`sigfleet gateway`: repeatable, and truthful as `cryptography` sees it."""
+
+import json
+from collections import defaultdict
+from typing import NamedTuple
+
+import pytest
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.support.commands import gateway, shell
+from tests.support.records import OPENSSL_CURVES, parse_lines
+
+
+class Recorded(NamedTuple):
+    records: list[dict]
+    keys: list[dict]
+    truth: list[dict]
+
+
+@pytest.fixture
+def simulate(tmp_path):
+    def simulate(*options, sensors=5, readings=60):
+        files = [tmp_path / "keys", tmp_path / "truth"]
+        sizes = ["--sensors", sensors, "--readings", readings]
+        ended = gateway(*sizes, "--keys-out", files[0], "--truth", files[1], *options)
+        assert (ended.status, ended.stderr) == (0, "")
+        return Recorded(ended.lines, *(parse_lines(path.read_bytes()) for path in files))
+
+    return simulate
+
+
+def openssl_verdict(record: dict, entry: dict) -> str:
+    curve, point = OPENSSL_CURVES[entry["curve"]], bytes.fromhex(entry["public_key"])
+    key = ec.EllipticCurvePublicKey.from_encoded_point(curve, point)
+    signature = bytes.fromhex(record["signature"])
+    try:
+        key.verify(signature, record["message"].encode(), ec.ECDSA(hashes.SHA256()))
+    except InvalidSignature:
+        return "invalid"
+    return "valid"
+
+
+@pytest.mark.parametrize("curve", OPENSSL_CURVES)
+def test_the_truth_is_what_openssl_finds(curve, simulate):
+    records, keys, truth = simulate("--curve", curve, "--attack", "tamper=0.3")
+    entries = {entry["key_id"]: entry for entry in keys}
+    assert {entry["curve"] for entry in keys} == {curve}
+    assert {each["verdict"] for each in truth} == {"valid", "invalid"}
+    assert truth == [
+        {"id": record["id"], "verdict": openssl_verdict(record, entries[record["key_id"]])}
+        for record in records
+    ]
+
+
+def test_every_sensor_has_its_own_key_and_counts_its_readings(simulate):
+    records, keys, _ = simulate(sensors=7, readings=2500)
+    counters = defaultdict(list)
+    for record in records:
+        assert set(record) == {"id", "key_id", "message", "signature"}
+        counters[record["key_id"]].append(json.loads(record["message"])["seq"])
+    assert len({record["id"] for record in records}) == len(records) == 2500
+    assert len({entry["public_key"] for entry in keys}) == len(counters) == 7
+    assert all(seqs == list(range(1, len(seqs) + 1)) for seqs in counters.values())
+
+
+def test_the_seed_fixes_everything(simulate):
+    first, again, other = (
+        simulate("--seed", seed, "--attack", "tamper=0.2") for seed in (1, 1, -1)
+    )
+    assert first == again
+    assert all(mine != theirs for mine, theirs in zip(first, other, strict=True))
+
+
+def test_an_attack_changes_only_its_victims(simulate):
+    calm, attacked = simulate(), simulate("--attack", "tamper=0.5")
+    assert calm.keys == attacked.keys
+    is_unchanged = [a == b for a, b in zip(calm.records, attacked.records, strict=True)]
+    assert is_unchanged == [each["verdict"] == "valid" for each in attacked.truth]
+
+
+@pytest.mark.parametrize(("rate", "least", "most"), [(0, 0, 0), (0.1, 60, 140), (1, 1000, 1000)])
+def test_the_rate_of_tampering(rate, least, most, simulate):
+    truth = simulate("--attack", f"tamper={rate}", readings=1000).truth
+    assert least <= sum(each["verdict"] == "invalid" for each in truth) <= most
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--sensors 0", "--sensors"),
+        ("--curve P-255", "P-256"),
+        ("--scheme rot13", "ecdsa"),
+        ("--attack tamper", "KIND=RATE"),
+        ("--attack tamper=5", "from 0 to 1"),
+        ("--attack tamper=nan", "from 0 to 1"),
+        ("--attack meteor=0.1", "tamper"),
+        ("-o same --truth same", "also being written"),
+        ("--keys-out absent/keys", "cannot write absent/keys"),
+    ],
+)
+def test_refusals(options, cause, tmp_path):
+    assert cause in shell(f"sigfleet gateway --sensors 2 --readings 2 {options}", tmp_path).error
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_closed_pipe_ends_the_simulation(tmp_path):
+    script = "set -o pipefail; sigfleet gateway --sensors 1 --readings 1000000000 | head -n 1"
+    assert "standard output" in shell(script, tmp_path).error
