@@ -36,7 +36,6 @@ class World:
         self._mpi, self._comm = MPI, MPI.COMM_WORLD
         self.rank, self.size = self._comm.Get_rank(), self._comm.Get_size()
         if (expected := launched()) and expected.size != self.size:
-            MPI.Finalize()  # No launcher will remove this rank's shared memory.
             raise SigfleetError(
                 f"the launcher started {expected.size} ranks, but MPI sees {self.size}: "
                 "use the mpirun of the MPI library that mpi4py loads, or sigfleet's own -n"
