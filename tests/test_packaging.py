@@ -1,0 +1,98 @@
+"""Installed in a clean environment, far from the checkout, sigfleet runs on seven ranks.
+
+These tests compile the kernel and fetch the dependencies from the package index.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.commands import SCRIPTS, read_json, run
+from tests.support.records import lines, mixed_traffic
+
+pytestmark = pytest.mark.timeout(1200)
+
+CHECKOUT = Path(__file__).parents[1]
+BUILDING = {
+    **{name: value for name, value in os.environ.items() if not name.startswith("GIT_")},
+    # Kept between runs, but apart from the checkout's own build, which it must not replace.
+    "CARGO_TARGET_DIR": str(CHECKOUT / "kernel" / "target" / "packaging"),
+    # What is installed is the question here, and optimising would take minutes.
+    "CARGO_PROFILE_RELEASE_OPT_LEVEL": "0",
+    "CARGO_PROFILE_RELEASE_LTO": "off",
+}
+INSTALLED_FILES = (
+    "import json; from importlib.metadata import files;"
+    "print(json.dumps([str(file) for file in files('sigfleet')]))"
+)
+
+
+def call(*command: object, cwd: Path) -> str:
+    done = subprocess.run(
+        list(map(str, command)), cwd=cwd, env=BUILDING, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The checkout as it stands, with uncommitted changes, as a repository of its own."""
+    copy = tmp_path_factory.mktemp("repository")
+    listing = call(
+        "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT
+    )
+    for name in filter(None, listing.split("\0")):
+        if os.path.lexists(CHECKOUT / name):
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, copy / name, follow_symlinks=False)
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for arguments in (["init"], ["add", "."], [*author, "commit", "--no-gpg-sign", "-m", "Copy"]):
+        call("git", *arguments, cwd=copy)
+    return copy
+
+
+def as_wheel(repository: Path, folder: Path) -> Path:
+    call(SCRIPTS / "maturin", "build", "-i", sys.executable, "--out", folder, cwd=repository)
+    (wheel,) = folder.glob("*.whl")
+    return wheel
+
+
+def as_git_url(repository: Path, _folder: Path) -> str:
+    return f"git+{repository.as_uri()}"
+
+
+@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+def test_a_clean_installation(package, repository, tmp_path):
+    scripts = tmp_path / "venv" / "bin"
+    call(sys.executable, "-m", "venv", "--without-pip", scripts.parent, cwd=tmp_path)
+    pip = [sys.executable, "-m", "pip", "--python", scripts / "python"]
+    pins = ["--constraint", CHECKOUT / "constraints.txt"]
+    call(*pip, "install", "--no-compile", *pins, package(repository, tmp_path), cwd=tmp_path)
+
+    files = set(json.loads(call(scripts / "python", "-c", INSTALLED_FILES, cwd=tmp_path)))
+    assert {name.split("/")[0] for name in files if ".dist-info/" not in name} == {"sigfleet", ".."}
+    assert {name for name in files if name.startswith("..")} == {"../../../bin/sigfleet"}
+    sources = {
+        f"sigfleet/{part.name}/{module.relative_to(part)}"
+        for part in (repository / "sigfleet").iterdir()
+        if part.is_dir()
+        for module in part.rglob("*.py")
+    }
+    assert sources | {"sigfleet/py.typed", "sigfleet/_kernel.pyi"} <= files
+
+    # The environment is not active, so nothing of it is on PATH.
+    as_user = {"cwd": tmp_path, "env": {"PATH": os.defpath, "HOME": str(tmp_path)}}
+    records, truth = mixed_traffic(30)
+    for options in ([], ["--algorithm", "a2", "--backend", "reference"]):
+        command = [scripts / "sigfleet", "verify", "-n", 7, "--report", "report.json", *options]
+        ended = run(*command, input=lines(records), **as_user)
+        assert (ended.status, ended.column("verdict")) == (1, truth), ended.stderr
+        assert len(read_json(tmp_path / "report.json")["nodes"]) == 7
+    simulated = run(scripts / "sigfleet", "gateway", "--sensors", 2, "--readings", 3, **as_user)
+    assert len(simulated.lines) == 3
