@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from sigfleet import _kernel
 
 # For one worker. The kernel shares inversions among thousands of signatures.
-DEFAULT_BATCH_SIZE = 4096
+DEFAULT_BATCH_SIZE = 8192
 
 
 class Place(NamedTuple):

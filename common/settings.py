@@ -10,11 +10,15 @@ from sigfleet.common.errors import SigfleetError
 @dataclass(frozen=True)
 class GroupSizes:
     default: int
-    # The cost of a group grows exponentially; beyond this a run would not finish.
     largest: int
 
 
-GROUP_SIZES = {"a1": GroupSizes(6, 16), "a2": GroupSizes(4, 8), "a3": GroupSizes(4, 10)}
+GROUP_SIZES = {
+    "a1": GroupSizes(4, _kernel.largest_group("a1")),
+    "a2": GroupSizes(4, _kernel.largest_group("a2")),
+    "a3": GroupSizes(4, _kernel.largest_group("a3")),
+    "ecdsa-star": GroupSizes(8192, 65536),
+}
 ALGORITHMS = ("lanes", *GROUP_SIZES, "individual")
 BACKENDS = ("auto", "ifma", "portable", "reference")
 ALLOWABLE = ("digest", "sha1")
@@ -39,13 +43,13 @@ class Settings:
             _require_one_of("allow", form, ALLOWABLE)
         if not 0 <= self.table_bytes < 1 << 63:
             raise SigfleetError("the memory for key tables is out of range")
+        if self.group_size is not None and self.group_size < 1:
+            raise SigfleetError("the group size must be at least 1")
         sizes = GROUP_SIZES.get(self.algorithm)
-        if sizes and self.backend in ("ifma", "portable"):
-            raise SigfleetError(f"{self.algorithm} runs only on the reference backend")
-        if sizes and self.group_size is not None and not 1 <= self.group_size <= sizes.largest:
+        if sizes and (self.group_size or 1) > sizes.largest:
             raise SigfleetError(
                 f"the group size of {self.algorithm} must be from 1 to {sizes.largest}: "
-                "its cost grows exponentially"
+                "a larger group would take too much time or memory"
             )
 
     def group_size_in_use(self) -> int:
@@ -54,7 +58,7 @@ class Settings:
         return (self.group_size or sizes.default) if sizes else 1
 
     def backend_on_this_cpu(self) -> str:
-        if self.backend == "reference" or self.algorithm in GROUP_SIZES:
+        if self.backend == "reference":
             return "reference"
         if self.backend not in ("auto", *_kernel.BACKENDS):
             raise SigfleetError("this CPU has no AVX-512 IFMA; use the backend auto or portable")

@@ -100,7 +100,7 @@ def _kernel_sampler(traffic: Traffic, backend: str, *, warm: bool) -> Sampler:
 
     def verify() -> bytes:
         verifier = kept if warm else _kernel.Verifier(backend, DEFAULT_TABLE_BYTES)
-        return b"".join(verifier.verify(batch, "lanes") for batch in traffic.batches)
+        return b"".join(verifier.verify(batch, "lanes", 1)[0] for batch in traffic.batches)
 
     verify()
     return lambda: _timed(verify, traffic.truth)

@@ -10,7 +10,7 @@ from sigfleet.common.settings import ALGORITHMS
 from sigfleet.experiments.commands import Recording
 from sigfleet.gateway.network import Network
 
-RANKS, SENSORS, READINGS, TAMPERED = 7, 50, 6000, 0.01
+RANKS, SENSORS, READINGS, TAMPERED = 7, 50, 30_000, 0.01
 
 
 def demonstrate() -> None:
@@ -21,7 +21,7 @@ def demonstrate() -> None:
     if (cores := os.cpu_count() or 1) < RANKS:
         print(f"The {RANKS} ranks share {cores} cores here, so wall times are oversubscribed.")
     with tempfile.TemporaryDirectory(prefix="sigfleet-") as folder:
-        network = Network(SENSORS, "P-256", seed=0, attacks={"tamper": TAMPERED})
+        network = Network(SENSORS, "P-256", seed=0, attacks={"tamper": TAMPERED}, hints=True)
         recording = Recording.of(network, READINGS, Path(folder))
         for algorithm in ALGORITHMS:
             options = ["-n", str(RANKS), "--algorithm", algorithm]

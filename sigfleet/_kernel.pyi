@@ -20,6 +20,9 @@ def parse_time(text: str) -> float:
 def curve_parameters(name: str) -> tuple[str, list[bytes]]:
     """The curve's own name, and p, a, b, n, gx, gy, big-endian. Raises ValueError."""
 
+def largest_group(algorithm: str, as_published: bool = False) -> int:
+    """Of a1, a2 or a3."""
+
 @final
 class Reader:
     """Decodes and hashes records, and chooses their keys. `now` is the verifier's time."""
@@ -45,8 +48,8 @@ class Reader:
 class Parsed:
     """A packed batch. A record has no signature in it, one, or one for each key to try."""
 
-    def signatures(self) -> list[tuple[str, list[bytes]]]:
-        """Each one's curve, and the key's x and y, e, r and s, big-endian."""
+    def signatures(self) -> list[tuple[str, list[bytes], int | None]]:
+        """Each one's curve; the key's x and y, e, r and s, big-endian; and its hint."""
 
     def render(
         self, holds: bytes, file: str | None, first_index: int, first_line: int
@@ -58,8 +61,21 @@ class Verifier:
     """Keeps tables between batches. Threads may share one."""
 
     def __new__(cls, backend: str, table_bytes: int) -> Verifier: ...
-    def verify(self, parsed: Parsed, algorithm: str) -> bytes:
-        """A 1 or 0 per signature. Raises RuntimeError if the known-answer check fails."""
+    def verify(self, parsed: Parsed, algorithm: str, group_size: int) -> tuple[bytes, int, int]:
+        """A 1 or 0 per signature, the groups, and the fallbacks.
+
+        Raises RuntimeError if the known-answer check fails.
+        """
+
+    def verify_unsound(
+        self, parsed: Parsed, algorithm: str, group_size: int
+    ) -> tuple[bytes, int, int]:
+        """The same by a1, a2 or a3 as published. It accepts forgeries: for experiments only."""
+
+    def group_answers(
+        self, parsed: Parsed, algorithm: str, multipliers: list[bytes], as_published: bool
+    ) -> list[str]:
+        """For tests: each group's accept, fail or undecided, under odd multipliers below 2¹⁶⁰."""
 
     def table_use(self) -> tuple[int, int, int]:
         """The bytes in key tables, and how many tables were built and evicted."""

@@ -61,7 +61,8 @@ class Judge:
         if self._native is None:
             return _verify_by_reference(parsed, self._settings)
         try:
-            return self._native.verify(parsed, self._settings.algorithm), 0, 0
+            settings = self._settings
+            return self._native.verify(parsed, settings.algorithm, settings.group_size_in_use())
         except RuntimeError as error:
             raise SigfleetError(str(error)) from None
 
@@ -72,7 +73,7 @@ def _verify_by_reference(parsed: _kernel.Parsed, settings: Settings) -> tuple[by
     from sigfleet.worker.reference.signature import Signature
 
     signatures = []
-    for curve, numbers in parsed.signatures():
+    for curve, numbers, hint in parsed.signatures():
         x, y, e, r, s = map(int.from_bytes, numbers)
-        signatures.append(Signature(curve_named(curve), (x, y), e, r, s))
+        signatures.append(Signature(curve_named(curve), (x, y), e, r, s, hint))
     return verify_batch(settings.algorithm, signatures, settings.group_size_in_use())

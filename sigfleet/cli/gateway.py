@@ -33,6 +33,7 @@ def _attack(text: str) -> tuple[str, float]:
     multiple=True,
     help="tamper=0.01 alters 1% of the readings after they are signed.",
 )
+@click.option("--hints", is_flag=True, help="Add the recovery_id that ecdsa-star uses.")
 @click.option("--keys-out", metavar="FILE", help="Write the sensors' keyring here.")
 @click.option("--truth", metavar="FILE", help="Write the verdict that each record should get here.")
 @click.option("-o", "--output", metavar="FILE", default=STANDARD_OUTPUT, help="Write records here.")
@@ -42,6 +43,7 @@ def gateway(
     curve: str,
     seed: int,
     attacks: tuple[tuple[str, float], ...],
+    hints: bool,
     keys_out: str | None,
     truth: str | None,
     output: str,
@@ -50,7 +52,7 @@ def gateway(
     from sigfleet.gateway.network import Network
     from sigfleet.gateway.recording import record
 
-    network = Network(sensors, curve, seed, dict(attacks))
+    network = Network(sensors, curve, seed, dict(attacks), hints)
     records_fill_terminal = output == STANDARD_OUTPUT and os.isatty(1)
     with progress_bar(readings, " readings", shown=not records_fill_terminal) as advance:
         record(

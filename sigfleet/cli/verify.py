@@ -63,9 +63,7 @@ _MEBIBYTE = 1 << 20
     type=click.IntRange(1, 1 << 30),
     help=f"Records that the master scatters at once.  [default: {DEFAULT_BATCH_SIZE} a worker]",
 )
-@click.option(
-    "--group-size", metavar="T", type=int, help="Signatures in an equation of a1, a2, a3."
-)
+@click.option("--group-size", metavar="T", type=int, help="Signatures under one batch equation.")
 @click.option(
     "--table-memory",
     metavar="MIB",

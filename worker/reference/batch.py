@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from sigfleet.common.curves import Curve
-from sigfleet.worker.reference import individual
+from sigfleet.worker.reference import individual, star
 from sigfleet.worker.reference.answer import Answer
 from sigfleet.worker.reference.group import (
     GROUP_ALGORITHMS,
@@ -15,7 +15,7 @@ from sigfleet.worker.reference.group import (
 )
 from sigfleet.worker.reference.signature import Signature
 
-ALGORITHMS = (*GROUP_ALGORITHMS, "individual", "lanes")
+ALGORITHMS = (*GROUP_ALGORITHMS, "ecdsa-star", "individual", "lanes")
 
 
 def verify_batch(
@@ -30,7 +30,7 @@ def verify_batch(
         return bytes(map(individual.verify, signatures)), 0, 0
     if algorithm == "lanes":
         return _verify_sharing_inversions(signatures), 0, 0
-    if algorithm not in GROUP_ALGORITHMS:
+    if algorithm not in ALGORITHMS:
         raise ValueError(f"{algorithm!r} is not one of {', '.join(ALGORITHMS)}")
     if group_size < 1:
         raise ValueError(f"the group size must be at least 1, not {group_size}")
@@ -50,10 +50,10 @@ def _verify_in_groups(
 ) -> tuple[bytes, int, int]:
     accepted: set[int] = set()
     groups = fallbacks = 0
-    for positions in _form_groups(signatures, group_size):
+    for positions in _form_groups(algorithm, signatures, group_size):
         group = [signatures[i] for i in positions]
         groups += 1
-        if check_group(algorithm, group, draw_multipliers(len(group))) is Answer.ACCEPT:
+        if _accepts(algorithm, group):
             accepted.update(positions)
         else:
             fallbacks += 1
@@ -65,9 +65,18 @@ def _verify_in_groups(
     return verdicts, groups, fallbacks
 
 
-def _form_groups(signatures: Sequence[Signature], group_size: int) -> Iterator[list[int]]:
+def _accepts(algorithm: str, group: Sequence[Signature]) -> bool:
+    if algorithm == "ecdsa-star":
+        return star.accepts(group)
+    return check_group(algorithm, group, draw_multipliers(len(group))) is Answer.ACCEPT
+
+
+def _form_groups(
+    algorithm: str, signatures: Sequence[Signature], group_size: int
+) -> Iterator[list[int]]:
     """Cut each curve's signatures into groups, in order, skipping those that cannot join one."""
-    eligible = (i for i, signature in enumerate(signatures) if can_join_group(signature))
+    can_join = star.hinted_nonce if algorithm == "ecdsa-star" else can_join_group
+    eligible = (i for i, signature in enumerate(signatures) if can_join(signature))
     for positions in _by_curve(signatures, eligible).values():
         for start in range(0, len(positions), group_size):
             group = positions[start : start + group_size]

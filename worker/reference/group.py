@@ -52,7 +52,7 @@ def check_group(algorithm: str, group: Sequence[Signature], multipliers: Sequenc
     if not all(map(can_join_group, group)):
         return Answer.UNDECIDED
 
-    target = _target(group, multipliers)
+    target = target_of(group, multipliers)
     if target is INFINITY:
         return Answer.UNDECIDED
 
@@ -69,7 +69,7 @@ def _x_may_exceed_n(signature: Signature) -> bool:
     return signature.r + signature.curve.n < signature.curve.p
 
 
-def _target(group: Sequence[Signature], multipliers: Sequence[int]) -> Point:
+def target_of(group: Sequence[Signature], multipliers: Sequence[int]) -> Point:
     """Return T = (Σzᵢuᵢ)G + ΣzᵢvᵢQᵢ, where u = e/s and v = r/s. A repeated key is one term."""
     curve = group[0].curve
     s_inverses = invert_all([signature.s for signature in group], curve.n)

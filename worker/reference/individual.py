@@ -23,7 +23,7 @@ def verify_sharing_inversion(curve: Curve, signatures: Sequence[Signature]) -> l
 
 
 def _holds(signature: Signature, s_inverse: int) -> bool:
-    curve, key, e, r, _ = signature
+    curve, key, e, r, _, _ = signature
     u = e * s_inverse % curve.n
     v = r * s_inverse % curve.n
     nonce_point = points_of(curve).sum_of_multiples([(u, (curve.gx, curve.gy)), (v, key)])

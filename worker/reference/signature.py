@@ -16,6 +16,7 @@ class Signature(NamedTuple):
     e: int
     r: int
     s: int
+    hint: int | None = None
 
     def is_in_range(self) -> bool:
         return 0 < self.r < self.curve.n and 0 < self.s < self.curve.n

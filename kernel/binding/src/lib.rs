@@ -18,7 +18,7 @@ mod _kernel {
     #[pymodule_export]
     use super::reading::{Parsed, Reader, frame, parse_time};
     #[pymodule_export]
-    use super::verifying::{Verifier, curve_parameters};
+    use super::verifying::{Verifier, curve_parameters, largest_group};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

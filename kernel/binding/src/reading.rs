@@ -123,17 +123,19 @@ impl Reader {
     }
 }
 
+type SignatureTuple = (&'static str, [Vec<u8>; 5], Option<u8>);
+
 #[pyclass(frozen)]
 pub struct Parsed(pub records::Parsed);
 
 #[pymethods]
 impl Parsed {
-    fn signatures(&self) -> Vec<(&'static str, [Vec<u8>; 5])> {
+    fn signatures(&self) -> Vec<SignatureTuple> {
         let batch = &self.0.batch;
         let signatures = batch.signatures().iter().map(|signature| {
             let key = batch.key(signature.key);
             let numbers = [key.x(), key.y(), &signature.e, &signature.r, &signature.s];
-            (key.curve().name(), numbers.map(big_endian))
+            (key.curve().name(), numbers.map(big_endian), signature.hint)
         });
         signatures.collect()
     }

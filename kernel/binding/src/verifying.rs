@@ -2,7 +2,10 @@
 
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use sigfleet_ecdsa::{self as ecdsa, Algorithm, Backend, Curve};
+use sigfleet_ecdsa::{
+    self as ecdsa, Algorithm, Answer, Backend, Curve, Int, Method, Outcome, Plan, Search,
+    SelfTestFailed, from_be_bytes,
+};
 
 use crate::reading::{Parsed, big_endian};
 
@@ -13,7 +16,47 @@ fn unknown(what: &str, name: &str) -> PyErr {
 #[pyfunction]
 pub fn curve_parameters(name: &str) -> PyResult<(&'static str, [Vec<u8>; 6])> {
     let curve = Curve::from_name(name).ok_or_else(|| unknown("curve", name))?.params();
-    Ok((curve.name, [&curve.p, &curve.a, &curve.b, &curve.n, &curve.gx, &curve.gy].map(big_endian)))
+    let numbers = [&curve.p, &curve.a, &curve.b, &curve.n, &curve.gx, &curve.gy];
+    Ok((curve.name, numbers.map(big_endian)))
+}
+
+fn method_and_search(algorithm: &str, as_published: bool) -> PyResult<(Method, Search)> {
+    let method = match algorithm {
+        "a1" => Method::A1,
+        "a2" => Method::A2,
+        "a3" => Method::A3,
+        _ => return Err(unknown("algorithm", algorithm)),
+    };
+    Ok((method, if as_published { Search::AsPublished } else { Search::Halved }))
+}
+
+#[pyfunction]
+#[pyo3(signature = (algorithm, as_published = false))]
+pub fn largest_group(algorithm: &str, as_published: bool) -> PyResult<usize> {
+    let (method, search) = method_and_search(algorithm, as_published)?;
+    Ok(Plan::largest_group(method, search))
+}
+
+fn plan(algorithm: &str, as_published: bool, group_size: usize) -> PyResult<Plan> {
+    let (method, search) = method_and_search(algorithm, as_published)?;
+    if !(1..=Plan::largest_group(method, search)).contains(&group_size) {
+        return Err(PyValueError::new_err(format!("{algorithm} has no groups of {group_size}")));
+    }
+    Ok(Plan { method, search, group_size })
+}
+
+fn outcome(
+    py: Python<'_>,
+    work: impl FnOnce() -> Result<Outcome, SelfTestFailed> + Send,
+) -> PyResult<Outcome> {
+    py.detach(work).map_err(|failure| PyRuntimeError::new_err(failure.to_string()))
+}
+
+/// Whether each signature holds, the groups, and the fallbacks.
+type Counted = (Vec<u8>, usize, usize);
+
+fn counted(outcome: Outcome) -> Counted {
+    (outcome.holds.into_iter().map(u8::from).collect(), outcome.groups, outcome.fallbacks)
 }
 
 #[pyclass(frozen)]
@@ -30,15 +73,51 @@ impl Verifier {
         )))
     }
 
-    fn verify(&self, py: Python<'_>, parsed: &Parsed, algorithm: &str) -> PyResult<Vec<u8>> {
+    fn verify(
+        &self,
+        py: Python<'_>,
+        parsed: &Parsed,
+        algorithm: &str,
+        group_size: usize,
+    ) -> PyResult<Counted> {
         let algorithm = match algorithm {
             "lanes" => Algorithm::Lanes,
             "individual" => Algorithm::Individual,
-            _ => return Err(unknown("algorithm", algorithm)),
+            "ecdsa-star" => Algorithm::Star(group_size.max(1)),
+            _ => Algorithm::Groups(plan(algorithm, false, group_size)?.method, group_size),
         };
-        let outcome = py.detach(|| self.0.verify(&parsed.0.batch, algorithm));
-        let outcome = outcome.map_err(|failure| PyRuntimeError::new_err(failure.to_string()))?;
-        Ok(outcome.holds.into_iter().map(u8::from).collect())
+        outcome(py, || self.0.verify(&parsed.0.batch, algorithm)).map(counted)
+    }
+
+    fn verify_unsound(
+        &self,
+        py: Python<'_>,
+        parsed: &Parsed,
+        algorithm: &str,
+        group_size: usize,
+    ) -> PyResult<Counted> {
+        let plan = plan(algorithm, true, group_size)?;
+        outcome(py, || self.0.verify_unsound(&parsed.0.batch, plan, &vec![Int::ONE; group_size]))
+            .map(counted)
+    }
+
+    fn group_answers(
+        &self,
+        py: Python<'_>,
+        parsed: &Parsed,
+        algorithm: &str,
+        multipliers: Vec<Vec<u8>>,
+        as_published: bool,
+    ) -> PyResult<Vec<&'static str>> {
+        let plan = plan(algorithm, as_published, multipliers.len())?;
+        let multipliers: Vec<Int> = multipliers.iter().filter_map(|z| from_be_bytes(z)).collect();
+        let name = |answer| match answer {
+            Answer::Accept => "accept",
+            Answer::Fail => "fail",
+            Answer::Undecided => "undecided",
+        };
+        let outcome = outcome(py, || self.0.verify_unsound(&parsed.0.batch, plan, &multipliers))?;
+        Ok(outcome.answers.into_iter().map(name).collect())
     }
 
     fn table_use(&self) -> (usize, usize, usize) {

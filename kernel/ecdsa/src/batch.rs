@@ -13,6 +13,8 @@ pub struct Signature {
     pub e: Int,
     pub r: Int,
     pub s: Int,
+    /// Which of the points with x ≡ r is the nonce point, from 0 to 3. It may be wrong.
+    pub hint: Option<u8>,
 }
 
 impl Signature {
@@ -34,11 +36,11 @@ impl Batch {
         self.signatures.reserve(signatures);
     }
 
-    pub fn push(&mut self, key: &PublicKey, digest: &[u8], r: Int, s: Int) {
+    pub fn push(&mut self, key: &PublicKey, digest: &[u8], r: Int, s: Int, hint: Option<u8>) {
         let e = leftmost_bits(digest, key.curve().bits());
         let key =
             self.keys.get_index_of(key).unwrap_or_else(|| self.keys.insert_full(key.clone()).0);
-        self.signatures.push(Signature { key, e, r, s });
+        self.signatures.push(Signature { key, e, r, s, hint });
     }
 
     pub fn signatures(&self) -> &[Signature] {

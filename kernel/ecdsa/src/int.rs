@@ -40,6 +40,13 @@ pub fn is_below(a: &Int, b: &Int) -> bool {
     a.cmp_vartime(b).is_lt()
 }
 
+/// a + b mod `modulus`, for a and b below it.
+#[inline]
+pub fn add_mod(a: &Int, b: &Int, modulus: &Int) -> Int {
+    let sum = a.wrapping_add(b);
+    if is_below(&sum, modulus) { sum } else { sum.wrapping_sub(modulus) }
+}
+
 /// The `count` < 64 bits of `value` from bit `start` up.
 #[inline(always)]
 pub const fn bits_at(value: &Int, start: usize, count: usize) -> u64 {
@@ -87,5 +94,18 @@ pub fn invert_mod(value: &Int, prime: &Int) -> Int {
         ..=256 => in_words::<4>(value, prime),
         257..=384 => in_words::<6>(value, prime),
         _ => in_words::<9>(value, prime),
+    }
+}
+
+/// Whether `value` is a square other than zero modulo an odd prime, by its Jacobi symbol.
+pub fn is_square_mod(value: &Int, prime: &Int) -> bool {
+    fn in_words<const N: usize>(value: &Int, prime: &Int) -> bool {
+        let prime = prime.resize::<N>().to_odd().expect("an odd prime");
+        value.resize::<N>().jacobi_symbol_vartime(&prime).is_one().into()
+    }
+    if prime.bit_width_vartime() <= 256 {
+        in_words::<4>(value, prime)
+    } else {
+        in_words::<9>(value, prime)
     }
 }

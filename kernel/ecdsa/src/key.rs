@@ -4,7 +4,8 @@ use std::hash::{Hash, Hasher};
 
 use crate::backend::{Arithmetic, Job, dispatch_portable};
 use crate::curve::Curve;
-use crate::field::{Field, Sum, square_root};
+use crate::field::column::Column;
+use crate::field::{Field, Sum, square_roots};
 use crate::int::{Int, is_below};
 
 /// A point of its curve other than infinity; with cofactor 1, it has order n.
@@ -70,9 +71,8 @@ impl Hash for PublicKey {
 }
 
 /// x³ + ax + b
-fn y_squared<A: Arithmetic>(x: &Int) -> A::Fp {
-    let [x, a, b] = [x, &A::PARAMS.a, &A::PARAMS.b].map(A::Fp::splat);
-    ((x.square() + a).reduce() * x + b).reduce()
+pub(crate) fn y_squared<A: Arithmetic>(x: &Column<A::Fp>) -> Column<A::Fp> {
+    &(&(&x.square() + &x.filled(&A::PARAMS.a)) * x) + &x.filled(&A::PARAMS.b)
 }
 
 struct IsPoint(Int, Int);
@@ -81,7 +81,8 @@ impl Job for IsPoint {
     type Output = bool;
 
     fn run<A: Arithmetic>(self) -> bool {
-        A::Fp::splat(&self.1).square().equal_lanes(y_squared::<A>(&self.0)) != 0
+        let [x, y, a, b] = [&self.0, &self.1, &A::PARAMS.a, &A::PARAMS.b].map(A::Fp::splat);
+        y.square().equal_lanes(((x.square() + a).reduce() * x + b).reduce()) != 0
     }
 }
 
@@ -92,6 +93,7 @@ impl Job for Lift {
     type Output = Option<Int>;
 
     fn run<A: Arithmetic>(self) -> Option<Int> {
-        square_root(y_squared::<A>(&self.0)).map(Field::first_lane)
+        let (roots, exact) = square_roots(&y_squared::<A>(&Column::of(&[self.0], |x| x)));
+        (!exact.is_empty()).then(|| roots.to_ints(1)[0])
     }
 }

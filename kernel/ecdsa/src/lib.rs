@@ -20,4 +20,6 @@ pub use batch::{Batch, Signature};
 pub use curve::{Curve, Params};
 pub use int::{Int, from_be_bytes};
 pub use key::{KeyError, PublicKey};
-pub use verify::{Algorithm, Outcome, SelfTestFailed, TableUse, Verifier};
+pub use verify::{
+    Algorithm, Answer, Method, Outcome, Plan, Search, SelfTestFailed, TableUse, Verifier,
+};

@@ -1,10 +1,11 @@
 //! Points of y² = x³ + ax + b, one per lane.
 //!
-//! The additions here are incomplete: P + Q must have P ≠ ±Q and neither at infinity. Otherwise
+//! The fast additions are incomplete: P + Q must have P ≠ ±Q and neither at infinity. Otherwise
 //! the result has z = 0, and so has all that is computed from it, so one test at the end finds
-//! the lanes to redo with `Jacobian::add_complete`.
+//! the lanes to redo. `plus` and `add_complete` take every case.
 
 use crate::curve::Params;
+use crate::field::column::{Column, Rows};
 use crate::field::{Field, Lanes, Sum, invert_all};
 use crate::int::Int;
 
@@ -42,6 +43,22 @@ impl<F: Field> Coefficient<F> {
     }
 }
 
+#[inline(never)]
+fn select<F: Field>(lanes: Lanes, inside: &F, outside: &F) -> F {
+    F::compiled(
+        #[inline(always)]
+        || F::select(lanes, *inside, *outside),
+    )
+}
+
+#[inline(never)]
+fn zero_lanes<F: Field>(value: &F) -> Lanes {
+    F::compiled(
+        #[inline(always)]
+        || value.zero_lanes(),
+    )
+}
+
 #[derive(Clone, Copy)]
 pub struct Affine<F> {
     pub x: F,
@@ -54,6 +71,26 @@ impl<F: Field> Affine<F> {
 
     pub fn splat(x: &Int, y: &Int) -> Self {
         Self { x: F::splat(x), y: F::splat(y) }
+    }
+
+    pub fn zip(x: &Column<F>, y: &Column<F>) -> Vec<Self> {
+        x.vectors().iter().zip(y.vectors()).map(|(&x, &y)| Self { x, y }).collect()
+    }
+
+    pub fn unzip(points: &[Self]) -> (Column<F>, Column<F>) {
+        let (x, y): (Vec<F>, Vec<F>) = points.iter().map(|point| (point.x, point.y)).unzip();
+        (x.into(), y.into())
+    }
+
+    pub fn negate(&self) -> Self {
+        F::compiled(
+            #[inline(always)]
+            || Self { x: self.x, y: self.y.negate() },
+        )
+    }
+
+    pub fn select(lanes: Lanes, inside: &Self, outside: &Self) -> Self {
+        Self { x: select(lanes, &inside.x, &outside.x), y: select(lanes, &inside.y, &outside.y) }
     }
 
     /// Loads a stored point into each lane, and negates those in `negate`.
@@ -115,12 +152,66 @@ impl<F: Field> Jacobian<F> {
         Self { x, y, z }
     }
 
-    #[inline(always)]
-    pub fn add_affine(&self, other: &Affine<F>) -> Self {
-        let zz = self.z.square();
-        let run = (other.x * zz - self.x).reduce();
-        let rise = (other.y * (zz * self.z) - self.y).reduce();
-        self.along_chord(rise, run)
+    #[inline(never)]
+    pub fn double_repeatedly(&mut self, times: usize, a: &Coefficient<F>) {
+        F::compiled(
+            #[inline(always)]
+            || {
+                for _ in 0..times {
+                    *self = self.double(a);
+                }
+            },
+        );
+    }
+
+    /// Incomplete.
+    #[inline(never)]
+    pub fn add_affine(&mut self, other: &Affine<F>) {
+        F::compiled(
+            #[inline(always)]
+            || {
+                let zz = self.z.square();
+                let run = (other.x * zz - self.x).reduce();
+                let rise = (other.y * (zz * self.z) - self.y).reduce();
+                *self = self.along_chord(rise, run);
+            },
+        );
+    }
+
+    /// The sum with an affine point, in every case.
+    pub fn plus(&self, other: &Affine<F>, a: &Coefficient<F>) -> Self {
+        let mut sum = *self;
+        sum.add_affine(other);
+        let suspect = sum.infinite_lanes();
+        if suspect == 0 {
+            return sum;
+        }
+        // With no run, x is the square of the rise: zero for equal points, not for opposite ones.
+        let mut doubled = *self;
+        doubled.double_repeatedly(1, a);
+        let sum = Self::select(suspect & zero_lanes(&sum.x), &doubled, &sum);
+        Self::select(self.infinite_lanes(), &(*other).into(), &sum)
+    }
+
+    pub fn infinite_lanes(&self) -> Lanes {
+        zero_lanes(&self.z)
+    }
+
+    /// The lanes in which this is a finite point at `x`.
+    #[inline(never)]
+    pub fn lanes_with_x(&self, x: &F) -> Lanes {
+        F::compiled(
+            #[inline(always)]
+            || self.x.equal_lanes(*x * self.z.square()) & !self.z.zero_lanes(),
+        )
+    }
+
+    pub fn select(lanes: Lanes, inside: &Self, outside: &Self) -> Self {
+        Self {
+            x: select(lanes, &inside.x, &outside.x),
+            y: select(lanes, &inside.y, &outside.y),
+            z: select(lanes, &inside.z, &outside.z),
+        }
     }
 
     /// The sum with the point that lies `run` and `rise` away, at the same z.
@@ -157,6 +248,16 @@ impl<F: Field> Jacobian<F> {
     fn scale(&self, factor: F) -> Self {
         let squared = factor.square();
         Self { x: self.x * squared, y: self.y * (squared * factor), z: self.z * factor }
+    }
+
+    /// Like `normalize_all`, and gives the rows that are infinity and so mean nothing.
+    pub fn normalize_any(mut points: Vec<Self>) -> (Vec<Affine<F>>, Rows) {
+        let infinite = Rows(points.iter().map(Self::infinite_lanes).collect());
+        for (point, &lanes) in points.iter_mut().zip(&infinite.0).filter(|(_, lanes)| **lanes != 0)
+        {
+            point.z = select(lanes, &F::one(), &point.z);
+        }
+        (Self::normalize_all(&points), infinite)
     }
 
     /// The affine forms, with one shared inversion. No point may be infinity.

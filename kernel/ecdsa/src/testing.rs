@@ -43,6 +43,7 @@ pub struct Case {
     pub e: BigUint,
     pub r: BigUint,
     pub s: BigUint,
+    pub hint: Option<u8>,
 }
 
 impl Case {
@@ -56,7 +57,13 @@ pub fn batch_of<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Batch {
     for case in cases {
         let curve = case.key.curve();
         let digest = int(&(&case.e << (8 * curve.bytes() - curve.bits()))).to_be_bytes();
-        batch.push(&case.key, &digest[Int::BYTES - curve.bytes()..], int(&case.r), int(&case.s));
+        batch.push(
+            &case.key,
+            &digest[Int::BYTES - curve.bytes()..],
+            int(&case.r),
+            int(&case.s),
+            case.hint,
+        );
     }
     batch
 }
@@ -114,11 +121,13 @@ impl Oracle {
 
     /// The signature whose verifier computes uG + vQ. It is valid unless that sum is infinity.
     pub fn with_scalars(&self, secret: &BigUint, u: &BigUint, v: &BigUint) -> (Case, bool) {
-        let x = self.times_g(&(u + v * secret)).map(|(x, _)| x % &self.n);
+        let nonce = self.times_g(&(u + v * secret));
+        let hint = nonce.as_ref().map(|(x, y)| 2 * u8::from(*x >= self.n) + u8::from(y.bit(0)));
+        let x = nonce.map(|(x, _)| x % &self.n);
         let is_valid = x.as_ref().is_some_and(|x| *x != BigUint::ZERO);
         let r = x.filter(|_| is_valid).unwrap_or(1u8.into());
         let s = self.divide(&r, v).unwrap();
-        (Case { key: self.key(secret), e: u * &s % &self.n, r, s }, is_valid)
+        (Case { key: self.key(secret), e: u * &s % &self.n, r, s, hint }, is_valid)
     }
 
     pub fn honest(&self, secret: &BigUint, rng: &mut StdRng) -> Case {

@@ -1,6 +1,6 @@
 //! The keys that a verifier trusts.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use foldhash::HashMap;
 use sigfleet_ecdsa::PublicKey;
@@ -34,10 +34,10 @@ impl Entry {
     }
 }
 
-#[derive(Default)]
 pub struct Keyring {
+    /// Sorted by id.
     entries: Vec<Entry>,
-    by_id: HashMap<Box<str>, Vec<usize>>,
+    by_id: HashMap<Box<str>, Range<usize>>,
     by_key: HashMap<PublicKey, Vec<usize>>,
 }
 
@@ -61,31 +61,36 @@ impl std::error::Error for KeyringError {}
 impl Keyring {
     /// One bad entry refuses the whole ring: it may be the one that revokes a key.
     pub fn from_json_lines(data: &[u8]) -> Result<Self, KeyringError> {
-        let mut ring = Self::default();
-        for (before, line) in lines::records(data) {
+        let read = |(before, line): (u64, &[u8])| {
             let bad = |refusal: Refusal| KeyringError::BadEntry {
                 line: before + 1,
                 detail: refusal.detail,
             };
-            ring.add(read_entry(line).map_err(bad)?);
+            read_entry(line).map_err(bad)
+        };
+        let entries: Vec<Entry> = lines::records(data).map(read).collect::<Result<_, _>>()?;
+        if entries.is_empty() { Err(KeyringError::Empty) } else { Ok(Self::new(entries)) }
+    }
+
+    fn new(mut entries: Vec<Entry>) -> Self {
+        entries.sort_by(|a, b| a.id.cmp(&b.id));
+        let mut by_id = HashMap::<_, Range<usize>>::default();
+        let mut by_key = HashMap::<_, Vec<usize>>::default();
+        for (index, entry) in entries.iter().enumerate() {
+            by_id.entry(entry.id.clone()).or_insert(index..index).end += 1;
+            by_key.entry(entry.key.clone()).or_default().push(index);
         }
         // A key is revoked because others may hold it, under whatever name it is listed.
-        for twins in ring.by_key.values() {
-            if twins.iter().any(|&twin| ring.entries[twin].is_revoked) {
-                twins.iter().for_each(|&twin| ring.entries[twin].is_revoked = true);
+        for twins in by_key.values() {
+            if twins.iter().any(|&twin| entries[twin].is_revoked) {
+                twins.iter().for_each(|&twin| entries[twin].is_revoked = true);
             }
         }
-        if ring.entries.is_empty() { Err(KeyringError::Empty) } else { Ok(ring) }
+        Self { entries, by_id, by_key }
     }
 
-    fn add(&mut self, entry: Entry) {
-        self.by_id.entry(entry.id.clone()).or_default().push(self.entries.len());
-        self.by_key.entry(entry.key.clone()).or_default().push(self.entries.len());
-        self.entries.push(entry);
-    }
-
-    pub(crate) fn with_id<'a>(&'a self, id: &str) -> impl Iterator<Item = &'a Entry> + use<'a> {
-        self.by_id.get(id).into_iter().flatten().map(|&index| &self.entries[index])
+    pub(crate) fn with_id(&self, id: &str) -> &[Entry] {
+        self.by_id.get(id).map_or(&[], |range| &self.entries[range.clone()])
     }
 
     pub(crate) fn with_key<'a>(

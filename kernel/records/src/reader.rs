@@ -145,7 +145,7 @@ impl Parsed {
         let is_refused_s = policy.low_s && signature.s > curve.params().n.shr_vartime(1);
         let reason =
             candidate.objection.unwrap_or(if is_refused_s { Reason::HighS } else { Reason::Valid });
-        self.batch.push(candidate.key, digest.bytes(), signature.r, signature.s);
+        self.batch.push(candidate.key, digest.bytes(), signature.r, signature.s, record.hint);
         self.meanings.push(Meaning { reason, needed_lenience: signature.needed_lenience });
         Ok(())
     }

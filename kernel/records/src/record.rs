@@ -62,6 +62,7 @@ pub struct Record<'a> {
     pub hash: Option<Hash>,
     pub content: Content<'a>,
     pub signature: Encoded<'a>,
+    pub hint: Option<u8>,
 }
 
 impl<'a> Record<'a> {
@@ -70,7 +71,7 @@ impl<'a> Record<'a> {
         #[rustfmt::skip]
         let [
             _id, key_id, message, signature, public_key, curve, hash, scheme,
-            message_hex, message_b64, digest_hex, r, s, _recovery_id,
+            message_hex, message_b64, digest_hex, r, s, recovery_id,
         ] = fields.all();
         scheme.map(read_scheme).transpose()?;
         let record = Self {
@@ -80,12 +81,18 @@ impl<'a> Record<'a> {
             hash: hash.map(Hash::read).transpose()?,
             content: read_content([message, message_hex, message_b64, digest_hex])?,
             signature: read_signature(signature, r, s)?,
+            hint: recovery_id.and_then(read_hint),
         };
         if key_id.is_none() && public_key.is_none() {
             return Err(missing("key_id or public_key"));
         }
         Ok(record)
     }
+}
+
+/// A hint never changes a verdict, so one that cannot be read is no hint.
+fn read_hint(field: Field) -> Option<u8> {
+    field.label().ok()?.trim().parse().ok().filter(|&hint| hint < 4)
 }
 
 pub fn read_scheme(field: Field) -> Result<(), Refusal> {

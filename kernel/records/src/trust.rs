@@ -46,26 +46,37 @@ impl<'a> Trust<'a> {
             let hash = record.hash.unwrap_or(Hash::Sha256);
             return Ok(vec![Candidate { id: None, key, hash, objection: None }]);
         };
-        let mut entries: Vec<&Entry> = match record.key_id {
-            Some(id) => keyring.with_id(id).collect(),
-            None => carried.into_iter().flatten().flat_map(|key| keyring.with_key(key)).collect(),
+        let Some(id) = record.key_id else {
+            let entries = carried.into_iter().flatten().flat_map(|key| keyring.with_key(key));
+            // A key may be listed under several names. The verdict takes that of the first.
+            let mut candidates = self.among(entries, record, carried)?;
+            let id = candidates[0].id;
+            candidates.retain(|candidate| candidate.id == id);
+            return Ok(candidates);
         };
-        if entries.is_empty() {
-            return Err(Reason::UnknownKey.into());
-        }
-        // What an entry states, a record cannot override.
-        entries.retain(|entry| {
-            carried.is_none_or(|keys| keys.contains(&entry.key))
+        self.among(keyring.with_id(id).iter(), record, carried)
+    }
+
+    /// Those `entries` that the record does not contradict, with the ones in force first.
+    fn among(
+        &self,
+        entries: impl Iterator<Item = &'a Entry>,
+        record: &Record,
+        carried: Option<&[PublicKey]>,
+    ) -> Result<Vec<Candidate<'a>>, Refusal> {
+        let (mut candidates, mut reason_for_none) = (Vec::new(), Reason::UnknownKey);
+        for entry in entries {
+            reason_for_none = Reason::KeyMismatch;
+            // What an entry states, a record cannot override.
+            if carried.is_none_or(|keys| keys.contains(&entry.key))
                 && record.curve.is_none_or(|curve| curve == entry.key.curve())
                 && record.hash.zip(entry.hash).is_none_or(|(named, stated)| named == stated)
-        });
-        let mut candidates: Vec<_> =
-            entries.iter().map(|entry| self.candidate(record, entry)).collect();
-        // Keys in force come first. A record with no key_id takes the name of the first.
+            {
+                candidates.push(self.candidate(record, entry));
+            }
+        }
         candidates.sort_by_key(|candidate| candidate.objection.is_some());
-        let id = candidates.first().ok_or(Reason::KeyMismatch)?.id;
-        candidates.retain(|candidate| candidate.id == id);
-        Ok(candidates)
+        if candidates.is_empty() { Err(reason_for_none.into()) } else { Ok(candidates) }
     }
 
     fn candidate(&self, record: &Record, entry: &'a Entry) -> Candidate<'a> {

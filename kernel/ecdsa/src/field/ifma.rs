@@ -165,6 +165,7 @@ impl<M: Modulus, const L: usize> Mul for Ifma<M, L> {
     type Output = Self;
 
     #[inline(always)]
+    #[expect(clippy::suspicious_arithmetic_impl, reason = "it adds indices")]
     fn mul(self, other: Self) -> Self {
         let mut product = [[Vector::ZERO; L]; 2];
         for i in 0..L {

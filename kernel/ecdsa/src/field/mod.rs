@@ -6,6 +6,7 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+pub mod column;
 #[cfg(target_arch = "x86_64")]
 pub mod ifma;
 pub mod portable;
@@ -18,7 +19,7 @@ mod words;
 use std::ops::{Add, Mul, Sub};
 
 use crate::int::Int;
-pub use roots::square_root;
+pub use roots::square_roots;
 
 /// A set of lanes, lane 0 in the lowest bit.
 pub type Lanes = u16;
@@ -102,6 +103,9 @@ pub fn pack<'a, F: Field, T>(items: &'a [T], value: impl Fn(&'a T) -> &'a Int) -
 
 /// Inverts all `values` for the price of one inversion (Montgomery's trick). None may be zero.
 pub fn invert_all<F: Field>(values: &mut [F]) {
+    if values.is_empty() {
+        return;
+    }
     F::compiled(
         #[inline(always)]
         || {

@@ -1,55 +1,79 @@
-//! Square roots, by Tonelli and Shanks: one exponentiation when p ≡ 3 mod 4, and a search through
-//! the 2⁹⁶-th roots of unity on P-224.
+//! Square roots of whole columns, by Tonelli and Shanks.
+//!
+//! Write p − 1 = odd·2ˢ. Then v^((odd + 1)/2) is a root of v, up to an error that is a 2ˢ-th root
+//! of unity. Where p ≡ 3 mod 4 that is all. On P-224, s = 96, and the error's logarithm is found by
+//! halving, in s·log s steps that are the same for every row.
 
 use super::Field;
-use crate::int::Int;
+use super::column::{Column, Rows};
+use crate::int::{Int, bits_at, is_square_mod};
 
-fn power<F: Field>(base: F, exponent: &Int) -> F {
-    (0..exponent.bit_width_vartime()).rev().fold(F::one(), |power, bit| {
-        let squared = power.square();
-        if exponent.bit_vartime(bit) { squared * base } else { squared }
-    })
-}
-
-fn is_one<F: Field>(value: F) -> bool {
-    value.equal_lanes(F::one()) != 0
-}
-
-/// The least k with value^(2^k) = 1, for a `value` whose order is a power of two.
-fn log_order<F: Field>(value: F) -> u32 {
-    let squares = std::iter::successors(Some(value), |value| Some(value.square()));
-    squares.take_while(|&value| !is_one(value)).count() as u32
-}
-
-/// A square root of `value`, if it has one. For fields of one lane.
-pub fn square_root<F: Field>(value: F) -> Option<F> {
-    debug_assert_eq!(F::LANES, 1);
-    if value.zero_lanes() != 0 {
-        return Some(value);
-    }
-    // p − 1 = odd · 2^twos
+/// A root of each row, and the rows in which it really is one.
+pub fn square_roots<F: Field>(values: &Column<F>) -> (Column<F>, Rows) {
     let even = F::MODULUS.wrapping_sub(&Int::ONE);
-    let twos = even.trailing_zeros_vartime();
-    let odd = even.shr_vartime(twos);
+    let twos = even.trailing_zeros_vartime() as usize;
+    let odd = even.shr_vartime(twos as u32);
 
-    // Throughout, root² = value · error, and each step lowers the order of `error`.
-    let half_power = power(value, &odd.shr_vartime(1));
-    let mut root = value * half_power;
-    let mut error = root * half_power;
-    let mut error_order = log_order(error);
-    if error_order == 0 || error_order == twos {
-        return (error_order == 0).then_some(root);
+    let half_power = power(values, &odd.shr_vartime(1));
+    let mut roots = values * &half_power;
+    if twos > 1 {
+        let unity = roots_of_unity(values, &odd, twos);
+        // roots² = values·error, and error·g^k = 1 with k even, so g^(k/2) corrects the roots.
+        let k = cancelling_exponent(&roots * &half_power, &unity);
+        roots = times_powers(roots, &unity, &k[1..]);
     }
-    let mut unity = (2..)
-        .map(|candidate| power(F::splat(&Int::from_u64(candidate)), &odd))
-        .find(|&candidate| log_order(candidate) == twos)?;
-    let mut unity_order = twos;
-    while error_order > 0 {
-        let correction = (error_order + 1..unity_order).fold(unity, |unity, _| unity.square());
-        (unity, unity_order) = (correction.square(), error_order);
-        root = root * correction;
-        error = error * unity;
-        error_order = log_order(error);
+    let exact = roots.square().equal_rows(values);
+    (roots, exact)
+}
+
+/// By windows of four bits; zero bits, of which these exponents have many, cost only a squaring.
+fn power<F: Field>(base: &Column<F>, exponent: &Int) -> Column<F> {
+    let squared = base.square();
+    let odd_powers: Vec<_> =
+        std::iter::successors(Some(base.clone()), |last| Some(last * &squared)).take(8).collect();
+    let mut power = base.filled(&Int::ONE);
+    let mut bits_left = exponent.bit_width_vartime() as usize;
+    while bits_left > 0 {
+        let width = bits_left.min(4);
+        let window = bits_at(exponent, bits_left - width, width);
+        let starts_with_one = window >> (width - 1) == 1;
+        let taken = if starts_with_one { width - window.trailing_zeros() as usize } else { 1 };
+        power = square_repeatedly(power, taken);
+        if starts_with_one {
+            power = &power * &odd_powers[(window >> (width - taken + 1)) as usize];
+        }
+        bits_left -= taken;
     }
-    Some(root)
+    power
+}
+
+fn square_repeatedly<F: Field>(value: Column<F>, times: usize) -> Column<F> {
+    (0..times).fold(value, |value, _| value.square())
+}
+
+/// g, g², g⁴, …, −1, for a g of order 2^`twos`, in columns as long as `like`.
+fn roots_of_unity<F: Field>(like: &Column<F>, odd: &Int, twos: usize) -> Vec<Column<F>> {
+    let non_square = (2..).map(Int::from_u64).find(|value| !is_square_mod(value, &F::MODULUS));
+    let g = power(&vec![F::splat(&non_square.expect("half of all are not"))].into(), odd);
+    let powers = std::iter::successors(Some(g), |last| Some(last.square())).take(twos);
+    powers.map(|power| vec![power.vectors()[0]; like.vectors().len()].into()).collect()
+}
+
+/// The bits of the k with value·h^k = 1, lowest first, where `unity` is h, h², h⁴, …, −1.
+fn cancelling_exponent<F: Field>(value: Column<F>, unity: &[Column<F>]) -> Vec<Rows> {
+    if let [minus_one] = unity {
+        return vec![value.equal_rows(minus_one)];
+    }
+    let (low, high) = (unity.len() / 2, unity.len().div_ceil(2));
+    let mut bits = cancelling_exponent(square_repeatedly(value.clone(), high), &unity[high..]);
+    bits.extend(cancelling_exponent(times_powers(value, unity, &bits), &unity[low..]));
+    bits
+}
+
+/// `value` times each of the `powers` whose bit is set.
+fn times_powers<F: Field>(value: Column<F>, powers: &[Column<F>], bits: &[Rows]) -> Column<F> {
+    powers
+        .iter()
+        .zip(bits)
+        .fold(value, |value, (power, bit)| Column::select(bit, &(&value * power), &value))
 }

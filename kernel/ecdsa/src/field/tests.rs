@@ -5,7 +5,7 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 
 use super::*;
-use crate::backend::{Arithmetic, Backend, Job, dispatch, dispatch_portable};
+use crate::backend::{Arithmetic, Backend, Job, dispatch};
 use crate::curve::Curve;
 use crate::testing::{big, int, streaky};
 
@@ -112,17 +112,19 @@ fn exactly_the_squares_have_roots() {
         fn run<A: Arithmetic>(self) {
             let p = big(&A::PARAMS.p);
             let mut rng = StdRng::seed_from_u64(224);
-            let samples = (0..40).map(|_| streaky(&mut rng, &p));
-            for value in samples.chain([BigUint::ZERO, 1u8.into(), &p - 1u8]) {
-                let is_square = value.modpow(&(&p / 2u8), &p) != &p - 1u8;
-                let root =
-                    square_root(A::Fp::splat(&int(&value))).map(|root| big(&root.first_lane()));
-                assert_eq!(root.map(|root| root.pow(2) % &p), is_square.then_some(value));
+            let mut values: Vec<_> = (0..40).map(|_| int(&streaky(&mut rng, &p))).collect();
+            values.extend([Int::ZERO, Int::ONE, int(&(&p - 1u8))]);
+            let (roots, exact) = square_roots(&column::Column::<A::Fp>::of(&values, |value| value));
+            for (row, (value, root)) in values.iter().zip(roots.to_ints(values.len())).enumerate() {
+                let euler = big(value).modpow(&(&p / 2u8), &p);
+                assert_eq!(exact.contains::<A::Fp>(row), euler != &p - 1u8);
+                assert_eq!(big(&root).pow(2) % &p == big(value), euler != &p - 1u8);
+                assert_eq!(crate::int::is_square_mod(value, &A::PARAMS.p), euler == 1u8.into());
             }
         }
     }
     for curve in Curve::ALL {
-        dispatch_portable(curve, Roots);
+        Backend::available().for_each(|backend| dispatch(backend, curve, Roots));
     }
 }
 

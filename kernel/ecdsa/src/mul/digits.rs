@@ -44,15 +44,29 @@ impl Digits {
         let is_even = !scalar.bit_vartime(0);
         let negated = curve.n.wrapping_sub(scalar);
         let odd = std::hint::select_unpredictable(is_even, &negated, scalar);
-        let mut words = odd.shr_vartime(1).to_words();
-        let top = window.bits * window.digits - 1;
-        words[top / 64] |= 1 << (top % 64);
+        Self::signed(odd, is_even, window)
+    }
 
-        let complement = u64::from(is_even).wrapping_neg();
+    /// For an odd `scalar` that fits the window's digits.
+    #[inline(always)]
+    pub fn of_odd(scalar: &Int, window: Window) -> Self {
+        Self::signed(scalar, false, window)
+    }
+
+    #[inline(always)]
+    fn signed(odd: &Int, is_negative: bool, window: Window) -> Self {
+        debug_assert!(
+            odd.bit_vartime(0) && odd.bit_width_vartime() as usize <= window.bits * window.digits
+        );
+        let words = odd.as_words();
+        let complement = u64::from(is_negative).wrapping_neg();
         let mut bytes = [0; Int::BYTES];
-        for (chunk, word) in bytes.as_chunks_mut().0.iter_mut().zip(words) {
-            *chunk = (word ^ complement).to_le_bytes();
+        for (i, chunk) in bytes.as_chunks_mut().0.iter_mut().enumerate() {
+            let halved = words[i] >> 1 | words.get(i + 1).map_or(0, |next| next << 63);
+            *chunk = (halved ^ complement).to_le_bytes();
         }
+        let top = window.bits * window.digits - 1;
+        bytes[top / 8] ^= 1 << (top % 8);
         Self(bytes)
     }
 

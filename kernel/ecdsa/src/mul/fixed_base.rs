@@ -2,7 +2,7 @@
 
 use super::digits::Digits;
 use super::lookup::{self, Entry, Term, pad};
-use super::rounds::{Addends, Rounds};
+use super::rounds::{ADDITIONS_PER_ROUND, Addends, Rounds};
 use super::table::{Table, Window};
 use crate::backend::Arithmetic;
 use crate::field::prefetch::Level;
@@ -10,8 +10,6 @@ use crate::field::{Field, Lanes};
 use crate::int::Int;
 use crate::point::Affine;
 
-/// Additions that should share an inversion. More would not fit the second-level cache.
-const ADDITIONS_PER_ROUND: usize = 2048;
 /// Entries come from memory a round early, and from the second-level cache this many lanes early.
 const PREFETCH_DISTANCE: usize = 16;
 

@@ -1,35 +1,42 @@
 //! Multiples of points that have no table: a fixed-window ladder, one point per lane.
 
-use super::digits::Digits;
+use super::digits::{Digits, Window};
 use super::lookup::{self, Term};
-use super::table::{self, Aligned, Window, double_repeatedly};
-use crate::backend::Arithmetic;
+use super::table::{self, Aligned};
+use crate::curve::Params;
 use crate::field::prefetch::Level;
 use crate::field::{Field, Lanes};
 use crate::int::Int;
-use crate::key::PublicKey;
 use crate::point::{Affine, Coefficient, Jacobian};
 
 const WINDOW_BITS: usize = 5;
 
-/// Each point times its scalar. A lane that met P ± P has z = 0.
-pub fn multiply<A: Arithmetic>(points: &[&PublicKey], scalars: &[Int]) -> Vec<Jacobian<A::Fp>> {
-    let window = Window::new(WINDOW_BITS, A::CURVE.bits());
-    let a = Coefficient::of(A::PARAMS);
+/// Each point times its scalar, which is below n. A lane that met P ± P has z = 0; with odd scalars
+/// that are far below n, none does, and the ladder is only as long as they are.
+///
+/// `a` has one coefficient for all vectors of points, or one for each.
+pub fn multiply<F: Field>(
+    points: &[Affine<F>],
+    scalars: &[Int],
+    a: &[Coefficient<F>],
+    curve: &Params,
+) -> Vec<Jacobian<F>> {
+    let length =
+        |scalar: &Int| if scalar.bit_vartime(0) { scalar } else { &curve.n }.bit_width_vartime();
+    let window = Window::new(WINDOW_BITS, scalars.iter().map(length).max().unwrap_or(1) as usize);
 
-    let row_words = table::row_words::<A::Fp>(window);
-    let mut multiples = Aligned::new(points.len() * row_words);
+    let row_words = table::row_words::<F>(window);
+    let mut multiples = Aligned::new(scalars.len() * row_words);
     let mut rows: Vec<_> = multiples.words_mut().chunks_mut(row_words).collect();
-    let vectors = table::pack_points::<A::Fp>(points);
-    for (point, rows) in vectors.iter().zip(rows.chunks_mut(A::Fp::LANES)) {
+    for (point, rows) in points.iter().zip(rows.chunks_mut(F::LANES)) {
         table::store_column(point, rows, 0);
     }
-    table::fill_rows(&mut rows, window, &a);
+    table::fill_rows(&mut rows, window, a);
 
-    let term = |(rows, scalar)| Term { rows, digits: Digits::new(scalar, A::PARAMS, window) };
+    let term = |(rows, scalar)| Term { rows, digits: Digits::new(scalar, curve, window) };
     let mut terms = multiples.words().chunks(row_words).zip(scalars).map(term).collect();
-    lookup::pad::<A::Fp>(&mut terms);
-    terms.chunks(A::Fp::LANES).map(|terms| climb(terms, window, &a)).collect()
+    lookup::pad::<F>(&mut terms);
+    terms.chunks(F::LANES).zip(a.iter().cycle()).map(|(terms, a)| climb(terms, window, a)).collect()
 }
 
 fn climb<F: Field>(terms: &[Term], window: Window, a: &Coefficient<F>) -> Jacobian<F> {
@@ -43,17 +50,10 @@ fn climb<F: Field>(terms: &[Term], window: Window, a: &Coefficient<F>) -> Jacobi
             for place in (0..top).rev() {
                 let negative = lookup::find::<F>(&mut entries, terms, (0, place), window);
                 lookup::prefetch_all::<F>(&entries, Level::First);
-                double_repeatedly(&mut sum, window.bits, a);
-                add(&mut sum, &lookup::load(&entries, negative));
+                sum.double_repeatedly(window.bits, a);
+                sum.add_affine(&lookup::load(&entries, negative));
             }
             sum
         },
     )
-}
-
-pub fn add<F: Field>(sum: &mut Jacobian<F>, addend: &Affine<F>) {
-    F::compiled(
-        #[inline(always)]
-        || *sum = sum.add_affine(addend),
-    );
 }

@@ -4,6 +4,9 @@
 use crate::field::{Field, Lanes, Sum, invert_all};
 use crate::point::{Affine, Coefficient};
 
+/// Additions that should share an inversion. More would not fit the second-level cache.
+pub const ADDITIONS_PER_ROUND: usize = 2048;
+
 /// The points that a round adds, by the position of their sum.
 pub trait Addends<F> {
     fn get(&self, position: usize) -> Affine<F>;
@@ -81,8 +84,8 @@ impl<F: Field> Rounds<F> {
     }
 }
 
-/// Doubles each point, with one shared inversion.
-pub fn double_all<F: Field>(points: &mut [Affine<F>], a: &Coefficient<F>) {
+/// Doubles each point, with one shared inversion. `a` repeats if there are more points.
+pub fn double_all<F: Field>(points: &mut [Affine<F>], a: &[Coefficient<F>]) {
     let mut runs = Vec::with_capacity(points.len());
     F::compiled(
         #[inline(always)]
@@ -91,7 +94,7 @@ pub fn double_all<F: Field>(points: &mut [Affine<F>], a: &Coefficient<F>) {
                 runs.push(point.y.times::<2>().reduce());
             }
             invert_all(&mut runs);
-            for (point, &inverse_run) in points.iter_mut().zip(&runs) {
+            for ((point, &inverse_run), a) in points.iter_mut().zip(&runs).zip(a.iter().cycle()) {
                 let slope = a.tangent_rise(point.x, F::one()) * inverse_run;
                 *point = point.along_line(slope, point.x.times::<0>().reduce());
             }

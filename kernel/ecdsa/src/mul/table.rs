@@ -5,7 +5,8 @@ pub use super::digits::Window;
 use super::rounds::{Rounds, double_all};
 use crate::backend::Arithmetic;
 use crate::curve::Curve;
-use crate::field::{Field, pack};
+use crate::field::Field;
+use crate::field::column::Column;
 use crate::key::PublicKey;
 use crate::point::{Affine, Coefficient, Jacobian};
 
@@ -60,7 +61,7 @@ impl Table {
             let mut bases = vec![Jacobian::from(*point)];
             for row in 1..window.digits {
                 bases.push(bases[row - 1]);
-                double_repeatedly(&mut bases[row], window.bits, &a);
+                bases[row].double_repeatedly(window.bits, &a);
             }
             let mut rows: Vec<_> = tables
                 .iter_mut()
@@ -73,7 +74,7 @@ impl Table {
                 slices.extend(rows.iter_mut().filter_map(Iterator::next));
                 store_column(&base, &mut slices[first..], 0);
             }
-            fill_rows(&mut slices, window, &a);
+            fill_rows(&mut slices, window, &[a]);
         }
         tables
     }
@@ -84,19 +85,7 @@ pub fn row_words<F: Field>(window: Window) -> usize {
 }
 
 pub fn pack_points<F: Field>(points: &[&PublicKey]) -> Vec<Affine<F>> {
-    let (xs, ys) = (pack(points, |point| point.x()), pack(points, |point| point.y()));
-    xs.into_iter().zip(ys).map(|(x, y)| Affine { x, y }).collect()
-}
-
-pub fn double_repeatedly<F: Field>(point: &mut Jacobian<F>, times: usize, a: &Coefficient<F>) {
-    F::compiled(
-        #[inline(always)]
-        || {
-            for _ in 0..times {
-                *point = point.double(a);
-            }
-        },
-    );
+    Affine::zip(&Column::of(points, |point| point.x()), &Column::of(points, |point| point.y()))
 }
 
 /// Stores lane i of `points` as entry `index` of row i; spare lanes are dropped.
@@ -118,10 +107,13 @@ pub fn store_column<F: Field>(points: &Affine<F>, rows: &mut [&mut [u64]], index
 
 /// Completes rows whose first entry is some point B with 3B, 5B, and so on. Each round doubles
 /// their length, by adding 2ᵏ·B to the odd multiples below 2ᵏ.
-pub fn fill_rows<F: Field>(rows: &mut [&mut [u64]], window: Window, a: &Coefficient<F>) {
+///
+/// `a` has one coefficient for all vectors of rows, or one for each.
+pub fn fill_rows<F: Field>(rows: &mut [&mut [u64]], window: Window, a: &[Coefficient<F>]) {
     let mut rounds = Rounds::new();
     let rows_at_once = (ENTRIES_AT_ONCE / window.magnitudes()).max(1).next_multiple_of(F::LANES);
-    for rows in rows.chunks_mut(rows_at_once) {
+    for (chunk, rows) in rows.chunks_mut(rows_at_once).enumerate() {
+        let a = &a[chunk * rows_at_once / F::LANES % a.len()..];
         let mut steps = Vec::new();
         F::compiled(
             #[inline(always)]

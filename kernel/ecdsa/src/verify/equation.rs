@@ -2,34 +2,20 @@
 
 use crate::backend::Arithmetic;
 use crate::batch::Signature;
-use crate::field::{Field, Lanes, Sum, invert_all, pack};
-use crate::int::{Int, is_below};
+use crate::field::column::Column;
+use crate::field::{Field, Lanes, Sum};
+use crate::int::is_below;
 use crate::point::Jacobian;
 
 /// Steps 4 and 5: u = e/s and v = r/s, with one shared inversion. Each s must be in range.
-pub fn scalars<A: Arithmetic>(signatures: &[&Signature]) -> (Vec<Int>, Vec<Int>) {
-    let mut inverses: Vec<A::Fn> = pack(signatures, |signature| &signature.s);
-    invert_all(&mut inverses);
-    let over_s = |numerators: Vec<A::Fn>| {
-        let mut quotients = Vec::with_capacity(numerators.len() * A::Fn::LANES);
-        A::Fn::compiled(
-            #[inline(always)]
-            || {
-                for (&numerator, &inverse) in numerators.iter().zip(&inverses) {
-                    (numerator * inverse).to_ints(|quotient| quotients.push(quotient));
-                }
-            },
-        );
-        quotients.truncate(signatures.len());
-        quotients
-    };
-    (
-        over_s(pack(signatures, |signature| &signature.e)),
-        over_s(pack(signatures, |signature| &signature.r)),
-    )
+pub fn scalars<A: Arithmetic>(signatures: &[&Signature]) -> (Column<A::Fn>, Column<A::Fn>) {
+    let over_s = Column::of(signatures, |signature| &signature.s).reciprocal();
+    let e = Column::of(signatures, |signature| &signature.e);
+    let r = Column::of(signatures, |signature| &signature.r);
+    (&e * &over_s, &r * &over_s)
 }
 
-/// Steps 7 to 9: the lanes in which x(R) mod n = r, for one signature per lane and R ≠ O.
+/// Steps 7 to 9: the lanes in which x(R) mod n = r, for one signature per lane.
 ///
 /// As n < p < 2n, that means x(R) = r, or x(R) = r + n where r + n < p. Chance never gives the
 /// second case, but a signer can.
@@ -40,16 +26,13 @@ pub fn matching_lanes<A: Arithmetic>(point: &Jacobian<A::Fp>, signatures: &[&Sig
         .iter()
         .rev()
         .fold(0, |lanes, signature| lanes << 1 | Lanes::from(is_below(&signature.r, &gap)));
-    A::Fp::compiled(
-        #[inline(always)]
-        || {
-            let zz = point.z.square();
-            let mut matching = point.x.equal_lanes(r * zz);
-            if may_wrap != 0 {
-                let r_plus_n = (r + A::Fp::splat(&A::PARAMS.n)).reduce();
-                matching |= may_wrap & point.x.equal_lanes(r_plus_n * zz);
-            }
-            matching
-        },
-    )
+    let mut matching = point.lanes_with_x(&r);
+    if may_wrap != 0 {
+        let r_plus_n = A::Fp::compiled(
+            #[inline(always)]
+            || (r + A::Fp::splat(&A::PARAMS.n)).reduce(),
+        );
+        matching |= may_wrap & point.lanes_with_x(&r_plus_n);
+    }
+    matching
 }

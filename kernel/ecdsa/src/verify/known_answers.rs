@@ -51,7 +51,7 @@ pub(super) fn passes(backend: Backend, curve: Curve, signature: [&str; 4]) -> bo
         let expected: Vec<bool> = (0..count).map(|index| index % 2 == 0).collect();
         let mut batch = Batch::default();
         for &holds in &expected {
-            batch.push(&key, if holds { DIGEST } else { OTHER_DIGEST }, r, s);
+            batch.push(&key, if holds { DIGEST } else { OTHER_DIGEST }, r, s, None);
         }
         let outcome = verifier.verify_untested(&batch, algorithm);
         outcome.holds == expected && outcome.singles == 0

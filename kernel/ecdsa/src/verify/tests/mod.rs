@@ -1,5 +1,7 @@
 //! Every path of verification, on cases that chance never gives. These run with bounds asserted.
 
+mod equations;
+
 use num_bigint::BigUint;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
@@ -56,7 +58,10 @@ fn every_nonce_and_every_r_on_a_toy_curve() {
             let in_range = (1..n).contains(&r) && (1..n).contains(&s);
             let holds =
                 in_range && xs[over(e + r * secret, s) as usize].is_some_and(|x| x % n == r);
-            cases.push((Case { key: key.clone(), e: e.into(), r: r.into(), s: s.into() }, holds));
+            cases.push((
+                Case { key: key.clone(), e: e.into(), r: r.into(), s: s.into(), hint: None },
+                holds,
+            ));
         };
         for k in 1..n {
             let (e, x) = (rng.random_range(0..8192), xs[k as usize].unwrap());

@@ -1,0 +1,114 @@
+//! The left side of a group's equation: the points zR, each known up to its sign.
+
+use super::Method;
+use crate::backend::Arithmetic;
+use crate::batch::Signature;
+use crate::field::column::Column;
+use crate::field::{Field, square_roots};
+use crate::int::{Int, is_square_mod};
+use crate::key::y_squared;
+use crate::mul::ladder;
+use crate::point::{Affine, Coefficient, Jacobian};
+
+/// Rows of a column whose powers stay in the cache.
+const ROOTS_AT_ONCE: usize = 128;
+
+/// A signature's nonce point.
+#[derive(Clone)]
+pub struct Nonce {
+    /// In the batch.
+    pub index: usize,
+    x: Int,
+    /// y for A1; y² for A2 and A3.
+    y: Int,
+}
+
+/// The nonce points of those signatures that have one.
+pub fn find<A: Arithmetic>(all: &[Signature], indices: &[usize], method: Method) -> Vec<Nonce> {
+    let mut nonces = Vec::with_capacity(indices.len());
+    for indices in indices.chunks(ROOTS_AT_ONCE) {
+        let squares = y_squared::<A>(&Column::of(indices, |&index| &all[index].r));
+        let roots = (method == Method::A1).then(|| square_roots(&squares));
+        let ys = roots.as_ref().map_or(&squares, |(roots, _)| roots).to_ints(indices.len());
+        for (row, (&index, y)) in indices.iter().zip(ys).enumerate() {
+            let is_point = match &roots {
+                Some((_, exact)) => exact.contains::<A::Fp>(row),
+                None => is_square_mod(&y, &A::PARAMS.p),
+            };
+            if is_point {
+                nonces.push(Nonce { index, x: all[index].r, y });
+            }
+        }
+    }
+    nonces
+}
+
+type Columns<A> = Vec<Column<<A as Arithmetic>::Fp>>;
+
+/// The x and y of each nonce point times its multiplier, for each place in a group of `size`.
+pub fn multiply<A: Arithmetic>(
+    nonces: &[Nonce],
+    z: &[Int],
+    size: usize,
+    method: Method,
+) -> (Columns<A>, Columns<A>) {
+    // Packed densely, since there may be too few groups to fill a vector.
+    let mut products = nonces.to_vec();
+    let (mut moved, scalars): (Vec<&mut Nonce>, Vec<Int>) = products
+        .iter_mut()
+        .zip(z.iter().copied())
+        .filter(|(_, z)| z.bit_width_vartime() > 1)
+        .unzip();
+    if !moved.is_empty() {
+        let (x, y) = (Column::of(&moved, |nonce| &nonce.x), Column::of(&moved, |nonce| &nonce.y));
+        let (x, y) = if method == Method::A1 {
+            multiples(&x, &y, &scalars, &[Coefficient::of(A::PARAMS)], A::PARAMS)
+        } else {
+            multiples_without_roots::<A>(&x, &y, &scalars)
+        };
+        for ((nonce, x), y) in
+            moved.iter_mut().zip(x.to_ints(scalars.len())).zip(y.to_ints(scalars.len()))
+        {
+            (nonce.x, nonce.y) = (x, y);
+        }
+    }
+    let groups: Vec<&[Nonce]> = products.chunks(size).collect();
+    let columns = |place: usize| {
+        (Column::of(&groups, |group| &group[place].x), Column::of(&groups, |group| &group[place].y))
+    };
+    (0..size).map(columns).unzip()
+}
+
+fn multiples<F: Field>(
+    x: &Column<F>,
+    y: &Column<F>,
+    scalars: &[Int],
+    a: &[Coefficient<F>],
+    curve: &crate::curve::Params,
+) -> (Column<F>, Column<F>) {
+    let points = ladder::multiply(&Affine::zip(x, y), scalars, a, curve);
+    Affine::unzip(&Jacobian::normalize_all(&points))
+}
+
+/// With f = y², scaling x by f and y by y³ maps (x, y) to (xf, f²) on Y² = X³ + af²X + bf³. That
+/// point has no root in it, and the x of its multiple maps back.
+fn multiples_without_roots<A: Arithmetic>(
+    x: &Column<A::Fp>,
+    f: &Column<A::Fp>,
+    scalars: &[Int],
+) -> (Column<A::Fp>, Column<A::Fp>) {
+    let f_squared = f.square();
+    let a = match Coefficient::<A::Fp>::of(A::PARAMS) {
+        Coefficient::Zero => vec![Coefficient::Zero],
+        _ => (&f.filled(&A::PARAMS.a) * &f_squared)
+            .vectors()
+            .iter()
+            .copied()
+            .map(Coefficient::Other)
+            .collect(),
+    };
+    let (scaled_x, _) = multiples(&(x * f), &f_squared, scalars, &a, A::PARAMS);
+    let x = &scaled_x * &f.reciprocal();
+    let f = y_squared::<A>(&x);
+    (x, f)
+}
