@@ -13,17 +13,28 @@ from contextlib import ExitStack, suppress
 from importlib import metadata
 from pathlib import Path
 
+from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.cluster.link import Link
 from sigfleet.common.errors import SigfleetError, explained
 
 _SECONDS_TO_START = 120
 _SECONDS_TO_EXIT = 3
+# Without the probes, a cut link holds the job for eight minutes.
+_SSH_OPTIONS = "-o BatchMode=yes -o ServerAliveInterval=2 -o ServerAliveCountMax=2"
+# Open MPI 5's names and then 4's. As variables, each version ignores the other's, and the user's
+# own come first. With no tree of launchers, only this host needs to reach the others by ssh.
+_SSH_VARIABLES = {
+    "PRTE_MCA_plm_ssh_args": _SSH_OPTIONS,
+    "PRTE_MCA_plm_ssh_no_tree_spawn": "1",
+    "OMPI_MCA_plm_rsh_args": _SSH_OPTIONS,
+    "OMPI_MCA_plm_rsh_no_tree_spawn": "1",
+}
 
 
 class Launch:
-    """Ranks on this host that run `module`, which gets the path of a socket to connect to."""
+    """Ranks that run `module`, which gets the path of a socket on this host to connect to."""
 
-    def __init__(self, ranks: int, module: str) -> None:
+    def __init__(self, ranks: int, module: str, hostfile: Hostfile | None = None) -> None:
         with ExitStack() as cleanup, explained("start mpiexec"):
             # Shared-memory segments go here too, so that they cannot outlive a killed mpiexec.
             memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
@@ -38,11 +49,11 @@ class Launch:
             program = [sys.executable, "-P", "-m", module, address]
             self._log = cleanup.enter_context(tempfile.TemporaryFile())
             self._process = subprocess.Popen(
-                [*_mpiexec_command(self._folder), "-n", str(ranks), *program],
+                [*_mpiexec_command(self._folder, hostfile), "-n", str(ranks), *program],
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
                 stderr=subprocess.STDOUT,
-                env={**os.environ, "TMPDIR": str(self._folder)},
+                env=_environment(self._folder, hostfile),
                 start_new_session=True,  # Ctrl-C is for the supervisor alone.
             )
             cleanup.callback(self._end_process)
@@ -85,14 +96,21 @@ class Launch:
             self.wait()
 
 
-def _mpiexec_command(folder: Path) -> list[str]:
-    parameters = {
-        # Naming the transports saves a second of probing for others.
-        "pml": "ob1",
-        "btl": "self,vader",
-        "btl_sm_backing_directory": str(folder),
-    }
+def _environment(folder: Path, hostfile: Hostfile | None) -> dict[str, str]:
+    # Other hosts lack the folder, so with a hostfile MPI keeps its files in its usual places.
+    return {**_SSH_VARIABLES, **os.environ} if hostfile else {**os.environ, "TMPDIR": str(folder)}
+
+
+def _mpiexec_command(folder: Path, hostfile: Hostfile | None) -> list[str]:
     command = [_find_mpiexec(), "--oversubscribe", "--bind-to", "none"]
+    # Naming the transports saves a second of probing for others.
+    parameters = {"pml": "ob1"}
+    if hostfile:
+        # By node, or the first host would get a rank on every core before the second got any.
+        command += ["--hostfile", hostfile.path, "--map-by", "node"]
+        parameters["btl"] = "self,vader,tcp"
+    else:
+        parameters |= {"btl": "self,vader", "btl_sm_backing_directory": str(folder)}
     if os.geteuid() == 0:
         command.append("--allow-run-as-root")
     for name, value in parameters.items():

@@ -3,6 +3,7 @@
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Protocol
 
+from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.keyring import make_reader
 from sigfleet.common.messages import Start
@@ -27,7 +28,9 @@ class Engine(Protocol):
         """Release everything, finished or not."""
 
 
-def start_engine(start: Start, ranks: int, world: "World | None") -> Engine:
+def start_engine(
+    start: Start, ranks: int, world: "World | None", hostfile: Hostfile | None = None
+) -> Engine:
     """A worker in this process, the master of the `world` that it is in, or a new cluster."""
     if ranks == 1:
         return LocalWorker(start)
@@ -39,4 +42,4 @@ def start_engine(start: Start, ranks: int, world: "World | None") -> Engine:
         return Master(world, start)
     from sigfleet.pipeline.supervisor import Supervisor
 
-    return Supervisor(start, ranks)
+    return Supervisor(start, ranks, hostfile)

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
@@ -30,6 +31,7 @@ class Job:
     report_path: str | None
     settings: Settings
     ranks: int
+    hostfile: Hostfile | None = None
     batch_size: int | None
     now: float
 
@@ -62,8 +64,9 @@ class Job:
         batches = read_batches(self.inputs, batch_size, self.now)
         # A batch for each thread, one on its way to them, and one on its way back.
         most_open = self.settings.threads + 2
+        start = Start(self.settings, keyring)
         with (
-            closing(start_engine(Start(self.settings, keyring), self.ranks, world)) as engine,
+            closing(start_engine(start, self.ranks, world, self.hostfile)) as engine,
             closing(Output(self.output_path)) as output,
         ):
             for size, reply in replies_in_order(engine, batches, most_open):

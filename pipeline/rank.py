@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import sys
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -12,18 +13,18 @@ from sigfleet.cluster.link import Link
 from sigfleet.cluster.world import MASTER, World
 from sigfleet.common import messages
 from sigfleet.common.batches import Reply
-from sigfleet.common.errors import COULD_NOT_FINISH, describe
+from sigfleet.common.errors import COULD_NOT_FINISH, SigfleetError, describe
 from sigfleet.common.messages import Dismiss, Failure, Finished, Result, Start, Task
 from sigfleet.master.master import Master
 from sigfleet.worker.loop import serve
 
 
-def live(lead: Callable[[World], int]) -> int:
-    """Run `lead` on the master and serve it on the other ranks. Give this rank's exit status."""
+def live(lead: Callable[[World], int], work: Callable[[World], None] = serve) -> int:
+    """Run `lead` on the master and `work` on the other ranks. Give this rank's exit status."""
     world = World()
     try:
         if world.rank != MASTER:
-            serve(world)
+            work(world)
             status = 0
         elif (status := lead(world)) == COULD_NOT_FINISH:
             # Workers may be busy or dead, and an orderly end would wait for them.
@@ -38,9 +39,14 @@ def live(lead: Callable[[World], int]) -> int:
     return status
 
 
-def _lead_for_supervisor(address: str, world: World) -> int:
+def lead_for_supervisor(address: str, relay: Callable[[Link, World], None], world: World) -> int:
+    if not os.path.exists(address):
+        raise SigfleetError(
+            f"no supervisor on {socket.gethostname()}; a hostfile must list first the machine "
+            "that the command runs on"
+        )
     try:
-        _relay(Link.connect(address), world)
+        relay(Link.connect(address), world)
     except (ConnectionError, FileNotFoundError):
         # The supervisor is gone, and if it was killed it could not clean up.
         shutil.rmtree(os.path.dirname(address), ignore_errors=True)
@@ -70,4 +76,4 @@ def _relay(link: Link, world: World) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(live(partial(_lead_for_supervisor, sys.argv[1])))
+    sys.exit(live(partial(lead_for_supervisor, sys.argv[1], _relay)))

@@ -9,6 +9,7 @@ import threading
 from concurrent.futures import Future
 from contextlib import suppress
 
+from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.cluster.launch import Launch
 from sigfleet.common import messages
 from sigfleet.common.batches import Batch, Reply
@@ -19,10 +20,10 @@ from sigfleet.common.tickets import Tickets
 
 
 class Supervisor:
-    def __init__(self, start: Start, ranks: int) -> None:
+    def __init__(self, start: Start, ranks: int, hostfile: Hostfile | None = None) -> None:
         self._tickets = Tickets()
         self._nodes: list[Node] = []
-        self._launch = Launch(ranks, "sigfleet.pipeline.rank")
+        self._launch = Launch(ranks, "sigfleet.pipeline.rank", hostfile)
         try:
             self._listener = threading.Thread(target=self._listen, name="listener", daemon=True)
             self._listener.start()

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sigfleet import _kernel
+from sigfleet.cli.ranks import hostfile_option, ranks_in_use
 from sigfleet.cli.summary import summary
 from sigfleet.cli.terminal import progress_bar
 from sigfleet.cluster.environment import launched
+from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import ALL_VALID, SOME_NOT_VALID, SigfleetError
 from sigfleet.common.output import STANDARD_OUTPUT
@@ -49,8 +51,10 @@ _MEBIBYTE = 1 << 20
     "--ranks",
     metavar="RANKS",
     type=click.IntRange(1, 4096),
-    help="Start an MPI cluster of a master and RANKS - 1 workers.  [default: one process]",
+    help="Start an MPI cluster of a master and RANKS - 1 workers.  "
+    "[default: one process, or a rank for each slot of the hostfile]",
 )
+@hostfile_option
 @click.option(
     "--threads",
     metavar="N",
@@ -90,6 +94,7 @@ def verify(
     report: str | None,
     at: float | None,
     ranks: int | None,
+    hostfile: Hostfile | None,
     threads: int | None,
     batch_size: int | None,
     table_memory: int,
@@ -99,7 +104,8 @@ def verify(
 
     Each record gets one verdict on standard output, in input order. Both are JSON Lines.
     """
-    ranks = _ranks_in_use(ranks, files)
+    _require_usable_input(files)
+    ranks = ranks_in_use(ranks, hostfile, default=hostfile.slots if hostfile else 1)
     job = Job(
         inputs=files or [STANDARD_INPUT],
         keyring_path=keys,
@@ -111,6 +117,7 @@ def verify(
             **settings,
         ),
         ranks=ranks,
+        hostfile=hostfile,
         batch_size=batch_size,
         now=time.time() if at is None else at,
     )
@@ -121,21 +128,13 @@ def verify(
     return ALL_VALID if account.tally.all_valid() else SOME_NOT_VALID
 
 
-def _ranks_in_use(asked: int | None, files: tuple[str, ...]) -> int:
-    given = launched()
-    if given is None:
-        if not files and os.isatty(0):
-            raise SigfleetError(
-                "name a file of records, or pipe one in; see sigfleet verify --help"
-            )
-        return asked or 1
-    if not files or STANDARD_INPUT in files:
+def _require_usable_input(files: tuple[str, ...]) -> None:
+    if launched() and (not files or STANDARD_INPUT in files):
         raise SigfleetError(
             "standard input is unreliable under mpirun: name a file, or use -n in place of mpirun"
         )
-    if asked not in (None, given.size):
-        raise SigfleetError(f"-n {asked} differs from the {given.size} that mpirun started")
-    return given.size
+    if not files and os.isatty(0):
+        raise SigfleetError("name a file of records, or pipe one in; see sigfleet verify --help")
 
 
 def _cores() -> int:
