@@ -8,7 +8,7 @@ KERNEL := --manifest-path kernel/Cargo.toml
 KERNEL_SOURCES := $(wildcard kernel/Cargo.* kernel/*/Cargo.toml) $(shell find kernel/*/src -name '*.rs')
 RUST_NEEDED := $(shell sed -n 's/^rust-version = "\(.*\)"/\1/p' kernel/Cargo.toml)
 
-.PHONY: run install test lint format bench constraints clean rust
+.PHONY: run install test lint format bench experiments constraints clean rust
 
 run: install
 	@$(BIN)/python -P -m sigfleet.experiments.demo
@@ -34,6 +34,9 @@ format: .venv/dev-tools
 
 bench: install
 	@$(BIN)/sigfleet bench
+
+experiments: install
+	@$(BIN)/sigfleet experiment all --out out
 
 constraints: install .venv/dev-tools
 	$(BIN)/python -m pip install --quiet --upgrade --upgrade-strategy eager --group dev --editable .

@@ -19,11 +19,9 @@ _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 def main() -> NoReturn:
     _reserve_closed_streams()
     given = launched()
-    if given and given.size > 1 and sys.argv[1:2] == ["verify"]:
-        from sigfleet.pipeline.rank import live
-
+    if given and given.size > 1 and sys.argv[1:2] in (["verify"], ["experiment"]):
         try:
-            status = live(_run)
+            status = _run_as_rank(sys.argv[1])
         except Exception as error:
             status = _fail(describe(error))
     else:
@@ -44,6 +42,16 @@ def _reserve_closed_streams() -> None:
             os.fstat(descriptor)
         except OSError:
             os.open(os.devnull, mode)  # It takes the lowest free number.
+
+
+def _run_as_rank(command: str) -> int:
+    from sigfleet.pipeline.rank import live
+
+    if command == "verify":
+        return live(_run)
+    from sigfleet.experiments.trials.station import serve
+
+    return live(_run, serve)
 
 
 def _run(world: "World | None") -> int:

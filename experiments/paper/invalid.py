@@ -1,0 +1,98 @@
+"""What bad signatures cost. The paper times only batches in which all are valid."""
+
+from random import Random
+
+from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Series, Table
+from sigfleet.experiments.trials.estimate import MICROSECONDS, Estimate
+from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, Form
+from sigfleet.experiments.trials.lab import Case, Lab
+from sigfleet.experiments.trials.traffic import Traffic, Workload
+from sigfleet.gateway.network import Network
+
+_PER_CENTS, _SIGNATURES = [0, 0.1, 0.3, 1, 3, 10, 25, 50], 2048
+_QUICK_PER_CENTS, _QUICK_SIGNATURES = [0, 1, 10, 50], 512
+
+
+def run(lab: Lab) -> Findings:
+    options = lab.options
+    count = _QUICK_SIGNATURES if options.is_quick else _SIGNATURES
+    forms = [INDIVIDUAL, LANES, *options.sound_forms(), Form.sound("ecdsa-star")]
+    rows: list[list[Cell]] = []
+    panels = {
+        "warm": _measure(lab, forms, count, rows, key_tables=True),
+        "new": _measure(lab, forms, count, rows, key_tables=False),
+    }
+    notes = [
+        f"One worker verifies {count} {options.curve} signatures, of which a share, at random "
+        "places, belong to messages altered after signing. All forms are sound, and ECDSA* gets "
+        "correct hints. Times are CPU time in the kernel, fallback included, without parsing, "
+        "hashing or messages.",
+        f"With warm keys, the signers ({options.signers}) have tables already. With new keys, each "
+        "signature has a key of its own, and no key a table. Individual verification never uses a "
+        "table; lanes does, and has no groups to fail.",
+    ]
+    figure = Figure(
+        "invalid",
+        "Cost against the share of bad signatures",
+        "A group with a bad signature fails, and its work is lost.",
+        "bad signatures, %",
+        "CPU µs a signature",
+        [list(panels.values())],
+        x_scale="share",
+    )
+    columns = [
+        *("keys", "form", "group_size", "bad_pct", "bad", "us_per_signature", "spread_pct"),
+        *("groups", "fallbacks"),
+    ]
+    caption = "fallbacks counts the groups that were not accepted."
+    tables = [
+        *(
+            Table.of(panel, f"invalid-{name}-keys", "CPU µs a signature.", "bad_pct")
+            for name, panel in panels.items()
+        ),
+        Table("invalid", "Groups and fallbacks", caption, columns, rows),
+    ]
+    return Findings("invalid", "Invalid: the cost of bad signatures", notes, [figure], tables)
+
+
+def _measure(
+    lab: Lab, forms: list[Form], count: int, rows: list[list[Cell]], *, key_tables: bool
+) -> Panel:
+    """Adds to `rows` one for each form and share."""
+    options = lab.options
+    title, signers = ("warm keys", options.signers) if key_tables else ("new keys", count)
+    honest, tampered = (
+        Traffic.of(
+            Network(signers, options.curve, options.seed, {"tamper": rate}, hints=True), count
+        )
+        for rate in (0, 1)
+    )
+    # Exact counts, and each set of bad places within the next, keep chance out of the curve.
+    places = Random(options.seed).sample(range(count), count)
+    workloads: dict[float, Workload] = {}
+    for per_cent in _QUICK_PER_CENTS if options.is_quick else _PER_CENTS:
+        readings = list(honest.readings)
+        for place in places[: round(count * per_cent / 100)]:
+            readings[place] = tampered.readings[place]
+        workloads[per_cent] = Workload.of(readings)
+
+    lab.load(honest, key_tables=key_tables)
+    lab.settle(workloads[0], workers=1)
+    cases = {(form, p): Case(form, load) for p, load in workloads.items() for form in forms}
+    samples = lab.measure(title, cases)
+
+    series = []
+    for form in forms:
+        points = []
+        for per_cent, workload in workloads.items():
+            runs = samples[form, per_cent]
+            cost = Estimate.of((run.kernel_cpu for run in runs), MICROSECONDS / count)
+            points.append((per_cent, cost))
+            rows.append(
+                [
+                    *(title, form.label, form.group_size, per_cent, workload.truth.count(False)),
+                    *(cost.median, cost.spread, runs[0].groups, runs[0].fallbacks),
+                ]
+            )
+        series.append(Series(form, points))
+    return Panel(title, series)

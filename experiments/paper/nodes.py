@@ -1,0 +1,123 @@
+"""The paper's Tables V to VII: a master scatters one batch to its workers.
+
+The paper does not say what its columns N1 to N7 are, so both readings are measured: the time of
+node k, and the time with k nodes.
+"""
+
+from sigfleet.experiments.paper import published
+from sigfleet.experiments.paper.nodes_tables import NodeSamples
+from sigfleet.experiments.reporting.findings import Figure, Findings, Panel, Series
+from sigfleet.experiments.trials.estimate import MILLISECONDS, Estimate
+from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, Form
+from sigfleet.experiments.trials.lab import Case, Lab
+
+_SIZES = [1 << power for power in range(1, 13)]
+_QUICK_SIZES = _SIZES[:6]
+# Up to here every number of nodes is tried; beyond it, only doublings and the whole cluster.
+_NODES_OF_PAPER = 7
+
+
+def run(lab: Lab) -> Findings:
+    options = lab.options
+    sizes = _QUICK_SIZES if options.is_quick else _SIZES
+    counts = [
+        count
+        for count in range(1, options.ranks + 1)
+        if count <= _NODES_OF_PAPER or count.bit_count() == 1 or count == options.ranks
+    ]
+    sound = options.sound_forms()
+    unsound = published.forms_beside(sound, options.group_size)
+
+    traffic = lab.traffic(options.signers, _SIZES[-1])
+    lab.load(traffic, key_tables=True)
+    for workers in (0, options.ranks - 1):
+        lab.settle(traffic.first(_SIZES[-1]), workers)
+    plan = [
+        *((form, count) for form in [*sound, LANES] for count in counts),
+        *((form, options.ranks) for form in [*unsound, INDIVIDUAL]),
+        (INDIVIDUAL, 1),
+    ]
+    workloads = {size: traffic.first(size) for size in sizes}
+    cases = {
+        (form, size, count): Case(form, workloads[size], workers=count - 1)
+        for size in sizes
+        for form, count in plan
+    }
+    results = NodeSamples(lab.measure(f"{options.ranks} nodes", cases), sizes, counts)
+
+    every = [INDIVIDUAL, LANES, *sound, *unsound]
+    tables = [
+        *(results.by_node(form) for form in [*sound, LANES]),
+        *(results.by_count(form) for form in [*sound, LANES]),
+        results.scaling([*sound, LANES]),
+        results.side_by_side(every),
+        results.compute_and_waiting(every),
+        *(results.by_node(form) for form in unsound),
+        published.node_times(),
+    ]
+    title = f"Nodes: one batch on a master and {options.ranks - 1} workers"
+    figures = _figures(results, every, [*sound, LANES])
+    return Findings("nodes", title, _notes(lab), figures, tables)
+
+
+def _notes(lab: Lab) -> list[str]:
+    return [
+        f"The master splits a batch of valid {lab.options.curve} signatures (signers: "
+        f"{lab.options.signers}) evenly among the workers, and gathers their verdicts. A worker "
+        "cuts its share into groups, and verifies a remainder of one singly: so a batch no larger "
+        "than the number of workers involves no batch equation at all.",
+        "Every time here includes parsing, hashing and rendering verdicts. Tables are warm, as in "
+        "a long run of verify. Individual verification uses no tables and no vector instructions, "
+        "so a gain over it mixes theirs with that of batching. The fair yardstick is lanes, which "
+        "has both and no batch equation.",
+        "Ranks poll for messages and sleep in between, for 0.1 ms or a tenth of the time waited so "
+        "far. They are woken before each run, but on small batches these sleeps and the messages "
+        "still outweigh the arithmetic; the table of compute and waiting parts the two.",
+    ]
+
+
+def _figures(results: NodeSamples, every: list[Form], scaled: list[Form]) -> list[Figure]:
+    sizes, counts = results.sizes, results.counts
+    whole = [Series(form, [(size, results.wall(form, size)) for size in sizes]) for form in every]
+    compute = [
+        Series(form, [(size, results.compute(form, size)) for size in sizes]) for form in every
+    ]
+
+    def speed_up(form: Form, size: int) -> Series:
+        alone = results.wall(form, size, 1).median
+        samples = ((count, results.samples[form, size, count]) for count in counts)
+        return Series(
+            form,
+            [
+                (count, Estimate.of((1 / run.wall for run in runs), alone / MILLISECONDS))
+                for count, runs in samples
+            ],
+        )
+
+    shown_sizes = [sizes[len(sizes) // 2 - 1], sizes[-1]]
+    return [
+        Figure(
+            "nodes-time",
+            f"Time for one batch on {counts[-1]} nodes",
+            "Left, what the master sees. Right, the CPU time of the worker that computed longest.",
+            "batch size",
+            "ms",
+            [
+                [
+                    Panel("scatter to gather (N1, wall)", whole),
+                    Panel("busiest worker (CPU)", compute),
+                ]
+            ],
+        ),
+        Figure(
+            "nodes-speed-up",
+            "Speed-up with k nodes",
+            "Over one node that verifies the whole batch by the same algorithm. From two nodes on, "
+            "one is the master and verifies nothing.",
+            "nodes",
+            "speed-up in wall time",
+            [[Panel(f"batch of {s}", [speed_up(form, s) for form in scaled]) for s in shown_sizes]],
+            x_scale="linear",
+            level=1,
+        ),
+    ]

@@ -1,0 +1,106 @@
+"""Adds to an experiment's findings how, where and with what they were measured."""
+
+import platform
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from importlib import metadata
+
+from sigfleet import _kernel
+from sigfleet.experiments.reporting.findings import Cell, Findings, Table
+from sigfleet.experiments.trials.estimate import MILLISECONDS
+from sigfleet.experiments.trials.lab import Lab
+from sigfleet.experiments.trials.trial import Seat
+
+_UNSOUND = (
+    'A form marked "published (unsound)" is the check as the paper prints it, without random '
+    "multipliers. It accepts forged signatures, as the soundness experiment shows, and runs only "
+    "in these experiments."
+)
+_QUICK = "This was a quick run: few repeats and small sizes. Use a full run for figures to quote."
+
+
+def with_provenance(findings: Findings, lab: Lab) -> Findings:
+    options, seats = lab.options, lab.seats
+    packages = (f"{name} {metadata.version(name)}" for name in ("mpi4py", "cryptography"))
+    software = [f"sigfleet {_kernel.VERSION}", f"Python {platform.python_version()}", seats[0].mpi]
+    setting = {
+        "Date": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        "CPU": _distinct(seat.cpu for seat in seats),
+        "Backend": _distinct(seat.backend for seat in seats),
+        "Ranks": str(len(seats)),
+        "Hosts": _distinct(seat.host for seat in seats),
+        "Versions": ", ".join([*software, *packages]),
+        "Seed": str(options.seed),
+        "Repeats": str(options.repeats),
+    }
+    notes, tables = list(findings.notes), [*findings.tables, _seats_table(findings.name, seats)]
+    if lab.log:
+        notes.append(
+            f"Each time is the median of {options.repeats} runs after a warm-up run, and the runs "
+            "of different cases take turns. A spread is the interquartile range in per cent of the "
+            "median; plots shade the same range. Every run's verdicts matched the truth."
+        )
+        tables.append(_samples_table(findings.name, lab))
+    if any(measured.case.form.is_unsound for measured in lab.log):
+        notes.append(_UNSOUND)
+    warnings = [*shared_cores(seats), *[_QUICK] * options.is_quick] if lab.log else []
+    return replace(findings, setting=setting, notes=notes, tables=tables, warnings=warnings)
+
+
+def footer(seats: Sequence[Seat]) -> str:
+    """The setting in one line."""
+    backends = _distinct(seat.backend for seat in seats)
+    crowding = ", oversubscribed" if shared_cores(seats) else ""
+    return f"{seats[-1].cpu}, {backends} backend, {len(seats)} ranks{crowding}"
+
+
+def shared_cores(seats: Sequence[Seat]) -> list[str]:
+    """A statement for each machine that has more ranks than the cores that they may use."""
+    machines: dict[str, list[Seat]] = defaultdict(list)
+    for seat in seats:
+        machines[seat.machine].append(seat)
+    statements = []
+    for sharing in machines.values():
+        cores = len({core for seat in sharing for core in seat.cores})
+        if len(sharing) > cores:
+            statements.append(
+                f"Oversubscribed: {len(sharing)} ranks share {cores} core{'s' * (cores > 1)} on "
+                f"{_distinct(seat.host for seat in sharing)}. Wall times include waiting for a "
+                "core, so they do not show how separate nodes scale. CPU times suffer less."
+            )
+    return statements
+
+
+def _distinct(values: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(values))
+
+
+def _seats_table(name: str, seats: Sequence[Seat]) -> Table:
+    rows: list[list[Cell]] = [
+        [f"N{s.rank + 1}", "worker" if s.rank else "master", s.host, s.cpu, len(s.cores), s.backend]
+        for s in seats
+    ]
+    columns = ["node", "role", "host", "cpu", "usable_cores", "backend"]
+    return Table(f"{name}-ranks", "Ranks", "Where each node ran.", columns, rows)
+
+
+def _samples_table(name: str, lab: Lab) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            *(step, case.form.label, case.form.group_size, case.workload.batch.records),
+            *(case.workload.truth.count(False), case.workers, repeat, sample.wall * MILLISECONDS),
+            *(rank + 1, share.records, share.groups, share.fallbacks),
+            *(seconds * MILLISECONDS for seconds in (share.wall, share.cpu, share.kernel_cpu)),
+        ]
+        for step, case, samples in lab.log
+        for repeat, sample in enumerate(samples, 1)
+        for rank, share in enumerate(sample.shares, 1 if case.workers else 0)
+    ]
+    columns = [
+        *("step", "form", "group_size", "batch_size", "bad", "workers", "repeat", "master_wall_ms"),
+        *("node", "signatures", "groups", "fallbacks", "wall_ms", "cpu_ms", "kernel_cpu_ms"),
+    ]
+    caption = "Every timed run, with a row for each node that verified a share of it."
+    return Table(f"{name}-samples", "Samples", caption, columns, rows, is_data_only=True)

@@ -1,0 +1,1 @@
+"""From an experiment's findings to CSV, Markdown, LaTeX, plots and HTML."""

@@ -1,0 +1,86 @@
+"""The output folder. Each experiment leaves NAME.json there, and the report is made of them all."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from sigfleet.common.errors import explained
+from sigfleet.experiments.reporting.findings import Figure, Findings, Table
+from sigfleet.experiments.reporting.page import as_html
+from sigfleet.experiments.reporting.text import as_csv, as_latex, as_markdown
+
+FORMAT_VERSION = 1
+
+
+class Folder:
+    def __init__(self, path: str) -> None:
+        self._path = Path(path)
+        self.report = self._path / "report.html"
+        # Found out now, and not after minutes of measuring.
+        with explained(f"write in {path}"):
+            self._path.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self._path).close()
+
+    def add(self, findings: Findings, footer: str) -> None:
+        """`footer` goes on each plot."""
+        from sigfleet.experiments.reporting.plots import draw  # matplotlib takes a second to load.
+
+        files = dict(findings.attachments)
+        for figure in findings.figures:
+            for suffix, image in draw(figure, footer).items():
+                files[f"{figure.name}.{suffix}"] = image
+        for table in findings.tables:
+            files[f"{table.name}.csv"] = as_csv(table).encode()
+        files[f"{findings.name}.md"] = as_markdown(findings).encode()
+        files[f"{findings.name}.tex"] = as_latex(findings).encode()
+        files[f"{findings.name}.json"] = _stored(findings)
+        for name, data in files.items():
+            self._write(name, data)
+
+    def write_report(self, names: Iterable[str]) -> list[str]:
+        """Of those experiments that were ever run here. Gives a warning for each one left out."""
+        experiments, images, warnings = [], {}, []
+        for name in names:
+            if not (self._path / f"{name}.json").exists():
+                continue
+            try:
+                findings = _restored((self._path / f"{name}.json").read_bytes())
+                for figure in findings.figures:
+                    png = self._path / os.path.basename(f"{figure.name}.png")
+                    images[figure.name] = png.read_bytes()
+                as_html([findings], images, [])  # One damaged file must not cost the others.
+                experiments.append(findings)
+            except (OSError, ValueError, TypeError, LookupError, AttributeError):
+                warnings.append(
+                    f"The report leaves out {name}: its files are damaged, or {name}.json is not "
+                    f"of format version {FORMAT_VERSION}. Run that experiment again."
+                )
+        self._write(self.report.name, as_html(experiments, images, warnings).encode())
+        return warnings
+
+    def _write(self, name: str, data: bytes) -> None:
+        with explained(f"write {self._path / name}"):
+            (self._path / name).write_bytes(data)
+
+
+def _stored(findings: Findings) -> bytes:
+    """Only what the report shows. The rest is in the CSV files and the images."""
+    slim = replace(
+        findings,
+        figures=[replace(figure, panels=()) for figure in findings.figures],
+        tables=[replace(each, rows=()) if each.is_data_only else each for each in findings.tables],
+        attachments={},
+    )
+    return json.dumps({"version": FORMAT_VERSION, **asdict(slim)}).encode() + b"\n"
+
+
+def _restored(data: bytes) -> Findings:
+    fields = json.loads(data)
+    if fields.pop("version") != FORMAT_VERSION:
+        raise ValueError("another format version")
+    figures = [Figure(**figure) for figure in fields.pop("figures")]
+    tables = [Table(**table) for table in fields.pop("tables")]
+    return Findings(**fields, figures=figures, tables=tables)

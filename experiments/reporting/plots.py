@@ -1,0 +1,120 @@
+"""Draws figures. An algorithm has one colour everywhere, and its unsound form is dashed."""
+
+import io
+import math
+from typing import Any
+
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+
+from sigfleet.experiments.reporting.findings import Figure, Panel, Series
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, and markers for print.
+_STYLES = {
+    "individual": ("#000000", "x"),
+    "lanes": ("#777777", "D"),
+    "a1": ("#0072B2", "o"),
+    "a2": ("#D55E00", "s"),
+    "a3": ("#009E73", "^"),
+    "ecdsa-star": ("#CC79A7", "*"),
+}
+_PANEL_INCHES = (3.9, 3.1)
+_NARROWEST_INCHES = 8.5
+_MOST_TICKS = 9
+
+
+def draw(figure: Figure, footer: str) -> dict[str, bytes]:
+    """The figure as files, by suffix. The footer keeps the setting with a plot that is copied."""
+    rows, columns = len(figure.panels), len(figure.panels[0])
+    width = max(_NARROWEST_INCHES, _PANEL_INCHES[0] * columns)
+    canvas = Canvas(figsize=(width, _PANEL_INCHES[1] * rows + 1.5), layout="constrained")
+    grid = canvas.subplots(rows, columns, sharex=True, sharey=True, squeeze=False)
+    for axes_row, panels in zip(grid, figure.panels, strict=True):
+        for axes, panel in zip(axes_row, panels, strict=True):
+            axes.set_title(panel.title, fontsize=10)
+            axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
+            (_draw_bars if figure.x_scale == "bars" else _draw_lines)(axes, panel, figure)
+            axes.label_outer()
+
+    legend: dict[str, Any] = {}
+    for axes in grid.flat:
+        handles, labels = axes.get_legend_handles_labels()
+        legend.update(zip(labels, handles, strict=True))
+    if legend:
+        labels = sorted(legend, key=lambda label: (not label[0].isupper(), label))
+        handles = [legend[label] for label in labels]
+        canvas.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
+    canvas.suptitle(f"{figure.title}\n{footer}", fontsize=10, parse_math=False)
+
+    files = {}
+    for suffix in ("png", "pdf"):
+        file = io.BytesIO()
+        canvas.savefig(file, format=suffix, dpi=130)
+        files[suffix] = file.getvalue()
+        canvas.set_layout_engine("none")  # Laying out takes most of the time; once is enough.
+    return files
+
+
+def _draw_lines(axes: Axes, panel: Panel, figure: Figure) -> None:
+    for series in panel.series:
+        _draw_line(axes, series)
+    if panel.claim:
+        first, last = panel.claim
+        label = "where the paper says that its unsound form pays"
+        axes.axvspan(first - 0.4, last + 0.4, color="#F0E442", alpha=0.25, lw=0, label=label)
+    if figure.level is not None:
+        axes.axhline(figure.level, color="#444444", linewidth=0.8)
+
+    plain = ticker.FuncFormatter(lambda value, _: f"{value:g}")
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter(plain)
+    axes.yaxis.set_minor_formatter(ticker.NullFormatter())
+    every = [series for row in figure.panels for each in row for series in each.series]
+    heights = [estimate.median for series in every for _, estimate in series.points]
+    if max(heights) < 100 * min(heights):
+        axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+
+    ticks = sorted({x for series in every for x, _ in series.points})
+    if figure.x_scale == "linear":
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+    else:
+        if figure.x_scale == "share":
+            axes.set_xscale("symlog", linthresh=ticks[1], linscale=0.4)
+            axes.set_xlim(-0.3 * ticks[1], 1.3 * ticks[-1])
+        else:
+            axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_locator(
+            ticker.FixedLocator(ticks[:: math.ceil(len(ticks) / _MOST_TICKS)])
+        )
+        axes.xaxis.set_minor_locator(ticker.NullLocator())
+        axes.xaxis.set_major_formatter(plain)
+    axes.grid(alpha=0.25)
+
+
+def _draw_line(axes: Axes, series: Series) -> None:
+    colour, marker = _STYLES[series.form.algorithm]
+    xs = [x for x, _ in series.points]
+    medians, lows, highs = zip(*(estimate for _, estimate in series.points), strict=True)
+    axes.fill_between(xs, lows, highs, color=colour, alpha=0.15, linewidth=0)
+    axes.plot(
+        xs,
+        medians,
+        label=series.form.label,
+        color=colour,
+        linewidth=1.3,
+        linestyle="--" if series.form.is_unsound else "-",
+        marker=marker,
+        markersize=4,
+        markerfacecolor="white" if series.form.is_unsound else colour,
+    )
+
+
+def _draw_bars(axes: Axes, panel: Panel, figure: Figure) -> None:
+    bars = axes.barh(
+        [series.form.label for series in panel.series],
+        [series.points[0][1].median for series in panel.series],
+        color=[_STYLES[series.form.algorithm][0] for series in panel.series],
+    )
+    axes.bar_label(bars, fmt="%g", padding=3)
+    axes.set(xlim=(0, 115), ylim=(len(panel.series) - 0.5, -0.5))

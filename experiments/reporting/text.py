@@ -1,0 +1,137 @@
+"""Findings as CSV, Markdown and LaTeX. Text, such as a host's name, stays text in each."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Iterator
+
+from tabulate import tabulate
+
+from sigfleet.experiments.reporting.findings import Cell, Findings, Table
+
+_DIGITS_SHOWN, _DIGITS_IN_CSV = 3, 5
+_NUMBER = re.compile(r"-?[0-9.]*")
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    # In braces, or at the start of a row they would pass for options of the line break before it.
+    **{character: f"{{{character}}}" for character in "[]*"},
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "µ": r"\textmu{}",
+    "×": r"\texttimes{}",
+}
+
+
+def shown(cell: Cell, digits: int = _DIGITS_SHOWN) -> str:
+    """On one line. A measurement gets so many significant digits, and no exponent."""
+    if isinstance(cell, float):
+        decimals = digits - 1 - math.floor(math.log10(abs(cell))) if cell else 0
+        return f"{cell:.{max(0, decimals)}f}"
+    return "" if cell is None else "".join(c if c.isprintable() else " " for c in str(cell))
+
+
+def is_text_column(table: Table, column: int) -> bool:
+    return not all(_NUMBER.fullmatch(shown(row[column])) for row in table.rows)
+
+
+def as_csv(table: Table) -> str:
+    def inert(cell: Cell) -> str:
+        text = shown(cell, _DIGITS_IN_CSV)
+        is_formula = isinstance(cell, str) and text.lstrip().startswith(_FORMULA_STARTS)
+        return f"'{text}" if is_formula else text
+
+    file = io.StringIO()
+    rows = [table.columns, *table.rows]
+    csv.writer(file, lineterminator="\n").writerows(map(inert, row) for row in rows)
+    return file.getvalue()
+
+
+def as_plain_text(table: Table) -> str:
+    return f"{table.title}\n{_grid(table, str, 'simple')}"
+
+
+def as_markdown(findings: Findings) -> str:
+    return "\n\n".join(_markdown_blocks(findings)) + "\n"
+
+
+def as_latex(findings: Findings) -> str:
+    """A section to `\\input`."""
+    return "\n\n".join(_latex_blocks(findings)) + "\n"
+
+
+def _markdown(text: str) -> str:
+    # An underscore within a word is no emphasis, and column names are full of them.
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", shown(text))
+
+
+def _latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in shown(text))
+
+
+def _grid(table: Table, escape: Callable[[str], str], style: str) -> str:
+    rows = [[escape(shown(cell)) for cell in row] for row in table.rows]
+    sides = ["left" if is_text_column(table, i) else "right" for i in range(len(table.columns))]
+    headers = list(map(escape, table.columns))
+    return tabulate(rows, headers, style, colalign=sides, disable_numparse=True)
+
+
+def _markdown_blocks(findings: Findings) -> Iterator[str]:
+    yield f"# {_markdown(findings.title)}"
+    yield from (f"> {_markdown(warning)}" for warning in findings.warnings)
+    yield from map(_markdown, findings.notes)
+    yield "\n".join(f"- {name}: {_markdown(value)}" for name, value in findings.setting.items())
+    for figure in findings.figures:
+        yield f"## {_markdown(figure.title)}"
+        yield f"![{_markdown(figure.title)}]({figure.name}.png)"
+        yield _markdown(figure.caption)
+    for table in findings.tables:
+        yield f"## {_markdown(table.title)}"
+        yield f"{_markdown(table.caption)} Data: [{table.name}.csv]({table.name}.csv)."
+        if not table.is_data_only:
+            yield _grid(table, _markdown, "pipe")
+
+
+def _latex_blocks(findings: Findings) -> Iterator[str]:
+    yield r"% Needs \usepackage{booktabs,graphicx,longtable}. Wide tables need a landscape page."
+    yield rf"\section*{{{_latex(findings.title)}}}"
+    yield from (rf"\textbf{{{_latex(warning)}}}" for warning in findings.warnings)
+    yield from map(_latex, findings.notes)
+    yield " ".join(f"{name}: {_latex(value)}." for name, value in findings.setting.items())
+    for figure in findings.figures:
+        yield "\n".join(
+            [
+                r"\begin{figure}[htbp]\centering",
+                rf"\includegraphics[width=\linewidth,height=0.7\textheight,keepaspectratio]"
+                rf"{{{figure.name}.pdf}}",
+                rf"\caption{{{_latex(figure.title)}. {_latex(figure.caption)}}}",
+                rf"\label{{fig:{figure.name}}}",
+                r"\end{figure}",
+            ]
+        )
+    yield from (_latex_table(table) for table in findings.tables if not table.is_data_only)
+
+
+def _latex_table(table: Table) -> str:
+    sides = "".join("l" if is_text_column(table, i) else "r" for i in range(len(table.columns)))
+    header, *rows = (
+        " & ".join(_latex(shown(cell)) for cell in row) + r" \\"
+        for row in [table.columns, *table.rows]
+    )
+    return "\n".join(
+        [
+            rf"{{\footnotesize\begin{{longtable}}{{{sides}}}",
+            rf"\caption{{{_latex(table.title)}. {_latex(table.caption)}}}"
+            rf"\label{{tab:{table.name}}}\\",
+            rf"\toprule {header} \midrule \endfirsthead",
+            rf"\toprule {header} \midrule \endhead",
+            *rows,
+            r"\bottomrule",
+            r"\end{longtable}}",
+        ]
+    )

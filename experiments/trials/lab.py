@@ -1,0 +1,108 @@
+"""The method that all experiments share: warm up, repeat in turn, and check every verdict."""
+
+from collections.abc import Callable, Hashable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias, TypeVar
+
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.messages import Start
+from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
+from sigfleet.common.verdicts import Verdicts
+from sigfleet.experiments.trials.forms import LANES, PAPER_ALGORITHMS, Form
+from sigfleet.experiments.trials.traffic import Traffic, Workload
+from sigfleet.experiments.trials.trial import Cluster, Sample, Seat, Trial
+from sigfleet.gateway.network import Network
+
+# The kernel widens its table for G as signatures come, for the last time at 50,000.
+_SETTLING_SIGNATURES, _QUICK_SETTLING_SIGNATURES = 50_000, 2_000
+
+Key = TypeVar("Key", bound=Hashable)
+# Takes a step's name and its number of runs, and gives a function to call with those done.
+Progress: TypeAlias = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    ranks: int
+    is_quick: bool
+    backend: str
+    curve: str
+    signers: int
+    group_size: int | None
+    repeats: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        """Refuse now what would otherwise fail in the middle of a long run."""
+        if self.ranks < 2:
+            raise SigfleetError("an experiment needs at least 2 ranks: a master and a worker")
+        self.sound_forms()
+        Network(1, self.curve, self.seed, {})
+
+    def sound_forms(self) -> list[Form]:
+        return [Form.sound(algorithm, self.group_size) for algorithm in PAPER_ALGORITHMS]
+
+
+class Case(NamedTuple):
+    form: Form
+    workload: Workload
+    workers: int = 1
+
+
+class Measured(NamedTuple):
+    step: str
+    case: Case
+    samples: list[Sample]
+
+
+class Lab:
+    """Serves one experiment, and keeps every sample of it."""
+
+    def __init__(self, cluster: Cluster, options: Options, progress: Progress) -> None:
+        self.options = options
+        self.seats: list[Seat] = []
+        self.log: list[Measured] = []
+        self._cluster, self._progress = cluster, progress
+
+    def traffic(self, signers: int, count: int, curve: str | None = None) -> Traffic:
+        network = Network(signers, curve or self.options.curve, self.options.seed, {})
+        return Traffic.of(network, count)
+
+    def load(self, traffic: Traffic, *, key_tables: bool) -> None:
+        table_bytes = DEFAULT_TABLE_BYTES if key_tables else 0
+        settings = Settings(backend=self.options.backend, table_bytes=table_bytes)
+        self.seats = self._cluster.load(Start(settings, traffic.keyring))
+
+    def settle(self, workload: Workload, workers: int) -> None:
+        """Bring the tables of these workers, or with none the master's, to their steady state."""
+        wanted = _QUICK_SETTLING_SIGNATURES if self.options.is_quick else _SETTLING_SIGNATURES
+        for _ in range(0, wanted * max(1, workers), workload.batch.records):
+            self.run(Case(LANES, workload, workers))
+
+    def measure(self, step: str, cases: Mapping[Key, Case]) -> dict[Key, list[Sample]]:
+        """Each round runs every case once, so a machine whose speed drifts moves them all."""
+        samples: dict[Key, list[Sample]] = {key: [] for key in cases}
+        rounds = 1 + self.options.repeats
+        with self._progress(step, rounds * len(cases)) as advance:
+            for round_number in range(rounds):
+                for key, case in cases.items():
+                    sample = self.run(case)
+                    if round_number > 0:  # The first is the warm-up.
+                        samples[key].append(sample)
+                    advance(1)
+        self.log += [Measured(step, case, samples[key]) for key, case in cases.items()]
+        return samples
+
+    def run(self, case: Case) -> Sample:
+        valid, sample = self.run_unchecked(case)
+        if valid != case.workload.truth:
+            raise SigfleetError(
+                f"the verdicts of {case.form.label} on {len(valid)} signatures, in groups of "
+                f"{case.form.group_size}, differ from the truth"
+            )
+        return sample
+
+    def run_unchecked(self, case: Case) -> tuple[list[bool], Sample]:
+        reply, sample = self._cluster.run(Trial(case.form, case.workload.batch, case.workers))
+        return Verdicts([reply]).valid, sample

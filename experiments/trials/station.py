@@ -1,0 +1,93 @@
+"""A rank's side of a trial: judges its share in the form asked for, and times itself."""
+
+import hashlib
+import os
+import socket
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from sigfleet import _kernel
+from sigfleet.cluster.world import MASTER, World
+from sigfleet.common import messages
+from sigfleet.common.batches import Batch, Reply
+from sigfleet.common.errors import SigfleetError, describe
+from sigfleet.common.messages import Dismiss, Failure, Finish, Finished, Result, Start, Task
+from sigfleet.experiments.machine import cpu_name
+from sigfleet.experiments.trials.envelopes import seal, unseal
+from sigfleet.experiments.trials.forms import LANES, Form
+from sigfleet.experiments.trials.trial import Seat, Share
+from sigfleet.worker.judge import Judge
+
+
+class Station(Judge):
+    """The judge of `verify`, but the form may change with each batch and may be unsound."""
+
+    def __init__(self, start: Start) -> None:
+        super().__init__(start.settings, start.keyring)
+        self._form = LANES
+        self._last = (0, 0, 0.0)
+
+    def timed(self, form: Form, batch: Batch) -> tuple[Reply, Share]:
+        self._form = form
+        wall, cpu = time.perf_counter(), time.thread_time()
+        reply = self.judge(batch)
+        cpu, wall = time.thread_time() - cpu, time.perf_counter() - wall
+        groups, fallbacks, kernel_cpu = self._last
+        return reply, Share(batch.records, groups, fallbacks, wall, cpu, kernel_cpu)
+
+    def seat(self, rank: int) -> Seat:
+        from mpi4py import MPI
+
+        name, version = MPI.get_vendor()
+        mpi = f"{name} {'.'.join(map(str, version))}"
+        host = socket.gethostname()
+        return Seat(rank, host, cpu_name(), self._backend, _cores(), _boot_mark() or host, mpi)
+
+    def _verify(self, parsed: _kernel.Parsed) -> tuple[bytes, int, int]:
+        form, verifier = self._form, self._native
+        assert verifier is not None
+        verify = verifier.verify_unsound if form.is_unsound else verifier.verify
+        started = time.thread_time()
+        try:
+            holds, groups, fallbacks = verify(parsed, form.algorithm, form.group_size)
+        except RuntimeError as error:
+            raise SigfleetError(str(error)) from None
+        self._last = (groups, fallbacks, time.thread_time() - started)
+        return holds, groups, fallbacks
+
+
+def serve(world: World) -> None:
+    """A worker rank. It has one thread, whose CPU time is then the work's."""
+    dismissal = messages.encode(Dismiss())
+    station: Station | None = None
+    while True:
+        for _, data in world.wait():
+            if data == dismissal:
+                return
+            try:
+                match unseal(data):
+                    case Start() as start, _:
+                        station = Station(start)
+                        answer = seal(Finished([]), seat=station.seat(world.rank))
+                    case Task(number, batch), notes if station:
+                        reply, share = station.timed(Form(**notes["form"]), batch)
+                        answer = seal(Result(number, reply), share=share)
+                    case Finish(), _:
+                        answer = seal(Finished([]))
+            except Exception as error:
+                cause = f"rank {world.rank} on {socket.gethostname()}: {describe(error)}"
+                answer = seal(Failure(cause))
+            world.post(MASTER, answer)
+
+
+def _cores() -> list[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def _boot_mark() -> str | None:
+    with suppress(OSError):
+        return hashlib.sha256(Path("/proc/sys/kernel/random/boot_id").read_bytes()).hexdigest()
+    return None

@@ -1,0 +1,37 @@
+"""Signed readings whose truth is known, with the keyring that goes with them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from sigfleet.common.batches import Batch, Place
+from sigfleet.common.keyring import KeyringData
+from sigfleet.gateway.network import Network, Reading
+from sigfleet.gateway.recording import json_lines
+
+
+@dataclass(frozen=True)
+class Traffic:
+    keyring: KeyringData
+    readings: Sequence[Reading]
+
+    @classmethod
+    def of(cls, network: Network, count: int) -> Self:
+        entries = json_lines(sensor.keyring_entry() for sensor in network.sensors)
+        return cls(KeyringData("of the experiment", entries), list(network.readings(count)))
+
+    def first(self, count: int) -> "Workload":
+        return Workload.of(self.readings[:count])
+
+
+@dataclass(frozen=True)
+class Workload:
+    batch: Batch
+    truth: list[bool]
+
+    @classmethod
+    def of(cls, readings: Sequence[Reading]) -> Self:
+        lines = json_lines(reading.record() for reading in readings)
+        # No key here has validity dates, so any time will do.
+        batch = Batch.cut(lines, 0, len(readings), Place(None, 0, 1), now=0.0)
+        return cls(batch, [reading.truth == "valid" for reading in readings])

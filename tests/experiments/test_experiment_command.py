@@ -1,0 +1,210 @@
+"""`sigfleet experiment` on real ranks. Nothing here depends on how long anything takes."""
+
+import csv
+import os
+import re
+import signal
+import socket
+from pathlib import Path
+
+import pytest
+
+from sigfleet.common.settings import GROUP_SIZES
+from tests.support.commands import SIGFLEET, Running, mpiexec, read_json, run, verify, wait_until
+
+NAMES = ["nodes", "curves", "crossover", "invalid", "soundness"]
+SIZES = ["2", "4", "8", "16", "32", "64"]
+BRIEF = ["--quick", "--repeats", "1"]
+
+
+def experiment(*arguments):
+    return run(SIGFLEET, "experiment", *arguments)
+
+
+def rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("experiments") / "new" / "folder"
+    ended = experiment("all", *BRIEF, "--seed", 5, "--out", folder)
+    assert ended.status == 0, ended.stderr
+    return folder
+
+
+@pytest.mark.parametrize("algorithm", ["a1", "a2", "a3", "lanes"])
+def test_the_table_of_seven_nodes(algorithm, out):
+    path = out / f"nodes-{algorithm}.csv"
+    assert path.read_text().startswith("batch_size,individual,N1,N2,N3,N4,N5,N6,N7,")
+    table = rows(path)
+    assert [row["batch_size"] for row in table] == SIZES
+    for row in table:
+        workers = [float(row[f"N{node}"]) for node in range(2, 8)]
+        assert sum(time > 0 for time in workers) == min(6, int(row["batch_size"]))
+        assert float(row["individual"]) > 0
+        assert float(row["N1"]) >= max(workers)
+        assert row["fallbacks"] == "0"
+    assert table[-1]["per_worker"] == "10 or 11"
+
+
+@pytest.mark.parametrize("algorithm", ["a1", "a2", "a3"])
+def test_the_nodes_really_check_groups(algorithm, out):
+    size = GROUP_SIZES[algorithm].default
+    expected = sum(share // size + (share % size > 1) for share in [11, 11, 11, 11, 10, 10])
+    table = rows(out / f"nodes-{algorithm}.csv")
+    assert (table[0]["groups"], table[0]["group_sizes"]) == ("0", "1")
+    assert int(table[-1]["groups"]) == expected
+
+
+def test_speed_up_and_efficiency_follow_from_the_times(out):
+    for row in rows(out / "nodes-a1-with-k.csv"):
+        speed_up = float(row["k=1"]) / float(row["k=7"])
+        assert float(row["speed_up"]) == pytest.approx(speed_up, rel=1e-3)
+        assert float(row["efficiency"]) == pytest.approx(speed_up / 7, rel=1e-3)
+    nodes_at_work: dict[str, set[str]] = {}
+    for row in rows(out / "nodes-samples.csv"):
+        nodes_at_work.setdefault(row["workers"], set()).add(row["node"])
+    assert nodes_at_work.pop("0") == {"1"}
+    assert nodes_at_work == {str(k): {str(n) for n in range(2, k + 2)} for k in range(1, 7)}
+
+
+def test_curves_has_the_six_figures_of_the_paper(out):
+    for curve in ("p192", "p224", "p256"):
+        for signers in ("one-signer", "many-signers"):
+            table = rows(out / f"curves-{curve}-{signers}.csv")
+            assert [row["batch_size"] for row in table] == SIZES
+            assert {"individual", "lanes", "A2 sound", "A2 published (unsound)"} <= set(table[0])
+    for row in rows(out / "curves-samples.csv"):
+        assert row["fallbacks"] == "0"
+        assert (int(row["groups"]) > 0) == row["form"].startswith("A")
+
+
+def test_crossover_stands_beside_the_claims_of_the_paper(out):
+    claims = {(r["form"], r["signers"]): r["paper_claims"] for r in rows(out / "crossover.csv")}
+    assert len(claims) == 12
+    assert claims["A1 published (unsound)", "many signers"] == "2 to 7"
+    assert claims["A3 published (unsound)", "one signer"] == "6 to 8"
+    assert claims["A3 published (unsound)", "many signers"] == "none"
+    batched = [row for row in rows(out / "crossover-samples.csv") if row["form"].startswith("A")]
+    assert {(row["groups"], row["fallbacks"]) for row in batched} == {("1", "0"), ("16", "0")}
+
+
+def test_only_groups_with_bad_signatures_fall_back(out):
+    table = rows(out / "invalid.csv")
+    assert {row["bad"] for row in table} == {"0", "5", "51", "256"}
+    batched = [row for row in table if row["form"] not in ("individual", "lanes")]
+    assert {row["form"] for row in batched} == {"A1 sound", "A2 sound", "A3 sound", "ECDSA*"}
+    for row in batched:
+        bad, fallbacks = int(row["bad"]), int(row["fallbacks"])
+        assert int(row["groups"]) > 0
+        assert min(1, bad) <= fallbacks <= bad, row
+
+
+def test_the_published_forms_accept_every_forgery_and_no_other_form_any(out):
+    table = rows(out / "soundness-curves.csv")
+    assert len(table) == 3 * 5 * 9
+    for row in table:
+        is_fooled = "unsound" in row["form"] and row["kind"].startswith("forged")
+        assert row["bad_accepted"] == (row["bad"] if is_fooled else "0"), row
+        if row["form"].startswith("A"):
+            is_accepted = is_fooled or row["bad"] == "0"
+            assert (row["groups"], row["fallbacks"]) == ("8", "0" if is_accepted else "8"), row
+
+
+@pytest.mark.parametrize("algorithm", ["a1", "a2", "a3", "ecdsa-star"])
+def test_verify_refuses_the_same_forgeries(algorithm, out):
+    files = [out / "soundness-records.jsonl", "--keys", out / "soundness-keys.jsonl"]
+    verdicts = verify(*files, "--algorithm", algorithm, "--group-size", 2).column("verdict")
+    assert (verdicts.count("invalid"), verdicts.count("valid")) == (3 * 8 * 7, 3 * 8 * 5)
+
+
+def test_a_published_form_is_never_named_without_the_word_unsound(out):
+    texts = [path for path in out.iterdir() if path.suffix in (".csv", ".md", ".tex", ".html")]
+    for path in texts:
+        assert not re.search(r"A\d published(?! \(unsound\))", path.read_text("utf-8")), path
+    assert "A1 published (unsound)" in (out / "nodes-a1-published-unsound.csv").read_text()
+    assert {row["source"] for row in rows(out / "nodes-paper.csv")} == {"Kumar, Sharma, Kadam 2022"}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_experiment_records_its_setting_and_is_in_the_report(name, out):
+    stored = read_json(out / f"{name}.json")
+    setting = stored["setting"]
+    assert (stored["version"], setting["Seed"], setting["Ranks"]) == (1, "5", "7")
+    assert setting["Hosts"] == socket.gethostname()
+    assert "Open MPI" in setting["Versions"]
+    assert f'<h2 id="{name}">' in (out / "report.html").read_text("utf-8")
+    for figure in stored["figures"]:
+        assert (out / f"{figure['name']}.png").read_bytes().startswith(b"\x89PNG")
+        assert f"{figure['name']}.png" in (out / f"{name}.md").read_text("utf-8")
+        assert (out / f"{figure['name']}.pdf").read_bytes().startswith(b"%PDF")
+        assert f"{figure['name']}.pdf" in (out / f"{name}.tex").read_text("utf-8")
+
+
+def test_the_report_needs_no_other_file(out):
+    page = (out / "report.html").read_text("utf-8")
+    assert set(re.findall(r'(?:src|href)="(#|data:|[^"]*)', page)) == {"#", "data:"}
+    if (os.cpu_count() or 1) < 7:
+        assert "Oversubscribed: 7 ranks share" in page
+
+
+def test_under_mpirun_and_then_with_a_hostfile_into_one_report(tmp_path):
+    out = tmp_path / "out"
+    command = [SIGFLEET, "experiment", "nodes", *BRIEF, "--group-size", 3, "--out", out]
+    ended = run(*mpiexec(3, tmp_path), *command, "--backend", "portable")
+    assert ended.status == 0, ended.stderr
+    assert (out / "nodes-a3.csv").read_text().startswith("batch_size,individual,N1,N2,N3,N1_")
+    assert rows(out / "nodes-a3.csv")[-1]["groups"] == "22"
+    assert [row["backend"] for row in rows(out / "nodes-ranks.csv")] == ["portable"] * 3
+
+    (hostfile := tmp_path / "hosts").write_text("localhost slots=2\n")
+    ended = experiment("soundness", *BRIEF, "-n", 2, "--hostfile", hostfile, "--out", out)
+    assert ended.status == 0, ended.stderr
+    page = (out / "report.html").read_text("utf-8")
+    assert re.findall(r'<h2 id="(\w+)"', page) == ["nodes", "soundness"]
+
+
+def test_verify_starts_a_rank_for_each_slot_of_a_hostfile(out, tmp_path):
+    (hostfile := tmp_path / "hosts").write_text("# The master's host.\n\nlocalhost slots=3\n")
+    files = [out / "soundness-records.jsonl", "--keys", out / "soundness-keys.jsonl"]
+    ended = verify(*files, "--hostfile", hostfile, "--report", tmp_path / "report.json")
+    assert (ended.status, len(ended.lines)) == (1, 3 * 8 * 12)
+    assert len(read_json(tmp_path / "report.json")["nodes"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["tables"], "'tables' is not one of"),
+        (["nodes", "-n", "1"], "1 is not in the range"),
+        (["nodes", "--backend", "reference"], "'reference' is not one of"),
+        (["nodes", "--group-size", "9"], "the group size of a2 must be"),
+        (["nodes", "--curve", "P-255"], "curve 'P-255' is not one of"),
+        (["nodes", "--hostfile", "absent"], "cannot read the hostfile absent"),
+        (["nodes", "--hostfile", "file"], "offers no slot"),
+        (["nodes", "--out", "file"], "cannot write in file"),
+    ],
+)
+def test_bad_usage_is_one_line_and_writes_nothing(arguments, cause, tmp_path):
+    (tmp_path / "file").write_text("# localhost\n")
+    assert cause in run(SIGFLEET, "experiment", "--out", "out", *arguments, cwd=tmp_path).error
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("victim", "cause"), [(None, "stopped by SIGINT"), (1, "the cluster was lost")]
+)
+def test_a_run_that_is_cut_short_leaves_no_process(victim, cause, tmp_path):
+    command = [SIGFLEET, "experiment", "all", "-n", 3, "--repeats", 1000, "--out", tmp_path]
+    with Running(command) as running:
+        wait_until(lambda: len(running.ranks()) == 3, "the ranks have started")
+        if victim is None:
+            running.process.send_signal(signal.SIGINT)
+        else:
+            running.ranks()[victim].kill()
+        ended = running.end()
+    assert ended.status == 2
+    assert re.match(f"sigfleet: ({cause}|the ranks did not start)", ended.stderr.splitlines()[-1])
+    assert not (tmp_path / "report.html").exists()

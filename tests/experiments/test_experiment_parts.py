@@ -1,0 +1,175 @@
+"""The method and the file formats of the experiments, without ranks."""
+
+import csv
+import json
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import sigfleet
+from sigfleet.cli.experiment import NAMES
+from sigfleet.common.batches import Reply
+from sigfleet.common.errors import SigfleetError
+from sigfleet.experiments.paper import soundness, suite
+from sigfleet.experiments.paper.crossover import as_ranges
+from sigfleet.experiments.paper.provenance import shared_cores
+from sigfleet.experiments.reporting.findings import Findings, Table
+from sigfleet.experiments.reporting.folder import Folder
+from sigfleet.experiments.reporting.text import shown
+from sigfleet.experiments.trials.estimate import Estimate
+from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, PAPER_ALGORITHMS
+from sigfleet.experiments.trials.lab import Case, Lab, Options
+from sigfleet.experiments.trials.station import Station
+from sigfleet.experiments.trials.trial import Sample, Seat
+
+OPTIONS = Options(
+    ranks=2,
+    is_quick=True,
+    backend="auto",
+    curve="P-256",
+    signers=1,
+    group_size=None,
+    repeats=3,
+    seed=0,
+)
+AWKWARD = r"=1+1 <b>a_b</b> & 5% \input{x} | [y](z)"
+
+
+class Bench:
+    """A cluster in this process, whose wall time is the number of the run."""
+
+    def __init__(self, alter=lambda trial: trial):
+        self.forms, self._alter = [], alter
+
+    def load(self, start):
+        self._station = Station(start)
+        return []
+
+    def run(self, trial) -> tuple[Reply, Sample]:
+        self.forms.append(trial.form)
+        trial = self._alter(trial)
+        reply, share = self._station.timed(trial.form, trial.batch)
+        return reply, Sample(len(self.forms), 0, [share])
+
+
+def lab_on(cluster):
+    return Lab(cluster, OPTIONS, lambda *_: nullcontext(lambda _: None))
+
+
+def loaded(cluster):
+    lab = lab_on(cluster)
+    lab.load(traffic := lab.traffic(2, 4), key_tables=False)
+    return lab, traffic.first(4)
+
+
+def test_no_module_outside_the_experiments_mentions_the_unsound_checks():
+    package = Path(sigfleet.__file__).parent
+    # Folder by folder, since the parts are symlinks.
+    modules = [
+        *package.glob("*.py"),
+        *(m for part in package.glob("*/") for m in part.rglob("*.py")),
+    ]
+    assert package / "worker" / "judge.py" in modules
+    mentions = {
+        module.relative_to(package).as_posix()
+        for module in modules
+        if any(name in module.read_text("utf-8") for name in ("verify_unsound", "group_answers"))
+    }
+    assert mentions == {"experiments/trials/station.py"}
+
+
+def test_the_command_offers_every_experiment():
+    assert tuple(suite.EXPERIMENTS) == NAMES
+
+
+def test_cases_take_turns_and_the_warm_up_is_dropped():
+    lab, workload = loaded(Bench())
+    samples = lab.measure("step", {form: Case(form, workload) for form in (LANES, INDIVIDUAL)})
+    assert [sample.wall for sample in samples[LANES]] == [3, 5, 7]
+    assert [sample.wall for sample in samples[INDIVIDUAL]] == [4, 6, 8]
+
+
+def test_a_verdict_that_differs_from_the_truth_ends_the_experiment():
+    lab, workload = loaded(Bench())
+    with pytest.raises(SigfleetError, match="differ from the truth"):
+        lab.measure("step", {0: Case(LANES, replace(workload, truth=[True, True, False, True]))})
+
+
+def test_soundness_would_notice_a_sound_form_that_accepts_a_forgery():
+    def drop_multipliers(trial):
+        is_unsound = trial.form.algorithm in PAPER_ALGORITHMS
+        return replace(trial, form=replace(trial.form, is_unsound=is_unsound))
+
+    with pytest.raises(SigfleetError, match="A1 sound differ from the truth"):
+        soundness.run(lab_on(Bench(drop_multipliers)))
+
+
+def test_one_stall_moves_neither_the_median_nor_the_spread():
+    estimate = Estimate.of([9, 10, 1000, 11, 8], scale=2)
+    assert (*estimate, estimate.spread) == (20, 18, 22, 20)
+
+
+@pytest.mark.parametrize(
+    ("number", "text"), [(0.0, "0"), (0.00012345, "0.000123"), (1.5, "1.50"), (12345.6, "12346")]
+)
+def test_numbers_have_three_digits_and_no_exponent(number, text):
+    assert shown(number) == text
+
+
+def test_sizes_that_pay_are_given_as_ranges():
+    assert as_ranges([(2, False), (3, True), (4, True), (6, False), (8, True)]) == "3 to 4, 8"
+    assert as_ranges([(2, False)]) == "none"
+
+
+@pytest.mark.parametrize(
+    ("places", "statement"),
+    [
+        ([("a", [0]), ("a", [1])], None),
+        ([("a", [0]), ("b", [0])], None),
+        ([("a", [0, 1])] * 3, "3 ranks share 2 cores on host-0, host-1, host-2."),
+    ],
+    ids=["bound to a core each", "two machines", "containers of one machine"],
+)
+def test_shared_cores_are_counted_by_machine(places, statement):
+    seats = [
+        Seat(rank, f"host-{rank}", "CPU", "portable", cores, machine, "MPI")
+        for rank, (machine, cores) in enumerate(places)
+    ]
+    assert [statement in each for each in shared_cores(seats)] == ([True] if statement else [])
+
+
+def findings(name, text="plain"):
+    table = Table(name, "Title", "Caption.", ["host", "ms"], [[text, -1.5]])
+    return Findings(name, name, [text], [], [table], setting={"Hosts": text}, warnings=[text])
+
+
+def test_a_host_name_stays_text_in_every_format(tmp_path):
+    folder = Folder(str(tmp_path))
+    folder.add(findings("nodes", AWKWARD), footer="")
+    folder.write_report(["nodes"])
+    with (tmp_path / "nodes.csv").open() as file:
+        assert list(csv.reader(file))[1] == [f"'{AWKWARD}", "-1.5000"]
+    escaped = {
+        "report.html": r"=1+1 &lt;b&gt;a_b&lt;/b&gt; &amp; 5% \input{x} | [y](z)",
+        "nodes.md": r"=1+1 \<b\>a_b\</b\> \& 5% \\input{x} \| \[y\](z)",
+        "nodes.tex": r"a\_b\textless{}/b\textgreater{} \& 5\% \textbackslash{}input\{x\}",
+    }
+    for name, text in escaped.items():
+        document = (tmp_path / name).read_text("utf-8")
+        assert (document.count(text), document.count("<b>")) == (4, 0), name
+
+
+@pytest.mark.parametrize("damage", [{"version": 2}, {"tables": [{}]}, {"notes": 1}, None])
+def test_the_report_names_an_experiment_that_it_cannot_read(damage, tmp_path):
+    folder = Folder(str(tmp_path))
+    for name in ("nodes", "curves"):
+        folder.add(findings(name), footer="")
+    stored = tmp_path / "nodes.json"
+    stored.write_text(json.dumps(json.loads(stored.read_text()) | damage) if damage else "{")
+    (warning,) = folder.write_report(NAMES)
+    page = folder.report.read_text("utf-8")
+    assert "leaves out nodes" in warning
+    assert warning in page
+    assert ('id="nodes"' in page, 'id="curves"' in page) == (False, True)
