@@ -13,9 +13,10 @@ class GroupSizes:
     largest: int
 
 
+# Each default is the size that measured best across one signer and many, with tables and without.
 GROUP_SIZES = {
     "a1": GroupSizes(4, _kernel.largest_group("a1")),
-    "a2": GroupSizes(4, _kernel.largest_group("a2")),
+    "a2": GroupSizes(3, _kernel.largest_group("a2")),
     "a3": GroupSizes(4, _kernel.largest_group("a3")),
     "ecdsa-star": GroupSizes(8192, 65536),
 }

@@ -23,13 +23,13 @@ from sigfleet import _kernel
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData, make_reader
-from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
+from sigfleet.common.settings import DEFAULT_TABLE_BYTES, GROUP_SIZES, Settings
 from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.machine import cpu_name
 from sigfleet.gateway.network import Network
 from sigfleet.gateway.recording import json_lines
 
-KEYS, TAMPERED = 1000, 0.01
+KEYS, TAMPERED, GROUP_SIZE = 1000, 0.01, 4
 _PEER_SIGNATURES = 2000
 
 # Runs one sample, and gives its CPU seconds per signature.
@@ -43,15 +43,15 @@ class Size:
     command_records: int
 
 
-FULL = Size(rounds=7, kernel_signatures=16 * DEFAULT_BATCH_SIZE, command_records=1_000_000)
-QUICK = Size(rounds=3, kernel_signatures=4 * DEFAULT_BATCH_SIZE, command_records=50_000)
+FULL = Size(rounds=7, kernel_signatures=8 * DEFAULT_BATCH_SIZE, command_records=1_000_000)
+QUICK = Size(rounds=3, kernel_signatures=2 * DEFAULT_BATCH_SIZE, command_records=50_000)
 
 
 class Traffic:
     """Readings of a simulated network, in the forms that each contender takes."""
 
-    def __init__(self, sensors: int, count: int) -> None:
-        network = Network(sensors, "P-256", seed=1, attacks={"tamper": TAMPERED})
+    def __init__(self, sensors: int, count: int, tampered: float) -> None:
+        network = Network(sensors, "P-256", seed=1, attacks={"tamper": tampered}, hints=True)
         self.readings = list(network.readings(count))
         self.truth = bytes(reading.truth == "valid" for reading in self.readings)
         self.keys = {sensor.name: sensor.key.public_key() for sensor in network.sensors}
@@ -65,8 +65,20 @@ class Traffic:
 
 def run(size: Size, announce: Callable[[str], None]) -> str:
     announce(f"Signing {size.command_records:,} readings...")
-    repeating = Traffic(KEYS, size.kernel_signatures)
-    never_seen = Traffic(size.kernel_signatures // 4, size.kernel_signatures // 4)
+    repeating = Traffic(KEYS, size.kernel_signatures, TAMPERED)
+    never_seen = Traffic(size.kernel_signatures // 2, size.kernel_signatures // 2, tampered=0)
+    one_signer = Traffic(1, size.kernel_signatures // 16, tampered=0)
+    best, star_size = _kernel.BACKENDS[0], GROUP_SIZES["ecdsa-star"].default
+    samplers = {}
+    for backend in _kernel.BACKENDS:
+        samplers[f"lanes, {KEYS:,} keys, {backend}"] = _kernel_sampler(repeating, backend, "lanes")
+    for algorithm, group_size in [("lanes", 1), ("ecdsa-star", star_size)]:
+        sampler = _kernel_sampler(never_seen, best, algorithm, group_size, warm=False)
+        samplers[f"{algorithm}, never-seen keys, {best}"] = sampler
+    for backend, algorithm in itertools.product(_kernel.BACKENDS, ["a1", "a2", "a3"]):
+        sampler = _kernel_sampler(one_signer, backend, algorithm, GROUP_SIZE)
+        samplers[f"{algorithm}, one signer, groups of {GROUP_SIZE}, {backend}"] = sampler
+
     with tempfile.TemporaryDirectory(prefix="sigfleet-") as folder:
         network = Network(KEYS, "P-256", seed=2, attacks={"tamper": TAMPERED})
         recording = Recording.of(network, size.command_records, Path(folder))
@@ -74,15 +86,7 @@ def run(size: Size, announce: Callable[[str], None]) -> str:
         def command() -> float:
             return recording.verify("--threads", "1").cpu_seconds / size.command_records
 
-        best = _kernel.BACKENDS[0]
-        samplers = {
-            **{
-                f"kernel, {KEYS:,} keys, {backend}": _kernel_sampler(repeating, backend, warm=True)
-                for backend in _kernel.BACKENDS
-            },
-            f"kernel, never-seen keys, {best}": _kernel_sampler(never_seen, best, warm=False),
-            f"whole command, {size.command_records:,} records, {best}": command,
-        }
+        samplers[f"whole command, {size.command_records:,} records, {best}"] = command
         return _compare(samplers, _peer_sampler(repeating), size.rounds, announce)
 
 
@@ -95,12 +99,16 @@ def _timed(work: Callable[[], bytes], truth: bytes) -> float:
     return seconds / len(truth)
 
 
-def _kernel_sampler(traffic: Traffic, backend: str, *, warm: bool) -> Sampler:
+def _kernel_sampler(
+    traffic: Traffic, backend: str, algorithm: str, group_size: int = 1, *, warm: bool = True
+) -> Sampler:
     kept = _kernel.Verifier(backend, DEFAULT_TABLE_BYTES)
 
     def verify() -> bytes:
         verifier = kept if warm else _kernel.Verifier(backend, DEFAULT_TABLE_BYTES)
-        return b"".join(verifier.verify(batch, "lanes", 1)[0] for batch in traffic.batches)
+        return b"".join(
+            verifier.verify(batch, algorithm, group_size)[0] for batch in traffic.batches
+        )
 
     verify()
     return lambda: _timed(verify, traffic.truth)
@@ -145,10 +153,11 @@ def _compare(
     headers = ["", "a CPU second", "ratio", "range"]
     table = tabulate(rows, headers, colalign=["left", *["right"] * 3], disable_numparse=True)
     return (
-        f"P-256, SHA-256, {TAMPERED:.0%} invalid, simulated readings; medians of {rounds} rounds\n"
+        f"P-256, SHA-256, simulated readings; medians of {rounds} rounds\n"
         f"CPU: {cpu_name()}\n\n{table}\n\n"
-        "The kernel rows leave out parsing and hashing; repeating keys have warm tables.\n"
-        "The whole command counts everything, from the start of Python to the last verdict written."
+        "The whole command counts everything, from Python's start to the last verdict written.\n"
+        "The other rows time the kernel, without parsing or hashing; repeating keys have tables.\n"
+        f"Of the {KEYS:,} keys' readings, {TAMPERED:.0%} are invalid; the others are all valid."
     )
 
 

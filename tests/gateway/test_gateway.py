@@ -9,8 +9,13 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from sigfleet.common.batches import Batch, Place
+from sigfleet.common.keyring import KeyringData
+from sigfleet.common.settings import Settings
+from sigfleet.gateway.network import Network
+from sigfleet.worker.judge import Judge
 from tests.support.commands import gateway, shell
-from tests.support.records import OPENSSL_CURVES, parse_lines
+from tests.support.records import OPENSSL_CURVES, lines, parse_lines
 
 
 class Recorded(NamedTuple):
@@ -108,3 +113,13 @@ def test_refusals(options, cause, tmp_path):
 def test_a_closed_pipe_ends_the_simulation(tmp_path):
     script = "set -o pipefail; sigfleet gateway --sensors 1 --readings 1000000000 | head -n 1"
     assert "standard output" in shell(script, tmp_path).error
+
+
+@pytest.mark.parametrize("curve", ["P-192", "P-224", "P-256", "P-521", "secp256k1"])
+def test_hints_are_right(curve):
+    network = Network(3, curve, 0, {}, hints=True)
+    keyring = KeyringData("ring", lines(sensor.keyring_entry() for sensor in network.sensors))
+    judge = Judge(Settings(algorithm="ecdsa-star"), keyring)
+    records = lines(reading.record() for reading in network.readings(30))
+    assert judge.judge(Batch.cut(records, 0, 30, Place(None, 0, 1), 0)).reasons == bytes(30)
+    assert (judge.node(0).groups, judge.node(0).fallbacks) == (1, 0)

@@ -14,7 +14,7 @@ def use_key(verifier: _kernel.Verifier, name: str, times: int) -> None:
     device = Device(name)
     records = [device.carrying()] * (times - 1) + [device.carrying(message="altered")]
     parsed = make_reader(Settings(), None).read_lines(lines(records), 0)
-    assert verifier.verify(parsed, "lanes") == b"\1" * (times - 1) + b"\0"
+    assert verifier.verify(parsed, "lanes", 1)[0] == b"\1" * (times - 1) + b"\0"
 
 
 def tables_built(verifier: _kernel.Verifier) -> int:

@@ -139,6 +139,8 @@ class Case:
     r: int
     s: int
     message: bytes | None = None
+    # Right for what `sign` makes; elsewhere a guess, which must change no verdict.
+    hint: int = 0
 
     @property
     def e(self) -> int:
@@ -150,9 +152,9 @@ class Case:
         return b"\x04" + b"".join(map(self._padded, self.key))
 
     def signature(self) -> Signature:
-        return Signature(self.curve, self.key, self.e, self.r, self.s)
+        return Signature(self.curve, self.key, self.e, self.r, self.s, self.hint)
 
-    def record(self) -> dict[str, str]:
+    def record(self) -> dict[str, str | int]:
         if self.message is None:
             signed = {"digest_hex": self.digest.hex()}
         else:
@@ -164,6 +166,7 @@ class Case:
             **signed,
             "r": self._padded(self.r).hex(),
             "s": self._padded(self.s).hex(),
+            "recovery_id": self.hint,
         }
 
     def altered(self) -> "Case":
@@ -177,7 +180,7 @@ class Case:
 
     def negated(self) -> "Case":
         """(r, n − s), which has the nonce point −R and the same verdict."""
-        return replace(self, s=self.curve.n - self.s)
+        return replace(self, s=self.curve.n - self.s, hint=self.hint ^ 1)
 
     def _padded(self, value: int) -> bytes:
         return value.to_bytes((self.curve.p.bit_length() + 7) // 8)
@@ -222,9 +225,10 @@ def _openssl_accepts(case: Case) -> bool:
 def sign(curve: Curve, secret: int, nonce: int, message: bytes, hash_name: str = "") -> Case:
     hash_name = hash_name or _usual_hash(curve)
     digest = hashlib.new(hash_name, message).digest()
-    r = multiple_of_g(curve, nonce)[0] % curve.n
+    x, y = multiple_of_g(curve, nonce)
+    r, hint = x % curve.n, 2 * (x >= curve.n) + y % 2
     s = _divide(_truncate(curve, digest) + r * secret, nonce, curve.n)
-    return Case(curve, multiple_of_g(curve, secret), hash_name, digest, r, s, message)
+    return Case(curve, multiple_of_g(curve, secret), hash_name, digest, r, s, message, hint)
 
 
 def honest(curve: Curve, count: int, signers: int, rng: Random) -> list[Case]:

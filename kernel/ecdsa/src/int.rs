@@ -96,16 +96,3 @@ pub fn invert_mod(value: &Int, prime: &Int) -> Int {
         _ => in_words::<9>(value, prime),
     }
 }
-
-/// Whether `value` is a square other than zero modulo an odd prime, by its Jacobi symbol.
-pub fn is_square_mod(value: &Int, prime: &Int) -> bool {
-    fn in_words<const N: usize>(value: &Int, prime: &Int) -> bool {
-        let prime = prime.resize::<N>().to_odd().expect("an odd prime");
-        value.resize::<N>().jacobi_symbol_vartime(&prime).is_one().into()
-    }
-    if prime.bit_width_vartime() <= 256 {
-        in_words::<4>(value, prime)
-    } else {
-        in_words::<9>(value, prime)
-    }
-}

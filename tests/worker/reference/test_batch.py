@@ -58,7 +58,7 @@ def test_shuffled_curves_and_keys_agree_with_the_oracle(algorithm):
         cases += [spoiled.altered(), replace(spoiled, s=0), *valid]
     rng.shuffle(cases)
 
-    counts = (2 * len(CURVES), len(CURVES)) if algorithm in GROUP_ALGORITHMS else (0, 0)
+    counts = (2 * len(CURVES), len(CURVES)) if algorithm not in ("lanes", "individual") else (0, 0)
     assert verify_batch(algorithm, signatures_of(cases), 3) == (bytes(map(oracle, cases)), *counts)
 
 

@@ -9,6 +9,9 @@ use std::rc::Rc;
 use super::{Field, Lanes, Sum, invert_all, pack};
 use crate::int::Int;
 
+/// How long the columns of a long computation should be. A multiple of every lane count.
+pub const ROWS_IN_CACHE: usize = 128;
+
 /// Spare lanes of the last vector repeat the last row.
 #[derive(Clone)]
 pub struct Column<F>(Rc<Vec<F>>);

@@ -19,7 +19,7 @@ mod words;
 use std::ops::{Add, Mul, Sub};
 
 use crate::int::Int;
-pub use roots::square_roots;
+pub use roots::{square_roots, square_rows};
 
 /// A set of lanes, lane 0 in the lowest bit.
 pub type Lanes = u16;

@@ -6,7 +6,7 @@
 
 use super::Field;
 use super::column::{Column, Rows};
-use crate::int::{Int, bits_at, is_square_mod};
+use crate::int::{Int, bits_at};
 
 /// A root of each row, and the rows in which it really is one.
 pub fn square_roots<F: Field>(values: &Column<F>) -> (Column<F>, Rows) {
@@ -14,16 +14,24 @@ pub fn square_roots<F: Field>(values: &Column<F>) -> (Column<F>, Rows) {
     let twos = even.trailing_zeros_vartime() as usize;
     let odd = even.shr_vartime(twos as u32);
 
-    let half_power = power(values, &odd.shr_vartime(1));
-    let mut roots = values * &half_power;
-    if twos > 1 {
+    let roots = if twos == 1 {
+        power(values, &odd.shr_vartime(1).wrapping_add(&Int::ONE))
+    } else {
+        let half_power = power(values, &odd.shr_vartime(1));
+        let near_roots = values * &half_power;
+        // near_roots² = values·error, and error·g^k = 1 with k even, so g^(k/2) corrects them.
         let unity = roots_of_unity(values, &odd, twos);
-        // roots² = values·error, and error·g^k = 1 with k even, so g^(k/2) corrects the roots.
-        let k = cancelling_exponent(&roots * &half_power, &unity);
-        roots = times_powers(roots, &unity, &k[1..]);
-    }
+        let k = cancelling_exponent(&near_roots * &half_power, &unity);
+        times_powers(near_roots, &unity, &k[1..])
+    };
     let exact = roots.square().equal_rows(values);
     (roots, exact)
+}
+
+/// The rows that are squares other than zero, by Euler's criterion. In vectors that is quicker than
+/// a Jacobi symbol.
+pub fn square_rows<F: Field>(values: &Column<F>) -> Rows {
+    power(values, &F::MODULUS.shr_vartime(1)).equal_rows(&values.filled(&Int::ONE))
 }
 
 /// By windows of four bits; zero bits, of which these exponents have many, cost only a squaring.
@@ -53,8 +61,10 @@ fn square_repeatedly<F: Field>(value: Column<F>, times: usize) -> Column<F> {
 
 /// g, g², g⁴, …, −1, for a g of order 2^`twos`, in columns as long as `like`.
 fn roots_of_unity<F: Field>(like: &Column<F>, odd: &Int, twos: usize) -> Vec<Column<F>> {
-    let non_square = (2..).map(Int::from_u64).find(|value| !is_square_mod(value, &F::MODULUS));
-    let g = power(&vec![F::splat(&non_square.expect("half of all are not"))].into(), odd);
+    // g is an odd power of a number that is no square, such as 11 on P-224.
+    let mut small = (11..).map(|value| Column::of(&[Int::from_u64(value)], |value| value));
+    let non_square = small.find(|value| square_rows::<F>(value).is_empty());
+    let g = power(&non_square.expect("half of all numbers are none"), odd);
     let powers = std::iter::successors(Some(g), |last| Some(last.square())).take(twos);
     powers.map(|power| vec![power.vectors()[0]; like.vectors().len()].into()).collect()
 }

@@ -114,12 +114,13 @@ fn exactly_the_squares_have_roots() {
             let mut rng = StdRng::seed_from_u64(224);
             let mut values: Vec<_> = (0..40).map(|_| int(&streaky(&mut rng, &p))).collect();
             values.extend([Int::ZERO, Int::ONE, int(&(&p - 1u8))]);
-            let (roots, exact) = square_roots(&column::Column::<A::Fp>::of(&values, |value| value));
+            let column = column::Column::<A::Fp>::of(&values, |value| value);
+            let ((roots, exact), squares) = (square_roots(&column), square_rows(&column));
             for (row, (value, root)) in values.iter().zip(roots.to_ints(values.len())).enumerate() {
                 let euler = big(value).modpow(&(&p / 2u8), &p);
                 assert_eq!(exact.contains::<A::Fp>(row), euler != &p - 1u8);
                 assert_eq!(big(&root).pow(2) % &p == big(value), euler != &p - 1u8);
-                assert_eq!(crate::int::is_square_mod(value, &A::PARAMS.p), euler == 1u8.into());
+                assert_eq!(squares.contains::<A::Fp>(row), euler == 1u8.into());
             }
         }
     }

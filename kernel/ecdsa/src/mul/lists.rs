@@ -2,9 +2,8 @@
 
 use std::marker::PhantomData;
 
-use super::lookup::{self, Entry};
 use super::rounds::{ADDITIONS_PER_ROUND, Addends, Rounds};
-use crate::field::prefetch::Level;
+use crate::field::prefetch::{Level, prefetch};
 use crate::field::{Field, Lanes};
 use crate::point::Coefficient;
 use crate::point::{Affine, Jacobian};
@@ -22,6 +21,11 @@ pub struct Member(u32);
 impl Member {
     pub fn at(index: usize) -> Self {
         Self(u32::try_from(2 * index).expect("a batch is far smaller"))
+    }
+
+    #[inline(always)]
+    fn start<F: Field>(self) -> usize {
+        (self.0 / 2) as usize * Affine::<F>::WORDS
     }
 
     pub fn negated_if(self, negate: bool) -> Self {
@@ -53,28 +57,24 @@ impl<F: Field> Store<F> {
     }
 
     #[inline(always)]
-    fn find(
-        &self,
-        of_lane: impl Fn(usize) -> Member,
-    ) -> ([Entry<'_>; Lanes::BITS as usize], Lanes) {
-        let (mut entries, mut negative) = ([&[][..]; Lanes::BITS as usize], 0);
-        for (lane, entry) in entries[..F::LANES].iter_mut().enumerate() {
-            let Member(member) = of_lane(lane);
-            let start = (member / 2) as usize * Affine::<F>::WORDS;
-            *entry = &self.words[start..start + Affine::<F>::WORDS];
-            negative |= (member as Lanes & 1) << lane;
-        }
-        (entries, negative)
+    fn load_lanes(&self, members: &[Member]) -> Affine<F> {
+        let members = &members[..F::LANES];
+        let negative =
+            members.iter().rev().fold(0, |lanes, member| lanes << 1 | member.0 as Lanes & 1);
+        Affine::load(
+            #[inline(always)]
+            |lane| &self.words[members[lane].start::<F>()..][..Affine::<F>::WORDS],
+            negative,
+        )
     }
 
     /// Spare lanes repeat the last of the `members`.
     pub fn load(&self, members: &[Member]) -> Affine<F> {
+        let padded: [Member; Lanes::BITS as usize] =
+            std::array::from_fn(|lane| members[lane.min(members.len() - 1)]);
         F::compiled(
             #[inline(always)]
-            || {
-                let (entries, negative) = self.find(|lane| members[lane.min(members.len() - 1)]);
-                lookup::load(&entries, negative)
-            },
+            || self.load_lanes(&padded),
         )
     }
 }
@@ -130,39 +130,27 @@ pub fn sum_lists<F: Field>(
     (sums, found)
 }
 
-/// The members at one `place` of the `lists` that are long enough.
-struct Places<'a, F> {
+/// The next member of each list, padded to whole vectors and one more.
+struct Next<'a, F> {
     store: &'a Store<F>,
-    lists: &'a [&'a [Member]],
-    place: usize,
+    members: &'a [Member],
 }
 
-impl<F: Field> Places<'_, F> {
-    #[inline(always)]
-    fn find(&self, position: usize) -> ([Entry<'_>; Lanes::BITS as usize], Lanes) {
-        let last = self.lists.len() - 1;
-        self.store.find(
-            #[inline(always)]
-            |lane| self.lists[(position * F::LANES + lane).min(last)][self.place],
-        )
-    }
-}
-
-impl<F: Field> Addends<F> for Places<'_, F> {
+impl<F: Field> Addends<F> for Next<'_, F> {
     #[inline(always)]
     fn get(&self, position: usize) -> Affine<F> {
-        if F::LANES > 1 {
-            lookup::prefetch_all::<F>(&self.find(position + 1).0, Level::First);
+        let (now, soon) = self.members[position * F::LANES..][..2 * F::LANES].split_at(F::LANES);
+        for member in soon {
+            prefetch(self.store.words.as_ptr().wrapping_add(member.start::<F>()), Level::First);
         }
-        let (entries, negative) = self.find(position);
-        lookup::load(&entries, negative)
+        self.store.load_lanes(now)
     }
 }
 
 /// Sums lists that are sorted longest first, and gives the lanes that met P ± P.
 fn sum_in_rounds<F: Field>(store: &Store<F>, lists: &[&[Member]]) -> (Vec<Affine<F>>, Vec<Lanes>) {
-    let firsts: Vec<Member> = lists.iter().map(|list| list[0]).collect();
-    let mut sums: Vec<_> = firsts.chunks(F::LANES).map(|members| store.load(members)).collect();
+    let mut members: Vec<Member> = lists.iter().map(|list| list[0]).collect();
+    let mut sums: Vec<_> = members.chunks(F::LANES).map(|members| store.load(members)).collect();
     let mut spoiled = vec![0; sums.len()];
     let mut rounds = Rounds::new();
     for place in 1..lists[0].len() {
@@ -170,10 +158,13 @@ fn sum_in_rounds<F: Field>(store: &Store<F>, lists: &[&[Member]]) -> (Vec<Affine
         // The last vector may also hold lists that have ended.
         let last = (lists.len() - 1) / F::LANES;
         let adding = Lanes::MAX >> (Lanes::BITS as usize - (lists.len() - last * F::LANES));
+        members.clear();
+        members.extend(lists.iter().map(|list| list[place]));
+        members.resize((last + 2) * F::LANES, members[0]);
         let before = sums[last];
         rounds.add(
             &mut sums[..=last],
-            &mut Places { store, lists, place },
+            &mut Next { store, members: &members },
             &mut |position, lanes| {
                 spoiled[position] |= if position == last { lanes & adding } else { lanes };
             },

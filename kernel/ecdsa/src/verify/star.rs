@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::Screening;
 use super::equation::scalars;
@@ -14,9 +14,9 @@ use super::multipliers::{self, SECURITY_BITS};
 use crate::backend::{Arithmetic, Job};
 use crate::batch::{Batch, Signature};
 use crate::curve::Params;
-use crate::field::column::Column;
+use crate::field::column::{Column, ROWS_IN_CACHE};
 use crate::field::square_roots;
-use crate::int::{Int, add_mod, is_below};
+use crate::int::{Int, is_below};
 use crate::key::{PublicKey, y_squared};
 use crate::mul::lists::{Member, Store};
 use crate::mul::pippenger::{self, Multiple};
@@ -27,8 +27,6 @@ use crate::point::{Affine, Coefficient};
 /// `SMALLEST_PART` signatures saves little on verifying them exactly.
 const MOST_PARTS: usize = 8;
 const SMALLEST_PART: usize = 256;
-/// Rows of a column whose powers stay in the cache.
-const ROOTS_AT_ONCE: usize = 128;
 
 /// Screens the signatures at `indices`, whose r and s are in range.
 pub struct Screen<'a> {
@@ -84,7 +82,7 @@ impl<A: Arithmetic> Group<A> {
     fn new(batch: &Batch, indices: &[usize], left: &mut Vec<usize>) -> Self {
         let all = batch.signatures();
         let generator = PublicKey::generator(A::CURVE);
-        let (mut keys, mut key_numbers) = (vec![&generator], HashMap::default());
+        let (mut keys, mut key_numbers) = (vec![&generator], HashMap::with_capacity(indices.len()));
         let mut hinted = Vec::with_capacity(indices.len());
         for &index in indices {
             let Some(x) = hinted_x(&all[index], A::PARAMS) else {
@@ -98,10 +96,10 @@ impl<A: Arithmetic> Group<A> {
             hinted.push((index, key, x));
         }
         let mut store = Store::new();
-        keys.chunks(ROOTS_AT_ONCE).for_each(|keys| _ = store.extend(&pack_points(keys)));
+        keys.chunks(ROWS_IN_CACHE).for_each(|keys| _ = store.extend(&pack_points(keys)));
 
         let mut members = Vec::with_capacity(hinted.len());
-        for hinted in hinted.chunks(ROOTS_AT_ONCE) {
+        for hinted in hinted.chunks(ROWS_IN_CACHE) {
             let x = Column::of(hinted, |(_, _, x)| x);
             let (y, is_point) = square_roots(&y_squared::<A>(&x));
             let first = store.extend(&Affine::zip(&x, &y));
@@ -165,15 +163,16 @@ impl<A: Arithmetic> Group<A> {
         let z_bits = (SECURITY_BITS + 1).next_multiple_of(width);
 
         let mut multiples = Vec::with_capacity(members.len() + self.key_count);
+        // Not yet reduced: an `Int` has 55 bits to spare.
         let mut key_scalars = vec![Int::ZERO; self.key_count];
-        for members in members.chunks(ROOTS_AT_ONCE) {
+        for members in members.chunks(ROWS_IN_CACHE) {
             let z = multipliers::draw(members.len(), z_bits);
             let column = Column::<A::Fn>::of(&z, |z| z);
             let zu = (&column * &Column::of(members, |member| &member.u)).to_ints(z.len());
             let zv = (&column * &Column::of(members, |member| &member.v)).to_ints(z.len());
             for (row, member) in members.iter().enumerate() {
-                key_scalars[0] = add_mod(&key_scalars[0], &zu[row], n);
-                key_scalars[member.key] = add_mod(&key_scalars[member.key], &zv[row], n);
+                key_scalars[0] = key_scalars[0].wrapping_add(&zu[row]);
+                key_scalars[member.key] = key_scalars[member.key].wrapping_add(&zv[row]);
                 multiples.push(Multiple {
                     point: member.nonce.negated_if(true),
                     scalar: z[row],
@@ -184,7 +183,9 @@ impl<A: Arithmetic> Group<A> {
 
         // Adding j·n changes no multiple. It makes the scalar odd, and fills its top digit.
         let long_bits = (bits + 1).next_multiple_of(width);
+        let modulus = n.to_nz_vartime().expect("n is not zero");
         for (key, scalar) in key_scalars.iter().enumerate().filter(|(_, k)| !k.is_zero_vartime()) {
+            let scalar = if is_below(scalar, n) { *scalar } else { scalar.rem_vartime(&modulus) };
             let j = (2 * key + usize::from(!scalar.bit_vartime(0))) % (1 << (long_bits - bits));
             let scalar =
                 scalar.wrapping_add(&n.wrapping_mul(&crypto_bigint::U64::from_u64(j as u64)));

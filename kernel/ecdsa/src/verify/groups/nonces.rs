@@ -3,15 +3,13 @@
 use super::Method;
 use crate::backend::Arithmetic;
 use crate::batch::Signature;
-use crate::field::column::Column;
-use crate::field::{Field, square_roots};
-use crate::int::{Int, is_square_mod};
+use crate::curve::Params;
+use crate::field::column::{Column, ROWS_IN_CACHE};
+use crate::field::{Field, square_roots, square_rows};
+use crate::int::Int;
 use crate::key::y_squared;
 use crate::mul::ladder;
 use crate::point::{Affine, Coefficient, Jacobian};
-
-/// Rows of a column whose powers stay in the cache.
-const ROOTS_AT_ONCE: usize = 128;
 
 /// A signature's nonce point.
 #[derive(Clone)]
@@ -26,16 +24,15 @@ pub struct Nonce {
 /// The nonce points of those signatures that have one.
 pub fn find<A: Arithmetic>(all: &[Signature], indices: &[usize], method: Method) -> Vec<Nonce> {
     let mut nonces = Vec::with_capacity(indices.len());
-    for indices in indices.chunks(ROOTS_AT_ONCE) {
+    for indices in indices.chunks(ROWS_IN_CACHE) {
         let squares = y_squared::<A>(&Column::of(indices, |&index| &all[index].r));
-        let roots = (method == Method::A1).then(|| square_roots(&squares));
-        let ys = roots.as_ref().map_or(&squares, |(roots, _)| roots).to_ints(indices.len());
-        for (row, (&index, y)) in indices.iter().zip(ys).enumerate() {
-            let is_point = match &roots {
-                Some((_, exact)) => exact.contains::<A::Fp>(row),
-                None => is_square_mod(&y, &A::PARAMS.p),
-            };
-            if is_point {
+        let (ys, is_point) = if method == Method::A1 {
+            square_roots(&squares)
+        } else {
+            (squares.clone(), square_rows(&squares))
+        };
+        for (row, (&index, y)) in indices.iter().zip(ys.to_ints(indices.len())).enumerate() {
+            if is_point.contains::<A::Fp>(row) {
                 nonces.push(Nonce { index, x: all[index].r, y });
             }
         }
@@ -84,7 +81,7 @@ fn multiples<F: Field>(
     y: &Column<F>,
     scalars: &[Int],
     a: &[Coefficient<F>],
-    curve: &crate::curve::Params,
+    curve: &Params,
 ) -> (Column<F>, Column<F>) {
     let points = ladder::multiply(&Affine::zip(x, y), scalars, a, curve);
     Affine::unzip(&Jacobian::normalize_all(&points))
