@@ -14,6 +14,8 @@ from sigfleet.experiments.trials.lab import Case, Lab
 
 _SIZES = [*range(2, 13), 14, 16, 20, 24]
 _QUICK_SIZES = list(range(2, 9))
+# It would take longer than all the other cases together.
+_TOO_SLOW_FOR_QUICK = ("a2", 8)
 # A multiple of the 16 groups that IFMA runs side by side.
 _MANY_GROUPS, _QUICK_MANY_GROUPS = 32, 16
 _SIGNERS = (ONE_SIGNER, MANY_SIGNERS)
@@ -70,8 +72,12 @@ def _measure(lab: Lab, signers: str, sizes: Sequence[int], groups: int) -> Itera
     most = sizes[-1] * groups
     traffic = lab.traffic(1 if signers == ONE_SIGNER else most, most)
     lab.load(traffic, key_tables=False)
-    lab.settle(traffic.first(most), workers=1)
-    forms = list(_forms(sizes))
+    lab.settle(traffic, workers=1)
+    forms = [
+        form
+        for form in _forms(sizes)
+        if not (lab.options.is_quick and (form.algorithm, form.group_size) == _TOO_SLOW_FOR_QUICK)
+    ]
     cases = {}
     for size, count in itertools.product(sizes, (1, groups)):
         workload = traffic.first(size * count)
@@ -177,32 +183,49 @@ def _times(points: Sequence[Point]) -> Table:
         for p in points
     ]
     columns = [
-        *("form", "signers", "group_size", "one_group_us", "one_group_spread_pct"),
-        *("us_per_signature", "spread_pct", *_GAINS, "fallbacks"),
+        *("form", "signers", "group_size", "lone_us", "lone_spread_pct"),
+        *("us_per_signature", "spread_pct", "lone_gain", "gain", "over_lanes", "fallbacks"),
     ]
-    caption = "The time of a lone group, the time a signature among many groups, and the gains."
+    caption = (
+        "The time of a lone group, and the time a signature among many groups. Then the gain of "
+        "each over individual verification, and of many groups over lanes."
+    )
     return Table("crossover-times", "Every group size", caption, columns, rows)
 
 
 def _figures(points: Sequence[Point]) -> Iterator[Figure]:
     for name, (title, gain) in zip(("one", "many", "lanes"), _GAINS.items(), strict=True):
-
-        def panel(signers: str, algorithm: str, gain: Callable[[Point], Estimate] = gain) -> Panel:
-            series = [
-                Series(line[0].form, [(point.form.group_size, gain(point)) for point in line])
-                for line in _lines(points)
-                if (line[0].signers, line[0].form.algorithm) == (signers, algorithm)
+        # The paper claims nothing about lanes.
+        claims = {} if name == "lanes" else CLAIMS
+        panels = [
+            [
+                Panel(
+                    f"{Form(algorithm).title}, {signers}",
+                    _series(points, algorithm, signers, gain),
+                    claims.get((algorithm, signers)),
+                )
+                for algorithm in PAPER_ALGORITHMS
             ]
-            claim = CLAIMS.get((algorithm, signers))
-            return Panel(f"{series[0].form.title}, {signers}", series, claim)
-
+            for signers in _SIGNERS
+        ]
+        shading = f" The shaded sizes are those claimed in {PAPER}." if claims else ""
         yield Figure(
             f"crossover-{name}",
             f"Gain of {title}",
-            f"Batching pays above the line. The shaded sizes are those of {PAPER}.",
+            f"Batching pays above the line.{shading}",
             "group size",
             "times as fast",
-            [[panel(signers, algorithm) for algorithm in PAPER_ALGORITHMS] for signers in _SIGNERS],
+            panels,
             x_scale="linear",
             level=1,
         )
+
+
+def _series(
+    points: Sequence[Point], algorithm: str, signers: str, gain: Callable[[Point], Estimate]
+) -> list[Series]:
+    return [
+        Series(line[0].form, [(point.form.group_size, gain(point)) for point in line])
+        for line in _lines(points)
+        if (line[0].form.algorithm, line[0].signers) == (algorithm, signers)
+    ]

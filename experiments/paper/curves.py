@@ -42,7 +42,7 @@ def _measure(lab: Lab, curve: str, signers: str, forms: list[Form], sizes: list[
     traffic = lab.traffic(1 if signers == ONE_SIGNER else sizes[-1], sizes[-1], curve)
     workloads = {size: traffic.first(size) for size in sizes}
     lab.load(traffic, key_tables=False)
-    lab.settle(workloads[sizes[-1]], workers=1)
+    lab.settle(traffic, workers=1)
     title = f"{curve}, {signers}"
     cases = {(form, size): Case(form, workloads[size]) for size in sizes for form in forms}
     samples = lab.measure(title, cases)

@@ -44,7 +44,10 @@ def run(lab: Lab) -> Findings:
         *("keys", "form", "group_size", "bad_pct", "bad", "us_per_signature", "spread_pct"),
         *("groups", "fallbacks"),
     ]
-    caption = "fallbacks counts the groups that were not accepted."
+    caption = (
+        "groups counts the batch equations checked, with those by which ECDSA* narrows down a "
+        "failure. fallbacks counts the groups that were left to a check of each signature."
+    )
     tables = [
         *(
             Table.of(panel, f"invalid-{name}-keys", "CPU µs a signature.", "bad_pct")
@@ -77,7 +80,7 @@ def _measure(
         workloads[per_cent] = Workload.of(readings)
 
     lab.load(honest, key_tables=key_tables)
-    lab.settle(workloads[0], workers=1)
+    lab.settle(honest, workers=1)
     cases = {(form, p): Case(form, load) for p, load in workloads.items() for form in forms}
     samples = lab.measure(title, cases)
 

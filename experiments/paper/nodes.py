@@ -31,7 +31,7 @@ def run(lab: Lab) -> Findings:
     traffic = lab.traffic(options.signers, _SIZES[-1])
     lab.load(traffic, key_tables=True)
     for workers in (0, options.ranks - 1):
-        lab.settle(traffic.first(_SIZES[-1]), workers)
+        lab.settle(traffic, workers)
     plan = [
         *((form, count) for form in [*sound, LANES] for count in counts),
         *((form, options.ranks) for form in [*unsound, INDIVIDUAL]),
@@ -72,7 +72,7 @@ def _notes(lab: Lab) -> list[str]:
         "has both and no batch equation.",
         "Ranks poll for messages and sleep in between, for 0.1 ms or a tenth of the time waited so "
         "far. They are woken before each run, but on small batches these sleeps and the messages "
-        "still outweigh the arithmetic; the table of compute and waiting parts the two.",
+        "can outweigh the arithmetic; the table of compute and waiting parts the two.",
     ]
 
 

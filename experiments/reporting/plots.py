@@ -29,7 +29,7 @@ def draw(figure: Figure, footer: str) -> dict[str, bytes]:
     rows, columns = len(figure.panels), len(figure.panels[0])
     width = max(_NARROWEST_INCHES, _PANEL_INCHES[0] * columns)
     canvas = Canvas(figsize=(width, _PANEL_INCHES[1] * rows + 1.5), layout="constrained")
-    grid = canvas.subplots(rows, columns, sharex=True, sharey=True, squeeze=False)
+    grid = canvas.subplots(rows, columns, sharex="col", sharey=True, squeeze=False)
     for axes_row, panels in zip(grid, figure.panels, strict=True):
         for axes, panel in zip(axes_row, panels, strict=True):
             axes.set_title(panel.title, fontsize=10)
@@ -72,12 +72,13 @@ def _draw_lines(axes: Axes, panel: Panel, figure: Figure) -> None:
     axes.yaxis.set_minor_formatter(ticker.NullFormatter())
     every = [series for row in figure.panels for each in row for series in each.series]
     heights = [estimate.median for series in every for _, estimate in series.points]
-    if max(heights) < 100 * min(heights):
-        axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    span = max(heights) / min(heights)
+    marks = (1, 1.5, 2, 3, 5, 7) if span < 20 else (1, 2, 5) if span < 200 else (1,)
+    axes.yaxis.set_major_locator(ticker.LogLocator(subs=marks))
 
     ticks = sorted({x for series in every for x, _ in series.points})
     if figure.x_scale == "linear":
-        axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(12, integer=True, steps=[1, 2, 10]))
     else:
         if figure.x_scale == "share":
             axes.set_xscale("symlog", linthresh=ticks[1], linscale=0.4)

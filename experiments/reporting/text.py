@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import textwrap
 from collections.abc import Callable, Iterator
 
 from tabulate import tabulate
@@ -53,7 +54,7 @@ def as_csv(table: Table) -> str:
 
 
 def as_plain_text(table: Table) -> str:
-    return f"{table.title}\n{_grid(table, str, 'simple')}"
+    return f"{table.title}\n{textwrap.fill(table.caption, 100)}\n\n{_grid(table, str, 'simple')}"
 
 
 def as_markdown(findings: Findings) -> str:

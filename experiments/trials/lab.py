@@ -1,5 +1,6 @@
 """The method that all experiments share: warm up, repeat in turn, and check every verdict."""
 
+import math
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ from sigfleet.gateway.network import Network
 
 # The kernel widens its table for G as signatures come, for the last time at 50,000.
 _SETTLING_SIGNATURES, _QUICK_SETTLING_SIGNATURES = 50_000, 2_000
+_USES_TO_EARN_TABLE = 8
+# No fewer than --signers allows, so that every key is in it.
+_SETTLING_BATCH = 1024
 
 Key = TypeVar("Key", bound=Hashable)
 # Takes a step's name and its number of runs, and gives a function to call with those done.
@@ -74,11 +78,14 @@ class Lab:
         settings = Settings(backend=self.options.backend, table_bytes=table_bytes)
         self.seats = self._cluster.load(Start(settings, traffic.keyring))
 
-    def settle(self, workload: Workload, workers: int) -> None:
+    def settle(self, traffic: Traffic, workers: int) -> None:
         """Bring the tables of these workers, or with none the master's, to their steady state."""
+        readings = traffic.readings[:_SETTLING_BATCH]
+        # A copy for each, since any worker may meet any key later.
+        case = Case(LANES, Workload.of([*readings] * max(1, workers)), workers)
         wanted = _QUICK_SETTLING_SIGNATURES if self.options.is_quick else _SETTLING_SIGNATURES
-        for _ in range(0, wanted * max(1, workers), workload.batch.records):
-            self.run(Case(LANES, workload, workers))
+        for _ in range(max(_USES_TO_EARN_TABLE, math.ceil(wanted / len(readings)))):
+            self.run(case)
 
     def measure(self, step: str, cases: Mapping[Key, Case]) -> dict[Key, list[Sample]]:
         """Each round runs every case once, so a machine whose speed drifts moves them all."""

@@ -47,7 +47,7 @@ _REPEATS, _QUICK_REPEATS = 7, 3
 @click.option(
     "--signers",
     metavar="N",
-    type=click.IntRange(1, 4096),
+    type=click.IntRange(1, 1024),
     default=1,
     show_default=True,
     help="Keys with warm tables, in nodes and invalid.",

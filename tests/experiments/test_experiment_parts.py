@@ -44,13 +44,13 @@ class Bench:
         self.forms, self._alter = [], alter
 
     def load(self, start):
-        self._station = Station(start)
+        self.station = Station(start)
         return []
 
     def run(self, trial) -> tuple[Reply, Sample]:
         self.forms.append(trial.form)
         trial = self._alter(trial)
-        reply, share = self._station.timed(trial.form, trial.batch)
+        reply, share = self.station.timed(trial.form, trial.batch)
         return reply, Sample(len(self.forms), 0, [share])
 
 
@@ -89,6 +89,13 @@ def test_cases_take_turns_and_the_warm_up_is_dropped():
     samples = lab.measure("step", {form: Case(form, workload) for form in (LANES, INDIVIDUAL)})
     assert [sample.wall for sample in samples[LANES]] == [3, 5, 7]
     assert [sample.wall for sample in samples[INDIVIDUAL]] == [4, 6, 8]
+
+
+def test_settling_gives_every_key_a_table():
+    lab = lab_on(bench := Bench())
+    lab.load(traffic := lab.traffic(300, 2000), key_tables=True)
+    lab.settle(traffic, workers=0)
+    assert bench.station.node(0).key_tables == 300
 
 
 def test_a_verdict_that_differs_from_the_truth_ends_the_experiment():
