@@ -7,6 +7,7 @@ from typing import Self
 from sigfleet import _kernel
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.settings import Settings
+from sigfleet.common.unpacking import as_utf8
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,8 @@ class KeyringData:
     @classmethod
     def read(cls, path: str) -> Self:
         with explained(f"read the keyring {path}"):
-            return cls(path, Path(path).read_bytes())
+            blocks = as_utf8([(Path(path).read_bytes(), True)])
+            return cls(path, b"".join(block for block, _ in blocks))
 
 
 def make_reader(settings: Settings, keyring: KeyringData | None) -> _kernel.Reader:

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from sigfleet import _kernel
 from sigfleet.common.batches import Batch, Place
 from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.common.unpacking import BLOCK_BYTES, Block, as_utf8
 
 STANDARD_INPUT = "-"
 
-_BLOCK_BYTES = 4 << 20
 _MOST_BATCH_BYTES = 16 << 20
 # How long records from a slow pipe wait for their batch to fill.
 _PATIENCE_SECONDS = 0.02
@@ -44,20 +44,19 @@ def _read_files(paths: Iterable[str], batch_size: int, now: float) -> Iterator[B
             explained("read standard input" if is_standard else f"read {name}"),
             open(0 if is_standard else path, "rb", buffering=0, closefd=not is_standard) as file,
         ):
-            blocks = _whole_lines(_blocks(file.fileno()))
+            blocks = _whole_lines(as_utf8(_blocks(file.fileno())))
             for batch in _batches(blocks, batch_size, Place(name, index, 1), now):
                 index += batch.records
                 yield batch
 
 
-def _blocks(descriptor: int) -> Iterator[tuple[bytes, bool]]:
-    """Blocks of input, each with whether the input pauses after it."""
+def _blocks(descriptor: int) -> Iterator[Block]:
     readable = select.poll()
     readable.register(descriptor, select.POLLIN)
     while True:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         pieces: list[bytes] = []
-        room = _BLOCK_BYTES
+        room = BLOCK_BYTES
         while room and readable.poll(1000 * max(0, deadline - time.monotonic())):
             if not (piece := os.read(descriptor, room)):
                 yield b"".join(pieces), True
@@ -69,7 +68,7 @@ def _blocks(descriptor: int) -> Iterator[tuple[bytes, bool]]:
             readable.poll()
 
 
-def _whole_lines(blocks: Iterable[tuple[bytes, bool]]) -> Iterator[tuple[bytes, bool]]:
+def _whole_lines(blocks: Iterable[Block]) -> Iterator[Block]:
     """The same blocks, ending at line ends. Of a line of any length, little is held."""
     unfinished = b""
     for block, pauses in blocks:
@@ -85,9 +84,7 @@ def _whole_lines(blocks: Iterable[tuple[bytes, bool]]) -> Iterator[tuple[bytes, 
     yield unfinished, True
 
 
-def _batches(
-    blocks: Iterable[tuple[bytes, bool]], batch_size: int, place: Place, now: float
-) -> Iterator[Batch]:
+def _batches(blocks: Iterable[Block], batch_size: int, place: Place, now: float) -> Iterator[Batch]:
     """A batch closes when it has enough records or bytes, or when the input pauses."""
     held = b""
     for block, pauses in blocks:

@@ -18,7 +18,8 @@ def progress_bar(total: int | None, unit: str, shown: bool = True) -> Iterator[C
         return
     from tqdm import tqdm
 
-    with tqdm(total=total, unit=unit, unit_scale=True, leave=False, dynamic_ncols=True) as bar:
+    is_large = total is None or total >= 10_000
+    with tqdm(total=total, unit=unit, unit_scale=is_large, leave=False, dynamic_ncols=True) as bar:
 
         def advance(step: int, records: int | None = None) -> None:
             if records is not None:

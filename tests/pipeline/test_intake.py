@@ -53,7 +53,7 @@ LONG_LINES = {
 @pytest.mark.parametrize("name", LONG_LINES)
 @pytest.mark.parametrize("block_bytes", [65_521, MEBIBYTE + 16, 4 * MEBIBYTE])
 def test_oversized_lines_across_read_blocks(name, block_bytes, tmp_path, monkeypatch):
-    monkeypatch.setattr(intake, "_BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(intake, "BLOCK_BYTES", block_bytes)
     long = LONG_LINES[name]
     (tmp_path / "records").write_bytes(b"\n".join([long, GOOD, long, long, GOOD, long]))
     expected = [
@@ -78,7 +78,7 @@ def test_oversized_lines_through_a_pipe(ranks):
 
 @pytest.mark.parametrize("block_bytes", [1, 2, 3, 100, len(GOOD), len(GOOD) + 1])
 def test_a_block_may_end_anywhere(block_bytes, tmp_path, monkeypatch):
-    monkeypatch.setattr(intake, "_BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(intake, "BLOCK_BYTES", block_bytes)
     (tmp_path / "records").write_bytes(BOM + GOOD + b"\r\n\r\n?\n" + GOOD + b"\n\n?")
     expected = ["valid", ("bad_json", 3), "valid", ("bad_json", 6)]
     assert places(sigfleet.verify(tmp_path / "records")) == expected

@@ -1,0 +1,68 @@
+"""Files as people save them: gzip and UTF-16 become plain UTF-8, a block at a time."""
+
+import codecs
+import itertools
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+# Some input, and whether the input pauses after it.
+Block: TypeAlias = tuple[bytes, bool]
+
+BLOCK_BYTES = 4 << 20
+
+_GZIP_MARK = b"\x1f\x8b"
+_GZIP_FRAMING = 16 + zlib.MAX_WBITS
+# Without a byte-order mark, the first brace tells.
+_UTF16_MARKS = {
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    b"{\0": "utf-16-le",
+    b"\0{": "utf-16-be",
+}
+
+
+def as_utf8(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Raises OSError, like a failed read, if the input is damaged."""
+    mark, blocks = _peek(blocks)
+    if mark == _GZIP_MARK:
+        mark, blocks = _peek(_inflated(blocks))
+    yield from _transcoded(blocks, _UTF16_MARKS[mark]) if mark in _UTF16_MARKS else blocks
+
+
+def _peek(blocks: Iterable[Block]) -> tuple[bytes, Iterator[Block]]:
+    """The first two bytes, and all the blocks still."""
+    start, pauses, rest = b"", True, iter(blocks)
+    while len(start) < 2 and (block := next(rest, None)):
+        start, pauses = start + block[0], block[1]
+    return start[:2], itertools.chain([(start, pauses)], rest)
+
+
+def _inflated(blocks: Iterable[Block]) -> Iterator[Block]:
+    member = zlib.decompressobj(_GZIP_FRAMING)
+    for packed, pauses in blocks:
+        while True:
+            if member.eof and packed:  # Files joined by `cat` have several members.
+                member = zlib.decompressobj(_GZIP_FRAMING)
+            if member.eof:
+                break
+            try:
+                plain = member.decompress(packed, BLOCK_BYTES)
+            except zlib.error as error:
+                raise OSError(f"its gzip data is damaged ({error})") from None
+            packed = member.unused_data if member.eof else member.unconsumed_tail
+            if not (plain or packed):
+                break
+            yield plain, False
+        yield b"", pauses
+    if not member.eof:
+        raise OSError("its gzip data is cut short")
+
+
+def _transcoded(blocks: Iterable[Block], encoding: str) -> Iterator[Block]:
+    # Half a surrogate pair passes through as bad UTF-8, and so spoils only its own record.
+    decoder = codecs.getincrementaldecoder(encoding)("surrogatepass")
+    for block, pauses in blocks:
+        yield decoder.decode(block).encode(errors="surrogatepass"), pauses
+    if decoder.getstate()[0]:
+        raise OSError("its UTF-16 text is cut short")
