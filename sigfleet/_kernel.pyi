@@ -5,6 +5,9 @@ from typing import Any, final
 
 VERSION: str
 MAX_RECORD_BYTES: int
+# After so many signatures, a key has its table, and G its widest.
+USES_TO_EARN_TABLE: int
+SIGNATURES_TO_SETTLE: int
 # The backends that this CPU has, the fastest first.
 BACKENDS: list[str]
 CURVES: list[str]

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias, TypeVar
 
+from sigfleet import _kernel
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.messages import Start
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
@@ -15,9 +16,7 @@ from sigfleet.experiments.trials.traffic import Traffic, Workload
 from sigfleet.experiments.trials.trial import Cluster, Sample, Seat, Trial
 from sigfleet.gateway.network import Network
 
-# The kernel widens its table for G as signatures come, for the last time at 50,000.
-_SETTLING_SIGNATURES, _QUICK_SETTLING_SIGNATURES = 50_000, 2_000
-_USES_TO_EARN_TABLE = 8
+_QUICK_SETTLING_SIGNATURES = 2_000
 # No fewer than --signers allows, so that every key is in it.
 _SETTLING_BATCH = 1024
 
@@ -83,8 +82,10 @@ class Lab:
         readings = traffic.readings[:_SETTLING_BATCH]
         # A copy for each, since any worker may meet any key later.
         case = Case(LANES, Workload.of([*readings] * max(1, workers)), workers)
-        wanted = _QUICK_SETTLING_SIGNATURES if self.options.is_quick else _SETTLING_SIGNATURES
-        for _ in range(max(_USES_TO_EARN_TABLE, math.ceil(wanted / len(readings)))):
+        wanted = (
+            _QUICK_SETTLING_SIGNATURES if self.options.is_quick else _kernel.SIGNATURES_TO_SETTLE
+        )
+        for _ in range(max(_kernel.USES_TO_EARN_TABLE, math.ceil(wanted / len(readings)))):
             self.run(case)
 
     def measure(self, step: str, cases: Mapping[Key, Case]) -> dict[Key, list[Sample]]:

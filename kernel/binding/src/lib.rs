@@ -24,6 +24,10 @@ mod _kernel {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const MAX_RECORD_BYTES: usize = sigfleet_records::MAX_RECORD_BYTES;
+    #[pymodule_export]
+    const USES_TO_EARN_TABLE: usize = sigfleet_ecdsa::USES_TO_EARN;
+    #[pymodule_export]
+    const SIGNATURES_TO_SETTLE: usize = sigfleet_ecdsa::SIGNATURES_TO_SETTLE;
 
     #[pymodule_init]
     fn add_tables(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -21,5 +21,6 @@ pub use curve::{Curve, Params};
 pub use int::{Int, from_be_bytes};
 pub use key::{KeyError, PublicKey};
 pub use verify::{
-    Algorithm, Answer, Method, Outcome, Plan, Search, SelfTestFailed, TableUse, Verifier,
+    Algorithm, Answer, Method, Outcome, Plan, SIGNATURES_TO_SETTLE, Search, SelfTestFailed,
+    TableUse, USES_TO_EARN, Verifier,
 };

@@ -1,8 +1,7 @@
 //! Points of y² = x³ + ax + b, one per lane.
 //!
-//! The fast additions are incomplete: P + Q must have P ≠ ±Q and neither at infinity. Otherwise
-//! the result has z = 0, and so has all that is computed from it, so one test at the end finds
-//! the lanes to redo. `plus` and `add_complete` take every case.
+//! The chord formulas alone are incomplete: P + Q must have P ≠ ±Q and neither at infinity, or else
+//! the result has z = 0. `plus` and `add_complete` take every case.
 
 use crate::curve::Params;
 use crate::field::column::{Column, Rows};
@@ -166,7 +165,7 @@ impl<F: Field> Jacobian<F> {
 
     /// Incomplete.
     #[inline(never)]
-    pub fn add_affine(&mut self, other: &Affine<F>) {
+    fn add_affine(&mut self, other: &Affine<F>) {
         F::compiled(
             #[inline(always)]
             || {

@@ -1,7 +1,8 @@
 //! The AVX-512 instructions that the IFMA field needs, behind a safe type.
 //!
-//! A `Vector` can exist only on a CPU that has them: it is private to `field::ifma`, whose types
-//! are named only by `backend::dispatch`, after `is_supported`.
+//! Its methods may run only on a CPU that has them. The crate keeps that rule in one place: the IFMA
+//! field is the only user of `Vector`, and `backend::dispatch` is the only code that names that
+//! field, for a `Backend` that `is_supported` allowed. Nothing here is exported.
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;

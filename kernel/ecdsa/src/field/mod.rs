@@ -24,6 +24,12 @@ pub use roots::{square_roots, square_rows};
 /// A set of lanes, lane 0 in the lowest bit.
 pub type Lanes = u16;
 
+/// The lanes whose flag is set, from lane 0 up.
+#[inline(always)]
+pub fn lanes_where(flags: impl DoubleEndedIterator<Item = bool>) -> Lanes {
+    flags.rev().fold(0, |lanes, flag| lanes << 1 | Lanes::from(flag))
+}
+
 pub trait Modulus: Copy + Send + Sync + 'static {
     /// An odd prime.
     const VALUE: Int;

@@ -5,6 +5,7 @@ use super::lookup::{self, Entry, Term, pad};
 use super::rounds::{ADDITIONS_PER_ROUND, Addends, Rounds};
 use super::table::{Table, Window};
 use crate::backend::Arithmetic;
+use crate::field::column::Rows;
 use crate::field::prefetch::Level;
 use crate::field::{Field, Lanes};
 use crate::int::Int;
@@ -35,15 +36,15 @@ impl<'a> Terms<'a> {
 }
 
 /// A row of the tables of some `Terms`: it gives one entry to each sum.
-type Row<'a> = (&'a Terms<'a>, usize);
+type TableRow<'a> = (&'a Terms<'a>, usize);
 
 /// The entries that a round adds: one row to each stripe of partial sums.
 struct Stripes<'a> {
     vectors: usize,
-    /// By position and lane. `look_ahead` replaces them with those of `next_rows`.
+    /// By position and lane. `advance` replaces them with those of `next_rows`.
     entries: Vec<Entry<'a>>,
     negative: Vec<Lanes>,
-    next_rows: &'a [Row<'a>],
+    next_rows: &'a [TableRow<'a>],
 }
 
 impl<F: Field> Addends<F> for Stripes<'_> {
@@ -59,7 +60,7 @@ impl<F: Field> Addends<F> for Stripes<'_> {
     }
 
     #[inline(always)]
-    fn look_ahead(&mut self, position: usize) {
+    fn advance(&mut self, position: usize) {
         let Some(&(terms, row)) = self.next_rows.get(position / self.vectors) else { return };
         let lanes = &terms.terms[position % self.vectors * F::LANES..];
         let entries = &mut self.entries[position * F::LANES..];
@@ -68,14 +69,14 @@ impl<F: Field> Addends<F> for Stripes<'_> {
     }
 }
 
-/// Sum i is that of term i of each of `all_terms`. Also gives, per vector, the lanes that met
+/// Sum i is that of term i of each of `all_terms`. Also gives the sums that met
 /// P ± P and so hold no answer.
 ///
 /// Few sums would share too little of each round's inversion. So each is then split into stripes,
 /// which take one row each per round and are folded together at the end.
-pub fn sum<F: Field>(all_terms: &[Terms]) -> (Vec<Affine<F>>, Vec<Lanes>) {
+pub fn sum<F: Field>(all_terms: &[Terms]) -> (Vec<Affine<F>>, Rows) {
     let vectors = all_terms[0].terms.len() / F::LANES;
-    let rows: Vec<Row> = all_terms
+    let rows: Vec<TableRow> = all_terms
         .iter()
         .flat_map(|terms| (0..terms.window.digits).map(move |row| (terms, row)))
         .collect();
@@ -94,12 +95,12 @@ pub fn sum<F: Field>(all_terms: &[Terms]) -> (Vec<Affine<F>>, Vec<Lanes>) {
         #[inline(always)]
         || {
             for position in 0..positions {
-                Addends::<F>::look_ahead(&mut addends, position);
+                Addends::<F>::advance(&mut addends, position);
             }
             addends.next_rows = blocks.next().unwrap_or_default();
             for position in 0..positions {
                 sums.push(addends.get(position));
-                Addends::<F>::look_ahead(&mut addends, position);
+                Addends::<F>::advance(&mut addends, position);
             }
         },
     );
@@ -117,5 +118,5 @@ pub fn sum<F: Field>(all_terms: &[Terms]) -> (Vec<Affine<F>>, Vec<Lanes>) {
         rounds.add(&mut kept[..folded.len()], &mut &*folded, &mut spoil);
         sums.truncate(stripes * vectors);
     }
-    (sums, spoiled)
+    (sums, Rows(spoiled))
 }

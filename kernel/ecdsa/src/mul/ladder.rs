@@ -11,8 +11,8 @@ use crate::point::{Affine, Coefficient, Jacobian};
 
 const WINDOW_BITS: usize = 5;
 
-/// Each point times its scalar, which is below n. A lane that met P ± P has z = 0; with odd scalars
-/// that are far below n, none does, and the ladder is only as long as they are.
+/// Each point times its scalar, which may be any below n. With odd scalars, the ladder is only as
+/// long as they are.
 ///
 /// `a` has one coefficient for all vectors of points, or one for each.
 pub fn multiply<F: Field>(
@@ -51,7 +51,7 @@ fn climb<F: Field>(terms: &[Term], window: Window, a: &Coefficient<F>) -> Jacobi
                 let negative = lookup::find::<F>(&mut entries, terms, (0, place), window);
                 lookup::prefetch_all::<F>(&entries, Level::First);
                 sum.double_repeatedly(window.bits, a);
-                sum.add_affine(&lookup::load(&entries, negative));
+                sum = sum.plus(&lookup::load(&entries, negative), a);
             }
             sum
         },

@@ -7,5 +7,6 @@ pub mod lists;
 mod lookup;
 pub mod pippenger;
 mod rounds;
+pub mod store;
 pub mod straus;
 pub mod table;

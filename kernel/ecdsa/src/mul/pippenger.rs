@@ -5,7 +5,8 @@
 //! such steps leave one point per power of two.
 
 use super::digits::{Digits, Window};
-use super::lists::{Member, Store, sum_lists};
+use super::lists::sum_lists;
+use super::store::{Member, Store};
 use crate::field::Field;
 use crate::int::Int;
 use crate::point::{Coefficient, Jacobian};

@@ -11,8 +11,9 @@ pub const ADDITIONS_PER_ROUND: usize = 2048;
 pub trait Addends<F> {
     fn get(&self, position: usize) -> Affine<F>;
 
-    /// Called while the round is busy with arithmetic: the moment to prefetch for the next.
-    fn look_ahead(&mut self, _position: usize) {}
+    /// Called exactly once per position, after every `get` and amid the round's arithmetic: the
+    /// moment to find and prefetch the next round's addend.
+    fn advance(&mut self, _position: usize) {}
 }
 
 /// A slice repeats if there are more sums than points.
@@ -74,7 +75,7 @@ impl<F: Field> Rounds<F> {
             || {
                 for (position, (sum, chord)) in sums.iter_mut().zip(&self.chords).enumerate().rev()
                 {
-                    addends.look_ahead(position);
+                    addends.advance(position);
                     let slope = chord.scaled_rise * inverse;
                     inverse = inverse * chord.run;
                     *sum = sum.along_line(slope, chord.run);

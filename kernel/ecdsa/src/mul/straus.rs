@@ -1,6 +1,5 @@
 //! A sum of a few multiples, by Straus's method with complete formulas: right for any points and
-//! scalars. It shares no digits and no tables with the batched methods, and settles their rare
-//! cases.
+//! scalars. It shares no digits and no tables with the batched methods.
 
 use crate::field::Field;
 use crate::int::{Int, bits_at};

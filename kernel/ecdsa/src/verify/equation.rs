@@ -3,7 +3,7 @@
 use crate::backend::Arithmetic;
 use crate::batch::Signature;
 use crate::field::column::Column;
-use crate::field::{Field, Lanes, Sum};
+use crate::field::{Field, Lanes, Sum, lanes_where};
 use crate::int::is_below;
 use crate::point::Jacobian;
 
@@ -22,10 +22,7 @@ pub fn scalars<A: Arithmetic>(signatures: &[&Signature]) -> (Column<A::Fn>, Colu
 pub fn matching_lanes<A: Arithmetic>(point: &Jacobian<A::Fp>, signatures: &[&Signature]) -> Lanes {
     let r = A::Fp::from_ints(|lane| &signatures[lane.min(signatures.len() - 1)].r);
     let gap = const { A::PARAMS.p.wrapping_sub(&A::PARAMS.n) };
-    let may_wrap = signatures
-        .iter()
-        .rev()
-        .fold(0, |lanes, signature| lanes << 1 | Lanes::from(is_below(&signature.r, &gap)));
+    let may_wrap = lanes_where(signatures.iter().map(|signature| is_below(&signature.r, &gap)));
     let mut matching = point.lanes_with_x(&r);
     if may_wrap != 0 {
         let r_plus_n = A::Fp::compiled(

@@ -1,9 +1,8 @@
-//! A check of each backend on each curve before its first use, against signatures by OpenSSL.
+//! A check of each backend and algorithm on each curve before its first use, against signatures by OpenSSL.
 //! It catches a faulty CPU, emulator or build.
 
 use std::sync::Mutex;
 
-use super::admission::USES_TO_EARN;
 use super::{Algorithm, Verifier};
 use crate::backend::Backend;
 use crate::batch::Batch;
@@ -11,6 +10,8 @@ use crate::curve::Curve;
 use crate::int::hex;
 use crate::key::PublicKey;
 
+/// A whole vector of good signatures, and a last group of two.
+const SIGNATURES: usize = 18;
 const DIGEST: &[u8; 32] = b"sigfleet known answer, 32 bytes.";
 const OTHER_DIGEST: &[u8; 32] = b"Sigfleet known answer, 32 bytes.";
 
@@ -26,36 +27,50 @@ impl std::fmt::Display for SelfTestFailed {
 
 impl std::error::Error for SelfTestFailed {}
 
-pub fn check_once(backend: Backend, curve: Curve) -> Result<(), SelfTestFailed> {
-    static PASSED: Mutex<Vec<(Backend, Curve)>> = Mutex::new(Vec::new());
+pub fn check_once(
+    backend: Backend,
+    curve: Curve,
+    algorithm: Algorithm,
+) -> Result<(), SelfTestFailed> {
+    static PASSED: Mutex<Vec<(Backend, Curve, Algorithm)>> = Mutex::new(Vec::new());
+    let algorithm = match algorithm {
+        Algorithm::Groups(method, _) => Algorithm::Groups(method, 2),
+        Algorithm::Star(_) => Algorithm::Star(SIGNATURES - 2),
+        exact => exact,
+    };
     let failed = SelfTestFailed(backend, curve);
     let mut passed = PASSED.lock().map_err(|_| failed)?;
-    if !passed.contains(&(backend, curve)) {
-        if !passes(backend, curve, known_signature(curve)) {
+    if !passed.contains(&(backend, curve, algorithm)) {
+        if !passes(backend, curve, algorithm, known_signature(curve)) {
             return Err(failed);
         }
-        passed.push((backend, curve));
+        passed.push((backend, curve, algorithm));
     }
     Ok(())
 }
 
-/// Whether each path accepts the signature and refuses it for another digest: the ladder, then
-/// the table that the key has earned by then, then individual verification.
-pub(super) fn passes(backend: Backend, curve: Curve, signature: [&str; 4]) -> bool {
+/// Whether the signature holds in every lane, and fails for another digest, both by the ladder and
+/// by a table. Only the last group, which has that failure, may fall back.
+pub(super) fn passes(
+    backend: Backend,
+    curve: Curve,
+    algorithm: Algorithm,
+    signature: [&str; 4],
+) -> bool {
     let [x, y, r, s] = signature.map(hex);
     let Ok(key) = PublicKey::new(curve, x, y) else { return false };
-    let verifier = Verifier::new(backend, usize::MAX);
-    let paths =
-        [(Algorithm::Lanes, 2), (Algorithm::Lanes, USES_TO_EARN), (Algorithm::Individual, 2)];
-    paths.into_iter().all(|(algorithm, count)| {
-        let expected: Vec<bool> = (0..count).map(|index| index % 2 == 0).collect();
+    let expected: Vec<bool> = (1..=SIGNATURES).map(|number| number < SIGNATURES).collect();
+    let has_groups = matches!(algorithm, Algorithm::Groups(..) | Algorithm::Star(_));
+    let passes_with = |key_table_bytes, hint| {
         let mut batch = Batch::default();
         for &holds in &expected {
-            batch.push(&key, if holds { DIGEST } else { OTHER_DIGEST }, r, s, None);
+            batch.push(&key, if holds { DIGEST } else { OTHER_DIGEST }, r, s, Some(hint));
         }
-        let outcome = verifier.verify_untested(&batch, algorithm);
-        outcome.holds == expected && outcome.singles == 0
-    })
+        let outcome = Verifier::new(backend, key_table_bytes).verify_untested(&batch, algorithm);
+        outcome.holds == expected && outcome.redone == 0 && outcome.fallbacks == has_groups.into()
+    };
+    // OpenSSL gives no hint, but one of these two is right.
+    (0..2).any(|hint| passes_with(0, hint) && passes_with(usize::MAX, hint))
 }
 
 /// A key's x and y, and its r and s for `DIGEST`.

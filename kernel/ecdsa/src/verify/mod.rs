@@ -14,10 +14,11 @@ mod tables;
 mod tests;
 mod workload;
 
-pub use admission::TableUse;
+pub use admission::{TableUse, USES_TO_EARN};
 use groups::Multipliers;
 pub use groups::{Answer, Method, Plan, Search};
 pub use known_answers::SelfTestFailed;
+pub use tables::SIGNATURES_TO_SETTLE;
 use tables::Tables;
 use workload::Workload;
 
@@ -46,8 +47,8 @@ pub struct Outcome {
     pub fallbacks: usize,
     /// Each group's answer, for A1, A2 and A3.
     pub answers: Vec<Answer>,
-    /// Signatures that `lanes` left to complete formulas.
-    pub singles: usize,
+    /// Signatures that `lanes` had to redo with complete formulas.
+    pub redone: usize,
 }
 
 /// What batch equations made of some signatures, by index. Those in neither list do not hold.
@@ -95,7 +96,7 @@ impl Verifier {
     }
 
     pub fn verify(&self, batch: &Batch, algorithm: Algorithm) -> Result<Outcome, SelfTestFailed> {
-        self.self_test(batch)?;
+        self.self_test(batch, algorithm)?;
         Ok(self.verify_untested(batch, algorithm))
     }
 
@@ -108,16 +109,16 @@ impl Verifier {
         multipliers: &[Int],
     ) -> Result<Outcome, SelfTestFailed> {
         assert!(multipliers.iter().all(|z| z.bit_vartime(0) && z.bit_width_vartime() <= 160));
-        self.self_test(batch)?;
+        self.self_test(batch, Algorithm::Groups(plan.method, 2))?;
         Ok(by_curve(batch, |share, outcome| {
             self.in_groups(share, plan, Multipliers::Known(multipliers), outcome)
         }))
     }
 
-    fn self_test(&self, batch: &Batch) -> Result<(), SelfTestFailed> {
+    fn self_test(&self, batch: &Batch, algorithm: Algorithm) -> Result<(), SelfTestFailed> {
         curves_of(batch)
             .into_iter()
-            .try_for_each(|curve| known_answers::check_once(self.backend, curve))
+            .try_for_each(|curve| known_answers::check_once(self.backend, curve, algorithm))
     }
 
     fn verify_untested(&self, batch: &Batch, algorithm: Algorithm) -> Outcome {
@@ -139,15 +140,8 @@ impl Verifier {
     fn in_lanes(&self, share: Share, outcome: &mut Outcome) {
         let Share { batch, curve, indices } = share;
         let workload = &Workload::new(batch, indices, curve, &self.tables);
-        let mut rare = Vec::new();
-        for (index, answer) in dispatch(self.backend, curve, lanes::Check { workload, indices }) {
-            match answer {
-                Some(holds) => outcome.holds[index] = holds,
-                None => rare.push(index),
-            }
-        }
-        outcome.singles += rare.len();
-        singly(Share { indices: &rare, ..share }, outcome);
+        let check = lanes::Check { workload, indices, holds: &mut outcome.holds };
+        outcome.redone += dispatch(self.backend, curve, check);
     }
 
     fn in_groups(&self, share: Share, plan: Plan, multipliers: Multipliers, outcome: &mut Outcome) {

@@ -18,8 +18,8 @@ use crate::field::column::{Column, ROWS_IN_CACHE};
 use crate::field::square_roots;
 use crate::int::{Int, is_below};
 use crate::key::{PublicKey, y_squared};
-use crate::mul::lists::{Member, Store};
 use crate::mul::pippenger::{self, Multiple};
+use crate::mul::store::{Member, Store};
 use crate::mul::table::pack_points;
 use crate::point::{Affine, Coefficient};
 
@@ -181,16 +181,22 @@ impl<A: Arithmetic> Group<A> {
             }
         }
 
-        // Adding j·n changes no multiple. It makes the scalar odd, and fills its top digit.
-        let long_bits = (bits + 1).next_multiple_of(width);
-        let modulus = n.to_nz_vartime().expect("n is not zero");
-        for (key, scalar) in key_scalars.iter().enumerate().filter(|(_, k)| !k.is_zero_vartime()) {
-            let scalar = if is_below(scalar, n) { *scalar } else { scalar.rem_vartime(&modulus) };
-            let j = (2 * key + usize::from(!scalar.bit_vartime(0))) % (1 << (long_bits - bits));
-            let scalar =
-                scalar.wrapping_add(&n.wrapping_mul(&crypto_bigint::U64::from_u64(j as u64)));
-            multiples.push(Multiple { point: Member::at(key), scalar, bits: long_bits });
+        let bits = (bits + 1).next_multiple_of(width);
+        for (key, sum) in key_scalars.iter().enumerate().filter(|(_, sum)| !sum.is_zero_vartime()) {
+            let scalar = odd_representative(sum, n, bits, key);
+            multiples.push(Multiple { point: Member::at(key), scalar, bits });
         }
         pippenger::cancels(&self.store, &multiples, width, &Coefficient::of(A::PARAMS))
     }
+}
+
+/// An odd number ≡ `value` mod n, below 2^`bits`: the least residue plus j·n. If `filler` differs
+/// from call to call, so does j, and top digits spread over all their buckets.
+fn odd_representative(value: &Int, n: &Int, bits: usize, filler: usize) -> Int {
+    let modulus = n.to_nz_vartime().expect("n is not zero");
+    let least = if is_below(value, n) { *value } else { value.rem_vartime(&modulus) };
+    // With j < 2^spare_bits, the result is below (j + 1)·n ≤ 2^bits.
+    let spare_bits = bits - n.bit_width_vartime() as usize;
+    let j = (2 * filler as u64 + u64::from(!least.bit_vartime(0))) % (1 << spare_bits);
+    least.wrapping_add(&n.wrapping_mul(&crypto_bigint::U64::from_u64(j)))
 }

@@ -13,7 +13,9 @@ use crate::mul::table::{Table, Window};
 
 const KEY_WINDOW_BITS: usize = 6;
 /// After how many signatures G gets which window: a small job must not pay for a large table.
-const GENERATOR_WINDOW_BITS: [(usize, usize); 3] = [(0, 6), (1_000, 10), (50_000, 13)];
+const GENERATOR_WINDOW_BITS: [(usize, usize); 3] =
+    [(0, 6), (1_000, 10), (SIGNATURES_TO_SETTLE, 13)];
+pub const SIGNATURES_TO_SETTLE: usize = 50_000;
 
 /// Empty while the thread that admitted the key builds its table.
 pub type KeyTable = Arc<OnceLock<Table>>;

@@ -6,12 +6,13 @@ use super::tables::{KeyTable, Tables};
 use crate::backend::Arithmetic;
 use crate::batch::Batch;
 use crate::curve::Curve;
+use crate::field::Field;
 use crate::field::column::Rows;
 use crate::int::Int;
 use crate::mul::fixed_base::{self, Terms};
 use crate::mul::ladder;
 use crate::mul::table::{Table, pack_points};
-use crate::point::{Coefficient, Jacobian};
+use crate::point::{Affine, Coefficient, Jacobian};
 
 /// Points computed together. With fewer than a round has additions, each round reads several rows
 /// of each table; the same row of very many tables would compete for the same cache sets.
@@ -36,7 +37,7 @@ impl<'a> Workload<'a> {
 
     /// Arranges `items` in runs, in each of which all keys have a table or none has. They are sorted
     /// by key, since neighbours that share a table share its pages and cache lines.
-    pub fn runs(&self, items: &[usize], key_of: impl Fn(usize) -> usize) -> Vec<Vec<usize>> {
+    fn runs(&self, items: &[usize], key_of: impl Fn(usize) -> usize) -> Vec<Vec<usize>> {
         // Packed into integers, which sort several times faster than tuples.
         let packed = |&item: &usize| {
             let key = key_of(item);
@@ -49,9 +50,39 @@ impl<'a> Workload<'a> {
         runs.map(|run| run.iter().map(|&packed| packed as u32 as usize).collect()).collect()
     }
 
-    /// uG + vQ for the `keys` of one run, and the rows that met P ± P and so hold no answer. That
-    /// includes those where u or v is zero, or the sum is infinity.
+    /// Hands `take` the point uG + vQ of each of the `items`, a run at a time; `terms` gives the u
+    /// and v of some of them. Gives how many needed the slower, complete way.
     pub fn combine<A: Arithmetic>(
+        &self,
+        items: &[usize],
+        key_of: impl Fn(usize) -> usize,
+        terms: impl Fn(&[usize]) -> (Vec<Int>, Vec<Int>),
+        mut take: impl FnMut(Combined<A::Fp>),
+    ) -> usize {
+        let keys = |run: &[usize]| run.iter().map(|&item| key_of(item)).collect::<Vec<_>>();
+        let mut to_redo = Vec::new();
+        for items in &self.runs(items, &key_of) {
+            let (u, v) = terms(items);
+            let (points, spoiled) = self.by_tables::<A>(&keys(items), &u, &v);
+            if !spoiled.is_empty() {
+                to_redo.extend(
+                    (0..items.len())
+                        .filter(|&row| spoiled.contains::<A::Fp>(row))
+                        .map(|row| items[row]),
+                );
+            }
+            take(Combined { items, points, spoiled });
+        }
+        for items in to_redo.chunks(RUN_LENGTH) {
+            let (u, v) = terms(items);
+            let points = self.by_ladders::<A>(&keys(items), &u, &v);
+            take(Combined { items, spoiled: Rows(vec![0; points.len()]), points });
+        }
+        to_redo.len()
+    }
+
+    /// The fast way, and the rows in which its additions met P ± P.
+    fn by_tables<A: Arithmetic>(
         &self,
         keys: &[usize],
         u: &[Int],
@@ -63,16 +94,47 @@ impl<'a> Workload<'a> {
         if let Some(tables) = tables {
             let v_q = Terms::new::<A>(tables.into_iter().zip(v));
             let (sums, spoiled) = fixed_base::sum(&[u_g, v_q]);
-            return (sums.into_iter().map(Jacobian::from).collect(), Rows(spoiled));
+            return (sums.into_iter().map(Jacobian::from).collect(), spoiled);
         }
-        let (u_g, mut spoiled) = fixed_base::sum(&[u_g]);
+        let (u_g, spoiled) = fixed_base::sum(&[u_g]);
+        let a = Coefficient::of(A::PARAMS);
+        let v_q = self.key_multiples::<A>(keys, v);
+        (v_q.iter().zip(&u_g).map(|(v_q, u_g)| v_q.plus(u_g, &a)).collect(), spoiled)
+    }
+
+    /// Right in every case. A signer can force it, so it is in vectors too.
+    fn by_ladders<A: Arithmetic>(
+        &self,
+        keys: &[usize],
+        u: &[Int],
+        v: &[Int],
+    ) -> Vec<Jacobian<A::Fp>> {
+        let a = Coefficient::of(A::PARAMS);
+        let v_q = self.key_multiples::<A>(keys, v);
+        let g = vec![Affine::splat(&A::PARAMS.gx, &A::PARAMS.gy); v_q.len()];
+        let (u_g, infinite) = Jacobian::normalize_any(ladder::multiply(&g, u, &[a], A::PARAMS));
+        let sum = |((v_q, u_g), lanes): ((&Jacobian<_>, _), _)| {
+            Jacobian::select(lanes, v_q, &v_q.plus(u_g, &a))
+        };
+        v_q.iter().zip(&u_g).zip(infinite.0).map(sum).collect()
+    }
+
+    fn key_multiples<A: Arithmetic>(&self, keys: &[usize], v: &[Int]) -> Vec<Jacobian<A::Fp>> {
         let keys: Vec<_> = keys.iter().map(|&key| self.batch.key(key)).collect();
-        let mut points =
-            ladder::multiply(&pack_points(&keys), v, &[Coefficient::of(A::PARAMS)], A::PARAMS);
-        for ((point, u_g), spoiled) in points.iter_mut().zip(&u_g).zip(&mut spoiled) {
-            point.add_affine(u_g);
-            *spoiled |= point.infinite_lanes();
-        }
-        (points, Rows(spoiled))
+        ladder::multiply(&pack_points(&keys), v, &[Coefficient::of(A::PARAMS)], A::PARAMS)
+    }
+}
+
+/// The points of some items, a row each.
+pub struct Combined<'a, F> {
+    pub items: &'a [usize],
+    pub points: Vec<Jacobian<F>>,
+    spoiled: Rows,
+}
+
+impl<F: Field> Combined<'_, F> {
+    /// Each row that holds an answer, with its item. The other items come again later.
+    pub fn settled(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.items.iter().copied().enumerate().filter(|&(row, _)| !self.spoiled.contains::<F>(row))
     }
 }

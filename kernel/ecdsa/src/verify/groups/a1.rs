@@ -3,7 +3,7 @@
 
 use super::{Equations, Search};
 use crate::field::column::Rows;
-use crate::field::{Field, Lanes};
+use crate::field::{Field, Lanes, lanes_where};
 use crate::int::Int;
 use crate::point::{Affine, Coefficient, Jacobian};
 
@@ -69,13 +69,11 @@ fn meet_in_the_middle<F: Field>(
         });
     }
     let (left, right) = xs.split_at(from_first_half * F::LANES);
-    (0..F::LANES).fold(0, |found, lane| {
+    lanes_where((0..F::LANES).map(|lane| {
         let mut known: Vec<_> = right.iter().skip(lane).step_by(F::LANES).collect();
         known.sort_unstable();
-        let meets =
-            left.iter().skip(lane).step_by(F::LANES).any(|x| known.binary_search(&x).is_ok());
-        found | Lanes::from(meets) << lane
-    })
+        left.iter().skip(lane).step_by(F::LANES).any(|x| known.binary_search(&x).is_ok())
+    }))
 }
 
 fn signed_sums<F: Field>(

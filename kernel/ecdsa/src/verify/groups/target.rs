@@ -2,15 +2,14 @@
 
 use super::nonces::Nonce;
 use crate::backend::Arithmetic;
-use crate::field::Field;
-use crate::field::Lanes;
 use crate::field::column::{Column, Rows};
+use crate::field::{Field, lanes_where};
 use crate::int::{Int, add_mod};
-use crate::mul::lists::{Member, Store, sum_lists};
+use crate::mul::lists::sum_lists;
+use crate::mul::store::{Member, Store};
 use crate::point::{Affine, Coefficient, Jacobian};
 use crate::verify::equation::scalars;
-use crate::verify::individual;
-use crate::verify::workload::Workload;
+use crate::verify::workload::{Combined, Workload};
 
 /// uG + vQ
 struct Term {
@@ -29,32 +28,26 @@ pub fn targets<A: Arithmetic>(
 ) -> (Column<A::Fp>, Column<A::Fp>, Rows) {
     let terms = merged_terms::<A>(workload, nonces, z, size);
     let (mut store, mut pairs) = (Store::new(), Vec::new());
-    for run in workload.runs(&(0..terms.len()).collect::<Vec<_>>(), |term| terms[term].key) {
-        let run: Vec<&Term> = run.into_iter().map(|term| &terms[term]).collect();
-        let (keys, (u, v)): (Vec<_>, (Vec<_>, Vec<_>)) =
-            run.iter().map(|term| (term.key, (term.u, term.v))).unzip();
-        let (points, spoiled) = workload.combine::<A>(&keys, &u, &v);
-        let first = store.extend(&Jacobian::normalize_any(points).0);
-        for (row, term) in run.into_iter().enumerate() {
-            let index = if spoiled.contains::<A::Fp>(row) {
-                let exact = individual::combine(workload.batch.key(term.key), &term.u, &term.v);
-                exact.map(|(x, y)| store.extend(&[Affine::splat(&x, &y)]))
-            } else {
-                Some(first + row)
-            };
-            pairs.extend(index.map(|index| (term.group as u32, Member::at(index))));
+    let items: Vec<usize> = (0..terms.len()).collect();
+    let scalars =
+        |items: &[usize]| items.iter().map(|&term| (terms[term].u, terms[term].v)).unzip();
+    let collect = |combined: Combined<A::Fp>| {
+        let (points, infinite) = Jacobian::normalize_any(combined.points.clone());
+        let first = store.extend(&points);
+        for (row, term) in combined.settled().filter(|&(row, _)| !infinite.contains::<A::Fp>(row)) {
+            pairs.push((terms[term].group as u32, Member::at(first + row)));
         }
-    }
+    };
+    workload.combine::<A>(&items, |term| terms[term].key, scalars, collect);
 
     let (mut store, sums) =
         sum_lists(&store, nonces.len() / size, &pairs, &Coefficient::of(A::PARAMS));
     let stand_in = Member::at(store.extend(&[Affine::splat(&A::PARAMS.gx, &A::PARAMS.gy)]));
     let (mut points, mut infinite) = (Vec::new(), Vec::new());
     for sums in sums.chunks(A::Fp::LANES) {
-        points
-            .push(store.load(&sums.iter().map(|sum| sum.unwrap_or(stand_in)).collect::<Vec<_>>()));
-        infinite
-            .push(sums.iter().rev().fold(0, |lanes, sum| lanes << 1 | Lanes::from(sum.is_none())));
+        let members: Vec<_> = sums.iter().map(|sum| sum.unwrap_or(stand_in)).collect();
+        points.push(store.load(&members));
+        infinite.push(lanes_where(sums.iter().map(Option::is_none)));
     }
     let (alpha, beta) = Affine::unzip(&points);
     (alpha, beta, Rows(infinite))

@@ -13,7 +13,7 @@ use crate::testing::{Case, Oracle, batch_of, streaky, uniform};
 
 const UNLIMITED: usize = usize::MAX;
 
-/// Checks every backend, with and without tables. Gives the fewest singles that any of them had.
+/// Checks every backend, with and without tables. Gives the fewest that any of them redid.
 fn assert_verdicts(cases: &[(Case, bool)]) -> usize {
     let batch = batch_of(cases.iter().map(|(case, _)| case));
     let check = |verifier: &Verifier, algorithm| {
@@ -21,12 +21,12 @@ fn assert_verdicts(cases: &[(Case, bool)]) -> usize {
         for ((case, expected), holds) in cases.iter().zip(&outcome.holds) {
             assert_eq!(holds, expected, "{algorithm:?} on {:?}: {case:?}", verifier.backend);
         }
-        outcome.singles
+        outcome.redone
     };
     check(&Verifier::new(Backend::PORTABLE, 0), Algorithm::Individual);
-    let mut singles = Vec::new();
+    let mut redone = Vec::new();
     for backend in Backend::available() {
-        singles.push(check(&Verifier::new(backend, 0), Algorithm::Lanes));
+        redone.push(check(&Verifier::new(backend, 0), Algorithm::Lanes));
 
         let verifier = Verifier::new(backend, UNLIMITED);
         verifier.tables.for_keys(
@@ -35,9 +35,9 @@ fn assert_verdicts(cases: &[(Case, bool)]) -> usize {
             &vec![USES_TO_EARN; batch.key_count()],
         );
         assert_eq!(verifier.table_use().built, batch.key_count());
-        singles.push(check(&verifier, Algorithm::Lanes));
+        redone.push(check(&verifier, Algorithm::Lanes));
     }
-    singles.into_iter().min().unwrap()
+    redone.into_iter().min().unwrap()
 }
 
 #[test]
@@ -138,7 +138,7 @@ fn every_generator_table_gives_the_same_verdicts() {
                 windows.push(verifier.tables.for_generator(curve, traffic).window.bits);
                 let outcome = verifier.verify(&batch_of(&cases), Algorithm::Lanes).unwrap();
                 assert_eq!(outcome.holds, [true; 24]);
-                assert!(outcome.singles < 4);
+                assert!(outcome.redone < 4);
             }
             assert!(windows.is_sorted_by(|smaller, larger| smaller < larger));
         }
@@ -174,8 +174,12 @@ fn the_known_answer_check_can_fail() {
     for backend in Backend::available() {
         for curve in Curve::ALL {
             let [x, y, r, s] = known_answers::known_signature(curve);
-            assert!(known_answers::passes(backend, curve, [x, y, r, s]));
-            assert!(!known_answers::passes(backend, curve, [x, y, s, r]));
+            for algorithm in
+                [Algorithm::Lanes, Algorithm::Groups(Method::A2, 2), Algorithm::Star(16)]
+            {
+                assert!(known_answers::passes(backend, curve, algorithm, [x, y, r, s]));
+                assert!(!known_answers::passes(backend, curve, algorithm, [x, y, s, r]));
+            }
         }
     }
 }
