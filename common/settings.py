@@ -46,12 +46,17 @@ class Settings:
             raise SigfleetError("the memory for key tables is out of range")
         if self.group_size is not None and self.group_size < 1:
             raise SigfleetError("the group size must be at least 1")
-        sizes = GROUP_SIZES.get(self.algorithm)
-        if sizes and (self.group_size or 1) > sizes.largest:
+        if self.algorithm in GROUP_SIZES and (self.group_size or 1) > self._largest_group():
             raise SigfleetError(
-                f"the group size of {self.algorithm} must be from 1 to {sizes.largest}: "
+                f"the group size of {self.algorithm} must be from 1 to {self._largest_group()}: "
                 "a larger group would take too much time or memory"
             )
+
+    def _largest_group(self) -> int:
+        if self.backend == "reference" and self.algorithm != "ecdsa-star":
+            # It searches for the signs as the paper does.
+            return _kernel.largest_group(self.algorithm, as_published=True)
+        return GROUP_SIZES[self.algorithm].largest
 
     def group_size_in_use(self) -> int:
         """One for an algorithm that checks each signature on its own."""

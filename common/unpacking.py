@@ -2,6 +2,7 @@
 
 import codecs
 import itertools
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
@@ -11,31 +12,32 @@ Block: TypeAlias = tuple[bytes, bool]
 
 BLOCK_BYTES = 4 << 20
 
-_GZIP_MARK = b"\x1f\x8b"
+_MARK_BYTES = 4
+_GZIP_MARK = b"\x1f\x8b\x08"
 _GZIP_FRAMING = 16 + zlib.MAX_WBITS
-# Without a byte-order mark, the first brace tells.
+# A byte-order mark and an ASCII character, or how a JSON object starts. Less could be a junk line.
 _UTF16_MARKS = {
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    b"{\0": "utf-16-le",
-    b"\0{": "utf-16-be",
+    "utf-16-le": re.compile(rb'\xff\xfe[\t-~]\0|{\0[ "]\0'),
+    "utf-16-be": re.compile(rb'\xfe\xff\0[\t-~]|\0{\0[ "]'),
 }
+_PLAIN_RECORD_START = re.compile(rb'\n{ ?"[ -~]{2}')
 
 
 def as_utf8(blocks: Iterable[Block]) -> Iterator[Block]:
     """Raises OSError, like a failed read, if the input is damaged."""
     mark, blocks = _peek(blocks)
-    if mark == _GZIP_MARK:
+    if mark.startswith(_GZIP_MARK):
         mark, blocks = _peek(_inflated(blocks))
-    yield from _transcoded(blocks, _UTF16_MARKS[mark]) if mark in _UTF16_MARKS else blocks
+    encoding = next((name for name, form in _UTF16_MARKS.items() if form.match(mark)), None)
+    yield from _transcoded(blocks, encoding) if encoding else blocks
 
 
 def _peek(blocks: Iterable[Block]) -> tuple[bytes, Iterator[Block]]:
-    """The first two bytes, and all the blocks still."""
+    """The first few bytes, and all the blocks still."""
     start, pauses, rest = b"", True, iter(blocks)
-    while len(start) < 2 and (block := next(rest, None)):
+    while len(start) < _MARK_BYTES and (block := next(rest, None)):
         start, pauses = start + block[0], block[1]
-    return start[:2], itertools.chain([(start, pauses)], rest)
+    return start[:_MARK_BYTES], itertools.chain([(start, pauses)], rest)
 
 
 def _inflated(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -63,6 +65,9 @@ def _transcoded(blocks: Iterable[Block], encoding: str) -> Iterator[Block]:
     # Half a surrogate pair passes through as bad UTF-8, and so spoils only its own record.
     decoder = codecs.getincrementaldecoder(encoding)("surrogatepass")
     for block, pauses in blocks:
+        # Read as UTF-16, such records would all become one line, and lose their verdicts.
+        if _PLAIN_RECORD_START.search(block):
+            raise OSError("it starts as UTF-16, but has records in UTF-8 too")
         yield decoder.decode(block).encode(errors="surrogatepass"), pauses
     if decoder.getstate()[0]:
         raise OSError("its UTF-16 text is cut short")

@@ -2,9 +2,11 @@
 
 import json
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, timedelta, timezone
 from types import MappingProxyType
+from uuid import UUID
 
 import pytest
 
@@ -180,3 +182,32 @@ def test_threads_share_a_verifier(table_memory):
 
     with ThreadPoolExecutor(6) as pool:
         assert all(pool.map(work, range(60)))
+
+
+def test_an_id_of_any_type_is_echoed():
+    ids = [UUID(int=1), 1.5, 10**40]
+    verdicts = sigfleet.verify([Device("meter").carrying(id=each) for each in ids])
+    assert [verdict.id for verdict in verdicts] == list(map(str, ids))
+
+
+def test_other_threads_run_during_a_call():
+    records = [Device("meter").carrying()] * 2000
+    ticks, done = [], threading.Event()
+
+    def tick():
+        while not done.wait(0.001):
+            ticks.append(None)
+
+    # With so long an interval, the other thread runs only where the GIL is given up on purpose.
+    interval, verifier = sys.getswitchinterval(), sigfleet.Verifier(algorithm="individual")
+    sys.setswitchinterval(100)
+    thread = threading.Thread(target=tick)
+    try:
+        thread.start()
+        before = len(ticks)
+        assert verifier.verify(records)
+        assert len(ticks) > before
+    finally:
+        done.set()
+        thread.join()
+        sys.setswitchinterval(interval)

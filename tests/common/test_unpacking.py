@@ -57,10 +57,17 @@ def test_records_and_keyring_give_the_clean_verdicts(form, tmp_path):
         (SAVED["gzip"](TEXT)[:-3], "gzip data is cut short"),
         (SAVED["gzip"](TEXT) + b"more", "gzip data is damaged"),
         (SAVED["UTF-16"](TEXT)[:-1], "UTF-16 text is cut short"),
+        (SAVED["UTF-16"](TEXT) + TEXT.encode(), "has records in UTF-8 too"),
     ],
-    ids=["short gzip", "damaged gzip", "short UTF-16"],
+    ids=["short gzip", "damaged gzip", "short UTF-16", "mixed"],
 )
 def test_a_damaged_file_is_an_error_and_not_a_shorter_input(data, cause, tmp_path):
     (tmp_path / "records").write_bytes(data)
-    with pytest.raises(sigfleet.SigfleetError, match=f"cannot read .*records: its {cause}"):
+    with pytest.raises(sigfleet.SigfleetError, match=f"cannot read .*records: it.* {cause}"):
         sigfleet.verify(tmp_path / "records")
+
+
+@pytest.mark.parametrize("junk", [b"{\0\0\0\0", b"\xff\xfejunk!", b"\x1f\x8b", b"\0{"], ids=repr)
+def test_a_junk_first_line_does_not_set_the_encoding(junk, tmp_path):
+    (tmp_path / "records").write_bytes(lines([junk, *[Device("meter").carrying()] * 3]))
+    assert sigfleet.verify(tmp_path / "records").valid == [False, True, True, True]

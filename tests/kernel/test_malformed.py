@@ -218,3 +218,8 @@ def test_a_private_key_is_named_but_never_echoed(form, tmp_path):
     said += [verify(path).stdout.decode(), verify("--keys", path, input=line(GOOD)).stderr]
     pieces = {text[i : i + 12] for text in (in_hex, in_base64) for i in range(len(text) - 12)}
     assert [piece for piece in pieces if piece in " ".join(said)] == []
+
+
+def test_hex_bytes_that_lack_their_leading_zeros_are_not_joined():
+    record = Device("meter").carrying("\x12\x34", message=None, message_hex="0x1 0x2 0x3 0x4")
+    assert outcome(record) == "malformed: bad_field"

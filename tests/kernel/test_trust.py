@@ -181,3 +181,24 @@ def test_one_bad_entry_refuses_the_keyring(entry, cause, tmp_path):
 def test_an_empty_keyring_is_not_taken_for_none(keys):
     with pytest.raises(sigfleet.SigfleetError, match="no keys"):
         sigfleet.verify([STRANGER.carrying()], keys)
+
+
+def test_a_key_under_two_names_takes_the_name_whose_terms_it_meets():
+    keys = [METER.entry(key_id="a", hash="sha384"), METER.entry(key_id="b", hash="sha256")]
+    verdicts = sigfleet.verify([METER.carrying(), METER.carrying(signed_with="sha384")], keys)
+    assert [(each.verdict, each.key_id) for each in verdicts] == [("valid", "b"), ("valid", "a")]
+
+
+def test_a_long_history_of_keys_hides_none_that_is_in_force():
+    retired = [Device(f"old-{number}") for number in range(10)]
+    keys = [METER.entry(), *(old.entry(key_id="meter", status="revoked") for old in retired)]
+    assert outcome(METER.named(), keys) == "valid"
+    assert outcome(retired[-4].named(key_id="meter"), keys) == "untrusted: revoked_key"
+    assert outcome(retired[-5].named(key_id="meter"), keys) == "invalid: bad_signature"
+
+
+@pytest.mark.parametrize("field", [{"revoked": True}, {"expires": "2001-01-01"}], ids=str)
+def test_a_limit_on_trust_under_another_name_is_not_ignored(field):
+    with pytest.raises(sigfleet.SigfleetError, match=f"{next(iter(field))} would be ignored"):
+        sigfleet.Verifier([METER.entry(**field)])
+    assert outcome(METER.named(), [METER.entry(revoked=False, site="north")]) == "valid"

@@ -7,7 +7,7 @@ use pyo3::types::{PyBytes, PyDict};
 use sigfleet_ecdsa::Int;
 use sigfleet_records::{self as records, Keyring, Origin, Policy, RecordFields};
 
-use crate::values::to_value;
+use crate::values::{to_id, to_value};
 
 #[pyfunction]
 pub fn frame(
@@ -83,7 +83,7 @@ impl Reader {
             let mut fields = Box::<RecordFields>::default();
             for (name, value) in members {
                 if let Ok(name) = name.extract::<PyBackedStr>() {
-                    let value = to_value(&value)?;
+                    let value = if name == "id" { to_id(&value) } else { to_value(&value) }?;
                     fields.set(&name, || value);
                 }
             }

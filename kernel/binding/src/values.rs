@@ -24,3 +24,11 @@ pub fn to_value(object: &Bound<'_, PyAny>) -> PyResult<Value<'static>> {
         Value::Unusable("must be str or bytes; what was parsed no longer has its signed bytes")
     })
 }
+
+/// An id is only echoed, so one of any type will do, as its `str`.
+pub fn to_id(object: &Bound<'_, PyAny>) -> PyResult<Value<'static>> {
+    Ok(match to_value(object)? {
+        Value::Unusable(_) => Value::Text(object.str()?.to_string_lossy().into_owned().into()),
+        value => value,
+    })
+}

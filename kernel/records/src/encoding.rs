@@ -26,28 +26,32 @@ impl<'a> Field<'a> {
     }
 }
 
-/// The digits of hex as tools print it: with or without 0x, spaces and colons.
-fn hex_digits(text: &str) -> Option<String> {
+/// The groups of digits in hex as tools print it: with or without 0x, spaces and colons.
+fn hex_groups(text: &str) -> Option<Vec<&str>> {
     let groups = text.split(|character: char| character == ':' || character.is_whitespace());
-    let digits: String = groups
-        .map(|group| group.strip_prefix("0x").or(group.strip_prefix("0X")).unwrap_or(group))
-        .collect();
-    digits.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(digits)
+    let groups =
+        groups.map(|group| group.strip_prefix("0x").or(group.strip_prefix("0X")).unwrap_or(group));
+    let all_hex = |group: &str| group.bytes().all(|byte| byte.is_ascii_hexdigit());
+    groups.filter(|group| !group.is_empty()).map(|group| all_hex(group).then_some(group)).collect()
 }
 
-fn whole_bytes(digits: String) -> Decoded {
-    const_hex::decode(digits).map_err(|_| "has an odd number of hex digits")
+/// "1 2" could be one byte or two, so each group must be whole bytes.
+fn whole_bytes(groups: &[&str]) -> Decoded {
+    let bytes = groups.iter().map(const_hex::decode).collect::<Result<Vec<_>, _>>();
+    bytes.map(|bytes| bytes.concat()).map_err(|_| "has an odd number of hex digits")
 }
 
 pub fn hex(text: &str) -> Decoded {
-    const_hex::decode(text).or_else(|_| whole_bytes(hex_digits(text).ok_or("is not hex")?))
+    const_hex::decode(text).or_else(|_| whole_bytes(&hex_groups(text).ok_or("is not hex")?))
 }
 
 /// A number in hex, which need not fill its first byte.
 pub fn hex_number(text: &str) -> Decoded {
     const_hex::decode(text).or_else(|_| {
-        let digits = hex_digits(text).ok_or("is not hex")?;
-        whole_bytes("0".repeat(digits.len() % 2) + &digits)
+        let groups = hex_groups(text).ok_or("is not hex")?;
+        let (first, rest) = groups.split_first().ok_or("is not hex")?;
+        let first = "0".repeat(first.len() % 2) + first;
+        whole_bytes(&[&[first.as_str()], rest].concat())
     })
 }
 
@@ -83,8 +87,8 @@ pub fn any(text: &str) -> Decoded {
         |byte: u8| byte.is_ascii_hexdigit() || !byte.is_ascii_graphic() || b"xX:".contains(&byte);
     if let Ok(bytes) = const_hex::decode(text) {
         Ok(bytes)
-    } else if let Some(digits) = text.bytes().all(may_be_hex).then(|| hex_digits(text)).flatten() {
-        whole_bytes(digits)
+    } else if let Some(groups) = text.bytes().all(may_be_hex).then(|| hex_groups(text)).flatten() {
+        whole_bytes(&groups)
     } else if text.contains("-----BEGIN") {
         pem(text)
     } else {

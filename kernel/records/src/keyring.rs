@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use foldhash::HashMap;
 use sigfleet_ecdsa::PublicKey;
 
-use crate::fields::{Field, Fields, Schema, missing};
+use crate::fields::{Field, Fields, Schema, Value, missing};
 use crate::hash::Hash;
 use crate::public_key::{self, read_curve};
 use crate::reason::{Reason, Refusal};
@@ -104,8 +104,12 @@ impl Keyring {
 struct EntrySchema;
 
 impl Schema for EntrySchema {
-    const NAMES: &[&str] =
-        &["key_id", "public_key", "curve", "hash", "scheme", "not_before", "not_after", "status"];
+    #[rustfmt::skip]
+    const NAMES: &[&str] = &[
+        "key_id", "public_key", "curve", "hash", "scheme", "not_before", "not_after", "status",
+        // Other people's words for the last three, known only so that they can be refused.
+        "revoked", "revoked_at", "expires", "expires_at", "expiry", "valid_from", "valid_until", "valid_to",
+    ];
 
     /// Takes "Status" and "Not After" too: to ignore them as unknown would trust a key too far.
     fn position(name: &str) -> Option<usize> {
@@ -117,10 +121,16 @@ impl Schema for EntrySchema {
 }
 
 fn read_entry(line: &[u8]) -> Result<Entry, Refusal> {
-    let mut fields = Fields::<EntrySchema, 8>::default();
+    let mut fields = Fields::<EntrySchema, 16>::default();
     fields.read_json(line)?;
     fields.refuse_repeats()?;
-    let [key_id, public_key, curve, hash, scheme, not_before, not_after, status] = fields.all();
+    let [key_id, public_key, curve, hash, scheme, not_before, not_after, status, misnamed @ ..] =
+        fields.all();
+    let limits_trust = |field: &Field| !matches!(field.value, Value::Other("false"));
+    if let Some(Field { name, .. }) = misnamed.into_iter().flatten().find(limits_trust) {
+        let detail = format!("{name} would be ignored; use status, not_before or not_after");
+        return Err(Reason::BadField.because(detail));
+    }
 
     let id = key_id.ok_or_else(|| missing("key_id"))?.label()?.into();
     scheme.map(read_scheme).transpose()?;

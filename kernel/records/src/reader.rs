@@ -5,6 +5,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use sigfleet_ecdsa::{Batch, Curve, PublicKey};
 
+use crate::fields::Value;
 use crate::keyring::Keyring;
 use crate::reason::{Reason, Refusal};
 use crate::record::{Record, RecordFields};
@@ -12,10 +13,11 @@ use crate::trust::{Candidate, Policy, Trust};
 use crate::{lines, public_key, render};
 
 /// What it means if one signature of the batch holds.
-#[derive(Clone, Copy)]
 pub struct Meaning {
     pub reason: Reason,
     pub needed_lenience: bool,
+    /// In place of `Pending::names`, if the keyring lists this key under another id.
+    pub names: Option<Range<usize>>,
 }
 
 pub struct Pending {
@@ -83,15 +85,13 @@ impl<'a> Reader<'a> {
     pub fn read_fields(&mut self, lines_before: u64, fields: &RecordFields) {
         let Self { trust, key_memo, parsed } = self;
         let [id, key_id, ..] = fields.all();
-        let mut key_id = key_id.and_then(|field| field.label().ok());
+        let (id, mut key_id) = (id.map(|id| id.value), key_id.and_then(|field| field.label().ok()));
         let signatures = Record::decode(fields).and_then(|record| {
             let candidates = trust.candidates(&record, carried_key(&record, key_memo)?)?;
             key_id = candidates[0].id.or(key_id);
-            parsed.push_signatures(&record, &candidates, trust.policy)
+            parsed.push_signatures(&record, id, &candidates, trust.policy)
         });
-        let start = parsed.names.len();
-        render::names(&mut parsed.names, id.map(|id| id.value), key_id);
-        let (names, signatures) = (start..parsed.names.len(), signatures.map_err(Box::new));
+        let (names, signatures) = (parsed.push_names(id, key_id), signatures.map_err(Box::new));
         parsed.records.push(Pending { lines_before, names, signatures });
     }
 
@@ -112,10 +112,17 @@ fn carried_key<'a>(
 }
 
 impl Parsed {
+    fn push_names(&mut self, id: Option<&Value>, key_id: Option<&str>) -> Range<usize> {
+        let start = self.names.len();
+        render::names(&mut self.names, id, key_id);
+        start..self.names.len()
+    }
+
     /// Keys out of force are tried too, after those in force, to tell a retired key from a forger.
     fn push_signatures(
         &mut self,
         record: &Record,
+        id: Option<&Value>,
         candidates: &[Candidate],
         policy: Policy,
     ) -> Result<Range<usize>, Refusal> {
@@ -124,9 +131,14 @@ impl Parsed {
         }
         let start = self.meanings.len();
         let mut first_refusal = None;
-        for candidate in candidates {
-            if let Err(refusal) = self.push_signature(record, candidate, policy) {
-                first_refusal.get_or_insert(refusal);
+        for (place, candidate) in candidates.iter().enumerate() {
+            match self.push_signature(record, candidate, policy) {
+                Ok(meaning) => {
+                    let is_renamed = place > 0 && candidate.id != candidates[0].id;
+                    let names = is_renamed.then(|| self.push_names(id, candidate.id));
+                    self.meanings.push(Meaning { names, ..meaning });
+                }
+                Err(refusal) => _ = first_refusal.get_or_insert(refusal),
             }
         }
         let pushed = start..self.meanings.len();
@@ -138,15 +150,14 @@ impl Parsed {
         record: &Record,
         candidate: &Candidate,
         policy: Policy,
-    ) -> Result<(), Refusal> {
+    ) -> Result<Meaning, Refusal> {
         let curve = candidate.key.curve();
         let signature = record.signature.decode(curve, policy.lenient_der)?;
         let digest = record.content.digest(candidate.hash)?;
+        self.batch.push(candidate.key, digest.bytes(), signature.r, signature.s, record.hint);
         let is_refused_s = policy.low_s && signature.s > curve.params().n.shr_vartime(1);
         let reason =
             candidate.objection.unwrap_or(if is_refused_s { Reason::HighS } else { Reason::Valid });
-        self.batch.push(candidate.key, digest.bytes(), signature.r, signature.s, record.hint);
-        self.meanings.push(Meaning { reason, needed_lenience: signature.needed_lenience });
-        Ok(())
+        Ok(Meaning { reason, needed_lenience: signature.needed_lenience, names: None })
     }
 }

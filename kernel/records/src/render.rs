@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use crate::fields::Value;
-use crate::reader::{Meaning, Parsed};
+use crate::reader::Parsed;
 use crate::reason::Reason;
 
 /// Where a batch stands in the input.
@@ -26,24 +26,23 @@ impl Parsed {
         let mut lines = Vec::with_capacity(self.names.len() + 48 * self.records.len());
         let mut reasons = Vec::with_capacity(self.records.len());
         for (index, record) in (origin.first_index..).zip(&self.records) {
-            let refused = |reason| Meaning { reason, needed_lenience: false };
-            let Meaning { reason, needed_lenience } = match &record.signatures {
-                Ok(tried) => {
-                    let signer = tried.clone().find(|&signature| holds[signature]);
-                    signer.map_or(refused(Reason::BadSignature), |signer| self.meanings[signer])
-                }
-                Err(refusal) => refused(refusal.reason),
+            let mut tried = record.signatures.iter().cloned().flatten();
+            let signer = tried.find(|&signature| holds[signature]).map(|held| &self.meanings[held]);
+            let reason = match &record.signatures {
+                Ok(_) => signer.map_or(Reason::BadSignature, |signer| signer.reason),
+                Err(refusal) => refusal.reason,
             };
+            let names = signer.and_then(|signer| signer.names.as_ref()).unwrap_or(&record.names);
             reasons.push(reason as u8);
 
             lines.extend_from_slice(b"{\"index\":");
             lines.extend_from_slice(itoa::Buffer::new().format(index).as_bytes());
-            lines.extend_from_slice(&self.names[record.names.clone()]);
+            lines.extend_from_slice(&self.names[names.clone()]);
             text_member(&mut lines, "verdict", reason.verdict());
             if reason != Reason::Valid {
                 text_member(&mut lines, "reason", reason.code());
             }
-            if needed_lenience {
+            if signer.is_some_and(|signer| signer.needed_lenience) {
                 json_member(&mut lines, "lenient_der", "true");
             }
             if let Err(refusal) = &record.signatures

@@ -8,6 +8,10 @@ use crate::public_key;
 use crate::reason::{Reason, Refusal};
 use crate::record::{Content, Record};
 
+/// A key out of force is tried only to name the reason, and each costs a verification of every
+/// record. So only those listed last are.
+const MOST_RETIRED_KEYS: usize = 4;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Policy {
     pub lenient_der: bool,
@@ -48,11 +52,7 @@ impl<'a> Trust<'a> {
         };
         let Some(id) = record.key_id else {
             let entries = carried.into_iter().flatten().flat_map(|key| keyring.with_key(key));
-            // A key may be listed under several names. The verdict takes that of the first.
-            let mut candidates = self.among(entries, record, carried)?;
-            let id = candidates[0].id;
-            candidates.retain(|candidate| candidate.id == id);
-            return Ok(candidates);
+            return self.among(entries, record, carried);
         };
         self.among(keyring.with_id(id).iter(), record, carried)
     }
@@ -76,6 +76,9 @@ impl<'a> Trust<'a> {
             }
         }
         candidates.sort_by_key(|candidate| candidate.objection.is_some());
+        let in_force = candidates.partition_point(|candidate| candidate.objection.is_none());
+        candidates
+            .drain(in_force..in_force.max(candidates.len().saturating_sub(MOST_RETIRED_KEYS)));
         if candidates.is_empty() { Err(reason_for_none.into()) } else { Ok(candidates) }
     }
 
