@@ -15,7 +15,8 @@ from sigfleet.common.settings import Settings
 from sigfleet.gateway.network import Network
 from sigfleet.worker.judge import Judge
 from tests.support.commands import gateway, shell
-from tests.support.records import OPENSSL_CURVES, lines, parse_lines
+from tests.support.records import lines, parse_lines
+from tests.support.signatures import OPENSSL_CURVES
 
 
 class Recorded(NamedTuple):

@@ -12,8 +12,8 @@ import sigfleet
 from sigfleet import _kernel
 from tests.support import signatures
 from tests.support.engines import ENGINES, LANES_ENGINES, NATIVE_ENGINES, each_engine
-from tests.support.records import OPENSSL_CURVES, Device
-from tests.support.signatures import CURVES, Case, constructed, honest, oracle, sign
+from tests.support.records import Device
+from tests.support.signatures import CURVES, OPENSSL_CURVES, Case, constructed, honest, oracle, sign
 
 HASHES = [
     *("sha1", "sha224", "sha256", "sha384", "sha512", "sha512_224", "sha512_256"),

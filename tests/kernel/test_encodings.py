@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.records import OPENSSL_CURVES, Device, judge, outcome
-from tests.support.signatures import CURVES
+from tests.support.records import Device, judge, outcome
+from tests.support.signatures import CURVES, OPENSSL_CURVES
 
 DEVICE = Device("meter")
 N = CURVES["P-256"].n

@@ -10,17 +10,9 @@ from cryptography.hazmat.primitives.asymmetric import ec, utils
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat
 
 import sigfleet
+from tests.support.signatures import OPENSSL_CURVES
 
 MEBIBYTE = 1 << 20
-OPENSSL_CURVES = {
-    "P-192": ec.SECP192R1(),
-    "P-224": ec.SECP224R1(),
-    "P-256": ec.SECP256R1(),
-    "P-384": ec.SECP384R1(),
-    "P-521": ec.SECP521R1(),
-    "secp256k1": ec.SECP256K1(),
-    "brainpoolP256r1": ec.BrainpoolP256R1(),
-}
 
 
 class Device:

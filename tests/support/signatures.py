@@ -44,7 +44,7 @@ _ECDSA_CURVES = {
     "secp192k1": _secp192k1(),
     "brainpoolP256r1": ecdsa.BRAINPOOLP256r1,
 }
-_OPENSSL_CURVES = {
+OPENSSL_CURVES = {
     "P-192": ec.SECP192R1(),
     "P-224": ec.SECP224R1(),
     "P-256": ec.SECP256R1(),
@@ -189,7 +189,7 @@ class Case:
 def oracle(case: Case) -> bool:
     """The verdict of `ecdsa`, confirmed by OpenSSL on every curve but secp192k1."""
     verdict = _ecdsa_accepts(case)
-    if case.curve.name in _OPENSSL_CURVES:
+    if case.curve.name in OPENSSL_CURVES:
         assert _openssl_accepts(case) == verdict, f"the oracles disagree on {case.record()}"
     return verdict
 
@@ -209,7 +209,7 @@ def _ecdsa_accepts(case: Case) -> bool:
 
 
 def _openssl_accepts(case: Case) -> bool:
-    curve = _OPENSSL_CURVES[case.curve.name]
+    curve = OPENSSL_CURVES[case.curve.name]
     key = ec.EllipticCurvePublicKey.from_encoded_point(curve, case.public_key)
     scheme = ec.ECDSA(utils.Prehashed(_HASHES[case.hash]))
     try:
