@@ -10,10 +10,18 @@ from hypothesis import strategies as st
 
 import sigfleet
 from sigfleet import _kernel
-from tests.support import signatures
+from tests.support import constructions
 from tests.support.engines import ENGINES, LANES_ENGINES, NATIVE_ENGINES, each_engine
 from tests.support.records import Device
-from tests.support.signatures import CURVES, OPENSSL_CURVES, Case, constructed, honest, oracle, sign
+from tests.support.signatures import (
+    CURVES,
+    OPENSSL_CURVES,
+    Case,
+    honest,
+    multiple_of_g,
+    oracle,
+    sign,
+)
 
 HASHES = [
     *("sha1", "sha224", "sha256", "sha384", "sha512", "sha512_224", "sha512_256"),
@@ -34,7 +42,7 @@ def holds(verifier: sigfleet.Verifier, cases: list[Case]) -> list[bool]:
 
 @cache
 def rare_cases(curve: str) -> dict[str, Case]:
-    return constructed(CURVES[curve], Random(f"kernel {curve}"))
+    return constructions.constructed(CURVES[curve], Random(f"kernel {curve}"))
 
 
 def misjudged(verifier: sigfleet.Verifier, curve: str, repeats: int) -> set[str]:
@@ -140,7 +148,7 @@ def test_any_damage_is_judged_as_the_oracles_judge_it(curve, data):
         replace(case, r=case.r ^ bit),
         replace(case, s=case.s ^ bit),
         replace(case, r=case.s, s=case.r),
-        replace(case, key=signatures.multiple_of_g(parameters, data.draw(scalars))),
+        replace(case, key=multiple_of_g(parameters, data.draw(scalars))),
     ]
     expected = list(map(oracle, cases))
     for engine in NATIVE_ENGINES:
@@ -156,12 +164,12 @@ def kept_verifier(engine) -> sigfleet.Verifier:
 def troublesome_groups(curve_name: str) -> dict[str, list[Case]]:
     curve, rng = CURVES[curve_name], Random(curve_name)
     return {
-        **signatures.degenerate_groups(curve, rng),
-        "x(R) = r + n": signatures.wrapped_x_group(curve, rng),
-        "points of the twist": signatures.twist_group(curve, rng),
-        "another root": [*honest(curve, 1, 1, rng), signatures.other_root_case(curve, rng)],
-        "forged with the secret": signatures.forged_with_secret(curve, rng),
-        "forged from the public key": signatures.forged_from_public_key(curve, rng),
+        **constructions.degenerate_groups(curve, rng),
+        "x(R) = r + n": constructions.wrapped_x_group(curve, rng),
+        "points of the twist": constructions.twist_group(curve, rng),
+        "another root": [*honest(curve, 1, 1, rng), constructions.other_root_case(curve, rng)],
+        "forged with the secret": constructions.forged_with_secret(curve, rng),
+        "forged from the public key": constructions.forged_from_public_key(curve, rng),
     }
 
 

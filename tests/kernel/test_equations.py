@@ -11,18 +11,16 @@ from sigfleet.common.keyring import make_reader
 from sigfleet.common.settings import Settings
 from sigfleet.worker.reference.batch import verify_batch
 from sigfleet.worker.reference.group import GROUP_ALGORITHMS, check_group
-from tests.support.records import Device, lines, outcome
-from tests.support.signatures import (
-    CURVES,
+from tests.support.constructions import (
     constructed,
     degenerate_groups,
     forged_from_public_key,
     forged_with_secret,
-    honest,
-    signatures_of,
     twist_group,
     wrapped_x_group,
 )
+from tests.support.records import Device, lines, outcome
+from tests.support.signatures import CURVES, honest, signatures_of
 
 each_backend = pytest.mark.parametrize("backend", _kernel.BACKENDS)
 each_algorithm = pytest.mark.parametrize("algorithm", GROUP_ALGORITHMS)

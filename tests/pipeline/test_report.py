@@ -8,9 +8,10 @@ from random import Random
 import pytest
 
 from tests.support.commands import read_json, verify
+from tests.support.constructions import forged_from_public_key, forged_with_secret
 from tests.support.engines import GROUP_ENGINES, each_engine
 from tests.support.records import Device, lines, mixed_traffic
-from tests.support.signatures import CURVES, forged_from_public_key, forged_with_secret, honest
+from tests.support.signatures import CURVES, honest
 
 VERDICTS = ["valid", "invalid", "malformed", "untrusted", "replayed", "unchecked"]
 P256 = CURVES["P-256"]

@@ -9,7 +9,8 @@ import pytest
 from sigfleet.worker.reference import batch
 from sigfleet.worker.reference.batch import ALGORITHMS, verify_batch
 from sigfleet.worker.reference.group import GROUP_ALGORITHMS
-from tests.support.signatures import CURVES, Case, constructed, honest, oracle, signatures_of
+from tests.support.constructions import constructed
+from tests.support.signatures import CURVES, Case, honest, oracle, signatures_of
 
 P192, P256 = CURVES["P-192"], CURVES["P-256"]
 

@@ -10,18 +10,15 @@ from sigfleet.worker.reference.answer import Answer
 from sigfleet.worker.reference.batch import verify_batch
 from sigfleet.worker.reference.group import GROUP_ALGORITHMS, check_group, draw_multipliers
 from sigfleet.worker.reference.points import points_of
-from tests.support.signatures import (
-    CURVES,
+from tests.support.constructions import (
     degenerate_groups,
     forged_from_public_key,
     forged_with_secret,
-    honest,
-    oracle,
     other_root_case,
-    signatures_of,
     twist_group,
     wrapped_x_group,
 )
+from tests.support.signatures import CURVES, honest, oracle, signatures_of
 
 ACCEPT, FAIL, UNDECIDED = Answer.ACCEPT, Answer.FAIL, Answer.UNDECIDED
 P256 = CURVES["P-256"]
