@@ -4,11 +4,13 @@ A message is a small JSON header and a body that no Python code looks into. Noth
 """
 
 import json
+import socket
 import struct
 from dataclasses import asdict, dataclass
-from typing import Any, TypeAlias, assert_never
+from typing import Any, Self, TypeAlias, assert_never
 
 from sigfleet.common.batches import Batch, Place, Reply
+from sigfleet.common.errors import describe
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node
 from sigfleet.common.settings import Settings
@@ -52,6 +54,10 @@ class Dismiss:
 @dataclass(frozen=True)
 class Failure:
     cause: str
+
+    @classmethod
+    def on_rank(cls, rank: int, error: BaseException) -> Self:
+        return cls(f"rank {rank} on {socket.gethostname()}: {describe(error)}")
 
 
 Message: TypeAlias = Start | Task | Result | Finish | Finished | Dismiss | Failure

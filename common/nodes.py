@@ -1,5 +1,6 @@
 """What each rank did."""
 
+import os
 import socket
 import time
 from dataclasses import dataclass
@@ -33,3 +34,9 @@ class Stopwatch:
     def node(self, rank: int, role: str) -> Node:
         cpu, wall = time.process_time() - self._cpu, time.perf_counter() - self._wall
         return Node(rank, role, socket.gethostname(), cpu, wall)
+
+
+def usable_cores() -> list[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))

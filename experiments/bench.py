@@ -5,6 +5,7 @@ All times are CPU time, and every verdict that is timed is checked.
 """
 
 import itertools
+import math
 import statistics
 import tempfile
 import time
@@ -22,12 +23,12 @@ from tabulate import tabulate
 from sigfleet import _kernel
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.keyring import KeyringData, make_reader
+from sigfleet.common.keyring import make_reader
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, GROUP_SIZES, Settings
 from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.machine import cpu_name
+from sigfleet.experiments.trials.traffic import Traffic
 from sigfleet.gateway.network import Network
-from sigfleet.gateway.recording import json_lines
 
 KEYS, TAMPERED, GROUP_SIZE = 1000, 0.01, 4
 _PEER_SIGNATURES = 2000
@@ -47,27 +48,25 @@ FULL = Size(rounds=7, kernel_signatures=8 * DEFAULT_BATCH_SIZE, command_records=
 QUICK = Size(rounds=3, kernel_signatures=2 * DEFAULT_BATCH_SIZE, command_records=50_000)
 
 
-class Traffic:
+class Contest:
     """Readings of a simulated network, in the forms that each contender takes."""
 
     def __init__(self, sensors: int, count: int, tampered: float) -> None:
         network = Network(sensors, "P-256", seed=1, attacks={"tamper": tampered}, hints=True)
-        self.readings = list(network.readings(count))
+        traffic = Traffic.of(network, count)
+        self.readings = traffic.readings
         self.truth = bytes(reading.truth == "valid" for reading in self.readings)
         self.keys = {sensor.name: sensor.key.public_key() for sensor in network.sensors}
-        entries = json_lines(sensor.keyring_entry() for sensor in network.sensors)
-        reader = make_reader(Settings(), KeyringData("of the benchmark", entries))
-        records = (reading.record() for reading in self.readings)
-        self.batches = []
-        while lines := json_lines(itertools.islice(records, DEFAULT_BATCH_SIZE)):
-            self.batches.append(reader.read_lines(lines, time.time()))
+        reader = make_reader(Settings(), traffic.keyring)
+        parts = traffic.first(count).batch.split(math.ceil(count / DEFAULT_BATCH_SIZE))
+        self.batches = [reader.read_lines(part.data, part.now) for part in parts]
 
 
 def run(size: Size, announce: Callable[[str], None]) -> str:
     announce(f"Signing {size.command_records:,} readings...")
-    repeating = Traffic(KEYS, size.kernel_signatures, TAMPERED)
-    never_seen = Traffic(size.kernel_signatures // 2, size.kernel_signatures // 2, tampered=0)
-    one_signer = Traffic(1, size.kernel_signatures // 16, tampered=0)
+    repeating = Contest(KEYS, size.kernel_signatures, TAMPERED)
+    never_seen = Contest(size.kernel_signatures // 2, size.kernel_signatures // 2, tampered=0)
+    one_signer = Contest(1, size.kernel_signatures // 16, tampered=0)
     best, star_size = _kernel.BACKENDS[0], GROUP_SIZES["ecdsa-star"].default
     samplers = {}
     for backend in _kernel.BACKENDS:
@@ -100,25 +99,25 @@ def _timed(work: Callable[[], bytes], truth: bytes) -> float:
 
 
 def _kernel_sampler(
-    traffic: Traffic, backend: str, algorithm: str, group_size: int = 1, *, warm: bool = True
+    contest: Contest, backend: str, algorithm: str, group_size: int = 1, *, warm: bool = True
 ) -> Sampler:
     kept = _kernel.Verifier(backend, DEFAULT_TABLE_BYTES)
 
     def verify() -> bytes:
         verifier = kept if warm else _kernel.Verifier(backend, DEFAULT_TABLE_BYTES)
         return b"".join(
-            verifier.verify(batch, algorithm, group_size)[0] for batch in traffic.batches
+            verifier.verify(batch, algorithm, group_size)[0] for batch in contest.batches
         )
 
     verify()
-    return lambda: _timed(verify, traffic.truth)
+    return lambda: _timed(verify, contest.truth)
 
 
-def _peer_sampler(traffic: Traffic) -> Sampler:
+def _peer_sampler(contest: Contest) -> Sampler:
     algorithm = ec.ECDSA(hashes.SHA256())
     work = [
-        (traffic.keys[reading.key_id].verify, reading.signature, reading.message.encode())
-        for reading in traffic.readings[:_PEER_SIGNATURES]
+        (contest.keys[reading.key_id].verify, reading.signature, reading.message.encode())
+        for reading in contest.readings[:_PEER_SIGNATURES]
     ]
 
     def verify() -> bytes:
@@ -130,7 +129,7 @@ def _peer_sampler(traffic: Traffic) -> Sampler:
                 verdicts[index] = 0
         return bytes(verdicts)
 
-    return lambda: _timed(verify, traffic.truth[:_PEER_SIGNATURES])
+    return lambda: _timed(verify, contest.truth[:_PEER_SIGNATURES])
 
 
 def _compare(

@@ -61,10 +61,14 @@ class Judge:
         if self._native is None:
             return _verify_by_reference(parsed, self._settings)
         try:
-            settings = self._settings
-            return self._native.verify(parsed, settings.algorithm, settings.group_size_in_use())
+            return self._verify_natively(self._native, parsed)
         except RuntimeError as error:
             raise SigfleetError(str(error)) from None
+
+    def _verify_natively(
+        self, verifier: _kernel.Verifier, parsed: _kernel.Parsed
+    ) -> tuple[bytes, int, int]:
+        return verifier.verify(parsed, self._settings.algorithm, self._settings.group_size_in_use())
 
 
 def _verify_by_reference(parsed: _kernel.Parsed, settings: Settings) -> tuple[bytes, int, int]:

@@ -1,13 +1,11 @@
 """A worker rank: answers the master until it is dismissed."""
 
-import socket
 from concurrent.futures import Future
 from functools import partial
 
 from sigfleet.cluster.world import MASTER, World
 from sigfleet.common import messages
 from sigfleet.common.batches import Reply
-from sigfleet.common.errors import describe
 from sigfleet.common.messages import Dismiss, Failure, Finish, Finished, Result, Start, Task
 from sigfleet.worker.local import LocalWorker
 
@@ -19,12 +17,9 @@ def serve(world: World) -> None:
     def tell(message: messages.Message) -> None:
         world.post(MASTER, messages.encode(message))
 
-    def fail(error: BaseException) -> None:
-        tell(Failure(f"rank {world.rank} on {socket.gethostname()}: {describe(error)}"))
-
     def answer(number: int, done: Future[Reply]) -> None:
         if error := done.exception():
-            fail(error)
+            tell(Failure.on_rank(world.rank, error))
         else:
             tell(Result(number, done.result()))
 
@@ -41,4 +36,4 @@ def serve(world: World) -> None:
                     case Dismiss():
                         return
             except Exception as error:
-                fail(error)
+                tell(Failure.on_rank(world.rank, error))

@@ -1,7 +1,6 @@
 """A rank's side of a trial: judges its share in the form asked for, and times itself."""
 
 import hashlib
-import os
 import socket
 import time
 from contextlib import suppress
@@ -11,8 +10,8 @@ from sigfleet import _kernel
 from sigfleet.cluster.world import MASTER, World
 from sigfleet.common import messages
 from sigfleet.common.batches import Batch, Reply
-from sigfleet.common.errors import SigfleetError, describe
 from sigfleet.common.messages import Dismiss, Failure, Finish, Finished, Result, Start, Task
+from sigfleet.common.nodes import usable_cores
 from sigfleet.experiments.machine import cpu_name
 from sigfleet.experiments.trials.envelopes import seal, unseal
 from sigfleet.experiments.trials.forms import LANES, Form
@@ -42,17 +41,17 @@ class Station(Judge):
         name, version = MPI.get_vendor()
         mpi = f"{name} {'.'.join(map(str, version))}"
         host = socket.gethostname()
-        return Seat(rank, host, cpu_name(), self._backend, _cores(), _boot_mark() or host, mpi)
+        return Seat(
+            rank, host, cpu_name(), self._backend, usable_cores(), _boot_mark() or host, mpi
+        )
 
-    def _verify(self, parsed: _kernel.Parsed) -> tuple[bytes, int, int]:
-        form, verifier = self._form, self._native
-        assert verifier is not None
+    def _verify_natively(
+        self, verifier: _kernel.Verifier, parsed: _kernel.Parsed
+    ) -> tuple[bytes, int, int]:
+        form = self._form
         verify = verifier.verify_unsound if form.is_unsound else verifier.verify
         started = time.thread_time()
-        try:
-            holds, groups, fallbacks = verify(parsed, form.algorithm, form.group_size)
-        except RuntimeError as error:
-            raise SigfleetError(str(error)) from None
+        holds, groups, fallbacks = verify(parsed, form.algorithm, form.group_size)
         self._last = (groups, fallbacks, time.thread_time() - started)
         return holds, groups, fallbacks
 
@@ -76,15 +75,8 @@ def serve(world: World) -> None:
                     case Finish(), _:
                         answer = seal(Finished([]))
             except Exception as error:
-                cause = f"rank {world.rank} on {socket.gethostname()}: {describe(error)}"
-                answer = seal(Failure(cause))
+                answer = seal(Failure.on_rank(world.rank, error))
             world.post(MASTER, answer)
-
-
-def _cores() -> list[int]:
-    if hasattr(os, "sched_getaffinity"):
-        return sorted(os.sched_getaffinity(0))
-    return list(range(os.cpu_count() or 1))
 
 
 def _boot_mark() -> str | None:

@@ -14,6 +14,7 @@ from sigfleet.cluster.environment import launched
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import ALL_VALID, SOME_NOT_VALID, SigfleetError
+from sigfleet.common.nodes import usable_cores
 from sigfleet.common.output import STANDARD_OUTPUT
 from sigfleet.common.settings import ALGORITHMS, ALLOWABLE, BACKENDS, DEFAULT_TABLE_BYTES, Settings
 from sigfleet.pipeline.intake import STANDARD_INPUT
@@ -112,7 +113,7 @@ def verify(
         output_path=output,
         report_path=report,
         settings=Settings(
-            threads=threads or (_cores() if ranks == 1 else 1),
+            threads=threads or (len(usable_cores()) if ranks == 1 else 1),
             table_bytes=table_memory * _MEBIBYTE,
             **settings,
         ),
@@ -135,10 +136,6 @@ def _require_usable_input(files: tuple[str, ...]) -> None:
         )
     if not files and os.isatty(0):
         raise SigfleetError("name a file of records, or pipe one in; see sigfleet verify --help")
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _total_bytes(files: tuple[str, ...]) -> int | None:

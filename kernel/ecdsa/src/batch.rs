@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use crate::curve::Params;
 use crate::int::{Int, from_be_bytes, is_below};
 use crate::key::PublicKey;
 
@@ -21,6 +22,12 @@ impl Signature {
     /// FIPS 186-5, section 6.4.2, step 1.
     pub fn is_in_range(&self, n: &Int) -> bool {
         [&self.r, &self.s].iter().all(|value| !value.is_zero_vartime() && is_below(value, n))
+    }
+
+    /// Whether r + n < p, so that x(R) may be r + n as well as r.
+    #[inline(always)]
+    pub fn may_wrap(&self, curve: &Params) -> bool {
+        is_below(&self.r, &curve.p.wrapping_sub(&curve.n))
     }
 }
 

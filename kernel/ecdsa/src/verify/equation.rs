@@ -4,7 +4,6 @@ use crate::backend::Arithmetic;
 use crate::batch::Signature;
 use crate::field::column::Column;
 use crate::field::{Field, Lanes, Sum, lanes_where};
-use crate::int::is_below;
 use crate::point::Jacobian;
 
 /// Steps 4 and 5: u = e/s and v = r/s, with one shared inversion. Each s must be in range.
@@ -21,8 +20,7 @@ pub fn scalars<A: Arithmetic>(signatures: &[&Signature]) -> (Column<A::Fn>, Colu
 /// second case, but a signer can.
 pub fn matching_lanes<A: Arithmetic>(point: &Jacobian<A::Fp>, signatures: &[&Signature]) -> Lanes {
     let r = A::Fp::from_ints(|lane| &signatures[lane.min(signatures.len() - 1)].r);
-    let gap = const { A::PARAMS.p.wrapping_sub(&A::PARAMS.n) };
-    let may_wrap = lanes_where(signatures.iter().map(|signature| is_below(&signature.r, &gap)));
+    let may_wrap = lanes_where(signatures.iter().map(|signature| signature.may_wrap(A::PARAMS)));
     let mut matching = point.lanes_with_x(&r);
     if may_wrap != 0 {
         let r_plus_n = A::Fp::compiled(

@@ -74,7 +74,7 @@ fn hinted_x(signature: &Signature, curve: &Params) -> Option<Int> {
     if signature.hint? & 2 == 0 {
         return Some(signature.r);
     }
-    Some(signature.r.wrapping_add(&curve.n)).filter(|x| is_below(x, &curve.p))
+    signature.may_wrap(curve).then(|| signature.r.wrapping_add(&curve.n))
 }
 
 impl<A: Arithmetic> Group<A> {

@@ -20,7 +20,7 @@ use super::workload::Workload;
 use crate::backend::{Arithmetic, Job};
 use crate::field::Field;
 use crate::field::column::{Column, Rows};
-use crate::int::{Int, is_below};
+use crate::int::Int;
 use crate::point::{Affine, Coefficient};
 use nonces::Nonce;
 
@@ -110,10 +110,9 @@ impl Job for Screen<'_> {
     fn run<A: Arithmetic>(self) -> Screening {
         let mut screening = Screening::default();
         // Where x(R) may be r + n, r does not determine R.
-        let gap = A::PARAMS.p.wrapping_sub(&A::PARAMS.n);
         let all = self.workload.batch.signatures();
         let (wrapping, plain): (Vec<_>, Vec<_>) =
-            self.indices.iter().partition(|&&index| is_below(&all[index].r, &gap));
+            self.indices.iter().partition(|&&index| all[index].may_wrap(A::PARAMS));
         screening.left = wrapping;
         // A signature whose r is no x does not hold. A3 would accept such points if they cancelled.
         let nonces = nonces::find::<A>(all, &plain, self.plan.method);
