@@ -34,11 +34,15 @@ reasons! {
         TooLong "too_long", TooDeep "too_deep", BadJson "bad_json", MissingField "missing_field",
         RepeatedField "repeated_field", ConflictingFields "conflicting_fields", BadField "bad_field",
         BadKey "bad_key", BadSignatureEncoding "bad_signature_encoding",
-        UnknownCurve "unknown_curve", UnknownHash "unknown_hash", UnknownScheme "unknown_scheme";
+        UnknownCurve "unknown_curve", UnknownHash "unknown_hash", UnknownScheme "unknown_scheme",
+        BadCsv "bad_csv", BadEnvelope "bad_envelope", UnknownAlgorithm "unknown_algorithm",
+        CriticalHeader "critical_header", BadCounter "bad_counter";
     "untrusted":
         UnknownKey "unknown_key", KeyMismatch "key_mismatch", RevokedKey "revoked_key",
         ExpiredKey "expired_key", KeyNotYetValid "key_not_yet_valid",
         DigestNotAllowed "digest_not_allowed", Sha1NotAllowed "sha1_not_allowed";
+    "replayed": SeenBefore "seen_before", TooOld "too_old";
+    "unchecked": KillsWorkers "kills_workers", SchemeUnavailable "scheme_unavailable";
 }
 
 /// A record that is refused without any arithmetic.
