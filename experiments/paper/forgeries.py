@@ -13,8 +13,8 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 
+from sigfleet.common.arithmetic.points import Affine, points_of
 from sigfleet.common.curves import Curve
-from sigfleet.worker.reference.points import Affine, points_of
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ It costs t square roots and up to 2^(t−1) point additions.
 
 from collections.abc import Iterator, Sequence
 
+from sigfleet.common.arithmetic.points import INFINITY, Affine, EllipticCurve, Point
 from sigfleet.worker.reference.answer import Answer
-from sigfleet.worker.reference.points import INFINITY, Affine, EllipticCurve, Point
 
 
 def check(curve: EllipticCurve, points: Sequence[Point], target: Affine) -> Answer:

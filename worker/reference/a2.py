@@ -6,10 +6,10 @@ unknown of its own. Solving for them costs about 8ᵗ/24 multiplications, too ma
 
 from collections.abc import Mapping, Sequence
 
+from sigfleet.common.arithmetic.modular import inverse
+from sigfleet.common.arithmetic.points import Affine, EllipticCurve
 from sigfleet.worker.reference import linear
 from sigfleet.worker.reference.answer import Answer
-from sigfleet.worker.reference.modular import inverse
-from sigfleet.worker.reference.points import Affine, EllipticCurve
 from sigfleet.worker.reference.symbolic import ONE, Element
 from sigfleet.worker.reference.symbolic_sum import SymbolicSum
 

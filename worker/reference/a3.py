@@ -6,8 +6,8 @@ one choice fits. Schoolbook products make the cost grow as 4ᵗ.
 
 from collections.abc import Sequence
 
+from sigfleet.common.arithmetic.points import Affine, EllipticCurve
 from sigfleet.worker.reference.answer import Answer
-from sigfleet.worker.reference.points import Affine, EllipticCurve
 from sigfleet.worker.reference.symbolic import ONE
 from sigfleet.worker.reference.symbolic_sum import SymbolicSum
 

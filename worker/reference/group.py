@@ -9,10 +9,10 @@ import secrets
 from collections import defaultdict
 from collections.abc import Sequence
 
+from sigfleet.common.arithmetic.modular import invert_all
+from sigfleet.common.arithmetic.points import INFINITY, Affine, Point, points_of
 from sigfleet.worker.reference import a1, a2, a3
 from sigfleet.worker.reference.answer import Answer
-from sigfleet.worker.reference.modular import invert_all
-from sigfleet.worker.reference.points import INFINITY, Affine, Point, points_of
 from sigfleet.worker.reference.signature import Signature
 
 GROUP_ALGORITHMS = ("a1", "a2", "a3")

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from sigfleet.common.arithmetic.modular import inverse, invert_all
+from sigfleet.common.arithmetic.points import INFINITY, points_of
 from sigfleet.common.curves import Curve
-from sigfleet.worker.reference.modular import inverse, invert_all
-from sigfleet.worker.reference.points import INFINITY, points_of
 from sigfleet.worker.reference.signature import Signature
 
 

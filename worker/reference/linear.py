@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sigfleet.worker.reference.modular import inverse
+from sigfleet.common.arithmetic.modular import inverse
 
 
 class SingularError(ArithmeticError):

@@ -3,8 +3,8 @@
 import secrets
 from collections.abc import Sequence
 
+from sigfleet.common.arithmetic.points import Affine, points_of
 from sigfleet.worker.reference.group import SECURITY_BITS, target_of
-from sigfleet.worker.reference.points import Affine, points_of
 from sigfleet.worker.reference.signature import Signature
 
 

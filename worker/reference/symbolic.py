@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from sigfleet.worker.reference.modular import inverse
+from sigfleet.common.arithmetic.modular import inverse
 
 ONE = 0
 """The monomial without variables."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sigfleet.worker.reference.points import EllipticCurve
+from sigfleet.common.arithmetic.points import EllipticCurve
 from sigfleet.worker.reference.symbolic import Element, Ring
 
 

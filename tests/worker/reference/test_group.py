@@ -5,11 +5,11 @@ from random import Random
 
 import pytest
 
+from sigfleet.common.arithmetic.points import points_of
 from sigfleet.worker.reference import a3
 from sigfleet.worker.reference.answer import Answer
 from sigfleet.worker.reference.batch import verify_batch
 from sigfleet.worker.reference.group import GROUP_ALGORITHMS, check_group, draw_multipliers
-from sigfleet.worker.reference.points import points_of
 from tests.support.constructions import (
     degenerate_groups,
     forged_from_public_key,

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sigfleet.worker.reference.points import points_of
+from sigfleet.common.arithmetic.points import points_of
 from sigfleet.worker.reference.symbolic import ONE, Ring
 from sigfleet.worker.reference.symbolic_sum import SymbolicSum
 from tests.support.signatures import CURVES, multiple_of_g

@@ -3,7 +3,7 @@
 from functools import cache
 from itertools import count
 
-from sigfleet.worker.reference.modular import jacobi
+from sigfleet.common.arithmetic.modular import jacobi
 
 
 def square_root(square: int, p: int) -> int:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cache, reduce
 from typing import Final
 
+from sigfleet.common.arithmetic.modular import inverse, jacobi, to_gmp
+from sigfleet.common.arithmetic.roots import square_root
 from sigfleet.common.curves import Curve
-from sigfleet.worker.reference.modular import inverse, jacobi, to_gmp
-from sigfleet.worker.reference.roots import square_root
 
 Affine = tuple[int, int]
 Point = Affine | None
