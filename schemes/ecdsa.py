@@ -1,0 +1,119 @@
+"""ECDSA keys and signing, by OpenSSL through `cryptography`. The kernel verifies."""
+
+from collections.abc import Mapping, Sequence
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from sigfleet.common.curves import curve_named
+from sigfleet.common.errors import SigfleetError
+from sigfleet.schemes.entropy import entropy_from, nonzero_below
+from sigfleet.schemes.interface import PrivateKey, Scheme, Signer
+
+CURVES: dict[str, ec.EllipticCurve] = {
+    "P-256": ec.SECP256R1(),
+    "P-192": ec.SECP192R1(),
+    "P-224": ec.SECP224R1(),
+    "P-384": ec.SECP384R1(),
+    "P-521": ec.SECP521R1(),
+    "secp256k1": ec.SECP256K1(),
+    "brainpoolP256r1": ec.BrainpoolP256R1(),
+}
+# Not SHA-1: it is read for old devices' sake, but nothing new should be signed with it.
+_HASHES: dict[str, hashes.HashAlgorithm] = {
+    "sha224": hashes.SHA224(),
+    "sha256": hashes.SHA256(),
+    "sha384": hashes.SHA384(),
+    "sha512": hashes.SHA512(),
+    "sha512_224": hashes.SHA512_224(),
+    "sha512_256": hashes.SHA512_256(),
+    "sha3_224": hashes.SHA3_224(),
+    "sha3_256": hashes.SHA3_256(),
+    "sha3_384": hashes.SHA3_384(),
+    "sha3_512": hashes.SHA3_512(),
+}
+_DEFAULT_HASH = "sha256"
+
+
+class EcdsaSigner(Signer):
+    """Gives DER."""
+
+    def __init__(self, key: PrivateKey, hash_name: str, is_repeatable: bool) -> None:
+        if hash_name not in _HASHES:
+            raise SigfleetError(f"hash {hash_name!r} is not one of {', '.join(_HASHES)}")
+        self._key = openssl_key(key)
+        self._hash_name = hash_name
+        # With RFC 6979 nonces, a simulation's seed fixes its signatures too.
+        self._algorithm = ec.ECDSA(_HASHES[hash_name], deterministic_signing=is_repeatable)
+
+    def sign(self, messages: Sequence[bytes]) -> list[bytes]:
+        return [self._key.sign(message, self._algorithm) for message in messages]
+
+    def record_fields(self) -> dict[str, str]:
+        return {} if self._hash_name == _DEFAULT_HASH else {"hash": self._hash_name}
+
+
+class Ecdsa(Scheme):
+    def variant_named(self, name: str | None) -> str:
+        own_name = self.variants[0] if name is None else curve_named(name).name
+        if own_name not in CURVES:
+            raise SigfleetError(f"sigfleet signs with cryptography, which lacks {own_name}")
+        return own_name
+
+    def generate(self, variant: str | None = None, seed: bytes | None = None) -> PrivateKey:
+        curve = self.variant_named(variant)
+        if seed is None:
+            return _own_key(curve, ec.generate_private_key(CURVES[curve]))
+        secret = nonzero_below(curve_named(curve).n, entropy_from(seed))
+        return _own_key(curve, ec.derive_private_key(secret, CURVES[curve]))
+
+    def public_key(self, key: PrivateKey) -> bytes:
+        point = serialization.PublicFormat.UncompressedPoint
+        return openssl_key(key).public_key().public_bytes(serialization.Encoding.X962, point)
+
+    def keyring_entry(self, key_id: str, key: PrivateKey) -> dict[str, str]:
+        return {"key_id": key_id, "public_key": self.public_key(key).hex(), "curve": key.variant}
+
+    def signer(
+        self, key: PrivateKey, options: Mapping[str, str] | None = None, seed: bytes | None = None
+    ) -> Signer:
+        hash_name = (options or {}).get("hash", _DEFAULT_HASH).lower()
+        return EcdsaSigner(key, hash_name, is_repeatable=seed is not None)
+
+
+def scheme() -> Scheme:
+    return Ecdsa("ecdsa", list(CURVES))
+
+
+def openssl_key(key: PrivateKey) -> ec.EllipticCurvePrivateKey:
+    return ec.derive_private_key(int.from_bytes(key.secret), CURVES[key.variant])
+
+
+def to_pkcs8(key: PrivateKey) -> bytes:
+    return openssl_key(key).private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+
+
+def from_openssl_file(data: bytes) -> PrivateKey:
+    """Read PKCS #8 or SEC 1, in PEM or DER. Raises ValueError, whose text quotes nothing."""
+    is_pem = b"-----BEGIN" in data
+    load = serialization.load_pem_private_key if is_pem else serialization.load_der_private_key
+    try:
+        key = load(data, password=None)
+    except TypeError:
+        raise ValueError("is encrypted; pass it as --key <(openssl pkey -in FILE)") from None
+    except UnsupportedAlgorithm:
+        key = None
+    except ValueError:
+        raise ValueError("is not a private key in PEM or DER") from None
+    for name, curve in CURVES.items():
+        if isinstance(key, ec.EllipticCurvePrivateKey) and key.curve.name == curve.name:
+            return _own_key(name, key)
+    raise ValueError(f"is not an ECDSA key on {', '.join(CURVES)}")
+
+
+def _own_key(curve: str, key: ec.EllipticCurvePrivateKey) -> PrivateKey:
+    secret = key.private_numbers().private_value.to_bytes((key.key_size + 7) // 8)
+    return PrivateKey("ecdsa", curve, secret)

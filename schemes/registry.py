@@ -1,0 +1,63 @@
+"""The list of schemes. A scheme's module is imported only when the scheme is used."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+
+from sigfleet.common.errors import SigfleetError
+from sigfleet.schemes.interface import Scheme, VerifyingScheme
+
+
+@dataclass(frozen=True)
+class SignOption:
+    """`sigfleet sign --NAME METAVAR`, which reaches the signer as text under `name`."""
+
+    name: str
+    metavar: str
+    help: str
+
+
+@dataclass(frozen=True)
+class Row:
+    # A module of this package, whose `scheme()` makes the scheme.
+    module: str
+    sign_options: tuple[SignOption, ...] = ()
+    # The extra of sigfleet that installs the module's libraries.
+    extra: str | None = None
+
+
+ECDSA = "ecdsa"
+
+SCHEMES = {
+    ECDSA: Row("ecdsa", (SignOption("hash", "NAME", "The hash; sha256 by default."),)),
+}
+
+# The kernel verifies ECDSA itself, and hands over the claims of these.
+OTHER_SCHEMES = tuple(name for name in SCHEMES if name != ECDSA)
+
+
+class Unavailable(SigfleetError):
+    """A scheme's library is not installed."""
+
+
+@cache
+def scheme_named(name: str) -> Scheme:
+    if name not in SCHEMES:
+        raise SigfleetError(f"scheme {name!r} is not one of {', '.join(SCHEMES)}")
+    row = SCHEMES[name]
+    try:
+        scheme: Scheme = import_module(f"sigfleet.schemes.{row.module}").scheme()
+    except ImportError:
+        if row.extra is None:
+            raise
+        raise Unavailable(
+            f"{name} needs a library that is missing; run: pip install 'sigfleet[{row.extra}]'"
+        ) from None
+    return scheme
+
+
+def verifying_scheme(name: str) -> VerifyingScheme:
+    """One of `OTHER_SCHEMES`."""
+    scheme = scheme_named(name)
+    assert isinstance(scheme, VerifyingScheme)
+    return scheme

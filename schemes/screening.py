@@ -1,0 +1,53 @@
+"""The rule for every batch verifier: only a group's acceptance is final."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
+
+from sigfleet.schemes.interface import Claim, Malformed, Outcome
+
+SECURITY_BITS = 128
+
+Decoded = TypeVar("Decoded")
+
+
+def draw_multipliers(count: int) -> list[int]:
+    """For a group that is already fixed, and for one use: no sender can then make errors cancel."""
+    return [1 + secrets.randbits(SECURITY_BITS) for _ in range(count)]
+
+
+def screen(
+    claims: Sequence[Claim],
+    *,
+    decode: Callable[[Claim], Decoded | None],
+    holds: Callable[[Decoded], bool],
+    all_hold: Callable[[Sequence[Decoded], Sequence[int]], bool],
+    kind: Callable[[Decoded], Hashable],
+    group_size: int,
+) -> Outcome:
+    """Test claims in groups, and singly those of a group that fails.
+
+    `decode` raises `Malformed`, or gives None for a signature that plainly does not hold.
+    `all_hold` takes a group of one `kind`, such as one curve, and a multiplier for each member.
+    """
+    outcome = Outcome([False] * len(claims))
+    kinds: defaultdict[Hashable, list[tuple[int, Decoded]]] = defaultdict(list)
+    for position, claim in enumerate(claims):
+        try:
+            if (decoded := decode(claim)) is not None:
+                kinds[kind(decoded)].append((position, decoded))
+        except Malformed as fault:
+            outcome.results[position] = fault
+
+    for members in kinds.values():
+        for start in range(0, len(members), group_size):
+            positions, group = zip(*members[start : start + group_size], strict=True)
+            is_accepted = False
+            if len(group) > 1:
+                is_accepted = all_hold(group, draw_multipliers(len(group)))
+                outcome.groups += 1
+                outcome.fallbacks += not is_accepted
+            for position, member in zip(positions, group, strict=True):
+                outcome.results[position] = is_accepted or holds(member)
+    return outcome
