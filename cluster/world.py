@@ -1,8 +1,10 @@
 """Messages between ranks, without the spinning of MPI's blocking calls."""
 
+import math
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
 
 from sigfleet.cluster.environment import launched
@@ -14,13 +16,14 @@ if TYPE_CHECKING:
 MASTER = 0
 
 # A rank sleeps for a tenth of the time that it has waited, so an idle one costs next to nothing,
-# and a busy one answers at once.
+# and a busy one answers at once. A lone request waits for half the longest sleep, on average.
 _SLEEP_SHARE = 0.1
-_SHORTEST_SLEEP, _LONGEST_SLEEP = 0.0001, 0.05
+_SHORTEST_SLEEP, _LONGEST_SLEEP = 0.0001, 0.025
 # Except over shared memory with CMA, a message moves only while both ends call MPI.
 _LONGEST_SLEEP_IN_TRANSFER = 0.001
 # Over TCP, one call often makes no progress where several in a row do.
 _PROBES_PER_POLL = 8
+_WORK_TAG, _ROUTINE_TAG = 0, 1
 
 
 class World:
@@ -33,42 +36,53 @@ class World:
         mpi4py.rc.finalize = False  # It would wait for ever after a failure.
         from mpi4py import MPI
 
-        self._mpi, self._comm = MPI, MPI.COMM_WORLD
+        self._mpi, self._comm, self._status = MPI, MPI.COMM_WORLD, MPI.Status()
         self.rank, self.size = self._comm.Get_rank(), self._comm.Get_size()
         if (expected := launched()) and expected.size != self.size:
             raise SigfleetError(
                 f"the launcher started {expected.size} ranks, but MPI sees {self.size}: "
                 "use the mpirun of the MPI library that mpi4py loads, or sigfleet's own -n"
             )
-        self._posted: deque[tuple[int, bytes]] = deque()
-        self._sending: list[tuple[Request, bytes]] = []
+        # Called within `wait`. Without ULFM it never is: the launcher then ends every rank.
+        self.on_death: Callable[[int], None] = _give_up
+        self._dead: set[int] = set()
+        self._posted: deque[tuple[int, bytes, int]] = deque()
+        self._sending: list[tuple[int, Request, bytes]] = []
         self._receiving: dict[int, deque[tuple[Request, bytearray]]] = {}
+        self._unfinished: list[object] = []
         self._woken = threading.Event()
+        self._active_at = time.monotonic()
 
     @property
     def workers(self) -> range:
         return range(MASTER + 1, self.size)
 
-    def post(self, rank: int, data: bytes) -> None:
-        """Send a message at the next `wait`. Messages to one rank keep their order."""
-        self._posted.append((rank, data))
-        self.wake()
+    def post(self, rank: int, data: bytes, *, is_routine: bool = False) -> None:
+        """Send a message at the next `wait`. Messages to one rank keep their order.
+
+        No work follows a routine message, so both ends go on sleeping long after it.
+        """
+        self._posted.append((rank, data, _ROUTINE_TAG if is_routine else _WORK_TAG))
+        if not is_routine:
+            self.wake()
 
     def wake(self) -> None:
         self._woken.set()
 
-    def wait(self) -> list[tuple[int, bytearray]]:
+    def wait(self, seconds: float = math.inf) -> list[tuple[int, bytearray]]:
         """Carry messages until some arrive, or `wake` is called. Give each with its sender."""
-        since = time.monotonic()
+        deadline = time.monotonic() + seconds
         while True:
             was_woken = self._woken.is_set()
             if was_woken:
                 self._woken.clear()
-            if (arrived := self._poll()) or was_woken:
+                self._active_at = time.monotonic()
+            arrived, now = self._poll(), time.monotonic()
+            if arrived or was_woken or now >= deadline:
                 return arrived
-            in_transfer = self._sending or any(self._receiving.values())
+            in_transfer = self._sending or self._receiving
             longest = _LONGEST_SLEEP_IN_TRANSFER if in_transfer else _LONGEST_SLEEP
-            sleep = (time.monotonic() - since) * _SLEEP_SHARE
+            sleep = (now - self._active_at) * _SLEEP_SHARE
             self._woken.wait(min(max(sleep, _SHORTEST_SLEEP), longest))
 
     def leave(self) -> None:
@@ -82,28 +96,59 @@ class World:
         self._comm.Abort(status)
 
     def _poll(self) -> list[tuple[int, bytearray]]:
+        arrived: list[tuple[int, bytearray]] = []
         try:
             self._send()
-            return self._receive()
+            self._receive(arrived)
         except self._mpi.Exception as error:
-            raise SigfleetError(f"the cluster was lost: {error}") from None
+            if not self._bury_the_dead():
+                raise SigfleetError(f"the cluster was lost: {error}") from None
+        return [(rank, data) for rank, data in arrived if rank not in self._dead]
 
     def _send(self) -> None:
         while self._posted:
-            rank, data = self._posted.popleft()
-            self._sending.append((self._comm.Isend(data, rank), data))
-        self._sending = [(request, data) for request, data in self._sending if not request.Test()]
+            rank, data, tag = self._posted[0]
+            if rank not in self._dead:
+                self._sending.append((rank, self._comm.Isend(data, rank, tag), data))
+            self._posted.popleft()
+        if self._sending:
+            self._sending = [each for each in self._sending if not each[1].Test()]
 
-    def _receive(self) -> list[tuple[int, bytearray]]:
-        status = self._mpi.Status()
+    def _receive(self, arrived: list[tuple[int, bytearray]]) -> None:
+        status = self._status
         for _ in range(_PROBES_PER_POLL):
-            if message := self._comm.Improbe(status=status):
+            message = self._comm.Improbe(status=status)
+            if message and status.source not in self._dead:
                 # Not `Recv`, which would block for as long as the sender is stalled.
                 data = bytearray(status.Get_count())
-                queue = self._receiving.setdefault(status.Get_source(), deque())
-                queue.append((message.Irecv(data), data))
-        arrived = []
-        for rank, queue in self._receiving.items():
+                request = message.Irecv(data)
+                self._receiving.setdefault(status.source, deque()).append((request, data))
+                if status.tag == _WORK_TAG:
+                    self._active_at = time.monotonic()
+        for rank, queue in list(self._receiving.items()):
             while queue and queue[0][0].Test():
                 arrived.append((rank, queue.popleft()[1]))
-        return arrived
+            if not queue:
+                del self._receiving[rank]
+
+    def _bury_the_dead(self) -> bool:
+        """Whether a death explains an error of MPI."""
+        try:
+            # Until a death is acknowledged, every probe fails.
+            count = self._comm.Ack_failed()
+            failed = self._comm.Get_failed().Translate_ranks(range(count), self._comm.Get_group())
+        except (NotImplementedError, self._mpi.Exception):
+            return False
+        newly_dead = set(failed) - self._dead
+        for rank in sorted(newly_dead):
+            self._dead.add(rank)
+            # MPI may yet touch the buffers of transfers that never ended.
+            self._unfinished.append((self._sending, self._receiving.pop(rank, None)))
+            self._sending = [each for each in self._sending if each[0] != rank]
+            self.on_death(rank)
+            self.wake()
+        return bool(newly_dead)
+
+
+def _give_up(rank: int) -> None:
+    raise SigfleetError(f"the cluster was lost: rank {rank} died")

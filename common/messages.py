@@ -11,6 +11,7 @@ from typing import Any, Self, TypeAlias, assert_never
 
 from sigfleet.common.batches import Batch, Place, Reply
 from sigfleet.common.errors import describe
+from sigfleet.common.events import Event
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node
 from sigfleet.common.settings import Settings
@@ -22,6 +23,14 @@ _HEADER_LENGTH = struct.Struct("<I")
 class Start:
     settings: Settings
     keyring: KeyringData | None
+    # The master cuts no sub-batch smaller than this. With 1, even six records reach six workers.
+    # Where latency matters use some hundreds: a split batch waits for the last worker to wake.
+    smallest_share: int = 1
+
+
+@dataclass(frozen=True)
+class Reload:
+    keyring: KeyringData
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,20 @@ class Task:
 class Result:
     number: int
     reply: Reply
+
+
+@dataclass(frozen=True)
+class Pulse:
+    """A sign of life, with the counts so far."""
+
+    nodes: list[Node]
+
+
+@dataclass(frozen=True)
+class Crash:
+    """A worker met an error that nobody expected, perhaps because of a record."""
+
+    cause: str
 
 
 @dataclass(frozen=True)
@@ -60,25 +83,35 @@ class Failure:
         return cls(f"rank {rank} on {socket.gethostname()}: {describe(error)}")
 
 
-Message: TypeAlias = Start | Task | Result | Finish | Finished | Dismiss | Failure
+Message: TypeAlias = (
+    Start | Reload | Task | Result | Pulse | Event | Crash | Finish | Finished | Dismiss | Failure
+)
 
 
 def encode(message: Message) -> bytes:
     header: list[Any]
     body: list[bytes] = []
     match message:
-        case Start(settings, keyring):
-            header = ["start", asdict(settings), keyring and keyring.name]
+        case Reload(ring):
+            header, body = ["reload", ring.name], [ring.data]
+        case Start(settings, keyring, smallest_share):
+            header = ["start", asdict(settings), keyring and keyring.name, smallest_share]
             body = [keyring.data] if keyring else []
         case Task(number, batch):
             header = ["task", number, batch.records, batch.lines, batch.place, batch.now]
             body = [batch.data]
         case Result(number, reply):
             header, body = ["result", number, len(reply.reasons)], [reply.reasons, reply.lines]
+        case Pulse(nodes):
+            header = ["pulse", [vars(node) for node in nodes]]
+        case Event():
+            header = ["event", asdict(message)]
+        case Crash(cause):
+            header = ["crash", cause]
         case Finish():
             header = ["finish"]
         case Finished(nodes):
-            header = ["finished", [asdict(node) for node in nodes]]
+            header = ["finished", [vars(node) for node in nodes]]
         case Dismiss():
             header = ["dismiss"]
         case Failure(cause):
@@ -93,13 +126,21 @@ def decode(data: bytes | bytearray) -> Message:
     end = _HEADER_LENGTH.size + _HEADER_LENGTH.unpack_from(data)[0]
     header, body = json.loads(data[_HEADER_LENGTH.size : end]), memoryview(data)[end:]
     match header:
-        case ["start", settings, name]:
+        case ["reload", name]:
+            return Reload(KeyringData(name, bytes(body)))
+        case ["start", settings, name, smallest_share]:
             keyring = None if name is None else KeyringData(name, bytes(body))
-            return Start(Settings(**settings), keyring)
+            return Start(Settings(**settings), keyring, smallest_share)
         case ["task", number, records, lines, place, now]:
             return Task(number, Batch(bytes(body), records, lines, Place(*place), now))
         case ["result", number, records]:
             return Result(number, Reply(bytes(body[records:]), bytes(body[:records])))
+        case ["pulse", nodes]:
+            return Pulse([Node(**node) for node in nodes])
+        case ["event", event]:
+            return Event(**event)
+        case ["crash", cause]:
+            return Crash(cause)
         case ["finish"]:
             return Finish()
         case ["finished", nodes]:

@@ -23,6 +23,8 @@ class Node:
     # Wall time with a batch in hand, summed over threads.
     busy_seconds: float = 0.0
     key_tables: int = 0
+    # False while the rank is dead, frozen or out of reach.
+    up: bool = True
 
 
 class Stopwatch:

@@ -21,6 +21,7 @@ class Tickets:
             self.check()
             number = next(self._numbers)
             future = self._open[number] = Future()
+            future.set_running_or_notify_cancel()  # Work that was sent cannot be called back.
             return number, future
 
     def redeem(self, number: int, reply: Reply) -> None:

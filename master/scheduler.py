@@ -37,7 +37,10 @@ class _Gathering:
 
 
 class Scheduler:
-    def __init__(self, workers: Iterable[int], tasks_per_worker: int) -> None:
+    def __init__(
+        self, workers: Iterable[int], tasks_per_worker: int, smallest_share: int = 1
+    ) -> None:
+        self._smallest_share = smallest_share
         self._tasks_per_worker = tasks_per_worker
         # The worker that was given a task longest ago comes first.
         self._in_hand: dict[int, dict[int, Task]] = {worker: {} for worker in workers}
@@ -52,7 +55,8 @@ class Scheduler:
     def submitted(self, ticket: int, batch: Batch) -> list[Instruction]:
         """Split a batch, which is not empty, so that even a small one reaches every worker."""
         gathering = _Gathering(ticket)
-        for part in batch.split(len(self._in_hand)):
+        ways = min(len(self._in_hand), max(1, batch.records // self._smallest_share))
+        for part in batch.split(ways):
             task = Task(next(self._task_numbers), part)
             gathering.task_numbers.append(task.number)
             self._gatherings[task.number] = gathering

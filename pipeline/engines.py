@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Protocol
 
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.batches import Batch, Reply
-from sigfleet.common.keyring import make_reader
+from sigfleet.common.events import OnEvent
+from sigfleet.common.keyring import KeyringData, make_reader
 from sigfleet.common.messages import Start
 from sigfleet.common.nodes import Node
 from sigfleet.worker.local import LocalWorker
@@ -15,8 +16,19 @@ if TYPE_CHECKING:
 
 
 class Engine(Protocol):
+    """Any thread may call it. Futures are completed on the engine's own threads."""
+
     def submit(self, batch: Batch) -> Future[Reply]:
         """The caller bounds how many batches are open at once."""
+
+    def reload(self, keyring: KeyringData) -> None:
+        """Later batches use this keyring; open ones, either. A bad one raises, changing nothing."""
+
+    def nodes(self) -> list[Node]:
+        """What each rank has done, up to a second ago. It never waits for them."""
+
+    def is_ready(self) -> bool:
+        """Whether some worker is there. If not, batches wait for a relaunch."""
 
     def check(self) -> None:
         """Raise the engine's failure, which may come while no batch is open."""
@@ -29,7 +41,11 @@ class Engine(Protocol):
 
 
 def start_engine(
-    start: Start, ranks: int, world: "World | None", hostfile: Hostfile | None = None
+    start: Start,
+    ranks: int,
+    world: "World | None",
+    hostfile: Hostfile | None = None,
+    on_event: OnEvent = lambda _: None,
 ) -> Engine:
     """A worker in this process, the master of the `world` that it is in, or a new cluster."""
     if ranks == 1:
@@ -39,7 +55,7 @@ def start_engine(
     if world:
         from sigfleet.master.master import Master
 
-        return Master(world, start)
+        return Master(world, start, on_event)
     from sigfleet.pipeline.supervisor import Supervisor
 
-    return Supervisor(start, ranks, hostfile)
+    return Supervisor(start, ranks, hostfile, on_event)

@@ -14,7 +14,7 @@ from sigfleet.cluster.world import MASTER, World
 from sigfleet.common import messages
 from sigfleet.common.batches import Reply
 from sigfleet.common.errors import COULD_NOT_FINISH, SigfleetError, describe
-from sigfleet.common.messages import Dismiss, Failure, Finished, Result, Start, Task
+from sigfleet.common.messages import Dismiss, Failure, Finished, Pulse, Reload, Result, Start, Task
 from sigfleet.master.master import Master
 from sigfleet.worker.loop import serve
 
@@ -65,10 +65,18 @@ def _relay(link: Link, world: World) -> None:
 
     start = messages.decode(link.receive())
     assert isinstance(start, Start)
-    with closing(Master(world, start)) as master:
+    with closing(Master(world, start, lambda _: None)) as master:
         try:
-            while isinstance(task := messages.decode(link.receive()), Task):
-                master.submit(task.batch).add_done_callback(partial(answer, task.number))
+            while True:
+                match messages.decode(link.receive()):
+                    case Task(number, batch):
+                        master.submit(batch).add_done_callback(partial(answer, number))
+                    case Reload(keyring):
+                        master.reload(keyring)
+                    case Pulse():
+                        link.send(messages.encode(Pulse(master.nodes())))
+                    case _:
+                        break
             link.send(messages.encode(Finished(master.finish())))
         except Exception as error:
             link.send(messages.encode(Failure(describe(error))))

@@ -6,6 +6,7 @@ as success.
 """
 
 import threading
+import time
 from concurrent.futures import Future
 from contextlib import suppress
 
@@ -14,13 +15,20 @@ from sigfleet.cluster.launch import Launch
 from sigfleet.common import messages
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.messages import Failure, Finish, Finished, Result, Start, Task
+from sigfleet.common.events import OnEvent
+from sigfleet.common.keyring import KeyringData, make_reader
+from sigfleet.common.messages import Failure, Finish, Finished, Pulse, Reload, Result, Start, Task
 from sigfleet.common.nodes import Node
+from sigfleet.common.pulses import PULSE_SECONDS
 from sigfleet.common.tickets import Tickets
 
 
 class Supervisor:
-    def __init__(self, start: Start, ranks: int, hostfile: Hostfile | None = None) -> None:
+    def __init__(
+        self, start: Start, ranks: int, hostfile: Hostfile | None, on_event: OnEvent
+    ) -> None:
+        self._settings = start.settings
+        self._latest: list[Node] = []
         self._tickets = Tickets()
         self._nodes: list[Node] = []
         self._launch = Launch(ranks, "sigfleet.pipeline.rank", hostfile)
@@ -28,6 +36,7 @@ class Supervisor:
             self._listener = threading.Thread(target=self._listen, name="listener", daemon=True)
             self._listener.start()
             self._send(start)
+            threading.Thread(target=self._ask_for_counts, daemon=True).start()
         except BaseException:
             self.close()
             raise
@@ -36,6 +45,16 @@ class Supervisor:
         ticket, future = self._tickets.issue()
         self._send(Task(ticket, batch))
         return future
+
+    def reload(self, keyring: KeyringData) -> None:
+        make_reader(self._settings, keyring)
+        self._send(Reload(keyring))
+
+    def nodes(self) -> list[Node]:
+        return self._nodes or self._latest
+
+    def is_ready(self) -> bool:
+        return self._listener.is_alive()
 
     def check(self) -> None:
         self._tickets.check()
@@ -54,12 +73,20 @@ class Supervisor:
         with suppress(ConnectionError):  # The listener finds the cause.
             self._launch.link.send(messages.encode(message))
 
+    def _ask_for_counts(self) -> None:
+        while self._listener.is_alive():
+            with suppress(OSError):
+                self._send(Pulse([]))
+            time.sleep(PULSE_SECONDS)
+
     def _listen(self) -> None:
         try:
             while not self._nodes:
                 match self._receive():
                     case Result(ticket, reply):
                         self._tickets.redeem(ticket, reply)
+                    case Pulse(nodes):
+                        self._latest = nodes
                     case Finished(nodes):
                         self._nodes = nodes
                     case Failure(cause):

@@ -3,6 +3,7 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from sigfleet.common.batches import Batch, Reply
+from sigfleet.common.keyring import KeyringData, make_reader
 from sigfleet.common.messages import Start
 from sigfleet.common.nodes import Node
 from sigfleet.worker.judge import Judge
@@ -10,19 +11,28 @@ from sigfleet.worker.judge import Judge
 
 class LocalWorker:
     def __init__(self, start: Start, rank: int = 0) -> None:
-        self._rank = rank
+        self._rank, self._settings = rank, start.settings
         self._judge = Judge(start.settings, start.keyring)
         self._pool = ThreadPoolExecutor(start.settings.threads, thread_name_prefix="judge")
 
     def submit(self, batch: Batch) -> Future[Reply]:
         return self._pool.submit(self._judge.judge, batch)
 
+    def reload(self, keyring: KeyringData) -> None:
+        self._judge.reader = make_reader(self._settings, keyring)
+
+    def nodes(self) -> list[Node]:
+        return [self._judge.node(self._rank)]
+
+    def is_ready(self) -> bool:
+        return True
+
     def check(self) -> None:
         """Nothing here fails except through a future."""
 
     def finish(self) -> list[Node]:
         self._pool.shutdown()
-        return [self._judge.node(self._rank)]
+        return self.nodes()
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)

@@ -1,39 +1,100 @@
 """A worker rank: answers the master until it is dismissed."""
 
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
+from sigfleet.cluster.roll_call import greeting
 from sigfleet.cluster.world import MASTER, World
 from sigfleet.common import messages
 from sigfleet.common.batches import Reply
-from sigfleet.common.messages import Dismiss, Failure, Finish, Finished, Result, Start, Task
+from sigfleet.common.errors import SigfleetError, describe
+from sigfleet.common.messages import (
+    Crash,
+    Dismiss,
+    Failure,
+    Finish,
+    Finished,
+    Message,
+    Pulse,
+    Reload,
+    Result,
+    Start,
+    Task,
+)
+from sigfleet.common.pulses import ABANDONED_SECONDS, PULSE_SECONDS, AwakeClock
 from sigfleet.worker.local import LocalWorker
 
 
 def serve(world: World) -> None:
-    """Only this thread calls MPI; the worker's threads post their results to it."""
-    worker: LocalWorker | None = None
-
-    def tell(message: messages.Message) -> None:
-        world.post(MASTER, messages.encode(message))
-
-    def answer(number: int, done: Future[Reply]) -> None:
-        if error := done.exception():
-            tell(Failure.on_rank(world.rank, error))
-        else:
-            tell(Result(number, done.result()))
-
+    """This thread only carries messages, so that no work, however slow, can stop the pulse."""
+    desk, clock = _Desk(world), AwakeClock()
+    # Before the start and after the finish, the master may be silent for as long as it likes.
+    is_engaged, heard_at = False, 0.0
+    world.on_death = _mind_only_the_master
+    world.post(MASTER, greeting())
     while True:
-        for _, data in world.wait():
-            try:
-                match messages.decode(data):
-                    case Start() as start:
-                        worker = LocalWorker(start, world.rank)
-                    case Task(number, batch) if worker:
-                        worker.submit(batch).add_done_callback(partial(answer, number))
-                    case Finish() if worker:
-                        tell(Finished(worker.finish()))
-                    case Dismiss():
-                        return
-            except Exception as error:
-                tell(Failure.on_rank(world.rank, error))
+        for _, data in world.wait(PULSE_SECONDS):
+            heard_at = clock.now()
+            match message := messages.decode(data):
+                case Dismiss():
+                    return
+                case Pulse():
+                    continue
+                case Start() | Finish():
+                    is_engaged = isinstance(message, Start)
+            desk.take(message)
+        if clock.is_pulse_due() and is_engaged:
+            if clock.now() - heard_at > ABANDONED_SECONDS:
+                raise SigfleetError(f"the master was silent for {ABANDONED_SECONDS:.0f} s")
+            world.post(MASTER, messages.encode(desk.pulse()), is_routine=True)
+
+
+def _mind_only_the_master(rank: int) -> None:
+    if rank == MASTER:
+        raise SigfleetError("the master died")
+
+
+class _Desk:
+    """Carries out the master's orders in turn, so a task sees the keyring that came before it."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._worker: LocalWorker | None = None
+        self._orders = ThreadPoolExecutor(1, thread_name_prefix="desk")
+
+    def take(self, order: Message) -> None:
+        self._orders.submit(self._carry_out, order)
+
+    def pulse(self) -> Pulse:
+        return Pulse(self._worker.nodes() if self._worker else [])
+
+    def _carry_out(self, order: Message) -> None:
+        try:
+            match order:
+                case Start():
+                    self._worker = LocalWorker(order, self._world.rank)
+                    self._tell(self.pulse())
+                case Reload(keyring) if self._worker:
+                    self._worker.reload(keyring)
+                case Task(number, batch) if self._worker:
+                    self._worker.submit(batch).add_done_callback(partial(self._answer, number))
+                case Finish() if self._worker:
+                    # Whatever is still in hand was answered by another worker.
+                    self._worker.close()
+                    self._tell(Finished(self._worker.nodes()))
+        except BaseException as error:
+            self._tell(Failure.on_rank(self._world.rank, error))
+
+    def _answer(self, number: int, done: Future[Reply]) -> None:
+        if done.cancelled():
+            return
+        match done.exception():
+            case None:
+                self._tell(Result(number, done.result()))
+            case SigfleetError() as error:
+                self._tell(Failure.on_rank(self._world.rank, error))
+            case error:
+                self._tell(Crash(describe(error)))
+
+    def _tell(self, message: Message) -> None:
+        self._world.post(MASTER, messages.encode(message))

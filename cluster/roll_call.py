@@ -1,0 +1,35 @@
+"""The first words between ranks. Their form must never change: every version has to read them."""
+
+import json
+import socket
+
+from sigfleet import _kernel
+from sigfleet.cluster.world import MASTER, World
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.pulses import ABANDONED_SECONDS, PULSE_SECONDS, AwakeClock
+
+
+def greeting() -> bytes:
+    return json.dumps({"version": _kernel.VERSION, "host": socket.gethostname()}).encode()
+
+
+def host_of(rank: int, its_greeting: bytes | bytearray) -> str:
+    """Refuses another version, which might read the same record in another way."""
+    said = json.loads(its_greeting)
+    if said["version"] != _kernel.VERSION:
+        raise SigfleetError(
+            f"rank {rank} on {said['host']} has sigfleet {said['version']}, but this is "
+            f"{_kernel.VERSION}: install the same version on every host"
+        )
+    return str(said["host"])
+
+
+def call_roll(world: World) -> dict[int, str]:
+    """On the master: each worker's host, once all have sent their `greeting`."""
+    hosts: dict[int, str] = {}
+    clock = AwakeClock()
+    while absent := [rank for rank in world.workers if rank not in hosts]:
+        if clock.now() > ABANDONED_SECONDS:
+            raise SigfleetError(f"rank {absent[0]} did not answer rank {MASTER}")
+        hosts |= {rank: host_of(rank, data) for rank, data in world.wait(PULSE_SECONDS)}
+    return dict(sorted(hosts.items()))

@@ -1,0 +1,36 @@
+"""How processes show that they are alive, and how long the others wait for a sign.
+
+A pulse comes from the thread that carries messages, never from one that verifies. So a slow
+process keeps its pulse, and only a stopped or unreachable one loses it.
+"""
+
+import time
+
+PULSE_SECONDS = 1.0
+# After so much silence the master passes a worker's tasks on, or the supervisor relaunches.
+FROZEN_SECONDS = 6.0
+# After so much silence from the master, a worker concludes that it was left behind.
+ABANDONED_SECONDS = 30.0
+
+
+class AwakeClock:
+    """Counts only the time in which it is read regularly.
+
+    A process that was itself stopped or starved must not blame the silence on its peers.
+    """
+
+    def __init__(self) -> None:
+        self._read_at = time.monotonic()
+        self._seconds = self._pulsed_at = 0.0
+
+    def now(self) -> float:
+        earlier, self._read_at = self._read_at, time.monotonic()
+        self._seconds += min(self._read_at - earlier, 1.5 * PULSE_SECONDS)
+        return self._seconds
+
+    def is_pulse_due(self) -> bool:
+        """True once for each pulse."""
+        is_due = self.now() >= self._pulsed_at + PULSE_SECONDS
+        if is_due:
+            self._pulsed_at = self._seconds
+        return is_due

@@ -1,0 +1,42 @@
+"""What a service needs of an engine: a new keyring in flight, and counts while it runs."""
+
+from contextlib import closing
+
+import pytest
+
+from sigfleet.common.batches import Batch, Place
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.keyring import KeyringData
+from sigfleet.common.messages import Start
+from sigfleet.common.settings import Settings
+from sigfleet.common.verdicts import Verdicts
+from sigfleet.pipeline.engines import start_engine
+from tests.support.commands import wait_until
+from tests.support.records import Device, line
+
+OLD, NEW = Device("old"), Device("new")
+BATCH = Batch((line(OLD.named()) + line(NEW.named())) * 4, 8, 8, Place(None, 0, 1), 0.0)
+
+
+def ring_of(*devices: Device) -> KeyringData:
+    return KeyringData("ring", b"".join(line(device.entry()) for device in devices))
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_keyring_is_replaced_in_flight_and_the_counts_are_live(ranks):
+    with closing(start_engine(Start(Settings(), ring_of(OLD)), ranks, None)) as engine:
+        assert engine.is_ready()
+        assert Verdicts([engine.submit(BATCH).result()]).valid == [True, False] * 4
+
+        earlier = [engine.submit(BATCH) for _ in range(5)]
+        engine.reload(ring_of(OLD, NEW))
+        later = [engine.submit(BATCH) for _ in range(5)]
+        assert all(Verdicts([each.result()]).valid[::2] == [True] * 4 for each in earlier)
+        assert all(Verdicts([each.result()]) for each in later)
+
+        with pytest.raises(SigfleetError, match="cannot read the keyring broken"):
+            engine.reload(KeyringData("broken", b"{]"))
+        assert Verdicts([engine.submit(BATCH).result()])
+
+        wait_until(lambda: sum(node.records for node in engine.nodes()) == 96, "counts come")
+        assert [node.rank for node in engine.finish()] == list(range(ranks))
