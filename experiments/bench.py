@@ -29,6 +29,7 @@ from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.machine import cpu_name
 from sigfleet.experiments.trials.traffic import Traffic
 from sigfleet.gateway.network import Network
+from sigfleet.schemes.ecdsa import openssl_key
 
 KEYS, TAMPERED, GROUP_SIZE = 1000, 0.01, 4
 _PEER_SIGNATURES = 2000
@@ -56,7 +57,9 @@ class Contest:
         traffic = Traffic.of(network, count)
         self.readings = traffic.readings
         self.truth = bytes(reading.truth == "valid" for reading in self.readings)
-        self.keys = {sensor.name: sensor.key.public_key() for sensor in network.sensors}
+        self.keys = {
+            sensor.name: openssl_key(sensor.key).public_key() for sensor in network.sensors
+        }
         reader = make_reader(Settings(), traffic.keyring)
         parts = traffic.first(count).batch.split(math.ceil(count / DEFAULT_BATCH_SIZE))
         self.batches = [reader.read_lines(part.data, part.now) for part in parts]

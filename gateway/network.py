@@ -1,131 +1,141 @@
-"""Sensors that sign their readings, and an attacker between them and the gateway.
+"""A discrete-event simulation of a sensor network. Everything follows from the seed."""
 
-Everything follows from the seed, the keys included: they are for simulation only.
-"""
-
-import hashlib
-import json
+import heapq
+import itertools
+import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
 from random import Random
 
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-
-from sigfleet.common.curves import Curve, curve_named
 from sigfleet.common.errors import SigfleetError
+from sigfleet.gateway.attacker import PACKET_ATTACKS, TAMPER, Attacker
+from sigfleet.gateway.field import Field
+from sigfleet.gateway.packets import Arrival, Packet, Reading
+from sigfleet.gateway.radio import PERFECT, Radio, require_rate
+from sigfleet.gateway.routing import ROUTING_ATTACKS, WORMHOLE, Routes
+from sigfleet.gateway.sensor import Measurement, Sensor
+from sigfleet.gateway.sink import Sink
+from sigfleet.schemes.registry import ECDSA, scheme_named
 
-ATTACKS = ("tamper",)
-
-_SIGNING_CURVES: dict[str, ec.EllipticCurve] = {
-    "P-192": ec.SECP192R1(),
-    "P-224": ec.SECP224R1(),
-    "P-256": ec.SECP256R1(),
-    "P-384": ec.SECP384R1(),
-    "P-521": ec.SECP521R1(),
-    "secp256k1": ec.SECP256K1(),
-    "brainpoolP256r1": ec.BrainpoolP256R1(),
-}
-# RFC 6979 nonces, so that the seed fixes the signatures too.
-_SIGNING = ec.ECDSA(hashes.SHA256(), deterministic_signing=True)
-
-to_json = json.JSONEncoder(separators=(",", ":")).encode
-
-
-@dataclass(frozen=True)
-class Reading:
-    id: str
-    key_id: str
-    message: str
-    signature: bytes
-    # The verdict that it should get.
-    truth: str
-    recovery_id: int | None = None
-
-    def record(self) -> dict[str, str | int]:
-        return {
-            "id": self.id,
-            "key_id": self.key_id,
-            "message": self.message,
-            "signature": self.signature.hex(),
-            **({} if self.recovery_id is None else {"recovery_id": self.recovery_id}),
-        }
-
-
-class Sensor:
-    def __init__(self, name: str, curve: Curve, rng: Random) -> None:
-        self.name = name
-        self._secret = rng.randrange(1, curve.n)
-        self.key = ec.derive_private_key(self._secret, _SIGNING_CURVES[curve.name])
-        self._curve = curve
-        self._seq = 0
-        self._celsius = rng.uniform(5, 30)
-
-    def keyring_entry(self) -> dict[str, str]:
-        point = self.key.public_key().public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
-        return {"key_id": self.name, "public_key": point.hex(), "curve": self._curve.name}
-
-    def recovery_id(self, message: bytes, signature: bytes) -> int:
-        """Which point with x ≡ r the nonce point is. Its signer can find it: k = (e + rd)/s."""
-        n, (r, s) = self._curve.n, decode_dss_signature(signature)
-        e = int.from_bytes(hashlib.sha256(message).digest()) >> max(0, 256 - n.bit_length())
-        k = (e + r * self._secret) * pow(s, -1, n) % n
-        point = ec.derive_private_key(k, self.key.curve).public_key().public_numbers()
-        return 2 * (point.x >= n) + point.y % 2
-
-    def measure(self, rng: Random) -> dict[str, str | float]:
-        self._seq += 1
-        self._celsius += rng.uniform(-0.1, 0.1)
-        return {
-            "sensor": self.name,
-            "seq": self._seq,
-            "celsius": round(self._celsius, 2),
-            "rh": rng.randrange(30, 90),
-        }
+ATTACKS = (*PACKET_ATTACKS, *ROUTING_ATTACKS)
+ROUND_SECONDS = 60
 
 
 class Network:
     def __init__(
         self,
         sensors: int,
-        curve_name: str,
+        curve_name: str | None,
         seed: int,
         attacks: Mapping[str, float],
         hints: bool = False,
+        *,
+        scheme_name: str = ECDSA,
+        radio: Radio = PERFECT,
     ) -> None:
-        curve = curve_named(curve_name)
-        if curve.name not in _SIGNING_CURVES:
-            raise SigfleetError(f"the gateway signs with cryptography, which lacks {curve.name}")
+        scheme = scheme_named(scheme_name)
+        variant = scheme.variant_named(curve_name)
+        if hints and scheme.name != ECDSA:
+            raise SigfleetError(f"only {ECDSA} has hints, not {scheme.name}")
         for kind, rate in attacks.items():
             if kind not in ATTACKS:
                 raise SigfleetError(f"attack {kind!r} is not one of {', '.join(ATTACKS)}")
-            if not 0 <= rate <= 1:
-                raise SigfleetError(f"the rate of {kind} must be from 0 to 1, such as 0.01")
-        self._gives_hints = hints
-        self._tamper_rate = attacks.get("tamper", 0.0)
-        # Separate generators, so that an attack changes no key and no other reading.
-        keys, self._nature, self._attacker = (
-            Random(f"{seed} {purpose}") for purpose in ("keys", "nature", "attacker")
-        )
-        self.sensors = [Sensor(f"sensor-{number}", curve, keys) for number in range(sensors)]
+            require_rate(kind, rate)
+        self._seed, self._attacks, self._radio = seed, attacks, radio
+        self._signed_at_once = scheme.batch_size
+        # Then the shape of the field cannot matter, and a large one need not be laid out.
+        self._is_direct = radio == PERFECT and not any(map(attacks.get, ROUTING_ATTACKS))
+
+        keys, self._nature = self._rng("keys"), self._rng("nature")
+        self._air, self._tunnel = self._rng("air"), self._rng("tunnel")
+        self.sensors = [
+            Sensor(f"sensor-{number}", scheme, variant, keys, hints) for number in range(sensors)
+        ]
+        outsider = Sensor("attacker", scheme, variant, self._rng("attacker"), hints)
+        self._attacker = Attacker(attacks, seed, outsider, self.sensors)
+        self._sink = Sink()
+
+        self.readings_taken = 0
+        # A heap of events: when each is due, a number that settles ties, and its reading's counter.
+        self._in_the_air: list[tuple[float, int, int, Arrival]] = []
+        self._event_numbers = itertools.count()
+
+    @cached_property
+    def routes(self) -> Routes:
+        field = Field(len(self.sensors), self._rng("field"))
+        return Routes(field, self._attacks, self._rng("routes"))
+
+    def arrivals(self, count: int) -> Iterator[Arrival]:
+        """All that reaches the sink, in order, when the sensors take so many readings."""
+        for now, number, measurements in self._transmissions(count):
+            self._transmit(now, number, measurements)
+            yield from self._due(now)
+        yield from self._due(math.inf)
 
     def readings(self, count: int) -> Iterator[Reading]:
-        """In each round every sensor reports once, in a new random order."""
-        waiting: list[Sensor] = []
-        for number in range(count):
-            if not waiting:
-                waiting = self._nature.sample(self.sensors, len(self.sensors))
-            yield self._transmit(f"r{number}", waiting.pop())
+        """The packets of `arrivals`, less any junk."""
+        return (each.packet for each in self.arrivals(count) if isinstance(each.packet, Reading))
 
-    def _transmit(self, reading_id: str, sensor: Sensor) -> Reading:
-        values = sensor.measure(self._nature)
-        message = to_json(values)
-        signature = sensor.key.sign(message.encode(), _SIGNING)
-        hint = sensor.recovery_id(message.encode(), signature) if self._gives_hints else None
-        if self._attacker.random() >= self._tamper_rate:
-            return Reading(reading_id, sensor.name, message, signature, "valid", hint)
-        false_celsius = round(float(values["celsius"]) + self._attacker.uniform(5, 50), 2)
-        tampered = to_json({**values, "celsius": false_celsius})
-        return Reading(reading_id, sensor.name, tampered, signature, "invalid", hint)
+    def _rng(self, purpose: str) -> Random:
+        """Separate generators, so that an attack or a bad radio changes no key and no reading."""
+        return Random(f"{self._seed} {purpose}")
+
+    def _transmissions(self, count: int) -> Iterator[tuple[float, int, list[Measurement]]]:
+        """In each round every sensor measures once, in a new random order.
+
+        It sends when it has as many readings as its scheme signs at once, and the rest at the end.
+        """
+        numbers, now = range(len(self.sensors)), 0.0
+        waiting: list[int] = []
+        unsigned: dict[int, list[Measurement]] = {}
+        for _ in range(count):
+            if not waiting:
+                waiting = self._nature.sample(numbers, len(numbers))
+            number, now = waiting.pop(), self.readings_taken * ROUND_SECONDS / len(numbers)
+            held = unsigned.setdefault(number, [])
+            held.append(self.sensors[number].measure(self._nature, f"r{self.readings_taken}"))
+            self.readings_taken += 1
+            if len(held) == self._signed_at_once:
+                yield now, number, unsigned.pop(number)
+        for number, held in unsigned.items():
+            yield now, number, held
+
+    def _transmit(self, now: float, number: int, measurements: list[Measurement]) -> None:
+        sensor = self.sensors[number]
+        for measurement, reading in zip(measurements, sensor.sign(measurements), strict=True):
+            attack, times = self._journey(now, number)
+            packet = self._attacker.tamper(reading, sensor, measurement) or reading
+            for time in times:
+                cause = attack if packet is reading else TAMPER
+                self._schedule(time, measurement.seq, Arrival(packet, cause, time - now))
+            # The attacker reaches the sink directly, and so can overtake what it replays.
+            for kind, injected, seq in self._attacker.overhear(reading, measurement.seq):
+                self._schedule(now, seq, Arrival(injected, kind, 0))
+
+    def _journey(self, now: float, number: int) -> tuple[str | None, list[float]]:
+        """The attack on a sensor's route, and when the copies of its packet arrive."""
+        if self._is_direct:
+            return None, [now]
+        # Drawn whatever the attack, so that the other sensors' packets fare the same.
+        times = self._radio.carry(now, self.routes.field.hops[number], self._air)
+        attack = self.routes.fate[number]
+        if attack == WORMHOLE:
+            return attack, self._radio.carry(now, self.routes.hops[number], self._tunnel)
+        return attack, [] if attack else times
+
+    def _schedule(self, time: float, seq: int, arrival: Arrival) -> None:
+        heapq.heappush(self._in_the_air, (time, next(self._event_numbers), seq, arrival))
+
+    def _due(self, now: float) -> Iterator[Arrival]:
+        while self._in_the_air and self._in_the_air[0][0] <= now:
+            _, _, seq, arrival = heapq.heappop(self._in_the_air)
+            if self._is_repeat(arrival.packet, seq):
+                arrival = arrival._replace(packet=replace(arrival.packet, truth="replayed"))
+            yield arrival
+
+    def _is_repeat(self, packet: Packet, seq: int) -> bool:
+        """Only a signature that holds moves a sensor's window."""
+        if isinstance(packet, Reading) and packet.truth == "valid":
+            return not self._sink.admits(packet.key_id, seq)
+        return False

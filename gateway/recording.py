@@ -1,17 +1,42 @@
-"""Writes a network's traffic, keyring and truth as JSON Lines."""
+"""Runs a network: writes its keyring and truth, and hands its records on in batches."""
 
-import itertools
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+import math
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from typing import NamedTuple, Protocol
 
 from sigfleet.common.output import Output, refuse_overwriting
-from sigfleet.gateway.network import Network, to_json
+from sigfleet.gateway.network import Network
+from sigfleet.gateway.packets import Packet, json_lines, truth_lines
 
-_READINGS_PER_WRITE = 1024
+BATCH_SIZE = 1024
+# A post-quantum signature can take tens of kilobytes.
+_BATCH_BYTES = 1 << 20
+_BATCHES_A_SECOND = 20
 
 
-def json_lines(objects: Iterable[object]) -> bytes:
-    return "".join(f"{to_json(each)}\n" for each in objects).encode()
+class Parcel(NamedTuple):
+    packets: Sequence[Packet]
+    lines: bytes
+
+
+class Destination(Protocol):
+    def send(self, parcel: Parcel) -> None: ...
+
+    def finish(self) -> None:
+        """Wait until all that was sent has been taken."""
+
+    def close(self) -> None: ...
+
+
+class File(Output):
+    def send(self, parcel: Parcel) -> None:
+        self.write(parcel.lines)
+
+    def finish(self) -> None:
+        self.write(b"")  # If nothing arrived, an earlier run's records must still go.
 
 
 def record(
@@ -21,18 +46,52 @@ def record(
     readings_path: str,
     keyring_path: str | None = None,
     truth_path: str | None = None,
-    on_progress: Callable[[int], None] = lambda _: None,
 ) -> None:
     refuse_overwriting(filter(None, [readings_path, keyring_path, truth_path]))
+    with closing(File(readings_path)) as file:
+        deliver(network, count, file, keyring_path=keyring_path, truth_path=truth_path)
+
+
+def deliver(
+    network: Network,
+    count: int,
+    destination: Destination,
+    *,
+    keyring_path: str | None = None,
+    truth_path: str | None = None,
+    rate: float = math.inf,
+    batch_size: int = BATCH_SIZE,
+    on_progress: Callable[[int], None] = lambda _: None,
+) -> None:
+    """`rate` is in records a second. `on_progress` is told of each step's readings."""
     if keyring_path:
         with closing(Output(keyring_path)) as keyring:
             keyring.write(json_lines(sensor.keyring_entry() for sensor in network.sensors))
-    with ExitStack() as files:
-        output = files.enter_context(closing(Output(readings_path)))
-        truth = files.enter_context(closing(Output(truth_path))) if truth_path else None
-        traffic = network.readings(count)
-        while readings := list(itertools.islice(traffic, _READINGS_PER_WRITE)):
-            if truth:
-                truth.write(json_lines({"id": each.id, "verdict": each.truth} for each in readings))
-            output.write(json_lines(reading.record() for reading in readings))
-            on_progress(len(readings))
+    batch_size = math.ceil(min(batch_size, rate / _BATCHES_A_SECOND))
+    reported, due = network.readings_taken, time.monotonic()
+    with closing(File(truth_path or os.devnull)) as truth:
+        for parcel in _parcels(network, count, batch_size):
+            if truth_path:
+                truth.write(truth_lines(parcel.packets))
+            # Time lost to a slow destination is not made up for by a burst.
+            now = time.monotonic()
+            due = max(due + len(parcel.packets) / rate, now)
+            time.sleep(due - now)
+            destination.send(parcel)
+            on_progress(network.readings_taken - reported)
+            reported = network.readings_taken
+        truth.finish()
+    destination.finish()
+
+
+def _parcels(network: Network, count: int, batch_size: int) -> Iterator[Parcel]:
+    packets: list[Packet] = []
+    lines = bytearray()
+    for arrival in network.arrivals(count):
+        packets.append(arrival.packet)
+        lines += arrival.packet.line().encode()
+        if len(packets) == batch_size or len(lines) >= _BATCH_BYTES:
+            yield Parcel(packets, bytes(lines))
+            packets, lines = [], bytearray()
+    if packets:
+        yield Parcel(packets, bytes(lines))

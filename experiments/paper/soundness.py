@@ -20,8 +20,10 @@ from sigfleet.experiments.trials.estimate import Estimate
 from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, PAPER_ALGORITHMS, Form
 from sigfleet.experiments.trials.lab import Case, Lab
 from sigfleet.experiments.trials.traffic import Traffic, Workload
-from sigfleet.gateway.network import Reading, Sensor, to_json
-from sigfleet.gateway.recording import json_lines
+from sigfleet.gateway.packets import Reading, json_lines
+from sigfleet.gateway.sensor import Sensor
+from sigfleet.schemes.ecdsa import openssl_key
+from sigfleet.schemes.registry import ECDSA, scheme_named
 
 _GROUPS, _QUICK_GROUPS = 64, 8
 _OUTSIDER, _OWNER = "forged from the public key", "forged by the key's owner"
@@ -46,9 +48,9 @@ class Forger:
 
     def __init__(self, curve_name: str, seed: int) -> None:
         self._curve, self._rng = curve_named(curve_name), Random(f"{seed} forger {curve_name}")
-        self.sensor = Sensor(f"sensor-{curve_name}", self._curve, self._rng)
-        self._secret = self.sensor.key.private_numbers().private_value
-        self._key = self.sensor.key.public_key()
+        self.sensor = Sensor(f"sensor-{curve_name}", scheme_named(ECDSA), curve_name, self._rng)
+        self._secret = int.from_bytes(self.sensor.key.secret)
+        self._key = openssl_key(self.sensor.key).public_key()
         self._made = 0
         # Each kind's maker, and which signatures of its group must be valid.
         self.kinds: dict[str, tuple[Callable[[], list[Claim]], list[bool]]] = {
@@ -78,7 +80,7 @@ class Forger:
         )
 
     def _message(self) -> str:
-        return to_json(self.sensor.measure(self._rng))
+        return self.sensor.message_of(self.sensor.measure(self._rng))
 
     def _honest(self) -> Claim:
         return signed(self._curve, self._secret, self._message(), self._rng)

@@ -6,8 +6,8 @@ from typing import Self
 
 from sigfleet.common.batches import Batch, Place
 from sigfleet.common.keyring import KeyringData
-from sigfleet.gateway.network import Network, Reading
-from sigfleet.gateway.recording import json_lines
+from sigfleet.gateway.network import Network
+from sigfleet.gateway.packets import Reading, json_lines
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,63 @@
+"""What reaches the sink, each with the verdict that it should get."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+to_json = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def json_lines(objects: Iterable[object]) -> bytes:
+    return "".join(f"{to_json(each)}\n" for each in objects).encode()
+
+
+@dataclass(frozen=True)
+class Reading:
+    id: str
+    key_id: str
+    message: str
+    signature: bytes
+    truth: str
+    recovery_id: int | None = None
+    # What else its scheme wants a record to state.
+    fields: tuple[tuple[str, str], ...] = ()
+
+    def record(self) -> dict[str, str | int]:
+        record: dict[str, str | int] = {
+            "id": self.id,
+            "key_id": self.key_id,
+            "message": self.message,
+            "signature": self.signature.hex(),
+        }
+        record.update(self.fields)
+        if self.recovery_id is not None:
+            record["recovery_id"] = self.recovery_id
+        return record
+
+    def line(self) -> str:
+        return f"{to_json(self.record())}\n"
+
+
+@dataclass(frozen=True)
+class Junk:
+    text: str
+    id: None = None
+    truth: str = "malformed"
+
+    def line(self) -> str:
+        return f"{self.text}\n"
+
+
+Packet: TypeAlias = Reading | Junk
+
+
+class Arrival(NamedTuple):
+    packet: Packet
+    # The attack that made, altered or carried it.
+    attack: str | None
+    seconds_under_way: float
+
+
+def truth_lines(packets: Iterable[Packet]) -> bytes:
+    return json_lines({"id": packet.id, "verdict": packet.truth} for packet in packets)

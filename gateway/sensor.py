@@ -1,0 +1,77 @@
+"""A sensor, which measures and signs. Its key follows from a seed, and is for simulation only."""
+
+import hashlib
+from collections.abc import Sequence
+from random import Random
+from typing import NamedTuple
+
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
+
+from sigfleet.common.curves import curve_named
+from sigfleet.gateway.packets import Reading, to_json
+from sigfleet.schemes.ecdsa import CURVES
+from sigfleet.schemes.interface import PrivateKey, Scheme
+from sigfleet.schemes.registry import ECDSA
+
+_SEED_BYTES = 32
+
+
+class Measurement(NamedTuple):
+    id: str
+    seq: int
+    values: dict[str, str | float]
+
+
+class Sensor:
+    def __init__(
+        self, name: str, scheme: Scheme, variant: str, rng: Random, hints: bool = False
+    ) -> None:
+        self.name = name
+        self.key = scheme.generate(variant, rng.randbytes(_SEED_BYTES))
+        self._scheme, self._gives_hints = scheme, hints
+        self._signer = scheme.signer(self.key, seed=rng.randbytes(_SEED_BYTES))
+        named = {} if scheme.name == ECDSA else {"scheme": scheme.name}
+        self._fields = tuple({**named, **self._signer.record_fields()}.items())
+        self._seq = 0
+        self._celsius = rng.uniform(5, 30)
+
+    def keyring_entry(self) -> dict[str, str]:
+        return self._scheme.keyring_entry(self.name, self.key)
+
+    def measure(self, rng: Random, reading_id: str = "") -> Measurement:
+        self._seq += 1
+        self._celsius += rng.uniform(-0.1, 0.1)
+        values: dict[str, str | float] = {
+            "sensor": self.name,
+            "seq": self._seq,
+            "celsius": round(self._celsius, 2),
+            "rh": rng.randrange(30, 90),
+        }
+        return Measurement(reading_id, self._seq, values)
+
+    def message_of(self, measurement: Measurement) -> str:
+        return to_json(measurement.values)
+
+    def sign(self, measurements: Sequence[Measurement]) -> list[Reading]:
+        messages = list(map(self.message_of, measurements))
+        signatures = self._signer.sign([message.encode() for message in messages])
+        return [
+            Reading(
+                *(measurement.id, self.name, message, signature, "valid"),
+                _recovery_id(self.key, message, signature) if self._gives_hints else None,
+                self._fields,
+            )
+            for measurement, message, signature in zip(
+                measurements, messages, signatures, strict=True
+            )
+        ]
+
+
+def _recovery_id(key: PrivateKey, message: str, signature: bytes) -> int:
+    """Which point with x ≡ r the nonce point is. Its signer can find it: k = (e + rd)/s."""
+    n, (r, s) = curve_named(key.variant).n, decode_dss_signature(signature)
+    e = int.from_bytes(hashlib.sha256(message.encode()).digest()) >> max(0, 256 - n.bit_length())
+    k = (e + r * int.from_bytes(key.secret)) * pow(s, -1, n) % n
+    point = ec.derive_private_key(k, CURVES[key.variant]).public_key().public_numbers()
+    return 2 * (point.x >= n) + point.y % 2
