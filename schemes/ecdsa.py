@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from sigfleet.common.curves import curve_named
 from sigfleet.common.errors import SigfleetError
 from sigfleet.schemes.entropy import entropy_from, nonzero_below
+from sigfleet.schemes.framing import secret_number
 from sigfleet.schemes.interface import PrivateKey, Scheme, Signer
 
 CURVES: dict[str, ec.EllipticCurve] = {
@@ -87,7 +88,14 @@ def scheme() -> Scheme:
 
 
 def openssl_key(key: PrivateKey) -> ec.EllipticCurvePrivateKey:
-    return ec.derive_private_key(int.from_bytes(key.secret), CURVES[key.variant])
+    secret = secret_number(key, len(key.secret), curve_named(key.variant).n)
+    return ec.derive_private_key(secret, CURVES[key.variant])
+
+
+def multiple_of_generator(curve: str, secret: int) -> tuple[int, int]:
+    """By OpenSSL, since our own arithmetic would betray a secret by its timing."""
+    point = ec.derive_private_key(secret, CURVES[curve]).public_key().public_numbers()
+    return point.x, point.y
 
 
 def to_pkcs8(key: PrivateKey) -> bytes:
@@ -107,7 +115,9 @@ def from_openssl_file(data: bytes) -> PrivateKey:
     except UnsupportedAlgorithm:
         key = None
     except ValueError:
-        raise ValueError("is not a private key in PEM or DER") from None
+        is_public = b"PUBLIC KEY-----" in data or b"CERTIFICATE-----" in data
+        what = "holds only a public key" if is_public else "is not a private key in PEM or DER"
+        raise ValueError(what) from None
     for name, curve in CURVES.items():
         if isinstance(key, ec.EllipticCurvePrivateKey) and key.curve.name == curve.name:
             return _own_key(name, key)

@@ -5,6 +5,7 @@
 The key's version also fixes the form of its signatures, which so spend no byte on one.
 """
 
+from sigfleet.common.errors import SigfleetError
 from sigfleet.schemes.interface import PrivateKey, Scheme, bad_key
 
 VERSION = 1
@@ -42,6 +43,23 @@ def unframe_private(data: bytes) -> PrivateKey:
     if not data.startswith(_PRIVATE):
         raise ValueError("is not a private key")
     return PrivateKey(*_unframe(data))
+
+
+def secret_of(key: PrivateKey, length: int) -> bytes:
+    if len(key.secret) != length:
+        raise damaged_key()
+    return key.secret
+
+
+def secret_number(key: PrivateKey, length: int, order: int) -> int:
+    number = int.from_bytes(secret_of(key, length))
+    if not 0 < number < order:
+        raise damaged_key()
+    return number
+
+
+def damaged_key() -> SigfleetError:
+    return SigfleetError("the private key is damaged")
 
 
 def _frame(magic: bytes, scheme: str, variant: str, body: bytes) -> bytes:

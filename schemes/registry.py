@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from typing import TYPE_CHECKING, cast
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.schemes.interface import Scheme, VerifyingScheme
+
+if TYPE_CHECKING:
+    from sigfleet.schemes.interface import Scheme, VerifyingScheme
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,12 @@ ECDSA = "ecdsa"
 
 SCHEMES = {
     ECDSA: Row("ecdsa", (SignOption("hash", "NAME", "The hash; sha256 by default."),)),
+    "merkle-ecdsa": Row("merkle.ecdsa"),
+    "merkle-mldsa": Row("merkle.mldsa", extra="pq"),
+    "merkle-falcon": Row("merkle.falcon", extra="pq"),
+    "merkle-slhdsa": Row("merkle.slhdsa", extra="pq"),
+    "elgamal": Row("elgamal"),
+    "ktp": Row("ktp"),
 }
 
 # The kernel verifies ECDSA itself, and hands over the claims of these.
@@ -41,7 +50,7 @@ class Unavailable(SigfleetError):
 
 
 @cache
-def scheme_named(name: str) -> Scheme:
+def scheme_named(name: str) -> "Scheme":
     if name not in SCHEMES:
         raise SigfleetError(f"scheme {name!r} is not one of {', '.join(SCHEMES)}")
     row = SCHEMES[name]
@@ -56,8 +65,6 @@ def scheme_named(name: str) -> Scheme:
     return scheme
 
 
-def verifying_scheme(name: str) -> VerifyingScheme:
+def verifying_scheme(name: str) -> "VerifyingScheme":
     """One of `OTHER_SCHEMES`."""
-    scheme = scheme_named(name)
-    assert isinstance(scheme, VerifyingScheme)
-    return scheme
+    return cast("VerifyingScheme", scheme_named(name))

@@ -16,6 +16,9 @@ inverse: Callable[[int, int], int] = gmpy2.invert
 # jacobi(x, p) is 1 for a non-zero square, −1 for a non-square and 0 for zero.
 jacobi: Callable[[int, int], int] = gmpy2.jacobi
 
+# secret_power(base, exponent, modulus) takes a time that depends only on their lengths.
+secret_power: Callable[[int, int, int], int] = gmpy2.powmod_sec
+
 
 def invert_all(values: Sequence[int], modulus: int) -> list[int]:
     """Invert non-zero values at the price of one inversion (Montgomery's trick)."""

@@ -1,0 +1,113 @@
+"""A Merkle scheme over any base. A signature is a proof, then the base signature of its tree."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from sigfleet.schemes.entropy import Entropy, entropy_from
+from sigfleet.schemes.framing import frame_public, secret_of, unframe_public
+from sigfleet.schemes.interface import (
+    Claim,
+    Malformed,
+    Outcome,
+    PrivateKey,
+    Signer,
+    VerifyingScheme,
+    bad_key,
+)
+from sigfleet.schemes.merkle import tree
+from sigfleet.schemes.merkle.base import Base, Sign, Verify
+from sigfleet.schemes.merkle.roots import VerifiedRoots
+
+_SHORT_NODE, _LONG_NODE = 16, 32
+_KEYS_KEPT = 4096
+
+
+class Variant(NamedTuple):
+    base: Base
+    node_bytes: int
+
+
+class TreeSigner(Signer):
+    def __init__(self, sign_root: Sign, node_bytes: int, entropy: Entropy) -> None:
+        self._sign_root, self._node_bytes, self._entropy = sign_root, node_bytes, entropy
+
+    def sign(self, messages: Sequence[bytes]) -> list[bytes]:
+        signatures = []
+        for start in range(0, len(messages), tree.MOST_LEAVES):
+            leaves = messages[start : start + tree.MOST_LEAVES]
+            statement, proofs = tree.build(leaves, self._node_bytes, self._entropy)
+            base_signature = self._sign_root(statement)
+            signatures += [proof + base_signature for proof in proofs]
+        return signatures
+
+
+class Merkle(VerifyingScheme):
+    batch_size = 32
+
+    def __init__(
+        self, name: str, bases: Sequence[Base], roots: VerifiedRoots | None = None
+    ) -> None:
+        self.parameters: dict[str, Variant] = {}
+        for base in bases:
+            if base.is_level_5:
+                self.parameters[base.name] = Variant(base, _LONG_NODE)
+            else:
+                self.parameters[base.name] = Variant(base, _SHORT_NODE)
+                self.parameters[f"{base.name}-n32"] = Variant(base, _LONG_NODE)
+        super().__init__(name, list(self.parameters))
+        self._roots = roots or VerifiedRoots()
+        self._recent_key = lru_cache(_KEYS_KEPT)(self._read_key)
+
+    def generate(self, variant: str | None = None, seed: bytes | None = None) -> PrivateKey:
+        variant = self.variant_named(variant)
+        return PrivateKey(self.name, variant, self.parameters[variant].base.generate(seed))
+
+    def public_key(self, key: PrivateKey) -> bytes:
+        base = self.parameters[key.variant].base
+        body = base.public_key(secret_of(key, base.secret_bytes))
+        return frame_public(self.name, key.variant, body)
+
+    def signer(
+        self, key: PrivateKey, options: Mapping[str, str] | None = None, seed: bytes | None = None
+    ) -> Signer:
+        base, node_bytes = self.parameters[key.variant]
+        sign_root = base.signing(secret_of(key, base.secret_bytes), is_simulated=seed is not None)
+        # The prefix keeps what is published apart from a key that has the same seed.
+        entropy = entropy_from(None if seed is None else b"salts" + seed)
+        return TreeSigner(sign_root, node_bytes, entropy)
+
+    def check_key(self, key: bytes) -> None:
+        self._read_key(key)
+
+    def verify(self, claims: Sequence[Claim]) -> Outcome:
+        """Counts as a group each root whose base signature had to be verified."""
+        outcome, proofs = Outcome([]), tree.ProofReader()
+        for claim in claims:
+            try:
+                outcome.results.append(self._holds(claim, proofs, outcome))
+            except Malformed as fault:
+                outcome.results.append(fault)
+        return outcome
+
+    def _holds(self, claim: Claim, proofs: tree.ProofReader, outcome: Outcome) -> bool:
+        (base, node_bytes), verify_root = self._recent_key(claim.key)
+        proof = claim.signature[: -base.signature_bytes]
+        statement = proofs.statement_of(claim.message, proof, node_bytes)
+        root = Claim(claim.key, statement, claim.signature[-base.signature_bytes :])
+        if self._roots.recall(root):
+            return True
+        outcome.groups += 1
+        if holds := verify_root(root.message, root.signature):
+            self._roots.add(root)
+        return holds
+
+    def _read_key(self, key: bytes) -> tuple[Variant, Verify]:
+        name, body = unframe_public(self, key)
+        variant = self.parameters[name]
+        if len(body) != variant.base.public_bytes:
+            raise bad_key(f"has {len(body)} bytes of {name}, not {variant.base.public_bytes}")
+        try:
+            return variant, variant.base.verifying(body)
+        except ValueError:
+            raise bad_key(f"is not a key of {variant.base.name}") from None

@@ -1,0 +1,56 @@
+"""`merkle-ecdsa`: roots signed by ECDSA with SHA-256, as fixed-width r‖s."""
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec, utils
+
+from sigfleet.schemes import ecdsa
+from sigfleet.schemes.interface import PrivateKey, Scheme
+from sigfleet.schemes.merkle.base import Base, Sign, Verify
+from sigfleet.schemes.merkle.batches import Merkle
+
+_ECDSA = ecdsa.scheme()
+_WITH_SHA256 = ec.ECDSA(hashes.SHA256())
+
+
+class EcdsaBase(Base):
+    def __init__(self, curve: str) -> None:
+        self.name = curve
+        self.secret_bytes = self._width = ecdsa.CURVES[curve].key_size // 8
+        self.public_bytes = 1 + 2 * self._width
+        self.signature_bytes = 2 * self._width
+
+    def generate(self, seed: bytes | None) -> bytes:
+        return _ECDSA.generate(self.name, seed).secret
+
+    def public_key(self, secret: bytes) -> bytes:
+        return _ECDSA.public_key(PrivateKey(_ECDSA.name, self.name, secret))
+
+    def signing(self, secret: bytes, is_simulated: bool = False) -> Sign:
+        key = PrivateKey(_ECDSA.name, self.name, secret)
+        signer = ecdsa.EcdsaSigner(key, "sha256", is_repeatable=is_simulated)
+
+        def sign(message: bytes) -> bytes:
+            r, s = utils.decode_dss_signature(*signer.sign([message]))
+            return r.to_bytes(self._width) + s.to_bytes(self._width)
+
+        return sign
+
+    def verifying(self, public_key: bytes) -> Verify:
+        key = ec.EllipticCurvePublicKey.from_encoded_point(ecdsa.CURVES[self.name], public_key)
+        if public_key[0] != 4:  # One spelling a key, or a revoked one could return in another.
+            raise ValueError("not an uncompressed point")
+
+        def verify(message: bytes, signature: bytes) -> bool:
+            r, s = map(int.from_bytes, (signature[: self._width], signature[self._width :]))
+            try:
+                key.verify(utils.encode_dss_signature(r, s), message, _WITH_SHA256)
+            except InvalidSignature:
+                return False
+            return True
+
+        return verify
+
+
+def scheme() -> Scheme:
+    return Merkle("merkle-ecdsa", [EcdsaBase("P-256"), EcdsaBase("secp256k1")])
