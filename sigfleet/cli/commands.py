@@ -8,6 +8,8 @@ from sigfleet import _kernel
 from sigfleet.cli.bench import bench
 from sigfleet.cli.experiment import experiment
 from sigfleet.cli.gateway import gateway
+from sigfleet.cli.keygen import keygen
+from sigfleet.cli.sign import sign
 from sigfleet.cli.verify import verify
 from sigfleet.common.errors import COULD_NOT_FINISH, SigfleetError
 
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @click.group(
-    commands=[verify, gateway, experiment, bench],
+    commands=[verify, gateway, keygen, sign, experiment, bench],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(_kernel.VERSION, message="sigfleet %(version)s")

@@ -1,0 +1,97 @@
+"""Private keys on disk: PKCS #8 for ECDSA, and PEM of our own for the rest.
+
+No message here ever quotes a file's contents.
+"""
+
+import base64
+import binascii
+import os
+import re
+import stat
+import tempfile
+from contextlib import suppress
+
+from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.schemes import ecdsa
+from sigfleet.schemes.framing import frame_private, unframe_private
+from sigfleet.schemes.interface import PrivateKey
+from sigfleet.schemes.registry import ECDSA, scheme_named
+
+_OWNER_ONLY = 0o600
+_MOST_BYTES = 1 << 16
+_BEGIN, _END = b"-----BEGIN SIGFLEET PRIVATE KEY-----", b"-----END SIGFLEET PRIVATE KEY-----"
+_ANY_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----")
+
+
+def holds_private_key(data: bytes) -> bool:
+    return _ANY_PRIVATE_KEY.search(data) is not None
+
+
+def is_key_file(path: str) -> bool:
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return holds_private_key(file.read(_MOST_BYTES))
+    return False
+
+
+def read_private_key(path: str) -> PrivateKey:
+    if holds_private_key(os.fsencode(path)):
+        raise SigfleetError("give the name of the private key's file, not the key itself")
+    with explained(f"read the private key {path}"), open(path, "rb") as file:
+        data = file.read(_MOST_BYTES)
+    try:
+        return _from_own_pem(data) if _BEGIN in data else ecdsa.from_openssl_file(data)
+    except ValueError as error:
+        raise SigfleetError(f"cannot read the private key {path}: it {error}") from None
+
+
+def write_private_key(path: str, key: PrivateKey, *, replace: bool) -> None:
+    """Only its owner can read the file, from its first moment. A failure leaves none behind."""
+    pem = ecdsa.to_pkcs8(key) if key.scheme == ECDSA else _to_own_pem(key)
+    with explained(f"write {path}"):
+        descriptor, created = _create_beside(path) if replace else _create(path)
+        try:
+            with open(descriptor, "wb") as file:
+                os.fchmod(descriptor, _OWNER_ONLY)  # The umask may have taken even more away.
+                file.write(pem)
+                file.flush()
+                os.fsync(descriptor)
+            if replace:
+                os.replace(created, path)
+        except BaseException:
+            os.unlink(created)
+            raise
+
+
+def _create(path: str) -> tuple[int, str]:
+    try:
+        return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, _OWNER_ONLY), path
+    except FileExistsError:
+        raise SigfleetError(f"{path} exists; --force replaces it") from None
+
+
+def _create_beside(path: str) -> tuple[int, str]:
+    """A new file, since the old one has its own mode, and others may hold it open."""
+    if os.path.lexists(path) and not stat.S_ISREG(os.lstat(path).st_mode):
+        raise SigfleetError(f"cannot replace {path}: it is not a regular file")
+    return tempfile.mkstemp(dir=os.path.dirname(path) or ".", prefix=".sigfleet-key-")
+
+
+def _to_own_pem(key: PrivateKey) -> bytes:
+    text = base64.b64encode(frame_private(key))
+    lines = [text[start : start + 64] for start in range(0, len(text), 64)]
+    return b"\n".join([_BEGIN, *lines, _END, b""])
+
+
+def _from_own_pem(data: bytes) -> PrivateKey:
+    text, end, _ = data.partition(_BEGIN)[2].partition(_END)
+    if not end:
+        raise ValueError("is cut short")
+    try:
+        key = unframe_private(base64.b64decode(b"".join(text.split()), validate=True))
+    except binascii.Error:
+        raise ValueError("is damaged") from None
+    if key.variant not in scheme_named(key.scheme).variants:
+        raise ValueError(f"is for a variant of {key.scheme} that this sigfleet lacks")
+    return key

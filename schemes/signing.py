@@ -1,0 +1,136 @@
+"""From lines or whole files to signed records. No byte of a message is altered."""
+
+import base64
+import json
+import os
+import select
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.schemes.interface import Signer
+from sigfleet.schemes.keyfiles import holds_private_key
+
+STANDARD_INPUT = "-"
+_READ_BYTES = 1 << 16
+
+
+class Message(NamedTuple):
+    data: bytes
+    file: str
+    # None for a whole file.
+    line: int | None = None
+
+    @property
+    def place(self) -> str:
+        return self.file if self.line is None else f"{self.file}, line {self.line}"
+
+
+def json_line(fields: Mapping[str, str]) -> bytes:
+    return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
+
+
+def refuse_unfit_inputs(paths: Sequence[str], key_path: str) -> None:
+    """A mistyped name should be found now, not after the files before it."""
+    for path in paths:
+        with explained(f"read {path}"):
+            status = os.stat(0 if path == STANDARD_INPUT else path)
+            if os.path.samestat(status, os.stat(key_path)):
+                raise SigfleetError(f"cannot sign {path}: it is the private key")
+
+
+def whole_files(paths: Sequence[str], size: int, most_bytes: int) -> Iterator[list[Message]]:
+    for start in range(0, len(paths), size):
+        batch = []
+        for path in paths[start : start + size]:
+            with _opened(path) as (descriptor, name), open(descriptor, "rb", closefd=False) as file:
+                batch.append(Message(file.read(most_bytes + 1), name))
+        yield batch
+
+
+def lines_of(path: str, size: int, deadline: float, most_bytes: int) -> Iterator[list[Message]]:
+    """A batch closes when it has `size` lines, or its first has waited `deadline` seconds."""
+    with _opened(path) as (descriptor, name):
+        waiting: list[Message] = []
+        number, due = 0, 0.0
+        readable = select.poll()
+        readable.register(descriptor, select.POLLIN)
+        unfinished: bytes | None = b""
+        while unfinished is not None:
+            patience = 1000 * max(0, due - time.monotonic()) if waiting else None
+            lines: list[bytes] = []
+            if readable.poll(patience):
+                lines, unfinished = _read_lines(descriptor, unfinished, most_bytes)
+            are_all_new = not waiting
+            for line in lines:
+                number += 1
+                if line not in (b"", b"\r"):
+                    waiting.append(Message(line, name, number))
+                if len(waiting) == size:
+                    yield waiting
+                    waiting, are_all_new = [], True
+            if are_all_new:
+                due = time.monotonic() + deadline
+            if waiting and (unfinished is None or time.monotonic() >= due):
+                yield waiting
+                waiting = []
+
+
+def signed_records(
+    batches: Iterable[list[Message]], signer: Signer, key_fields: Mapping[str, str], most_bytes: int
+) -> Iterator[bytes]:
+    """JSON Lines. The records before a message that is refused still come out."""
+    for batch in batches:
+        refusals = (at for at, each in enumerate(batch) if _refusal(each, most_bytes))
+        fit = batch[: next(refusals, len(batch))]
+        try:
+            signatures = signer.sign([message.data for message in fit])
+        except SigfleetError as error:
+            where = batch[0].place if len(batch) == 1 else f"the batch from {batch[0].place}"
+            raise SigfleetError(f"cannot sign {where}: {error}") from None
+        for message, signature in zip(fit, signatures, strict=True):
+            fields = {**key_fields, **signer.record_fields(), **_content(message.data)}
+            name = {"id": message.file} if message.line is None else {}
+            record = json_line({**name, **fields, "signature": signature.hex()})
+            if len(record) - 1 > most_bytes:
+                raise SigfleetError(f"cannot sign {message.place}: {_too_long(most_bytes)}")
+            yield record
+        for message in batch[len(fit) :]:
+            raise SigfleetError(f"cannot sign {message.place}: {_refusal(message, most_bytes)}")
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[tuple[int, str]]:
+    is_standard = path == STANDARD_INPUT
+    name = "standard input" if is_standard else os.fsencode(path).decode(errors="replace")
+    with (
+        explained(f"read {name}"),
+        open(0 if is_standard else path, "rb", buffering=0, closefd=not is_standard) as file,
+    ):
+        yield file.fileno(), name
+
+
+def _read_lines(descriptor: int, start: bytes, most_bytes: int) -> tuple[list[bytes], bytes | None]:
+    """Whole lines, and the start of the next: None at the end, or after a line that is too long."""
+    block = os.read(descriptor, _READ_BYTES)
+    *lines, rest = (start + block).split(b"\n")
+    return (lines, rest) if block and len(rest) <= most_bytes else ([*lines, rest], None)
+
+
+def _content(message: bytes) -> dict[str, str]:
+    try:
+        return {"message": message.decode()}
+    except UnicodeDecodeError:
+        return {"message_b64": base64.b64encode(message).decode()}
+
+
+def _refusal(message: Message, most_bytes: int) -> str | None:
+    if holds_private_key(message.data):
+        return "it holds a private key, which its record would publish"
+    return _too_long(most_bytes) if len(message.data) > most_bytes else None
+
+
+def _too_long(most_bytes: int) -> str:
+    return f"its record would exceed the limit of {most_bytes:,} bytes"

@@ -1,0 +1,59 @@
+"""`sigfleet keygen`"""
+
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.output import STANDARD_OUTPUT, Output, refuse_overwriting
+from sigfleet.schemes.registry import ECDSA, SCHEMES, scheme_named
+
+
+def checked_key_id(text: str) -> str:
+    if not (text and text.isprintable()):
+        raise SigfleetError(f"the key id {text!r} is not printable text; choose one with --key-id")
+    return text
+
+
+@click.command(epilog="Example: sigfleet keygen -o sensor-7.pem >> keys.jsonl")
+@click.option("-o", "--output", metavar="FILE", help="Write the private key here, with mode 0600.")
+@click.option("--key-id", metavar="ID", help="[default: the file's name, without its suffix]")
+@click.option("--scheme", "name", type=click.Choice(list(SCHEMES)), help=f"[default: {ECDSA}]")
+@click.option(
+    "--curve",
+    "--variant",
+    "variant",
+    metavar="NAME",
+    help="The curve or parameter set.  [default: the scheme's first, for ECDSA P-256]",
+)
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@click.option("--from", "source", metavar="FILE", help="Make no key; print the entry of this one.")
+def keygen(
+    output: str | None,
+    key_id: str | None,
+    name: str | None,
+    variant: str | None,
+    force: bool,
+    source: str | None,
+) -> None:
+    """Make a private key, and print its keyring entry."""
+    from sigfleet.schemes.keyfiles import read_private_key, write_private_key
+    from sigfleet.schemes.signing import json_line
+
+    if source and (output or name or variant or force):
+        raise SigfleetError("--from makes no key, so it takes only --key-id")
+    path = source or output
+    if not path or path == STANDARD_OUTPUT:
+        raise SigfleetError("name the private key's file with -o FILE; it is never printed")
+    refuse_overwriting([path, STANDARD_OUTPUT])
+
+    key = read_private_key(path) if source else scheme_named(name or ECDSA).generate(variant)
+    scheme = scheme_named(key.scheme)
+    entry = scheme.keyring_entry(checked_key_id(Path(path).stem if key_id is None else key_id), key)
+    if not source:
+        write_private_key(path, key, replace=force)
+    with closing(Output(STANDARD_OUTPUT)) as printed:
+        printed.write(json_line(entry))
+    if scheme.caveat:
+        click.echo(f"{scheme.name} is a research scheme: {scheme.caveat}.", err=True)

@@ -1,0 +1,114 @@
+"""`sigfleet sign`"""
+
+from collections.abc import Mapping
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import click
+
+from sigfleet import _kernel
+from sigfleet.cli.keygen import checked_key_id
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.output import STANDARD_OUTPUT, Output, refuse_overwriting
+from sigfleet.schemes.registry import SCHEMES, scheme_named
+
+if TYPE_CHECKING:
+    from sigfleet.schemes.interface import PrivateKey
+
+_SCHEME_OPTIONS = {option.name: option for row in SCHEMES.values() for option in row.sign_options}
+_LONGEST_DEADLINE_SECONDS = 24 * 60 * 60
+
+
+@click.command(epilog="Example: sigfleet sign readings.txt --key sensor-7.pem --key-id sensor-7")
+@click.argument("paths", metavar="[FILE ... | -]", nargs=-1)
+@click.option("--key", "key_path", metavar="FILE", required=True, help="The private key.")
+@click.option("--key-id", metavar="ID", help="Name the key so. Without it, records carry the key.")
+@click.option("--whole", is_flag=True, help="Sign each file as one message, not each line.")
+@click.option("-o", "--output", metavar="FILE", default=STANDARD_OUTPUT, help="Write records here.")
+@click.option(
+    "--batch-size",
+    metavar="N",
+    type=click.IntRange(1, 65535),
+    help="Messages signed together: the size of a Merkle tree.  [default: 32 for those, else 1]",
+)
+@click.option(
+    "--deadline",
+    metavar="SECONDS",
+    default=1.0,
+    show_default=True,
+    help="Sign a batch that is not full, once its first line has waited so long.",
+)
+@click.option(
+    "--record-bytes",
+    metavar="N",
+    type=click.IntRange(1, 1 << 30),
+    default=_kernel.MAX_RECORD_BYTES,
+    help="Refuse to make a longer record.  [default: 1 MiB, which verify takes]",
+)
+def sign(
+    paths: tuple[str, ...],
+    key_path: str,
+    key_id: str | None,
+    whole: bool,
+    output: str,
+    batch_size: int | None,
+    deadline: float,
+    record_bytes: int,
+    **scheme_options: str | None,
+) -> None:
+    """Sign lines or whole files, and write them as records. The key settles the scheme."""
+    from sigfleet.schemes import keyfiles, signing
+
+    if not 0 <= deadline <= _LONGEST_DEADLINE_SECONDS:
+        raise SigfleetError(f"--deadline must be from 0 to {_LONGEST_DEADLINE_SECONDS} seconds")
+    paths = paths or (signing.STANDARD_INPUT,)
+    key = keyfiles.read_private_key(key_path)
+    scheme, options = scheme_named(key.scheme), _options_of(key.scheme, scheme_options)
+    own_files = [text for name, text in options.items() if _SCHEME_OPTIONS[name].metavar == "FILE"]
+    refuse_overwriting([*own_files, output], [key_path, *paths])
+    if keyfiles.is_key_file(output):
+        raise SigfleetError(f"cannot write {output}: it holds a private key")
+    signing.refuse_unfit_inputs(paths, key_path)
+
+    size = batch_size or scheme.batch_size
+    batches = (
+        signing.whole_files(paths, size, record_bytes)
+        if whole
+        else (
+            each for path in paths for each in signing.lines_of(path, size, deadline, record_bytes)
+        )
+    )
+    key_fields, is_empty = _key_fields(key, key_id), True
+    with closing(scheme.signer(key, options)) as signer, closing(Output(output)) as records:
+        for record in signing.signed_records(batches, signer, key_fields, record_bytes):
+            records.write(record)
+            is_empty = False
+    if is_empty:
+        raise SigfleetError("there are no lines to sign")
+
+
+for _option in _SCHEME_OPTIONS.values():
+    _owners = ", ".join(name for name, row in SCHEMES.items() if _option in row.sign_options)
+    _help = f"{_option.help}  [{_owners} only]"
+    sign.params.append(click.Option([f"--{_option.name}"], metavar=_option.metavar, help=_help))
+
+
+def _options_of(scheme: str, parameters: Mapping[str, str | None]) -> dict[str, str]:
+    given = {
+        name: text
+        for name in _SCHEME_OPTIONS
+        if (text := parameters[name.replace("-", "_")]) is not None
+    }
+    for name in given.keys() - {option.name for option in SCHEMES[scheme].sign_options}:
+        raise SigfleetError(f"--{name} does not apply to a key of {scheme}")
+    return given
+
+
+def _key_fields(key: "PrivateKey", key_id: str | None) -> dict[str, str]:
+    fields = scheme_named(key.scheme).keyring_entry(key_id or "", key)
+    if key_id is None:
+        del fields["key_id"]
+    else:
+        checked_key_id(key_id)
+        del fields["public_key"]
+    return fields
