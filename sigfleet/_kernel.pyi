@@ -60,6 +60,27 @@ class Parsed:
         """From a 1 or 0 per signature, the verdict lines and each record's reason number."""
 
 @final
+class Counters:
+    """Each device's window of counters, and the claims of open tickets. One thread at a time."""
+
+    def screen(self, ticket: int, lines: bytes, reasons: bytes) -> tuple[bytes, bytes, list[int]]:
+        """The verdicts with replays refused, and the rivals: older tickets that could change them.
+
+        Tickets must rise. Once its rivals are settled, screen a ticket's verdicts again.
+        """
+
+    def settle(self, ticket: int, were_delivered: bool) -> None: ...
+    def recall(self, lines: bytes) -> None:
+        """Commit the counters of verdicts that an earlier run delivered."""
+
+    def load(self, key_id: str, window: bytes) -> None:
+        """Raises ValueError."""
+
+    def reset(self, key_id: str) -> None: ...
+    def take_unsaved(self) -> list[tuple[str, bytes]]:
+        """The windows that changed. Each starts with its highest counter: 8 bytes, lowest first."""
+
+@final
 class Verifier:
     """Keeps tables between batches. Threads may share one."""
 

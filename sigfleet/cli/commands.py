@@ -6,6 +6,7 @@ import click
 
 from sigfleet import _kernel
 from sigfleet.cli.bench import bench
+from sigfleet.cli.counters import counters
 from sigfleet.cli.experiment import experiment
 from sigfleet.cli.gateway import gateway
 from sigfleet.cli.keygen import keygen
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @click.group(
-    commands=[verify, gateway, keygen, sign, experiment, bench],
+    commands=[verify, counters, gateway, keygen, sign, experiment, bench],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(_kernel.VERSION, message="sigfleet %(version)s")

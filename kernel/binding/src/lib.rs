@@ -2,6 +2,7 @@
 //! The types are documented in `sigfleet/_kernel.pyi`.
 
 mod reading;
+mod replay;
 mod values;
 mod verifying;
 
@@ -17,6 +18,8 @@ mod _kernel {
 
     #[pymodule_export]
     use super::reading::{Parsed, Reader, frame, parse_time};
+    #[pymodule_export]
+    use super::replay::Counters;
     #[pymodule_export]
     use super::verifying::{Verifier, curve_parameters, largest_group};
 

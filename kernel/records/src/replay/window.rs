@@ -1,0 +1,64 @@
+//! The counters that one device has used lately.
+
+use crate::reason::Reason;
+
+const WORDS: usize = 16;
+const WIDTH: u64 = 64 * WORDS as u64;
+
+/// The highest counter so far, and the 1,023 below it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Window {
+    highest: u64,
+    /// Bit `age`, from the lowest of the first word, stands for the counter `highest - age`.
+    seen: [u64; WORDS],
+}
+
+impl Window {
+    /// `Valid` for a counter that is new, else why it is refused.
+    pub fn judge(&self, counter: u64) -> Reason {
+        match self.highest.checked_sub(counter) {
+            Some(WIDTH..) => Reason::TooOld,
+            Some(age) if self.seen[age as usize / 64] >> (age % 64) & 1 == 1 => Reason::SeenBefore,
+            _ => Reason::Valid,
+        }
+    }
+
+    pub fn mark(&mut self, counter: u64) {
+        self.advance_to(counter);
+        let age = self.highest - counter;
+        if age < WIDTH {
+            self.seen[age as usize / 64] |= 1 << (age % 64);
+        }
+    }
+
+    /// Marks all that `other` has marked.
+    pub fn merge(&mut self, mut other: Self) {
+        self.advance_to(other.highest);
+        other.advance_to(self.highest);
+        self.seen.iter_mut().zip(other.seen).for_each(|(word, more)| *word |= more);
+    }
+
+    fn advance_to(&mut self, counter: u64) {
+        if counter <= self.highest {
+            return;
+        }
+        let distance = (counter - self.highest).min(WIDTH) as usize;
+        let (words, bits, old) = (distance / 64, distance % 64, self.seen);
+        self.seen = std::array::from_fn(|index| {
+            let earlier = |by: usize| index.checked_sub(by).map_or(0, |from| old[from]);
+            earlier(words) << bits | earlier(words + 1) >> 1 >> (63 - bits)
+        });
+        self.highest = counter;
+    }
+
+    /// As the state file holds it: the highest counter, then the bits, all little-endian.
+    pub fn to_bytes(self) -> Vec<u8> {
+        [self.highest].iter().chain(&self.seen).flat_map(|word| word.to_le_bytes()).collect()
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let ([highest, seen @ ..], []) = bytes.as_chunks::<8>() else { return None };
+        let seen: [[u8; 8]; WORDS] = seen.try_into().ok()?;
+        Some(Self { highest: u64::from_le_bytes(*highest), seen: seen.map(u64::from_le_bytes) })
+    }
+}

@@ -1,0 +1,159 @@
+"""The state file: an SQLite database of counter windows and of answers to repeat."""
+
+import itertools
+import os
+import sqlite3
+import stat
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.common.locks import is_locked, try_to_lock
+
+FORMAT_VERSION = 1
+
+_APPLICATION_ID = int.from_bytes(b"sigf")
+_SCHEMA = f"""
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS counters (
+        key_id TEXT PRIMARY KEY, window BLOB NOT NULL, saved_at REAL NOT NULL
+    ) WITHOUT ROWID;
+    -- Devices that the process which holds the file has yet to forget.
+    CREATE TABLE IF NOT EXISTS resets (key_id TEXT PRIMARY KEY);
+    CREATE TABLE IF NOT EXISTS answers (
+        key BLOB UNIQUE NOT NULL, body_hash BLOB NOT NULL, expires_at REAL NOT NULL,
+        lines BLOB NOT NULL
+    );
+    PRAGMA application_id = {_APPLICATION_ID};
+    PRAGMA user_version = {FORMAT_VERSION};
+    COMMIT;
+"""
+# A statement for each row would wait for the GIL each time. Old SQLite takes 999 parameters.
+_ROWS_AT_ONCE = 400
+_BUSY_SECONDS = 10
+
+
+class DeviceCounter(NamedTuple):
+    key_id: str
+    counter: int
+    saved_at: float
+
+
+class StateFile:
+    """Any process may read one and ask for resets. Only one may `hold` it, and judge by it.
+
+    Without a path it lies in memory. One thread at a time may use it.
+    """
+
+    def __init__(self, path: str | None, *, create: bool) -> None:
+        self.name = f"the state file {path}" if path else "the state in memory"
+        with ExitStack() as opened, self._explained("open"):
+            self._descriptor = None if path is None else self._open(path, create)
+            if self._descriptor is not None:
+                opened.callback(os.close, self._descriptor)
+            self._database = sqlite3.connect(
+                ":memory:" if path is None else os.path.abspath(path),
+                timeout=_BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+            opened.callback(self._database.close)
+            self._prepare(create)
+            self.close = opened.pop_all().close
+
+    def hold(self) -> bool:
+        """False if another process holds it."""
+        with self._explained("lock"):
+            return self._descriptor is None or try_to_lock(self._descriptor)
+
+    def is_held(self) -> bool:
+        """By another process."""
+        with self._explained("lock"):
+            return self._descriptor is not None and is_locked(self._descriptor)
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        with self._explained("read"):
+            yield self._database
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction."""
+        with self._explained("write"), self._database:
+            self._database.execute("BEGIN IMMEDIATE")
+            yield self._database
+
+    def windows(self) -> Iterator[tuple[str, bytes]]:
+        with self.reading() as database:
+            yield from database.execute("SELECT key_id, window FROM counters")
+
+    def counters(self) -> Iterator[DeviceCounter]:
+        with self.reading() as database:
+            rows = database.execute("SELECT key_id, window, saved_at FROM counters ORDER BY key_id")
+            for key_id, window, saved_at in rows:
+                yield DeviceCounter(key_id, int.from_bytes(window[:8], "little"), saved_at)
+
+    def put_windows(self, windows: Iterable[tuple[str, bytes]]) -> None:
+        """Within `writing`."""
+        rest = iter(windows)
+        while rows := list(itertools.islice(rest, _ROWS_AT_ONCE)):
+            values = ",".join(["(?,?)"] * len(rows))
+            self._database.execute(
+                f"REPLACE INTO counters SELECT column1, column2, ? FROM (VALUES {values})",
+                [time.time(), *itertools.chain.from_iterable(rows)],
+            )
+
+    def reset(self, key_id: str) -> bool:
+        """Forget a device, and tell the holder to. False if it has no counter."""
+        with self.writing() as database:
+            if not database.execute("DELETE FROM counters WHERE key_id = ?", [key_id]).rowcount:
+                return False
+            database.execute("REPLACE INTO resets VALUES (?)", [key_id])
+            return True
+
+    def resets(self) -> list[str]:
+        with self.reading() as database:
+            return [key_id for (key_id,) in database.execute("SELECT key_id FROM resets")]
+
+    def take_resets(self) -> list[str]:
+        """For the holder, within `writing`."""
+        if key_ids := self.resets():
+            self._database.execute("DELETE FROM resets")
+        return key_ids
+
+    def _open(self, path: str, create: bool) -> int:
+        descriptor = os.open(path, os.O_RDWR | (os.O_CREAT if create else 0), 0o644)
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            os.close(descriptor)
+            raise OSError("it is not a regular file")
+        return descriptor
+
+    def _prepare(self, create: bool) -> None:
+        application, version, tables = self._database.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) "
+            "FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        is_new = create and (application, version, tables) == (0, 0, 0)
+        if not is_new and application != _APPLICATION_ID:
+            raise OSError("it is not one of sigfleet's")
+        if not is_new and version != FORMAT_VERSION:
+            raise OSError(
+                f"it has format version {version}, and this sigfleet reads {FORMAT_VERSION}"
+            )
+        # A commit then survives its process without waiting for the disk. A power cut may undo
+        # the last few, which repeats a `valid` but loses none.
+        self._database.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
+        )
+        if is_new:
+            self._database.executescript(_SCHEMA)
+
+    @contextmanager
+    def _explained(self, verb: str) -> Iterator[None]:
+        try:
+            with explained(f"{verb} {self.name}"):
+                yield
+        except sqlite3.Error as error:
+            raise SigfleetError(f"cannot {verb} {self.name}: {error}") from error

@@ -1,0 +1,76 @@
+"""`sigfleet counters`"""
+
+import json
+import time
+from contextlib import closing
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from sigfleet.cli.terminal import as_plain_line
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.output import STANDARD_OUTPUT, Output
+
+if TYPE_CHECKING:
+    from sigfleet.pipeline.state import StateFile
+
+_PATIENCE_SECONDS = 10
+
+state_option = click.option(
+    "--state",
+    metavar="FILE",
+    help="Keep the counters of replay protection in this file, which is made if need be.",
+)
+
+
+def check_replay_options(counter_field: str | None, state: str | None, keys: str | None) -> None:
+    if counter_field is not None and not state:
+        raise SigfleetError("--counter-field needs --state FILE, where the counters are kept")
+    if counter_field is not None and keys is None:
+        raise SigfleetError("replay protection needs a keyring, which names the devices: --keys")
+
+
+@click.command(epilog="Example: sigfleet counters --state fleet.db --reset sensor-7")
+@click.option("--state", metavar="FILE", required=True, help="The state file of verify or serve.")
+@click.option("--reset", metavar="KEY_ID", help="Forget this device's counters.")
+def counters(state: str, reset: str | None) -> None:
+    """List each device's highest counter, as JSON Lines, or reset one device's.
+
+    Both work while a service uses the file. After a reset the device's earlier readings can be
+    replayed, so it is safer to give the device a new key and key id.
+    """
+    from sigfleet.pipeline.state import StateFile
+
+    with closing(StateFile(state, create=False)) as file:
+        if reset is None:
+            _list(file)
+        else:
+            _reset(file, reset)
+
+
+def _list(file: "StateFile") -> None:
+    # All are read first: a reader that waits for a pager would make the service's log grow.
+    lines = []
+    for key_id, counter, saved_at in file.counters():
+        when = datetime.fromtimestamp(saved_at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        fields = {"key_id": key_id, "counter": counter, "updated": when}
+        lines.append(json.dumps(fields, separators=(",", ":")) + "\n")
+    with closing(Output(STANDARD_OUTPUT)) as output:
+        output.write("".join(lines).encode())
+
+
+def _reset(file: "StateFile", key_id: str) -> None:
+    is_text = key_id == key_id.encode(errors="replace").decode()
+    if not (is_text and file.reset(key_id)):
+        raise SigfleetError(f"{file.name} has no counter for the key id {key_id!r}")
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    # A process that opens the file later never sees the old counters.
+    while key_id in file.resets() and file.is_held():
+        if time.monotonic() > deadline:
+            raise SigfleetError(
+                f"the reset is noted, but the process that uses {file.name} has not obeyed it "
+                "yet; it will when it next saves"
+            )
+        time.sleep(0.02)
+    click.echo(as_plain_line(f"The counters of {key_id} are reset."), err=True)
