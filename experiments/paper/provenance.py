@@ -1,6 +1,7 @@
 """Adds to an experiment's findings how, where and with what they were measured."""
 
 import platform
+import socket
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,6 +9,7 @@ from datetime import UTC, datetime
 from importlib import metadata
 
 from sigfleet import _kernel
+from sigfleet.experiments.machine import cpu_name
 from sigfleet.experiments.reporting.findings import Cell, Findings, Table
 from sigfleet.experiments.trials.estimate import MILLISECONDS
 from sigfleet.experiments.trials.lab import Lab
@@ -23,34 +25,39 @@ _QUICK = "This was a quick run: few repeats and small sizes. Use a full run for 
 
 def with_provenance(findings: Findings, lab: Lab) -> Findings:
     options, seats = lab.options, lab.seats
-    packages = (f"{name} {metadata.version(name)}" for name in ("mpi4py", "cryptography"))
-    software = [f"sigfleet {_kernel.VERSION}", f"Python {platform.python_version()}", seats[0].mpi]
+    libraries = ("mpi4py" if seats else "gmpy2", "cryptography")
+    packages = (f"{name} {metadata.version(name)}" for name in libraries)
+    software = [f"sigfleet {_kernel.VERSION}", f"Python {platform.python_version()}"]
+    software += [seat.mpi for seat in seats[:1]]
     setting = {
         "Date": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
-        "CPU": _distinct(seat.cpu for seat in seats),
-        "Backend": _distinct(seat.backend for seat in seats),
-        "Ranks": str(len(seats)),
-        "Hosts": _distinct(seat.host for seat in seats),
+        **_place(seats),
         "Versions": ", ".join([*software, *packages]),
         "Seed": str(options.seed),
         "Repeats": str(options.repeats),
     }
-    notes, tables = list(findings.notes), [*findings.tables, _seats_table(findings.name, seats)]
-    if lab.log:
+    notes, tables = list(findings.notes), list(findings.tables)
+    if seats:
+        tables.append(_seats_table(findings.name, seats))
+    if is_timed := bool(lab.log or lab.has_timed_here):
         notes.append(
             f"Each time is the median of {options.repeats} runs after a warm-up run, and the runs "
             "of different cases take turns. A spread is the interquartile range in per cent of the "
             "median; plots shade the same range. Every run's verdicts matched the truth."
         )
+    if lab.log:
         tables.append(_samples_table(findings.name, lab))
     if any(measured.case.form.is_unsound for measured in lab.log):
         notes.append(_UNSOUND)
-    warnings = [*shared_cores(seats), *[_QUICK] * options.is_quick] if lab.log else []
+    warnings = [*shared_cores(seats), *[_QUICK] * options.is_quick] if is_timed else []
+    warnings += findings.warnings
     return replace(findings, setting=setting, notes=notes, tables=tables, warnings=warnings)
 
 
 def footer(seats: Sequence[Seat]) -> str:
     """The setting in one line."""
+    if not seats:
+        return f"{cpu_name()}, one process"
     backends = _distinct(seat.backend for seat in seats)
     crowding = ", oversubscribed" if shared_cores(seats) else ""
     return f"{seats[-1].cpu}, {backends} backend, {len(seats)} ranks{crowding}"
@@ -71,6 +78,17 @@ def shared_cores(seats: Sequence[Seat]) -> list[str]:
                 "core, so they do not show how separate nodes scale. CPU times suffer less."
             )
     return statements
+
+
+def _place(seats: Sequence[Seat]) -> dict[str, str]:
+    if not seats:
+        return {"CPU": cpu_name(), "Ranks": "none: one process", "Hosts": socket.gethostname()}
+    return {
+        "CPU": _distinct(seat.cpu for seat in seats),
+        "Backend": _distinct(seat.backend for seat in seats),
+        "Ranks": str(len(seats)),
+        "Hosts": _distinct(seat.host for seat in seats),
+    }
 
 
 def _distinct(values: Iterable[str]) -> str:

@@ -57,8 +57,8 @@ def draw(figure: Figure, footer: str) -> dict[str, bytes]:
 
 
 def _draw_lines(axes: Axes, panel: Panel, figure: Figure) -> None:
-    for series in panel.series:
-        _draw_line(axes, series)
+    for position, series in enumerate(panel.series):
+        _draw_line(axes, series, position)
     if panel.claim:
         first, last = panel.claim
         label = "where the paper says that its unsound form pays"
@@ -93,8 +93,9 @@ def _draw_lines(axes: Axes, panel: Panel, figure: Figure) -> None:
     axes.grid(alpha=0.25)
 
 
-def _draw_line(axes: Axes, series: Series) -> None:
-    colour, marker = _STYLES[series.form.algorithm]
+def _draw_line(axes: Axes, series: Series, position: int) -> None:
+    by_position = list(_STYLES.values())[position % len(_STYLES)]
+    colour, marker = _STYLES.get(series.form.algorithm, by_position)
     xs = [x for x, _ in series.points]
     medians, lows, highs = zip(*(estimate for _, estimate in series.points), strict=True)
     axes.fill_between(xs, lows, highs, color=colour, alpha=0.15, linewidth=0)

@@ -22,6 +22,9 @@ class Estimate(NamedTuple):
         low, median, high = statistics.quantiles(scaled, n=4, method="inclusive")
         return cls(median, low, high)
 
+    def times(self, factor: float) -> "Estimate":
+        return Estimate(*(value * factor for value in self))
+
     @property
     def spread(self) -> float:
         """The interquartile range, in per cent of the median."""

@@ -1,9 +1,11 @@
 """The method that all experiments share: warm up, repeat in turn, and check every verdict."""
 
 import math
+import time
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from sigfleet import _kernel
@@ -11,6 +13,7 @@ from sigfleet.common.errors import SigfleetError
 from sigfleet.common.messages import Start
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
 from sigfleet.common.verdicts import Verdicts
+from sigfleet.experiments.trials.estimate import Estimate
 from sigfleet.experiments.trials.forms import LANES, PAPER_ALGORITHMS, Form
 from sigfleet.experiments.trials.traffic import Traffic, Workload
 from sigfleet.experiments.trials.trial import Cluster, Sample, Seat, Trial
@@ -21,6 +24,7 @@ _QUICK_SETTLING_SIGNATURES = 2_000
 _SETTLING_BATCH = 1024
 
 Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
 # Takes a step's name and its number of runs, and gives a function to call with those done.
 Progress: TypeAlias = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
@@ -66,6 +70,7 @@ class Lab:
         self.options = options
         self.seats: list[Seat] = []
         self.log: list[Measured] = []
+        self.has_timed_here = False
         self._cluster, self._progress = cluster, progress
 
     def traffic(self, signers: int, count: int, curve: str | None = None) -> Traffic:
@@ -89,18 +94,35 @@ class Lab:
             self.run(case)
 
     def measure(self, step: str, cases: Mapping[Key, Case]) -> dict[Key, list[Sample]]:
-        """Each round runs every case once, so a machine whose speed drifts moves them all."""
-        samples: dict[Key, list[Sample]] = {key: [] for key in cases}
-        rounds = 1 + self.options.repeats
-        with self._progress(step, rounds * len(cases)) as advance:
-            for round_number in range(rounds):
-                for key, case in cases.items():
-                    sample = self.run(case)
-                    if round_number > 0:  # The first is the warm-up.
-                        samples[key].append(sample)
-                    advance(1)
+        samples = self.in_turn(step, {key: partial(self.run, case) for key, case in cases.items()})
         self.log += [Measured(step, case, samples[key]) for key, case in cases.items()]
         return samples
+
+    def time_here(self, step: str, works: Mapping[Key, Callable[[], bool]]) -> dict[Key, Estimate]:
+        """CPU seconds in this process, without any rank. A work tells whether its result is true."""
+
+        def timed(key: Key) -> float:
+            started = time.thread_time()
+            if not works[key]():
+                raise SigfleetError(f"in {step}, the result of {key} differs from the truth")
+            return time.thread_time() - started
+
+        self.has_timed_here = True
+        seconds = self.in_turn(step, {key: partial(timed, key) for key in works})
+        return {key: Estimate.of(each) for key, each in seconds.items()}
+
+    def in_turn(self, step: str, runs: Mapping[Key, Callable[[], Value]]) -> dict[Key, list[Value]]:
+        """Each round runs every case once, so a machine whose speed drifts moves them all."""
+        values: dict[Key, list[Value]] = {key: [] for key in runs}
+        rounds = 1 + self.options.repeats
+        with self._progress(step, rounds * len(runs)) as advance:
+            for round_number in range(rounds):
+                for key, run in runs.items():
+                    value = run()
+                    if round_number > 0:  # The first is the warm-up.
+                        values[key].append(value)
+                    advance(1)
+        return values
 
     def run(self, case: Case) -> Sample:
         valid, sample = self.run_unchecked(case)

@@ -14,7 +14,9 @@ from sigfleet.experiments.trials.trial import Sample, Seat, Share, Trial
 
 class Remote:
     def __init__(self, ranks: int, hostfile: Hostfile | None) -> None:
-        self._launch = Launch(ranks, "sigfleet.experiments.trials.rank", hostfile)
+        self._ranks, self._hostfile = ranks, hostfile
+        # Started at the first request, since some experiments need no ranks.
+        self._launch: Launch | None = None
 
     def load(self, start: Start) -> list[Seat]:
         return [Seat(**seat) for seat in self._ask(seal(start))[1]["seats"]]
@@ -27,14 +29,18 @@ class Remote:
         return result.reply, Sample(**notes["sample"], shares=shares)
 
     def dismiss(self) -> None:
-        with suppress(ConnectionError):  # Everything is measured and written by now.
-            self._launch.link.send(seal(Dismiss()))
-        self._launch.wait()
+        if self._launch:
+            with suppress(ConnectionError):  # Everything is measured and written by now.
+                self._launch.link.send(seal(Dismiss()))
+            self._launch.wait()
 
     def close(self) -> None:
-        self._launch.close()
+        if self._launch:
+            self._launch.close()
 
     def _ask(self, request: bytes) -> tuple[Message, dict[str, Any]]:
+        if self._launch is None:
+            self._launch = Launch(self._ranks, "sigfleet.experiments.trials.rank", self._hostfile)
         try:
             self._launch.link.send(request)
             return unseal(self._launch.link.receive())
