@@ -1,52 +1,83 @@
 """Records on their way to a worker, and verdicts on their way back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import itertools
+import struct
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from sigfleet import _kernel
+from sigfleet.common.settings import Settings
 
 # For one worker. The kernel shares inversions among thousands of signatures.
 DEFAULT_BATCH_SIZE = 8192
 
+# A record's length, index and line.
+_SPAN = struct.Struct("<QQQ")
 
-class Place(NamedTuple):
-    """Where a batch starts in the input."""
 
-    file: str | None
-    first_index: int
-    first_line: int
+class Layout(NamedTuple):
+    """How the records of one input are written."""
+
+    format: str = "jsonl"
+    # What ends a record: "lines", JSON "values", CSV "rows" or CBOR "items".
+    framing: str = "lines"
+    separator: int = ord(",")
+    header: bytes = b""
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Whole lines of one file, framed but not parsed."""
+    """Records of one layout, framed but not parsed."""
 
+    # The records as written, end to end, and a span for each.
     data: bytes
-    records: int
-    lines: int
-    place: Place
+    spans: bytes
+    layout: Layout
+    file: str | None
     # The verifier's time, which keys' validity dates are held against.
     now: float
 
     @classmethod
-    def cut(cls, data: bytes, start: int, most_records: int, place: Place, now: float) -> Self:
-        """The first `most_records` records of `data` from `start`, or as many as there are."""
-        size, lines, records = _kernel.frame(data, start, most_records)
-        return cls(data[start : start + size], records, lines, place, now)
+    def of_lines(cls, data: bytes, now: float) -> Self:
+        """All of some JSON Lines, numbered from 0."""
+        framer = _kernel.Framer(Settings().kernel_options(), "jsonl", 0)
+        framer.push(data)
+        framer.end()
+        cuts = iter(lambda: framer.cut(len(data), True), None)
+        parts = [cls(records, spans, Layout(), None, now) for records, spans, _ in cuts]
+        return cls.join(parts) if parts else cls(b"", b"", Layout(), None, now)
 
-    def place_after(self) -> Place:
-        file, index, line = self.place
-        return Place(file, index + self.records, line + self.lines)
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Each record keeps its index and line. The layout, file and time are the first part's."""
+        data, spans = b"".join(p.data for p in parts), b"".join(p.spans for p in parts)
+        return replace(parts[0], data=data, spans=spans)
+
+    @property
+    def records(self) -> int:
+        return len(self.spans) // _SPAN.size
+
+    def place_of(self, record: int) -> tuple[int, int]:
+        """Its index in the run, request or message, and the line that it starts on."""
+        _, index, line = _SPAN.unpack_from(self.spans, record * _SPAN.size)
+        return index, line
+
+    def part(self, start: int, stop: int) -> Self:
+        return self._parts([start, stop - start])[1]
 
     def split(self, ways: int) -> list[Self]:
         """Up to `ways` sub-batches, none empty, whose sizes differ by at most one record."""
-        parts, start, place = [], 0, self.place
         smaller, larger_parts = divmod(self.records, ways)
-        for part in range(min(ways, self.records)):
-            size = smaller + (part < larger_parts)
-            parts.append(self.cut(self.data, start, size, place, self.now))
-            start, place = start + len(parts[-1].data), parts[-1].place_after()
+        return self._parts(smaller + (n < larger_parts) for n in range(min(ways, self.records)))
+
+    def _parts(self, counts: Iterable[int]) -> list[Self]:
+        parts, start = [], 0
+        for first, last in itertools.pairwise(itertools.accumulate(counts, initial=0)):
+            spans = self.spans[first * _SPAN.size : last * _SPAN.size]
+            size = sum(memoryview(spans).cast("Q")[::3])
+            parts.append(replace(self, data=self.data[start : start + size], spans=spans))
+            start += size
         return parts
 
 
@@ -60,3 +91,11 @@ class Reply:
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         return cls(b"".join(p.lines for p in parts), b"".join(p.reasons for p in parts))
+
+    def split(self, counts: Sequence[int]) -> list[Self]:
+        """The replies to batches of these sizes, which were joined."""
+        if len(counts) == 1:
+            return [self]
+        lines = self.lines.splitlines(keepends=True)
+        bounds = itertools.pairwise(itertools.accumulate(counts, initial=0))
+        return [type(self)(b"".join(lines[a:b]), self.reasons[a:b]) for a, b in bounds]

@@ -1,6 +1,9 @@
 """A keyring as bytes, which is how it reaches the workers. Only the kernel decodes it."""
 
-from dataclasses import dataclass
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -9,29 +12,61 @@ from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.settings import Settings
 from sigfleet.common.unpacking import as_utf8
 
+# Only these are cut from a file's name, since an id such as 10.0.0.7 has dots of its own.
+_KEY_FILE_ENDINGS = re.compile(
+    r"(?i)(\.(pem|pub|public|der|crt|cer|cert|key|jwk|json|hex|b64|txt|bin|gz))+$"
+)
+
 
 @dataclass(frozen=True)
 class KeyringData:
     name: str
     data: bytes
+    # Of a folder, the file that each line of `data` was made from.
+    files: Sequence[str] = field(default=(), compare=False)
 
     @classmethod
-    def read(cls, path: str) -> Self:
+    def read(cls, path: str, gzip_ratio: int = Settings.gzip_ratio) -> Self:
+        """From a file, or a folder of key files that are named by key id."""
         with explained(f"read the keyring {path}"):
-            blocks = as_utf8([(Path(path).read_bytes(), True)])
-            return cls(path, b"".join(block for block, _ in blocks))
+            if not Path(path).is_dir():
+                return cls(path, _contents(Path(path), gzip_ratio))
+            names = sorted(each.name for each in Path(path).iterdir() if not each.is_dir())
+        files, entries = [name for name in names if not name.startswith(".")], []
+        for name in files:
+            with explained(f"read the key file {Path(path, name)}"):
+                key = _contents(Path(path, name), gzip_ratio)
+            entries.append(_entry(_KEY_FILE_ENDINGS.sub("", name), key))
+        return cls(path, "\n".join(entries).encode(), files)
 
 
-def make_reader(settings: Settings, keyring: KeyringData | None) -> _kernel.Reader:
-    """A reader of records that applies the keyring's trust rules and the settings' policy."""
+def make_reader(
+    settings: Settings, keyring: KeyringData | None, schemes: Sequence[str] = ()
+) -> _kernel.Reader:
+    """A reader of records that applies the keyring's trust rules and the settings' policy.
+
+    `schemes` are those besides ECDSA that records and keys may name.
+    """
     try:
-        return _kernel.Reader(
-            keyring.data if keyring else None,
-            lenient_der=settings.lenient_der,
-            low_s=settings.low_s,
-            allow_digest="digest" in settings.allow,
-            allow_sha1="sha1" in settings.allow,
-        )
+        return _kernel.Reader(settings.kernel_options(schemes), keyring.data if keyring else None)
     except ValueError as error:
         assert keyring is not None
-        raise SigfleetError(f"cannot read the keyring {keyring.name}: {error}") from None
+        line, cause = error.args
+        if line is not None:
+            cause = f"{keyring.files[line - 1] if keyring.files else f'line {line}'}: {cause}"
+        raise SigfleetError(f"cannot read the keyring {keyring.name}: {cause}") from None
+
+
+def _contents(path: Path, gzip_ratio: int) -> bytes:
+    return b"".join(block for block, _ in as_utf8([(path.read_bytes(), True)], gzip_ratio))
+
+
+def _entry(key_id: str, key_file: bytes) -> str:
+    try:
+        text = key_file.decode("utf-8-sig").strip()
+    except UnicodeDecodeError:
+        text = key_file.hex()
+    if text.startswith("{"):
+        # A JWK is an entry itself, so that terms such as its status are not overlooked.
+        return f'{{"key_id":{json.dumps(key_id)},{" ".join(text[1:].splitlines())}'
+    return json.dumps({"key_id": key_id, "public_key": text})

@@ -9,7 +9,7 @@ import struct
 from dataclasses import asdict, dataclass
 from typing import Any, Self, TypeAlias, assert_never
 
-from sigfleet.common.batches import Batch, Place, Reply
+from sigfleet.common.batches import Batch, Layout, Reply
 from sigfleet.common.errors import describe
 from sigfleet.common.events import Event
 from sigfleet.common.keyring import KeyringData
@@ -98,8 +98,9 @@ def encode(message: Message) -> bytes:
             header = ["start", asdict(settings), keyring and keyring.name, smallest_share]
             body = [keyring.data] if keyring else []
         case Task(number, batch):
-            header = ["task", number, batch.records, batch.lines, batch.place, batch.now]
-            body = [batch.data]
+            layout = [*batch.layout[:-1], batch.layout.header.hex()]
+            header = ["task", number, len(batch.spans), layout, batch.file, batch.now]
+            body = [batch.spans, batch.data]
         case Result(number, reply):
             header, body = ["result", number, len(reply.reasons)], [reply.reasons, reply.lines]
         case Pulse(nodes):
@@ -131,8 +132,9 @@ def decode(data: bytes | bytearray) -> Message:
         case ["start", settings, name, smallest_share]:
             keyring = None if name is None else KeyringData(name, bytes(body))
             return Start(Settings(**settings), keyring, smallest_share)
-        case ["task", number, records, lines, place, now]:
-            return Task(number, Batch(bytes(body), records, lines, Place(*place), now))
+        case ["task", number, spans, [format, framing, separator, columns], file, now]:
+            layout = Layout(format, framing, separator, bytes.fromhex(columns))
+            return Task(number, Batch(bytes(body[spans:]), bytes(body[:spans]), layout, file, now))
         case ["result", number, records]:
             return Result(number, Reply(bytes(body[records:]), bytes(body[:records])))
         case ["pulse", nodes]:

@@ -1,6 +1,6 @@
 """How records are to be judged: the same on every rank."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sigfleet import _kernel
@@ -23,7 +23,10 @@ GROUP_SIZES = {
 ALGORITHMS = ("lanes", *GROUP_SIZES, "individual")
 BACKENDS = ("auto", "ifma", "portable", "reference")
 ALLOWABLE = ("digest", "sha1")
+FORMATS = ("auto", "jsonl", "csv", "ocmf", "jws", "cose")
 DEFAULT_TABLE_BYTES = 1 << 30
+# JSON is read by recursion, so its limit must suit a thread's stack.
+_MOST_RECORD_BYTES, _MOST_NESTING = 1 << 28, 1000
 
 
 @dataclass(frozen=True)
@@ -36,14 +39,30 @@ class Settings:
     allow: Collection[str] = ()
     lenient_der: bool = False
     low_s: bool = False
+    # Pairs of a record's field and its column or path in the input.
+    fields: Sequence[Sequence[str]] = ()
+    counter_field: str | None = None
+    record_bytes: int = 1 << 20
+    nesting: int = 64
+    # Signatures are random, so honest records shrink about tenfold at best.
+    gzip_ratio: int = 200
 
     def __post_init__(self) -> None:
-        _require_one_of("algorithm", self.algorithm, ALGORITHMS)
-        _require_one_of("backend", self.backend, BACKENDS)
+        require_one_of("algorithm", self.algorithm, ALGORITHMS)
+        require_one_of("backend", self.backend, BACKENDS)
         for form in self.allow:
-            _require_one_of("allow", form, ALLOWABLE)
+            require_one_of("allow", form, ALLOWABLE)
         if not 0 <= self.table_bytes < 1 << 63:
             raise SigfleetError("the memory for key tables is out of range")
+        if not 1 <= self.record_bytes <= _MOST_RECORD_BYTES:
+            raise SigfleetError(f"a record's limit must be from 1 to {_MOST_RECORD_BYTES} bytes")
+        if not 1 <= self.nesting <= _MOST_NESTING:
+            raise SigfleetError(f"the limit of nesting must be from 1 to {_MOST_NESTING}")
+        if self.gzip_ratio < 1:
+            raise SigfleetError("the limit of the gzip ratio must be at least 1")
+        # JSON, which carries settings to other ranks, makes lists of them.
+        object.__setattr__(self, "fields", tuple(map(tuple, self.fields)))
+        self.kernel_options()
         if self.group_size is not None and self.group_size < 1:
             raise SigfleetError("the group size must be at least 1")
         if self.algorithm in GROUP_SIZES and (self.group_size or 1) > self._largest_group():
@@ -51,6 +70,12 @@ class Settings:
                 f"the group size of {self.algorithm} must be from 1 to {self._largest_group()}: "
                 "a larger group would take too much time or memory"
             )
+
+    def kernel_options(self, schemes: Sequence[str] = ()) -> _kernel.Options:
+        try:
+            return _kernel.Options(self, schemes)
+        except ValueError as error:
+            raise SigfleetError(f"cannot map a field: {error}") from None
 
     def _largest_group(self) -> int:
         if self.backend == "reference" and self.algorithm != "ecdsa-star":
@@ -73,6 +98,6 @@ class Settings:
         return _kernel.BACKENDS[0] if self.backend == "auto" else self.backend
 
 
-def _require_one_of(what: str, value: str, choices: Collection[str]) -> None:
+def require_one_of(what: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise SigfleetError(f"{what} {value!r} is not one of {', '.join(choices)}")

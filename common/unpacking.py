@@ -15,19 +15,21 @@ BLOCK_BYTES = 4 << 20
 _MARK_BYTES = 4
 _GZIP_MARK = b"\x1f\x8b\x08"
 _GZIP_FRAMING = 16 + zlib.MAX_WBITS
-# A byte-order mark and an ASCII character, or how a JSON object starts. Less could be a junk line.
+# Any stretch of gzip data may unpack to this much beyond its ratio.
+_UNCOUNTED_BYTES = 16 << 20
+# A byte-order mark and an ASCII character, or two such characters. Less could be a junk line.
 _UTF16_MARKS = {
-    "utf-16-le": re.compile(rb'\xff\xfe[\t-~]\0|{\0[ "]\0'),
-    "utf-16-be": re.compile(rb'\xfe\xff\0[\t-~]|\0{\0[ "]'),
+    "utf-16-le": re.compile(rb"\xff\xfe[\t-~]\0|[ -~]\0[\n-~]\0"),
+    "utf-16-be": re.compile(rb"\xfe\xff\0[\t-~]|\0[ -~]\0[\n-~]"),
 }
 _PLAIN_RECORD_START = re.compile(rb'\n{ ?"[ -~]{2}')
 
 
-def as_utf8(blocks: Iterable[Block]) -> Iterator[Block]:
-    """Raises OSError, like a failed read, if the input is damaged."""
+def as_utf8(blocks: Iterable[Block], gzip_ratio: int) -> Iterator[Block]:
+    """Raises OSError, like a failed read, if the input is damaged or unpacks beyond the ratio."""
     mark, blocks = _peek(blocks)
     if mark.startswith(_GZIP_MARK):
-        mark, blocks = _peek(_inflated(blocks))
+        mark, blocks = _peek(_inflated(blocks, gzip_ratio))
     encoding = next((name for name, form in _UTF16_MARKS.items() if form.match(mark)), None)
     yield from _transcoded(blocks, encoding) if encoding else blocks
 
@@ -40,8 +42,8 @@ def _peek(blocks: Iterable[Block]) -> tuple[bytes, Iterator[Block]]:
     return start[:_MARK_BYTES], itertools.chain([(start, pauses)], rest)
 
 
-def _inflated(blocks: Iterable[Block]) -> Iterator[Block]:
-    member = zlib.decompressobj(_GZIP_FRAMING)
+def _inflated(blocks: Iterable[Block], most_ratio: int) -> Iterator[Block]:
+    member, allowance = zlib.decompressobj(_GZIP_FRAMING), _UNCOUNTED_BYTES
     for packed, pauses in blocks:
         while True:
             if member.eof and packed:  # Files joined by `cat` have several members.
@@ -52,7 +54,14 @@ def _inflated(blocks: Iterable[Block]) -> Iterator[Block]:
                 plain = member.decompress(packed, BLOCK_BYTES)
             except zlib.error as error:
                 raise OSError(f"its gzip data is damaged ({error})") from None
-            packed = member.unused_data if member.eof else member.unconsumed_tail
+            rest = member.unused_data if member.eof else member.unconsumed_tail
+            allowance += (len(packed) - len(rest)) * most_ratio - len(plain)
+            allowance, packed = min(allowance, _UNCOUNTED_BYTES), rest
+            if allowance < 0:
+                raise OSError(
+                    f"its gzip data unpacks to over {most_ratio} times its size, as a gzip bomb "
+                    "does (--max-gzip-ratio)"
+                )
             if not (plain or packed):
                 break
             yield plain, False

@@ -21,6 +21,7 @@ class Verdict:
     verdict: str
     id: Any = None
     key_id: str | None = None
+    counter: int | None = None
     reason: str | None = None
     lenient_der: bool = False
     file: str | None = None

@@ -62,7 +62,7 @@ class Contest:
         }
         reader = make_reader(Settings(), traffic.keyring)
         parts = traffic.first(count).batch.split(math.ceil(count / DEFAULT_BATCH_SIZE))
-        self.batches = [reader.read_lines(part.data, part.now) for part in parts]
+        self.batches = [reader.read_batch(part, part.now) for part in parts]
 
 
 def run(size: Size, announce: Callable[[str], None]) -> str:

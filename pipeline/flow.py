@@ -13,13 +13,13 @@ _CHECK_SECONDS = 0.2
 
 def replies_in_order(
     engine: Engine, batches: Iterable[Batch], most_open: int
-) -> Iterator[tuple[int, Reply]]:
-    """Give each batch's size in bytes and its reply. `most_open` bounds the memory in use.
+) -> Iterator[tuple[Batch, Reply]]:
+    """Give each batch and its reply. `most_open` bounds the memory in use.
 
     A thread reads the input, so that verdicts come out while a pipe is silent. If reading fails,
     the verdicts of all that was read still come first.
     """
-    opened: queue.SimpleQueue[tuple[int, Future[Reply]] | BaseException | None]
+    opened: queue.SimpleQueue[tuple[Batch, Future[Reply]] | BaseException | None]
     opened = queue.SimpleQueue()
     room = threading.Semaphore(most_open)
 
@@ -27,7 +27,7 @@ def replies_in_order(
         try:
             for batch in batches:
                 room.acquire()
-                opened.put((len(batch.data), engine.submit(batch)))
+                opened.put((batch, engine.submit(batch)))
             opened.put(None)
         except BaseException as error:
             opened.put(error)
@@ -43,6 +43,6 @@ def replies_in_order(
             return
         if isinstance(item, BaseException):
             raise item
-        size, future = item
-        yield size, future.result()
+        batch, future = item
+        yield batch, future.result()
         room.release()

@@ -1,53 +1,89 @@
-"""Cuts files and pipes into batches. It only frames: no record is parsed here."""
+"""Cuts files, pipes and requests into batches. It only frames: no record is parsed here."""
 
 import os
 import select
 import stat
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from sigfleet import _kernel
-from sigfleet.common.batches import Batch, Place
+from sigfleet.common.batches import Batch, Layout
 from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.common.settings import FORMATS, Settings, require_one_of
 from sigfleet.common.unpacking import BLOCK_BYTES, Block, as_utf8
 
 STANDARD_INPUT = "-"
 
-_MOST_BATCH_BYTES = 16 << 20
 # How long records from a slow pipe wait for their batch to fill.
 _PATIENCE_SECONDS = 0.02
 _FIRST_INPUT_SECONDS = 2
-# Enough of an oversized line for its worker to see that it is one.
-_KEPT_OF_LONG_LINE = _kernel.MAX_RECORD_BYTES + 16
 
 
-def read_batches(paths: Sequence[str], batch_size: int, now: float) -> Iterator[Batch]:
+def read_batches(
+    paths: Sequence[str], format: str, settings: Settings, batch_size: int, now: float
+) -> Iterator[Batch]:
     """The records of all files, numbered as one sequence. No batch is empty or spans two files."""
+    require_one_of("format", format, FORMATS)
     for path in paths:
         # A mistyped name should be found now, not after the files before it.
         with explained(f"read {path}"):
             if path != STANDARD_INPUT and stat.S_ISDIR(os.stat(path).st_mode):
                 raise SigfleetError(f"cannot read {path}: it is a folder")
-    return _read_files(paths, batch_size, now)
+    return _Intake(format, settings, batch_size, now).of_files(paths)
+
+
+def batches_in(
+    data: bytes, format: str, settings: Settings, batch_size: int, now: float
+) -> Iterator[Batch]:
+    """The records of one request or message, numbered from 0."""
+    blocks = ((data[at : at + BLOCK_BYTES], False) for at in range(0, len(data), BLOCK_BYTES))
+    with explained("read the records"):
+        yield from _Intake(format, settings, batch_size, now).of_blocks(blocks, None)
 
 
 def wait_briefly_for_standard_input() -> None:
     select.select([0], [], [], _FIRST_INPUT_SECONDS)
 
 
-def _read_files(paths: Iterable[str], batch_size: int, now: float) -> Iterator[Batch]:
-    index = 0
-    for path in paths:
-        is_standard = path == STANDARD_INPUT
-        name = os.fsencode(path).decode(errors="replace")
-        with (
-            explained("read standard input" if is_standard else f"read {name}"),
-            open(0 if is_standard else path, "rb", buffering=0, closefd=not is_standard) as file,
-        ):
-            blocks = _whole_lines(as_utf8(_blocks(file.fileno())))
-            for batch in _batches(blocks, batch_size, Place(name, index, 1), now):
-                index += batch.records
-                yield batch
+@dataclass
+class _Intake:
+    format: str
+    settings: Settings
+    batch_size: int
+    now: float
+    index: int = 0
+
+    def of_files(self, paths: Iterable[str]) -> Iterator[Batch]:
+        for path in paths:
+            is_standard = path == STANDARD_INPUT
+            name = os.fsencode(path).decode(errors="replace")
+            with (
+                explained("read standard input" if is_standard else f"read {name}"),
+                open(0 if is_standard else path, "rb", 0, closefd=not is_standard) as file,
+            ):
+                yield from self.of_blocks(_blocks(file.fileno()), name)
+
+    def of_blocks(self, blocks: Iterable[Block], file: str | None) -> Iterator[Batch]:
+        """A batch closes when it has enough records or bytes, or when the input pauses."""
+        framer = _kernel.Framer(self.settings.kernel_options(), self.format, self.index)
+        try:
+            for block, pauses in as_utf8(blocks, self.settings.gzip_ratio):
+                framer.push(block)
+                yield from self._cut(framer, file, hurry=pauses)
+        except OSError:
+            # What was read before the damage is still owed its verdicts.
+            yield from self._cut(framer, file, hurry=True)
+            raise
+        framer.end()
+        yield from self._cut(framer, file, hurry=True)
+
+    def _cut(self, framer: _kernel.Framer, file: str | None, *, hurry: bool) -> Iterator[Batch]:
+        while cut := framer.cut(self.batch_size, hurry):
+            data, spans, layout = cut
+            batch = Batch(data, spans, Layout(*layout), file, self.now)
+            self.index += batch.records
+            yield batch
 
 
 def _blocks(descriptor: int) -> Iterator[Block]:
@@ -66,34 +102,3 @@ def _blocks(descriptor: int) -> Iterator[Block]:
         yield b"".join(pieces), room > 0
         if room:
             readable.poll()
-
-
-def _whole_lines(blocks: Iterable[Block]) -> Iterator[Block]:
-    """The same blocks, ending at line ends. Of a line of any length, little is held."""
-    unfinished = b""
-    for block, pauses in blocks:
-        if len(unfinished) == _KEPT_OF_LONG_LINE:
-            block = block[newline:] if (newline := block.find(b"\n")) >= 0 else b""
-        end = block.rfind(b"\n") + 1
-        if end:
-            yield b"".join([unfinished, memoryview(block)[:end]]), pauses
-            unfinished = b""
-        else:
-            yield b"", pauses
-        unfinished = (unfinished + block[end:])[:_KEPT_OF_LONG_LINE]
-    yield unfinished, True
-
-
-def _batches(blocks: Iterable[Block], batch_size: int, place: Place, now: float) -> Iterator[Batch]:
-    """A batch closes when it has enough records or bytes, or when the input pauses."""
-    held = b""
-    for block, pauses in blocks:
-        held, start = held + block, 0
-        while start < len(held):
-            batch = Batch.cut(held, start, batch_size, place, now)
-            if batch.records < batch_size and len(batch.data) < _MOST_BATCH_BYTES and not pauses:
-                break
-            start, place = start + len(batch.data), batch.place_after()
-            if batch.records:
-                yield batch
-        held = held[start:]

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ from sigfleet.common.settings import Settings
 from sigfleet.pipeline.engines import start_engine
 from sigfleet.pipeline.flow import replies_in_order
 from sigfleet.pipeline.intake import STANDARD_INPUT, read_batches, wait_briefly_for_standard_input
+from sigfleet.pipeline.originals import Originals
 from sigfleet.pipeline.report import Report
 
 if TYPE_CHECKING:
@@ -26,8 +27,11 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class Job:
     inputs: Sequence[str]
+    format: str
     keyring_path: str | None
     output_path: str
+    valid_path: str | None
+    rejected_path: str | None
     report_path: str | None
     settings: Settings
     ranks: int
@@ -38,7 +42,7 @@ class Job:
     def run(self, world: "World | None", on_progress: Callable[[int, int], None]) -> Report:
         """`on_progress` gets the bytes of each batch as it is done, and the records so far."""
         refuse_overwriting(
-            filter(None, [self.output_path, self.report_path]),
+            filter(None, [self.output_path, self.report_path, self.valid_path, self.rejected_path]),
             filter(None, [*self.inputs, self.keyring_path]),
         )
         report = Report(self.settings, has_keyring=self.keyring_path is not None)
@@ -61,18 +65,28 @@ class Job:
     ) -> None:
         keyring = self._read_keyring()
         batch_size = self.batch_size or DEFAULT_BATCH_SIZE * max(1, self.ranks - 1)
-        batches = read_batches(self.inputs, batch_size, self.now)
+        batches = read_batches(self.inputs, self.format, self.settings, batch_size, self.now)
         # A batch for each thread, one on its way to them, and one on its way back.
         most_open = self.settings.threads + 2
         start = Start(self.settings, keyring)
         with (
             closing(start_engine(start, self.ranks, world, self.hostfile)) as engine,
             closing(Output(self.output_path)) as output,
+            ExitStack() as opened,
         ):
-            for size, reply in replies_in_order(engine, batches, most_open):
+            copies = [
+                opened.enter_context(closing(Originals(Output(path), valid=valid)))
+                for path, valid in [(self.valid_path, True), (self.rejected_path, False)]
+                if path
+            ]
+            for batch, reply in replies_in_order(engine, batches, most_open):
                 output.write(reply.lines)
+                for copy in copies:
+                    copy.write(batch, reply)
                 report.tally.add(reply)
-                on_progress(size, report.tally.records)
+                on_progress(len(batch.data), report.tally.records)
+            for copy in copies:
+                copy.finish()
             report.nodes = engine.finish()
         if report.tally.records == 0:
             raise SigfleetError("there are no records in the input")
@@ -83,4 +97,4 @@ class Job:
         if self.inputs[0] == STANDARD_INPUT:
             # In `gateway --keys-out K | verify --keys K`, K is ready only with the first record.
             wait_briefly_for_standard_input()
-        return KeyringData.read(self.keyring_path)
+        return KeyringData.read(self.keyring_path, self.settings.gzip_ratio)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any, TypeAlias, TypeVar
 
 from sigfleet import _kernel
-from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Place
+from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
@@ -22,7 +22,7 @@ __version__ = _kernel.VERSION
 
 Record: TypeAlias = Mapping[str, Any] | str | bytes
 Records: TypeAlias = os.PathLike[str] | Iterable[Record]
-Keys: TypeAlias = str | os.PathLike[str] | Mapping[str, str | bytes] | Iterable[Mapping[str, Any]]
+Keys: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str, Any]]
 T = TypeVar("T")
 
 
@@ -47,8 +47,12 @@ class Verifier:
         allow: Iterable[str] = (),
         lenient_der: bool = False,
         low_s: bool = False,
+        fields: Mapping[str, str] | None = None,
+        max_record_bytes: int = Settings.record_bytes,
+        max_nesting: int = Settings.nesting,
+        max_gzip_ratio: int = Settings.gzip_ratio,
     ) -> None:
-        settings = Settings(
+        self._settings = settings = Settings(
             algorithm=algorithm,
             backend=backend,
             group_size=group_size,
@@ -56,24 +60,33 @@ class Verifier:
             allow=(allow,) if isinstance(allow, str) else tuple(allow),
             lenient_der=lenient_der,
             low_s=low_s,
+            fields=list((fields or {}).items()),
+            record_bytes=max_record_bytes,
+            nesting=max_nesting,
+            gzip_ratio=max_gzip_ratio,
         )
-        self._judge = Judge(settings, None if keys is None else _keyring(keys))
+        self._judge = Judge(settings, None if keys is None else _keyring(keys, settings))
 
-    def verify(self, records: Records, *, at: datetime | None = None) -> Verdicts:
+    def verify(
+        self, records: Records, *, at: datetime | None = None, format: str = "auto"
+    ) -> Verdicts:
         """Judge the records in a `pathlib.Path`, or records given as mappings or lines of JSON.
 
         Keys' validity dates are held against `at` (UTC if it has no zone), or else the present.
+        `format` is that of a file.
         """
         judge, now = self._judge, _unix_seconds(at)
         if isinstance(records, os.PathLike):
-            batches = read_batches([os.fspath(records)], DEFAULT_BATCH_SIZE, now)
+            path = os.fspath(records)
+            batches = read_batches([path], format, self._settings, DEFAULT_BATCH_SIZE, now)
             return Verdicts(map(judge.judge, batches))
         if isinstance(records, str | bytes | Mapping):
             raise TypeError("records must be a list of records, or a pathlib.Path")
+        if format not in ("auto", "jsonl"):
+            raise TypeError("format is that of a file; in a list, give records as {'jws': token}")
         replies, index, line = [], 0, 1
         for items in _batched(map(_item, records)):
-            parsed = judge.reader.read_items(items, now)
-            replies.append(judge.conclude(parsed, Place(None, index, line)))
+            replies.append(judge.conclude(judge.reader.read_items(items, now, index, line)))
             index, line = index + len(replies[-1].reasons), line + len(items)
         return Verdicts(replies)
 
@@ -110,21 +123,28 @@ class Verifier:
         for start in range(0, count, DEFAULT_BATCH_SIZE):
             rows = slice(start, start + DEFAULT_BATCH_SIZE)
             part = [(name, list(column[rows])) for name, column in columns.items()]
-            parsed = self._judge.reader.read_columns(part, now)
-            replies.append(self._judge.conclude(parsed, Place(None, start, start + 1)))
+            parsed = self._judge.reader.read_columns(part, now, start)
+            replies.append(self._judge.conclude(parsed))
         return Verdicts(replies)
 
 
 def verify(
-    records: Records, keys: Keys | None = None, *, at: datetime | None = None, **options: Any
+    records: Records,
+    keys: Keys | None = None,
+    *,
+    at: datetime | None = None,
+    format: str = "auto",
+    **options: Any,
 ) -> Verdicts:
-    """Judge `records` in one call: `Verifier(keys, **options).verify(records, at=at)`."""
-    return Verifier(keys, **options).verify(records, at=at)
+    """Judge `records` in one call: `Verifier(keys, **options).verify(records, ...)`."""
+    return Verifier(keys, **options).verify(records, at=at, format=format)
 
 
-def _keyring(keys: Keys) -> KeyringData:
+def _keyring(keys: Keys, settings: Settings) -> KeyringData:
     if isinstance(keys, str | os.PathLike):
-        return KeyringData.read(os.fspath(keys))
+        return KeyringData.read(os.fspath(keys), settings.gzip_ratio)
+    if isinstance(keys, Mapping) and isinstance(keys.get("keys"), list):
+        return KeyringData("given", json.dumps(dict(keys)).encode())  # A JWK set.
     if isinstance(keys, Mapping):
         keys = [{"key_id": key_id, "public_key": key} for key_id, key in keys.items()]
     lines = (json.dumps(dict(entry), default=_as_text) for entry in keys)

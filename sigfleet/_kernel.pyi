@@ -3,19 +3,25 @@
 from collections.abc import Sequence
 from typing import Any, final
 
+from sigfleet.common.batches import Batch
+from sigfleet.common.settings import Settings
+
 VERSION: str
-MAX_RECORD_BYTES: int
 # After so many signatures, a key has its table, and G its widest.
 USES_TO_EARN_TABLE: int
 SIGNATURES_TO_SETTLE: int
 # The backends that this CPU has, the fastest first.
 BACKENDS: list[str]
 CURVES: list[str]
+HASHES: list[str]
 # The verdict and reason code for each reason number; the code of "valid" is empty.
 REASONS: list[tuple[str, str]]
 
-def frame(data: bytes, start: int, most_records: int) -> tuple[int, int, int]:
-    """The bytes, lines and records that the first `most_records` records from `start` take up."""
+def select(batch: Batch, reasons: bytes, valid: bool, before: bytes, after: bytes) -> bytes:
+    """The valid records, or all the others, each between `before` and `after`."""
+
+def inspect(options: Options, batch: Batch) -> list[dict[str, Any]]:
+    """Each signature that can be read, as a record with bytes for values and no envelope."""
 
 def parse_time(text: str) -> float:
     """Unix seconds. Raises ValueError."""
@@ -27,24 +33,47 @@ def largest_group(algorithm: str, as_published: bool = False) -> int:
     """Of a1, a2 or a3."""
 
 @final
+class Options:
+    def __new__(cls, settings: Settings, schemes: Sequence[str]) -> Options:
+        """`schemes` are those besides ECDSA. Raises ValueError for a bad map of fields."""
+
+@final
+class Framer:
+    """Cuts one input, which comes in blocks of any size, into batches."""
+
+    def __new__(cls, options: Options, format: str, first_index: int) -> Framer: ...
+    def push(self, block: bytes) -> None: ...
+    def end(self) -> None: ...
+    def cut(
+        self, most_records: int, hurry: bool
+    ) -> tuple[bytes, bytes, tuple[str, str, int, bytes]] | None:
+        """The data, spans and layout of a full batch, or in a hurry of whatever there is.
+
+        Raises OSError if framing is lost, once the records before that place have been given.
+        """
+
+@final
 class Reader:
     """Decodes and hashes records, and chooses their keys. `now` is the verifier's time."""
 
-    def __new__(
-        cls,
-        keyring: bytes | None,
-        *,
-        lenient_der: bool,
-        low_s: bool,
-        allow_digest: bool,
-        allow_sha1: bool,
-    ) -> Reader:
-        """Raises ValueError if the keyring cannot be read."""
+    def __new__(cls, options: Options, keyring: bytes | None) -> Reader:
+        """Raises ValueError, with a line or None and the cause, if the keyring cannot be read."""
 
-    def read_lines(self, data: bytes, now: float) -> Parsed: ...
-    def read_items(self, items: Sequence[bytes | dict[str, Any]], now: float) -> Parsed: ...
+    @property
+    def is_lone_key(self) -> bool:
+        """Whether the keyring is one key file, which serves every record."""
+
+    def entries(
+        self, now: float, *, with_ecdsa: bool = True
+    ) -> list[tuple[str, str, bytes, str | None, str | None, str | None]]:
+        """Each key's id, scheme, bytes (SPKI for ECDSA), curve, hash, and objection's code."""
+
+    def read_batch(self, batch: Batch, now: float) -> Parsed: ...
+    def read_items(
+        self, items: Sequence[bytes | dict[str, Any]], now: float, first_index: int, first_line: int
+    ) -> Parsed: ...
     def read_columns(
-        self, columns: Sequence[tuple[str, Sequence[object]]], now: float
+        self, columns: Sequence[tuple[str, Sequence[object]]], now: float, first_index: int
     ) -> Parsed: ...
 
 @final
@@ -54,10 +83,16 @@ class Parsed:
     def signatures(self) -> list[tuple[str, list[bytes], int | None]]:
         """Each one's curve; the key's x and y, e, r and s, big-endian; and its hint."""
 
+    def claims(self) -> list[tuple[str, bytes, bytes, bytes]]:
+        """The scheme, key, message and signature of each that is not ECDSA."""
+
     def render(
-        self, holds: bytes, file: str | None, first_index: int, first_line: int
+        self, holds: bytes, faults: Sequence[tuple[str, str] | None], file: str | None
     ) -> tuple[bytes, bytes]:
-        """From a 1 or 0 per signature, the verdict lines and each record's reason number."""
+        """The verdict lines and each record's reason number.
+
+        It takes a 1 or 0 per signature, and per claim None or a reason's code and a detail.
+        """
 
 @final
 class Counters:

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 from sigfleet import _kernel
-from sigfleet.common.batches import Batch, Place, Reply
+from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.curves import curve_named
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData, make_reader
@@ -30,14 +30,14 @@ class Judge:
 
     def judge(self, batch: Batch) -> Reply:
         started = time.perf_counter()
-        reply = self.conclude(self.reader.read_lines(batch.data, batch.now), batch.place)
+        reply = self.conclude(self.reader.read_batch(batch, batch.now), batch.file)
         with self._counting:
             self._busy_seconds += time.perf_counter() - started
         return reply
 
-    def conclude(self, parsed: _kernel.Parsed, place: Place) -> Reply:
+    def conclude(self, parsed: _kernel.Parsed, file: str | None = None) -> Reply:
         holds, groups, fallbacks = self._verify(parsed)
-        reply = Reply(*parsed.render(holds, *place))
+        reply = Reply(*parsed.render(holds, [], file))
         with self._counting:
             self._records += len(reply.reasons)
             self._batches += 1

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from sigfleet.common.batches import Batch, Place
+from sigfleet.common.batches import Batch
 from sigfleet.common.keyring import KeyringData
 from sigfleet.gateway.network import Network
 from sigfleet.gateway.packets import Reading, json_lines
@@ -33,5 +33,5 @@ class Workload:
     def of(cls, readings: Sequence[Reading]) -> Self:
         lines = json_lines(reading.record() for reading in readings)
         # No key here has validity dates, so any time will do.
-        batch = Batch.cut(lines, 0, len(readings), Place(None, 0, 1), now=0.0)
+        batch = Batch.of_lines(lines, now=0.0)
         return cls(batch, [reading.truth == "valid" for reading in readings])

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sigfleet import _kernel
 from sigfleet.cli.keygen import checked_key_id
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import STANDARD_OUTPUT, Output, refuse_overwriting
+from sigfleet.common.settings import Settings
 from sigfleet.schemes.registry import SCHEMES, scheme_named
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ _LONGEST_DEADLINE_SECONDS = 24 * 60 * 60
     "--record-bytes",
     metavar="N",
     type=click.IntRange(1, 1 << 30),
-    default=_kernel.MAX_RECORD_BYTES,
+    default=Settings.record_bytes,
     help="Refuse to make a longer record.  [default: 1 MiB, which verify takes]",
 )
 def sign(

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from sigfleet.common import messages
-from sigfleet.common.batches import Batch, Place, Reply
+from sigfleet.common.batches import Batch, Layout, Reply
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node
 from sigfleet.common.settings import Settings
@@ -14,8 +14,11 @@ ALL_BYTES = bytes(range(256))
 @pytest.mark.parametrize(
     "message",
     [
-        messages.Task(3, Batch(ALL_BYTES, 2, 2, Place("é\n.jsonl", 1 << 40, 7), 1893456000.25)),
-        messages.Task(0, Batch(b"x", 1, 1, Place(None, 0, 1), 0.0)),
+        messages.Task(
+            3,
+            Batch(ALL_BYTES, bytes(48), Layout("csv", "rows", 9, ALL_BYTES), "é\n", 1893456000.25),
+        ),
+        messages.Task(0, Batch.of_lines(b"x", 0.0)),
         messages.Result(3, Reply(ALL_BYTES, b"\0\n")),
         messages.Finish(),
         messages.Finished([Node(1, "worker", "host", 0.5, 1.5, "portable", 10)]),

@@ -26,7 +26,7 @@ SAVED = {
 def unpacked(data, cuts=()):
     edges = [0, *sorted(cuts), len(data)]
     blocks = [(data[start:end], True) for start, end in itertools.pairwise(edges)]
-    return [block for block, _ in as_utf8(blocks)]
+    return [block for block, _ in as_utf8(blocks, 200)]
 
 
 @pytest.mark.parametrize("form", SAVED)

@@ -9,7 +9,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from sigfleet.common.batches import Batch, Place
+from sigfleet.common.batches import Batch
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.settings import Settings
 from sigfleet.gateway.network import Network
@@ -122,5 +122,5 @@ def test_hints_are_right(curve):
     keyring = KeyringData("ring", lines(sensor.keyring_entry() for sensor in network.sensors))
     judge = Judge(Settings(algorithm="ecdsa-star"), keyring)
     records = lines(reading.record() for reading in network.readings(30))
-    assert judge.judge(Batch.cut(records, 0, 30, Place(None, 0, 1), 0)).reasons == bytes(30)
+    assert judge.judge(Batch.of_lines(records, 0)).reasons == bytes(30)
     assert (judge.node(0).groups, judge.node(0).fallbacks) == (1, 0)

@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from sigfleet import _kernel
+from sigfleet.common.batches import Batch
 from sigfleet.common.keyring import make_reader
 from sigfleet.common.settings import Settings
 from sigfleet.worker.reference.batch import verify_batch
@@ -28,7 +29,9 @@ each_curve = pytest.mark.parametrize("curve", ["P-192", "P-224", "P-256", "secp2
 
 
 def parsed(cases):
-    return make_reader(Settings(), None).read_lines(lines(case.record() for case in cases), 0)
+    return make_reader(Settings(), None).read_batch(
+        Batch.of_lines(lines(case.record() for case in cases), 0), 0
+    )
 
 
 @cache

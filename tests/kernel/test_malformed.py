@@ -94,12 +94,16 @@ MALFORMED = [
     ),
     (record(hash="md5"), "unknown_hash", "sha256"),
     (record(scheme="rot13"), "unknown_scheme", "ecdsa"),
+    ({"ocmf": "OCMF|{}"}, "bad_envelope", "OCMF|{payload}|{signature}"),
+    ({"jws": "eyJhbGciOiJub25lIn0.e30."}, "unknown_algorithm", "none"),
+    ({"jws": "eyJjcml0IjpbImV4cCJdfQ.e30.AA"}, "critical_header", "exp"),
 ]
 
 
 def test_every_malformed_reason_has_an_example():
+    """But for two that need another format or an option, and have tests of their own."""
     codes = {code for verdict, code in _kernel.REASONS if verdict == "malformed"}
-    assert {reason for _, reason, _ in MALFORMED} == codes
+    assert {reason for _, reason, _ in MALFORMED} == codes - {"bad_csv", "bad_counter"}
 
 
 @pytest.mark.parametrize(

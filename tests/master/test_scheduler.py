@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from sigfleet.common.batches import Batch, Place, Reply
+from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.errors import SigfleetError
 from sigfleet.master.scheduler import Deliver, Scheduler, Send
 
@@ -13,12 +13,12 @@ WORKERS = range(1, 7)
 
 
 def batch_of(records: int, first: int = 0) -> Batch:
-    data = b"".join(b"%d\n" % number for number in range(first, first + records))
-    return Batch(data, records, records, Place("file", first, first + 1), 0.0)
+    data = b"".join(b"%d\n" % number for number in range(first + records))
+    return Batch.of_lines(data, 0.0).part(first, first + records)
 
 
 def echo(batch: Batch) -> Reply:
-    first = batch.place.first_index
+    first = batch.place_of(0)[0]
     return Reply(batch.data, bytes(number % 256 for number in range(first, first + batch.records)))
 
 

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from sigfleet.common.batches import Batch, Place
+from sigfleet.common.batches import Batch
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.messages import Start
@@ -15,7 +15,7 @@ from tests.support.commands import wait_until
 from tests.support.records import Device, line
 
 OLD, NEW = Device("old"), Device("new")
-BATCH = Batch((line(OLD.named()) + line(NEW.named())) * 4, 8, 8, Place(None, 0, 1), 0.0)
+BATCH = Batch.of_lines((line(OLD.named()) + line(NEW.named())) * 4, 0.0)
 
 
 def ring_of(*devices: Device) -> KeyringData:

@@ -7,6 +7,7 @@ import os
 import pytest
 
 import sigfleet
+from sigfleet.common.settings import Settings
 from sigfleet.pipeline import intake
 from tests.support.commands import in_process_and_on_ranks, verify
 from tests.support.records import MEBIBYTE, Device, line, lines, write_lines
@@ -86,9 +87,11 @@ def test_a_block_may_end_anywhere(block_bytes, tmp_path, monkeypatch):
 
 def test_batches_are_bounded_in_records_and_in_bytes(tmp_path):
     short = write_lines(tmp_path / "short", [GOOD] * 25)
-    assert [each.records for each in intake.read_batches([str(short)], 10, 0)] == [10, 10, 5]
+    assert [
+        each.records for each in intake.read_batches([str(short)], "auto", Settings(), 10, 0)
+    ] == [10, 10, 5]
     long = write_lines(tmp_path / "long", [GOOD.ljust(MEBIBYTE)] * 60)
-    sizes = [each.records for each in intake.read_batches([str(long)], 1000, 0)]
+    sizes = [each.records for each in intake.read_batches([str(long)], "auto", Settings(), 1000, 0)]
     assert sum(sizes) == 60
     assert max(sizes) < 25
 

@@ -1,6 +1,9 @@
 //! `sigfleet._kernel`. It only converts: one call per batch, without the GIL while it works.
 //! The types are documented in `sigfleet/_kernel.pyi`.
 
+mod framing;
+mod inspecting;
+mod options;
 mod reading;
 mod replay;
 mod values;
@@ -14,10 +17,16 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 mod _kernel {
     use pyo3::prelude::*;
     use sigfleet_ecdsa::{Backend, Curve};
-    use sigfleet_records::Reason;
+    use sigfleet_records::{Hash, Reason};
 
     #[pymodule_export]
-    use super::reading::{Parsed, Reader, frame, parse_time};
+    use super::framing::{Framer, select};
+    #[pymodule_export]
+    use super::inspecting::inspect;
+    #[pymodule_export]
+    use super::options::{Options, parse_time};
+    #[pymodule_export]
+    use super::reading::{Parsed, Reader};
     #[pymodule_export]
     use super::replay::Counters;
     #[pymodule_export]
@@ -25,8 +34,6 @@ mod _kernel {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
-    #[pymodule_export]
-    const MAX_RECORD_BYTES: usize = sigfleet_records::MAX_RECORD_BYTES;
     #[pymodule_export]
     const USES_TO_EARN_TABLE: usize = sigfleet_ecdsa::USES_TO_EARN;
     #[pymodule_export]
@@ -37,6 +44,7 @@ mod _kernel {
         let reasons = Reason::ALL.iter().map(|reason| (reason.verdict(), reason.code()));
         module.add("REASONS", reasons.collect::<Vec<_>>())?;
         module.add("BACKENDS", Backend::available().map(Backend::name).collect::<Vec<_>>())?;
+        module.add("HASHES", Hash::NAMES)?;
         module.add("CURVES", Curve::ALL.map(Curve::name))
     }
 }

@@ -4,31 +4,23 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::{PyBytes, PyDict};
-use sigfleet_ecdsa::Int;
-use sigfleet_records::{self as records, Keyring, Origin, Policy, RecordFields};
+use sigfleet_ecdsa::{Curve, Int};
+use sigfleet_records::{
+    self as records, Answers, Format, Framing, Hash, Keyring, Layout, Reason, RecordFields, Span,
+    record_on, records_in,
+};
 
-use crate::values::{to_id, to_value};
+use crate::framing::Batch;
+use crate::options::Options;
+use crate::values::{to_document, to_id, to_value};
 
-#[pyfunction]
-pub fn frame(
-    py: Python<'_>,
-    data: &[u8],
-    start: usize,
-    most_records: usize,
-) -> (usize, usize, usize) {
-    let frame = py.detach(|| records::frame(data.get(start..).unwrap_or_default(), most_records));
-    (frame.bytes, frame.lines, frame.records)
-}
-
-#[pyfunction]
-pub fn parse_time(text: &str) -> PyResult<f64> {
-    records::parse_time(text).map_err(PyValueError::new_err)
-}
+type EntryTuple<'a> =
+    (&'a str, &'a str, Vec<u8>, Option<&'a str>, Option<&'a str>, Option<&'a str>);
 
 #[pyclass(frozen)]
 pub struct Reader {
     keyring: Option<Keyring>,
-    policy: Policy,
+    options: records::Options,
 }
 
 enum Item {
@@ -44,7 +36,7 @@ impl Reader {
         feed: impl FnOnce(&mut records::Reader) + Send,
     ) -> Parsed {
         py.detach(|| {
-            let mut reader = records::Reader::new(self.keyring.as_ref(), self.policy, now);
+            let mut reader = records::Reader::new(self.keyring.as_ref(), &self.options, now);
             feed(&mut reader);
             Parsed(reader.finish())
         })
@@ -54,22 +46,35 @@ impl Reader {
 #[pymethods]
 impl Reader {
     #[new]
-    #[pyo3(signature = (keyring, *, lenient_der, low_s, allow_digest, allow_sha1))]
-    fn new(
-        py: Python<'_>,
-        keyring: Option<&[u8]>,
-        lenient_der: bool,
-        low_s: bool,
-        allow_digest: bool,
-        allow_sha1: bool,
-    ) -> PyResult<Self> {
-        let keyring = py.detach(|| keyring.map(Keyring::from_json_lines).transpose());
-        let keyring = keyring.map_err(|error| PyValueError::new_err(error.to_string()))?;
-        Ok(Self { keyring, policy: Policy { lenient_der, low_s, allow_digest, allow_sha1 } })
+    fn new(py: Python<'_>, options: &Options, keyring: Option<&[u8]>) -> PyResult<Self> {
+        let options = options.0.clone();
+        let keyring = py.detach(|| keyring.map(|data| Keyring::read(data, &options)).transpose());
+        let keyring = keyring.map_err(|error| PyValueError::new_err((error.line, error.detail)))?;
+        Ok(Self { keyring, options })
     }
 
-    fn read_lines(&self, py: Python<'_>, data: &[u8], now: f64) -> Parsed {
-        self.read(py, now, |reader| reader.read_json_lines(data))
+    #[getter]
+    fn is_lone_key(&self) -> bool {
+        self.keyring.as_ref().is_some_and(Keyring::is_lone_key)
+    }
+
+    #[pyo3(signature = (now, *, with_ecdsa = true))]
+    fn entries(&self, now: f64, with_ecdsa: bool) -> Vec<EntryTuple<'_>> {
+        let entries = self.keyring.iter().flat_map(Keyring::entries);
+        let wanted = entries.filter(|entry| with_ecdsa || entry.key.curve().is_none());
+        let tuples = wanted.map(|entry| {
+            let (scheme, curve) =
+                (entry.key.scheme().name(&self.options), entry.key.curve().map(Curve::name));
+            let objection = entry.objection(now).map(Reason::code);
+            (&*entry.id, scheme, entry.key.to_bytes(), curve, entry.hash.map(Hash::name), objection)
+        });
+        tuples.collect()
+    }
+
+    fn read_batch(&self, py: Python<'_>, batch: Batch<'_>, now: f64) -> Parsed {
+        let (layout, records) =
+            (&batch.layout, records_in(batch.data.as_bytes(), batch.spans.as_bytes()));
+        self.read(py, now, |reader| reader.read(layout, records))
     }
 
     fn read_items(
@@ -77,13 +82,19 @@ impl Reader {
         py: Python<'_>,
         items: Vec<Bound<'_, PyAny>>,
         now: f64,
+        first_index: u64,
+        first_line: u64,
     ) -> PyResult<Parsed> {
         let to_item = |item: &Bound<'_, PyAny>| {
             let Ok(members) = item.cast::<PyDict>() else { return Ok(Item::Line(item.extract()?)) };
             let mut fields = Box::<RecordFields>::default();
             for (name, value) in members {
                 if let Ok(name) = name.extract::<PyBackedStr>() {
-                    let value = if name == "id" { to_id(&value) } else { to_value(&value) }?;
+                    let value = match &*name {
+                        "id" => to_id(&value),
+                        "public_key" | "jws" => to_document(&value),
+                        _ => to_value(&value),
+                    }?;
                     fields.set(&name, || value);
                 }
             }
@@ -91,11 +102,17 @@ impl Reader {
         };
         let items = items.iter().map(to_item).collect::<PyResult<Vec<_>>>()?;
         Ok(self.read(py, now, |reader| {
-            for (before, item) in (0..).zip(&items) {
+            let (layout, mut index) = (Layout::new(Format::Json, Framing::Lines), first_index);
+            for (line, item) in (first_line..).zip(&items) {
+                let span = Span { index, line };
                 match item {
-                    Item::Line(line) => reader.read_json_line(before, line),
-                    Item::Fields(fields) => reader.read_fields(before, fields),
+                    Item::Fields(fields) => reader.read_fields(span, fields),
+                    Item::Line(text) => match record_on(text, self.options.limits) {
+                        Some(record) => reader.read(&layout, [(span, record)].into_iter()),
+                        None => continue,
+                    },
                 }
+                index += 1;
             }
         }))
     }
@@ -105,6 +122,7 @@ impl Reader {
         py: Python<'_>,
         columns: Vec<(String, Vec<Bound<'_, PyAny>>)>,
         now: f64,
+        first_index: u64,
     ) -> PyResult<Parsed> {
         let mut rows = Vec::new();
         rows.resize_with(
@@ -118,11 +136,14 @@ impl Reader {
             }
         }
         Ok(self.read(py, now, |reader| {
-            (0..).zip(&rows).for_each(|(before, row)| reader.read_fields(before, row));
+            for (index, row) in (first_index..).zip(&rows) {
+                reader.read_fields(Span { index, line: index + 1 }, row);
+            }
         }))
     }
 }
 
+type ClaimTuple<'a> = (&'a str, &'a [u8], &'a [u8], &'a [u8]);
 type SignatureTuple = (&'static str, [Vec<u8>; 5], Option<u8>);
 
 #[pyclass(frozen)]
@@ -140,20 +161,34 @@ impl Parsed {
         signatures.collect()
     }
 
+    fn claims(&self) -> Vec<ClaimTuple<'_>> {
+        let claims = self.0.claims.iter();
+        claims
+            .map(|claim| (&*claim.scheme, &*claim.key, &*claim.message, &*claim.signature))
+            .collect()
+    }
+
     fn render<'py>(
         &self,
         py: Python<'py>,
         holds: &[u8],
+        faults: Vec<Option<(String, String)>>,
         file: Option<&str>,
-        first_index: u64,
-        first_line: u64,
     ) -> PyResult<(Bound<'py, PyBytes>, Vec<u8>)> {
-        if holds.len() != self.0.batch.signatures().len() {
+        if (holds.len(), faults.len()) != (self.0.batch.signatures().len(), self.0.claims.len()) {
             return Err(PyValueError::new_err("there must be one answer per signature"));
         }
         let holds: Vec<bool> = holds.iter().map(|&answer| answer == 1).collect();
+        let to_refusal = |(code, detail): (String, String)| {
+            let reason = Reason::ALL
+                .iter()
+                .find(|&&reason| reason != Reason::Valid && reason.code() == code);
+            reason.map(|reason| reason.because(detail)).ok_or_else(|| PyValueError::new_err(code))
+        };
+        let faults = faults.into_iter().map(|fault| fault.map(to_refusal).transpose());
+        let faults = faults.collect::<PyResult<Vec<_>>>()?;
         let verdicts =
-            py.detach(|| self.0.render(&holds, &Origin { file, first_index, first_line }));
+            py.detach(|| self.0.render(Answers { holds: &holds, faults: &faults }, file));
         Ok((PyBytes::new(py, &verdicts.lines), verdicts.reasons))
     }
 }

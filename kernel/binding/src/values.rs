@@ -1,7 +1,7 @@
 //! Python values as the fields of records.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyByteArray, PyBytes, PyInt, PyMemoryView, PyString};
+use pyo3::types::{PyBool, PyByteArray, PyBytes, PyDict, PyInt, PyMemoryView, PyString};
 use sigfleet_records::Value;
 
 /// A copy that can be read without the GIL.
@@ -31,4 +31,13 @@ pub fn to_id(object: &Bound<'_, PyAny>) -> PyResult<Value<'static>> {
         Value::Unusable(_) => Value::Text(object.str()?.to_string_lossy().into_owned().into()),
         value => value,
     })
+}
+
+/// A JWK or a JWS may be given parsed, since its signed parts are text within it.
+pub fn to_document(object: &Bound<'_, PyAny>) -> PyResult<Value<'static>> {
+    if !object.is_instance_of::<PyDict>() {
+        return to_value(object);
+    }
+    let json = object.py().import("json")?.call_method1("dumps", (object,));
+    json.map_or(Ok(Value::Unusable("holds what JSON cannot")), |json| to_value(&json))
 }

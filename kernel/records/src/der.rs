@@ -5,6 +5,14 @@ pub const BIT_STRING: u8 = 0x03;
 pub const OBJECT_IDENTIFIER: u8 = 0x06;
 pub const SEQUENCE: u8 = 0x30;
 
+/// One element, of fewer than 256 bytes.
+pub fn write(tag: u8, contents: &[&[u8]]) -> Vec<u8> {
+    let contents = contents.concat();
+    let length = u8::try_from(contents.len()).expect("no public key is longer");
+    let head = if length < 0x80 { &[tag, length][..] } else { &[tag, 0x81, length] };
+    [head, &contents].concat()
+}
+
 /// Reads elements in order. It takes what BER allows and firmware writes by mistake, and notes the
 /// first such `fault`, for the caller to refuse or forgive.
 pub struct Der<'a> {

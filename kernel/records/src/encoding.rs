@@ -28,6 +28,8 @@ impl<'a> Field<'a> {
 
 /// The groups of digits in hex as tools print it: with or without 0x, spaces and colons.
 fn hex_groups(text: &str) -> Option<Vec<&str>> {
+    // PostgreSQL writes bytes after a \x.
+    let text = text.strip_prefix("\\x").unwrap_or(text);
     let groups = text.split(|character: char| character == ':' || character.is_whitespace());
     let groups =
         groups.map(|group| group.strip_prefix("0x").or(group.strip_prefix("0X")).unwrap_or(group));
@@ -67,13 +69,24 @@ pub fn base64(text: &str) -> Decoded {
     bytes.map_err(|_| "is not base64")
 }
 
-/// One PEM block (RFC 7468), even if its line breaks were lost or turned into `\n`.
+pub const IS_PRIVATE: &str = "is a private key; give the public key, and keep this one secret";
+
+/// One PEM block (RFC 7468), even if its line breaks were lost or turned into `\n`. Of a chain of
+/// certificates it is the first, which is the device's own.
 fn pem(text: &str) -> Decoded {
     if text.contains("PRIVATE KEY") {
-        return Err("is a private key; give the public key, and keep this one secret");
+        return Err(IS_PRIVATE);
     }
-    match text.split("-----").collect::<Vec<_>>()[..] {
-        [_, begin, body, end, _] if begin.starts_with("BEGIN ") && end.starts_with("END ") => {
+    let parts: Vec<_> = text.split("-----").skip(1).collect();
+    let (blocks, loose) = parts.as_chunks::<4>();
+    let is_chain = blocks.iter().all(|[begin, ..]| *begin == "BEGIN CERTIFICATE");
+    match blocks {
+        [[begin, body, end, _], more @ ..]
+            if begin.starts_with("BEGIN ")
+                && end.starts_with("END ")
+                && loose.is_empty()
+                && (more.is_empty() || is_chain) =>
+        {
             base64(&body.replace("\\n", "").replace("\\r", ""))
                 .map_err(|_| "has a damaged PEM body")
         }
@@ -84,7 +97,7 @@ fn pem(text: &str) -> Decoded {
 /// Hex, else PEM, else base64.
 pub fn any(text: &str) -> Decoded {
     let may_be_hex =
-        |byte: u8| byte.is_ascii_hexdigit() || !byte.is_ascii_graphic() || b"xX:".contains(&byte);
+        |byte: u8| byte.is_ascii_hexdigit() || !byte.is_ascii_graphic() || b"xX:\\".contains(&byte);
     if let Ok(bytes) = const_hex::decode(text) {
         Ok(bytes)
     } else if let Some(groups) = text.bytes().all(may_be_hex).then(|| hex_groups(text)).flatten() {

@@ -2,23 +2,53 @@
 
 use std::borrow::Cow;
 
+use crate::field_map::FieldMap;
 use crate::json::{self, Token};
-use crate::lines::MAX_RECORD_BYTES;
 use crate::reason::{Reason, Refusal};
 
 #[derive(Clone, Debug)]
 pub enum Value<'a> {
     Text(Cow<'a, str>),
-    /// Bytes that need no decoding, from the Python API.
+    /// Bytes that need no decoding.
     Bytes(Cow<'a, [u8]>),
     /// This and the next two are JSON, as written.
     Number(Cow<'a, str>),
-    Object(&'a str),
-    Other(&'a str),
+    Object(Cow<'a, str>),
+    Other(Cow<'a, str>),
     /// Counts as absent.
     Null,
     /// A value that no field takes, and why.
     Unusable(&'static str),
+}
+
+impl Value<'_> {
+    pub(crate) fn to_owned(&self) -> Value<'static> {
+        let owned = |text: &str| Cow::Owned(text.to_owned());
+        match self {
+            Self::Text(text) => Value::Text(owned(text)),
+            Self::Bytes(bytes) => Value::Bytes(bytes.to_vec().into()),
+            Self::Number(json) => Value::Number(owned(json)),
+            Self::Object(json) => Value::Object(owned(json)),
+            Self::Other(json) => Value::Other(owned(json)),
+            Self::Null => Value::Null,
+            Self::Unusable(why) => Value::Unusable(why),
+        }
+    }
+}
+
+impl<'a> From<Token<'a>> for Value<'a> {
+    #[inline]
+    fn from(token: Token<'a>) -> Self {
+        match token {
+            Token::String(quoted) => {
+                quoted.unescape().map_or(Self::Unusable("has half a surrogate pair"), Self::Text)
+            }
+            Token::Number(json) => Self::Number(json.into()),
+            Token::Object(json) => Self::Object(json.into()),
+            Token::Other(json) => Self::Other(json.into()),
+            Token::Null => Self::Null,
+        }
+    }
 }
 
 /// A field that is present.
@@ -42,6 +72,24 @@ impl<'a> Field<'a> {
             Value::Text(text) | Value::Number(text) => Ok(text),
             _ => Err(self.must_be("text or a number")),
         }
+    }
+
+    pub fn object(self) -> Result<&'a str, Refusal> {
+        match self.value {
+            Value::Object(json) => Ok(json),
+            _ => Err(self.must_be("a JSON object")),
+        }
+    }
+
+    pub fn items(self, nesting: usize) -> Result<Vec<Value<'a>>, Refusal> {
+        let mut items = Vec::new();
+        match self.value {
+            Value::Other(json) if json.starts_with('[') => {
+                json::read_array(json.as_bytes(), nesting, |token| items.push(token.into()))?;
+            }
+            _ => return Err(self.must_be("a JSON array")),
+        }
+        Ok(items)
     }
 
     pub fn must_be(self, what: &str) -> Refusal {
@@ -69,6 +117,8 @@ impl<'a> Field<'a> {
 /// The names of one kind of `Fields`.
 pub trait Schema {
     const NAMES: &[&str];
+    /// Those that hold what was signed, and so may well be empty.
+    const CONTENTS: &[&str] = &[];
 
     fn position(name: &str) -> Option<usize> {
         Self::NAMES.iter().position(|known| *known == name)
@@ -99,22 +149,43 @@ impl<'a, S: Schema, const N: usize> Fields<'a, S, N> {
         }
     }
 
-    pub(crate) fn read_json(&mut self, line: &'a [u8]) -> Result<(), Refusal> {
-        if line.len() > MAX_RECORD_BYTES {
-            let detail = format!("the line is longer than {MAX_RECORD_BYTES} bytes");
-            return Err(Reason::TooLong.because(detail));
-        }
-        json::read_object(line, |name, token| {
-            self.set(&name.unescape().unwrap_or_default(), || match token {
-                Token::String(quoted) => quoted
-                    .unescape()
-                    .map_or(Value::Unusable("has half a surrogate pair"), Value::Text),
-                Token::Number(text) => Value::Number(text.into()),
-                Token::Object(text) => Value::Object(text),
-                Token::Other(text) => Value::Other(text),
-                Token::Null => Value::Null,
-            });
+    pub(crate) fn replace(&mut self, name: &str, value: Value<'a>) {
+        self.values[S::position(name).expect("the name is the schema's")] = Some(value);
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        S::position(name).is_some_and(|at| !matches!(self.values[at], None | Some(Value::Null)))
+    }
+
+    /// Adds the members of a JSON object.
+    pub(crate) fn read_json(&mut self, json: &'a [u8], nesting: usize) -> Result<(), Refusal> {
+        json::read_object(json, nesting, |name, token| {
+            self.set(&name.unescape().unwrap_or_default(), || token.into());
         })
+    }
+
+    pub(crate) fn read_mapped_json(
+        &mut self,
+        json: &'a [u8],
+        map: &FieldMap,
+        nesting: usize,
+    ) -> Result<(), Refusal> {
+        if map.is_empty() {
+            return self.read_json(json, nesting);
+        }
+        json::read_object(json, nesting, |name, token| {
+            let name = name.unescape().unwrap_or_default();
+            for source in map.sources::<S>(|known| known == name) {
+                source.fill(self, token.into(), nesting);
+            }
+        })
+    }
+
+    /// The members of a JSON object, none of them repeated.
+    pub(crate) fn of_json(json: &'a [u8], nesting: usize) -> Result<Self, Refusal> {
+        let mut fields = Self::default();
+        fields.read_json(json, nesting)?;
+        fields.refuse_repeats().map(|()| fields)
     }
 
     /// Two parsers may read a repeated field differently, so neither value can be trusted.
@@ -125,14 +196,14 @@ impl<'a, S: Schema, const N: usize> Fields<'a, S, N> {
     }
 
     /// All fields, in the order of the schema's names. Null is absent, and so is empty text,
-    /// except in a message, which may well be empty.
+    /// except in what was signed.
     #[inline]
     pub(crate) fn all(&self) -> [Option<Field<'_>>; N] {
         std::array::from_fn(|position| {
             let name = S::NAMES[position];
             match self.values[position].as_ref()? {
                 Value::Null => None,
-                Value::Text(text) if text.is_empty() && !name.starts_with("message") => None,
+                Value::Text(text) if text.is_empty() && !S::CONTENTS.contains(&name) => None,
                 value => Some(Field { name, value }),
             }
         })
@@ -141,4 +212,13 @@ impl<'a, S: Schema, const N: usize> Fields<'a, S, N> {
 
 pub fn missing(what: &str) -> Refusal {
     Reason::MissingField.because(format!("there is no {what}"))
+}
+
+/// Whether two names are one but for case and spacing, as "Key ID" and "key_id" are.
+pub fn loosely_equal(one: &str, other: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        let is_spacing = |letter: &char| letter.is_whitespace() || matches!(letter, '-' | '_');
+        name.chars().filter(move |letter| !is_spacing(letter)).flat_map(char::to_lowercase)
+    }
+    one == other || letters(one).eq(letters(other))
 }

@@ -31,7 +31,7 @@ macro_rules! hashes {
 
         impl Hash {
             const ALL: &[Self] = &[$(Self::$variant,)*];
-            const NAMES: &[&str] = &[$($name,)*];
+            pub const NAMES: &[&str] = &[$($name,)*];
 
             pub fn length(self) -> usize {
                 match self {
@@ -68,13 +68,14 @@ impl Hash {
     }
 
     /// Takes the standards' spellings too, such as SHA-256 and SHA-512/256.
-    pub fn read(field: Field) -> Result<Self, Refusal> {
+    pub fn from_name(name: &str) -> Option<Self> {
         fn letters(name: &str) -> impl Iterator<Item = u8> {
             name.bytes().filter(|byte| !b"-_/".contains(byte)).map(|byte| byte.to_ascii_lowercase())
         }
-        let named = |name: &str| {
-            Self::ALL.iter().copied().find(|hash| letters(hash.name()).eq(letters(name)))
-        };
-        field.choice(named, Reason::UnknownHash, Self::NAMES)
+        Self::ALL.iter().copied().find(|hash| letters(hash.name()).eq(letters(name)))
+    }
+
+    pub fn read(field: Field) -> Result<Self, Refusal> {
+        field.choice(Self::from_name, Reason::UnknownHash, Self::NAMES)
     }
 }

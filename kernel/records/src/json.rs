@@ -1,11 +1,9 @@
-//! Reads one JSON object (RFC 8259) without building a tree. Unlike a general parser it keeps
+//! Reads JSON (RFC 8259) without building a tree. Unlike a general parser it keeps
 //! nested values as the very bytes that were signed, and shows repeated names.
 
 use std::borrow::Cow;
 
 use crate::reason::{Reason, Refusal};
-
-const MAX_DEPTH: usize = 64;
 
 /// A JSON value, checked but as written.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -91,30 +89,58 @@ pub fn plain_length(bytes: &[u8]) -> usize {
         + tail.iter().take_while(|&&byte| byte >= b' ' && !b"\"\\".contains(&byte)).count()
 }
 
-/// Hands `take` the name and value of each member of the object that `line` must be.
+/// Hands `take` the name and value of each member of the object that `json` must be.
 pub fn read_object<'a>(
-    line: &'a [u8],
+    json: &'a [u8],
+    nesting: usize,
     mut take: impl FnMut(Quoted<'a>, Token<'a>),
 ) -> Result<(), Refusal> {
-    let text = std::str::from_utf8(line).map_err(|error| {
-        Reason::BadJson.because(format!("byte {} is not UTF-8 text", error.valid_up_to() + 1))
-    })?;
-    let mut scanner = Scanner { text, at: 0 };
-    scanner.skip_space();
-    if scanner.peek() != Some(b'{') {
-        return Err(scanner.expected("a JSON object, one per line,"));
-    }
+    let mut scanner = Scanner::opening(json, nesting, b'{', "a JSON object, one per line,")?;
     scanner.object(1, &mut take)?;
-    scanner.skip_space();
-    scanner.peek().map_or(Ok(()), |_| Err(scanner.expected("the end of the line")))
+    scanner.finish()
+}
+
+/// The same for the object that `json` starts with, whatever follows it.
+pub fn read_first_object<'a>(
+    json: &'a [u8],
+    nesting: usize,
+    mut take: impl FnMut(Quoted<'a>, Token<'a>),
+) -> Result<(), Refusal> {
+    Scanner::opening(json, nesting, b'{', "a JSON object")?.object(1, &mut take)
+}
+
+/// Hands `take` each item of the array that `json` must be.
+pub fn read_array<'a>(
+    json: &'a [u8],
+    nesting: usize,
+    mut take: impl FnMut(Token<'a>),
+) -> Result<(), Refusal> {
+    let mut scanner = Scanner::opening(json, nesting, b'[', "a JSON array")?;
+    scanner.list(1, b']', |scanner| scanner.value(1).map(&mut take))?;
+    scanner.finish()
 }
 
 struct Scanner<'a> {
     text: &'a str,
     at: usize,
+    nesting: usize,
 }
 
 impl<'a> Scanner<'a> {
+    fn opening(json: &'a [u8], nesting: usize, bracket: u8, what: &str) -> Result<Self, Refusal> {
+        let text = std::str::from_utf8(json).map_err(|error| {
+            Reason::BadJson.because(format!("byte {} is not UTF-8 text", error.valid_up_to() + 1))
+        })?;
+        let mut scanner = Self { text, at: 0, nesting };
+        scanner.skip_space();
+        if scanner.peek() == Some(bracket) { Ok(scanner) } else { Err(scanner.expected(what)) }
+    }
+
+    fn finish(&mut self) -> Result<(), Refusal> {
+        self.skip_space();
+        self.peek().map_or(Ok(()), |_| Err(self.expected("the end of the line")))
+    }
+
     fn peek(&self) -> Option<u8> {
         self.text.as_bytes().get(self.at).copied()
     }
@@ -193,8 +219,9 @@ impl<'a> Scanner<'a> {
         close: u8,
         mut item: impl FnMut(&mut Self) -> Result<(), Refusal>,
     ) -> Result<(), Refusal> {
-        if depth > MAX_DEPTH {
-            return Err(Reason::TooDeep.because(format!("nested more than {MAX_DEPTH} deep")));
+        if depth > self.nesting {
+            let detail = format!("nested more than {} deep (--max-nesting)", self.nesting);
+            return Err(Reason::TooDeep.because(detail));
         }
         self.at += 1;
         self.skip_space();

@@ -1,15 +1,26 @@
 //! From the bytes of records to a packed batch of signatures, and from its outcome to verdicts.
 //!
-//! `lines` frames, `json` and `fields` find the fields, `record` decodes them, `trust` chooses the
-//! keys, `reader` packs the batch, and `render` writes one verdict per record.
+//! `framing` finds the records and `extraction` their fields, through `json`, `csv` or `envelopes`.
+//! `record` decodes the fields, `trust` chooses the keys, `reader` packs the batch, and `render`
+//! writes one verdict per record.
 
+mod columns;
+mod counter;
+mod csv;
 mod der;
 mod encoding;
+mod envelopes;
+mod extraction;
+mod field_map;
 mod fields;
+mod framing;
 mod hash;
 mod json;
+mod jwk;
 mod keyring;
-mod lines;
+mod options;
+mod parsed;
+mod path;
 mod public_key;
 mod reader;
 mod reason;
@@ -20,13 +31,21 @@ mod signature;
 mod time;
 mod trust;
 
+pub use extraction::Extractor;
+pub use field_map::FieldMap;
 pub use fields::Value;
+pub use framing::{
+    Format, Framer, Framing, FramingLost, Layout, Span, Subject, record_on, records_in,
+};
+pub use hash::Hash;
 pub use keyring::{Keyring, KeyringError};
-pub use lines::{Frame, MAX_RECORD_BYTES, frame};
-pub use reader::{Parsed, Reader};
-pub use reason::Reason;
-pub use record::RecordFields;
-pub use render::{Origin, Verdicts};
+pub use options::{Limits, Options};
+pub use parsed::{Answers, Parsed};
+pub use reader::Reader;
+pub use reason::{Reason, Refusal};
+pub use record::{Content, RecordFields, Signed, decode};
+pub use render::Verdicts;
 pub use replay::{Counters, Window};
+pub use signature::Encoded;
 pub use time::parse_time;
 pub use trust::Policy;

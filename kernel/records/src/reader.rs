@@ -1,47 +1,29 @@
-//! Packs records into a batch of signatures, and remembers what each outcome will mean.
+//! Packs records into a batch of signatures, each under every key that may have made it.
 
 use std::ops::Range;
 
 use foldhash::HashMap;
-use sigfleet_ecdsa::{Batch, Curve, PublicKey};
+use sigfleet_ecdsa::Curve;
 
+use crate::extraction::Extractor;
 use crate::fields::Value;
+use crate::framing::{Layout, Span};
 use crate::keyring::Keyring;
+use crate::options::Options;
+use crate::parsed::{Check, Claim, Meaning, Parsed, Pending};
+use crate::public_key::{self, Key};
 use crate::reason::{Reason, Refusal};
-use crate::record::{Record, RecordFields};
-use crate::trust::{Candidate, Policy, Trust};
-use crate::{lines, public_key, render};
+use crate::record::{self, Content, RecordFields, Scheme, Signed, Signer};
+use crate::signature::Encoded;
+use crate::trust::{Candidate, Trust};
+use crate::{counter, render};
 
-/// What it means if one signature of the batch holds.
-pub struct Meaning {
-    pub reason: Reason,
-    pub needed_lenience: bool,
-    /// In place of `Pending::names`, if the keyring lists this key under another id.
-    pub names: Option<Range<usize>>,
-}
-
-pub struct Pending {
-    pub lines_before: u64,
-    /// Its rendered `id` and `key_id`, in `Parsed::names`.
-    pub names: Range<usize>,
-    /// Its signatures in the batch, one per key to try.
-    pub signatures: Result<Range<usize>, Box<Refusal>>,
-}
-
-/// Records that wait for their signatures to be verified.
-#[derive(Default)]
-pub struct Parsed {
-    pub batch: Batch,
-    pub(crate) meanings: Vec<Meaning>,
-    pub(crate) records: Vec<Pending>,
-    pub(crate) names: Vec<u8>,
-}
-
-/// The readings of keys that records carry, by their bytes and stated curve. Devices repeat their
-/// keys, and a compressed one costs a square root.
-type KeyMemo = HashMap<(Vec<u8>, Option<Curve>), Result<Vec<PublicKey>, Refusal>>;
+/// The readings of keys that records carry, by their bytes, scheme and stated curve. Devices repeat
+/// their keys, and a compressed one costs a square root.
+type KeyMemo = HashMap<(Vec<u8>, Scheme, Option<Curve>), Result<Vec<Key>, Refusal>>;
 
 pub struct Reader<'a> {
+    options: &'a Options,
     trust: Trust<'a>,
     key_memo: KeyMemo,
     parsed: Parsed,
@@ -49,65 +31,116 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// `now` is the verifier's time, in Unix seconds.
-    pub fn new(keyring: Option<&'a Keyring>, policy: Policy, now: f64) -> Self {
+    pub fn new(keyring: Option<&'a Keyring>, options: &'a Options, now: f64) -> Self {
         Self {
-            trust: Trust { keyring, policy, now },
+            options,
+            trust: Trust { keyring, policy: options.policy, now },
             key_memo: KeyMemo::default(),
             parsed: Parsed::default(),
         }
     }
 
-    pub fn read_json_lines(&mut self, data: &[u8]) {
-        self.parsed.batch.reserve(lines::frame(data, usize::MAX).records);
-        for (lines_before, line) in lines::records(data) {
-            self.read_json(lines_before, line);
-        }
-    }
-
-    /// Reads one record, unless `line` is blank.
-    pub fn read_json_line(&mut self, lines_before: u64, line: &[u8]) {
-        if let Some(record) = lines::record_on(line) {
-            self.read_json(lines_before, record);
-        }
-    }
-
-    fn read_json(&mut self, lines_before: u64, json: &[u8]) {
-        let mut fields = RecordFields::default();
-        match fields.read_json(json) {
-            Ok(()) => self.read_fields(lines_before, &fields),
-            Err(refusal) => {
-                let signatures = Err(refusal.into());
-                self.parsed.records.push(Pending { lines_before, names: 0..0, signatures });
+    pub fn read<'r>(&mut self, layout: &Layout, records: impl Iterator<Item = (Span, &'r [u8])>) {
+        let extractor = Extractor::new(layout, self.options);
+        self.parsed.batch.reserve(records.size_hint().0);
+        for (span, record) in records {
+            let mut fields = RecordFields::default();
+            match extractor.extract(record, &mut fields) {
+                Ok(()) => self.read_fields(span, &fields),
+                Err(refusal) => {
+                    self.parsed.records.push(Pending {
+                        span,
+                        names: 0..0,
+                        meanings: Err(refusal.into()),
+                    });
+                }
             }
         }
     }
 
-    pub fn read_fields(&mut self, lines_before: u64, fields: &RecordFields) {
-        let Self { trust, key_memo, parsed } = self;
+    /// A record with several signatures is named after the first that can be tried, and refused
+    /// only if none can.
+    pub fn read_fields(&mut self, span: Span, fields: &RecordFields) {
         let [id, key_id, ..] = fields.all();
-        let (id, mut key_id) = (id.map(|id| id.value), key_id.and_then(|field| field.label().ok()));
-        let signatures = Record::decode(fields).and_then(|record| {
-            let candidates = trust.candidates(&record, carried_key(&record, key_memo)?)?;
-            key_id = candidates[0].id.or(key_id);
-            parsed.push_signatures(&record, id, &candidates, trust.policy)
+        let id = id.map(|id| id.value);
+        let start = self.parsed.meanings.len();
+        let mut first: Option<(Range<usize>, Result<(), Refusal>)> = None;
+        let decoded = record::decode(fields, self.options, |signed| {
+            let is_first = self.parsed.meanings.len() == start;
+            let (names, tried) = match signed {
+                Ok(signed) => self.push_signed(&signed, id, is_first),
+                Err(refusal) => (self.parsed.push_names(id, None), Err(refusal)),
+            };
+            if first.as_ref().is_none_or(|(_, before)| interest(&tried) > interest(before)) {
+                first = Some((names, tried));
+            }
         });
-        let (names, signatures) = (parsed.push_names(id, key_id), signatures.map_err(Box::new));
-        parsed.records.push(Pending { lines_before, names, signatures });
+        let (names, tried) = first.unwrap_or_else(|| {
+            (self.parsed.push_names(id, key_id.and_then(|field| field.label().ok())), decoded)
+        });
+        let meanings = tried.map(|()| start..self.parsed.meanings.len()).map_err(Box::new);
+        self.parsed.records.push(Pending { span, names, meanings });
     }
 
     pub fn finish(self) -> Parsed {
         self.parsed
     }
+
+    /// Gives the names for the verdict, and whether any key can be tried.
+    fn push_signed(
+        &mut self,
+        signed: &Signed,
+        id: Option<&Value>,
+        is_first: bool,
+    ) -> (Range<usize>, Result<(), Refusal>) {
+        let Self { options, trust, key_memo, parsed } = self;
+        let carried = carried_key(&signed.signer, key_memo);
+        let candidates = carried.and_then(|carried| trust.candidates(signed, carried));
+        let key_id = candidates.as_ref().ok().and_then(|candidates| candidates[0].id);
+        let names = parsed.push_names(id, key_id.or(signed.signer.key_id.as_deref()));
+        let tried = candidates.and_then(|candidates| {
+            candidates[0].objection.map_or(Ok(()), |reason| Err(Refusal::from(reason)))?;
+            let counter = options
+                .counter
+                .as_ref()
+                .map(|name| counter::read(signed, name, options.limits.nesting))
+                .transpose()?;
+            // Keys out of force are tried too, after those in force, to tell a retired key from a forger.
+            let mut tried = None;
+            for (place, candidate) in candidates.iter().enumerate() {
+                match parsed.push_check(signed, candidate, options) {
+                    Ok(meaning) => {
+                        let is_renamed = !is_first || place > 0 && candidate.id != key_id;
+                        let signer = candidate.id.or(signed.signer.key_id.as_deref());
+                        let names = is_renamed.then(|| parsed.push_names(id, signer));
+                        parsed.meanings.push(Meaning { names, counter, ..meaning });
+                        tried = Some(Ok(()));
+                    }
+                    Err(refusal) => _ = tried.get_or_insert(Err(refusal)),
+                }
+            }
+            tried.expect("there is a candidate")
+        });
+        (names, tried)
+    }
 }
 
-fn carried_key<'a>(
-    record: &Record,
-    memo: &'a mut KeyMemo,
-) -> Result<Option<&'a [PublicKey]>, Refusal> {
-    let Some(bytes) = &record.public_key else { return Ok(None) };
+/// Of a record's signatures, one in RSA or by a stranger says less than one by a revoked key.
+fn interest(tried: &Result<(), Refusal>) -> u8 {
+    match tried.as_ref().map_err(|refusal| refusal.reason) {
+        Err(Reason::UnknownAlgorithm) => 0,
+        Err(Reason::UnknownKey) => 1,
+        Err(_) => 2,
+        Ok(()) => 3,
+    }
+}
+
+fn carried_key<'a>(signer: &Signer, memo: &'a mut KeyMemo) -> Result<Option<&'a [Key]>, Refusal> {
+    let Some(bytes) = &signer.public_key else { return Ok(None) };
+    let scheme = signer.scheme.unwrap_or(Scheme::Ecdsa);
     let readings = memo
-        .entry((bytes.to_vec(), record.curve))
-        .or_insert_with(|| public_key::readings(bytes, record.curve));
+        .entry((bytes.to_vec(), scheme, signer.curve))
+        .or_insert_with(|| public_key::readings(bytes, scheme, signer.curve));
     readings.as_deref().map(Some).map_err(Refusal::clone)
 }
 
@@ -118,46 +151,42 @@ impl Parsed {
         start..self.names.len()
     }
 
-    /// Keys out of force are tried too, after those in force, to tell a retired key from a forger.
-    fn push_signatures(
+    fn push_check(
         &mut self,
-        record: &Record,
-        id: Option<&Value>,
-        candidates: &[Candidate],
-        policy: Policy,
-    ) -> Result<Range<usize>, Refusal> {
-        if let Some(objection) = candidates[0].objection {
-            return Err(objection.into());
-        }
-        let start = self.meanings.len();
-        let mut first_refusal = None;
-        for (place, candidate) in candidates.iter().enumerate() {
-            match self.push_signature(record, candidate, policy) {
-                Ok(meaning) => {
-                    let is_renamed = place > 0 && candidate.id != candidates[0].id;
-                    let names = is_renamed.then(|| self.push_names(id, candidate.id));
-                    self.meanings.push(Meaning { names, ..meaning });
-                }
-                Err(refusal) => _ = first_refusal.get_or_insert(refusal),
-            }
-        }
-        let pushed = start..self.meanings.len();
-        first_refusal.filter(|_| pushed.is_empty()).map_or(Ok(pushed), Err)
-    }
-
-    fn push_signature(
-        &mut self,
-        record: &Record,
+        signed: &Signed,
         candidate: &Candidate,
-        policy: Policy,
+        options: &Options,
     ) -> Result<Meaning, Refusal> {
-        let curve = candidate.key.curve();
-        let signature = record.signature.decode(curve, policy.lenient_der)?;
-        let digest = record.content.digest(candidate.hash)?;
-        self.batch.push(candidate.key, digest.bytes(), signature.r, signature.s, record.hint);
-        let is_refused_s = policy.low_s && signature.s > curve.params().n.shr_vartime(1);
+        let (check, needed_lenience, is_refused_s) = match candidate.key {
+            Key::Ecdsa(key) => {
+                let signature = signed.signature.decode(key.curve(), options.policy.lenient_der)?;
+                let digest = signed.content.digest(candidate.hash)?;
+                let check = Check::InBatch(self.batch.signatures().len());
+                self.batch.push(key, digest.bytes(), signature.r, signature.s, signed.hint);
+                let is_refused_s =
+                    options.policy.low_s && signature.s > key.curve().params().n.shr_vartime(1);
+                (check, signature.needed_lenience, is_refused_s)
+            }
+            Key::Other { bytes, .. } => {
+                let scheme = candidate.key.scheme().name(options).to_owned();
+                let (Content::Message(message), Encoded::Whole(signature)) =
+                    (&signed.content, &signed.signature)
+                else {
+                    return Err(Reason::BadField.because(format!(
+                        "{scheme} takes a message and a signature, not digest_hex, r or s"
+                    )));
+                };
+                self.claims.push(Claim {
+                    scheme,
+                    key: bytes.clone(),
+                    message: message.to_vec(),
+                    signature: signature.to_vec(),
+                });
+                (Check::InClaims(self.claims.len() - 1), false, false)
+            }
+        };
         let reason =
             candidate.objection.unwrap_or(if is_refused_s { Reason::HighS } else { Reason::Valid });
-        Ok(Meaning { reason, needed_lenience: signature.needed_lenience, names: None })
+        Ok(Meaning { check, reason, needed_lenience, counter: None, names: None })
     }
 }

@@ -49,13 +49,13 @@ reasons! {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
     pub reason: Reason,
-    /// The cause in words; only a malformed record has one.
+    /// The cause in words, where the reason does not say it all.
     pub detail: String,
 }
 
 impl Reason {
     #[cold]
-    pub(crate) fn because(self, detail: impl Into<String>) -> Refusal {
+    pub fn because(self, detail: impl Into<String>) -> Refusal {
         Refusal { reason: self, detail: detail.into() }
     }
 }

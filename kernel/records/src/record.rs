@@ -4,37 +4,72 @@ use std::borrow::Cow;
 
 use sigfleet_ecdsa::Curve;
 
-use crate::encoding;
 use crate::fields::{Field, Fields, Schema, Value, missing};
 use crate::hash::{Digest, Hash};
-use crate::public_key::read_curve;
+use crate::options::Options;
+use crate::public_key::{self, read_curve};
 use crate::reason::{Reason, Refusal};
 use crate::signature::Encoded;
+use crate::{encoding, envelopes};
 
 pub struct RecordSchema;
 
 impl Schema for RecordSchema {
+    #[rustfmt::skip]
     const NAMES: &[&str] = &[
-        "id",
-        "key_id",
-        "message",
-        "signature",
-        "public_key",
-        "curve",
-        "hash",
-        "scheme",
-        "message_hex",
-        "message_b64",
-        "digest_hex",
-        "r",
-        "s",
-        "recovery_id",
+        "id", "key_id", "message", "signature", "public_key", "curve", "hash", "scheme",
+        "message_hex", "message_b64", "digest_hex", "r", "s", "recovery_id", "ocmf", "jws", "cose",
     ];
+    const CONTENTS: &[&str] =
+        &["message", "message_hex", "message_b64", "digest_hex", "ocmf", "jws", "cose"];
 }
 
-pub type RecordFields<'a> = Fields<'a, RecordSchema, 14>;
+pub type RecordFields<'a> = Fields<'a, RecordSchema, 17>;
+
+/// The fields that hold a payload and its signatures in a format of their own.
+pub const ENVELOPES: &[&str] = &["ocmf", "jws", "cose"];
+/// Fields of which a record may have only one.
+pub const ALTERNATIVES: &[&[&str]] = &[
+    &["message", "message_hex", "message_b64", "digest_hex"],
+    &["signature", "r", "ocmf", "jws", "cose"],
+    &["signature", "s", "ocmf", "jws", "cose"],
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scheme {
+    Ecdsa,
+    /// Its place in `Options::schemes`.
+    Other(usize),
+}
+
+impl Scheme {
+    pub fn name(self, options: &Options) -> &str {
+        if let Self::Other(place) = self { &options.schemes[place] } else { "ecdsa" }
+    }
+
+    pub(crate) fn read(field: Field, options: &Options) -> Result<Self, Refusal> {
+        let all = [Self::Ecdsa].into_iter().chain((0..options.schemes.len()).map(Self::Other));
+        let names: Vec<_> = all.clone().map(|scheme| scheme.name(options)).collect();
+        let named =
+            |name: &str| all.clone().find(|scheme| scheme.name(options).eq_ignore_ascii_case(name));
+        field.choice(named, Reason::UnknownScheme, &names)
+    }
+
+    /// The `curve` and `hash` fields. Keys of other schemes describe themselves.
+    pub(crate) fn read_parameters(
+        self,
+        curve: Option<Field>,
+        hash: Option<Field>,
+    ) -> Result<(Option<Curve>, Option<Hash>), Refusal> {
+        if self != Self::Ecdsa {
+            return Ok((None, None));
+        }
+        Ok((curve.map(read_curve).transpose()?, hash.map(Hash::read).transpose()?))
+    }
+}
 
 /// What was signed.
+#[derive(Clone)]
 pub enum Content<'a> {
     Message(Cow<'a, [u8]>),
     Digest(Cow<'a, [u8]>),
@@ -55,39 +90,65 @@ impl Content<'_> {
     }
 }
 
-pub struct Record<'a> {
-    pub key_id: Option<&'a str>,
+/// What a record says of its key.
+#[derive(Clone, Default)]
+pub struct Signer<'a> {
+    pub key_id: Option<Cow<'a, str>>,
     pub public_key: Option<Cow<'a, [u8]>>,
+    pub scheme: Option<Scheme>,
     pub curve: Option<Curve>,
     pub hash: Option<Hash>,
+}
+
+/// One signature of a record.
+#[derive(Clone)]
+pub struct Signed<'a> {
+    pub signer: Signer<'a>,
     pub content: Content<'a>,
+    /// The device's own data, where what was signed wraps it.
+    pub payload: Option<Cow<'a, [u8]>>,
     pub signature: Encoded<'a>,
     pub hint: Option<u8>,
 }
 
-impl<'a> Record<'a> {
-    pub fn decode(fields: &'a RecordFields) -> Result<Self, Refusal> {
-        fields.refuse_repeats()?;
-        #[rustfmt::skip]
-        let [
-            _id, key_id, message, signature, public_key, curve, hash, scheme,
-            message_hex, message_b64, digest_hex, r, s, recovery_id,
-        ] = fields.all();
-        scheme.map(read_scheme).transpose()?;
-        let record = Self {
-            key_id: key_id.map(Field::label).transpose()?,
-            public_key: public_key.map(read_key_bytes).transpose()?,
-            curve: curve.map(read_curve).transpose()?,
-            hash: hash.map(Hash::read).transpose()?,
-            content: read_content([message, message_hex, message_b64, digest_hex])?,
-            signature: read_signature(signature, r, s)?,
-            hint: recovery_id.and_then(read_hint),
-        };
-        if key_id.is_none() && public_key.is_none() {
-            return Err(missing("key_id or public_key"));
-        }
-        Ok(record)
+/// Hands `take` each signature of a record, or why that one cannot be read: at least one, unless
+/// the whole record is refused.
+#[inline]
+pub fn decode<'a>(
+    fields: &'a RecordFields,
+    options: &Options,
+    mut take: impl FnMut(Result<Signed<'a>, Refusal>),
+) -> Result<(), Refusal> {
+    fields.refuse_repeats()?;
+    #[rustfmt::skip]
+    let [
+        _id, key_id, message, signature, public_key, curve, hash, scheme,
+        message_hex, message_b64, digest_hex, r, s, recovery_id, ocmf, jws, cose,
+    ] = fields.all();
+    let scheme = scheme.map(|field| Scheme::read(field, options)).transpose()?;
+    let (curve, hash) = scheme.unwrap_or(Scheme::Ecdsa).read_parameters(curve, hash)?;
+    let key_id = key_id.map(Field::label).transpose()?.map(Cow::Borrowed);
+    let public_key = public_key.map(public_key::read_bytes).transpose()?;
+    let signer = Signer { key_id, public_key, scheme, curve, hash };
+    let content = only_one([message, message_hex, message_b64, digest_hex])?;
+    let content = content.map(read_content).transpose()?;
+
+    // Beside a signature, a field of such a name is somebody else's.
+    if signature.or(r).or(s).is_none()
+        && let Some(envelope) = only_one([ocmf, jws, cose])?
+    {
+        envelopes::open(envelope, &signer, content, options.limits)?.into_iter().for_each(take);
+        return Ok(());
     }
+    take(Ok(Signed {
+        signer,
+        content: content
+            .ok_or_else(|| missing("message, message_hex, message_b64 or digest_hex"))?,
+        payload: None,
+        signature: read_signature(signature, r, s)?,
+        hint: recovery_id.and_then(read_hint),
+    }));
+    Ok(())
 }
 
 /// A hint never changes a verdict, so one that cannot be read is no hint.
@@ -95,33 +156,19 @@ fn read_hint(field: Field) -> Option<u8> {
     field.label().ok()?.trim().parse().ok().filter(|&hint| hint < 4)
 }
 
-pub fn read_scheme(field: Field) -> Result<(), Refusal> {
-    let is_ecdsa = |name: &str| name.eq_ignore_ascii_case("ecdsa").then_some(());
-    field.choice(is_ecdsa, Reason::UnknownScheme, &["ecdsa"])
-}
-
-pub fn read_key_bytes(field: Field<'_>) -> Result<Cow<'_, [u8]>, Refusal> {
-    // Python's libraries and files give PEM as bytes, though it is text.
-    if let Value::Bytes(bytes) = field.value
-        && bytes.trim_ascii_start().starts_with(b"-----BEGIN")
-    {
-        let text = Value::Text(String::from_utf8_lossy(bytes));
-        return Ok(read_key_bytes(Field { value: &text, ..field })?.into_owned().into());
-    }
-    field.bytes(encoding::any, Reason::BadKey)
-}
-
 fn conflict(one: Field, other: Field) -> Refusal {
     Reason::ConflictingFields.because(format!("give {} or {}, not both", one.name, other.name))
 }
 
-fn read_content(alternatives: [Option<Field<'_>>; 4]) -> Result<Content<'_>, Refusal> {
+fn only_one<const N: usize>(alternatives: [Option<Field>; N]) -> Result<Option<Field>, Refusal> {
     let mut present = alternatives.into_iter().flatten();
-    let field =
-        present.next().ok_or_else(|| missing("message, message_hex, message_b64 or digest_hex"))?;
-    if let Some(other) = present.next() {
-        return Err(conflict(field, other));
+    match (present.next(), present.next()) {
+        (Some(one), Some(other)) => Err(conflict(one, other)),
+        (one, _) => Ok(one),
     }
+}
+
+fn read_content(field: Field<'_>) -> Result<Content<'_>, Refusal> {
     Ok(match (field.name, field.value) {
         ("message", Value::Text(text)) => Content::Message(text.as_bytes().into()),
         ("message", Value::Object(json)) => Content::Message(json.as_bytes().into()),

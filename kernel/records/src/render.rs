@@ -3,15 +3,8 @@
 use std::io::Write;
 
 use crate::fields::Value;
-use crate::reader::Parsed;
+use crate::parsed::{Answers, Parsed};
 use crate::reason::Reason;
-
-/// Where a batch stands in the input.
-pub struct Origin<'a> {
-    pub file: Option<&'a str>,
-    pub first_index: u64,
-    pub first_line: u64,
-}
 
 pub struct Verdicts {
     pub lines: Vec<u8>,
@@ -20,43 +13,40 @@ pub struct Verdicts {
 }
 
 impl Parsed {
-    /// `holds` says for each signature of the batch whether it holds.
-    pub fn render(&self, holds: &[bool], origin: &Origin) -> Verdicts {
-        assert_eq!(holds.len(), self.meanings.len(), "one answer per signature");
+    /// `file` is named in the verdicts of records that cannot be read.
+    pub fn render(&self, answers: Answers, file: Option<&str>) -> Verdicts {
+        self.assert_answered(answers);
         let mut lines = Vec::with_capacity(self.names.len() + 48 * self.records.len());
         let mut reasons = Vec::with_capacity(self.records.len());
-        for (index, record) in (origin.first_index..).zip(&self.records) {
-            let mut tried = record.signatures.iter().cloned().flatten();
-            let signer = tried.find(|&signature| holds[signature]).map(|held| &self.meanings[held]);
-            let reason = match &record.signatures {
-                Ok(_) => signer.map_or(Reason::BadSignature, |signer| signer.reason),
-                Err(refusal) => refusal.reason,
-            };
-            let names = signer.and_then(|signer| signer.names.as_ref()).unwrap_or(&record.names);
+        for record in &self.records {
+            let outcome = self.outcome(record, answers);
+            let reason = outcome.map_or_else(|refusal| refusal.reason, |signer| signer.reason);
+            let names =
+                outcome.ok().and_then(|signer| signer.names.as_ref()).unwrap_or(&record.names);
             reasons.push(reason as u8);
 
             lines.extend_from_slice(b"{\"index\":");
-            lines.extend_from_slice(itoa::Buffer::new().format(index).as_bytes());
+            lines.extend_from_slice(itoa::Buffer::new().format(record.span.index).as_bytes());
             lines.extend_from_slice(&self.names[names.clone()]);
+            if let Some(counter) = outcome.ok().and_then(|signer| signer.counter) {
+                number_member(&mut lines, "counter", counter);
+            }
             text_member(&mut lines, "verdict", reason.verdict());
             if reason != Reason::Valid {
                 text_member(&mut lines, "reason", reason.code());
             }
-            if signer.is_some_and(|signer| signer.needed_lenience) {
-                json_member(&mut lines, "lenient_der", "true");
-            }
-            if let Err(refusal) = &record.signatures
-                && !refusal.detail.is_empty()
-            {
-                if let Some(file) = origin.file {
-                    text_member(&mut lines, "file", file);
+            match outcome {
+                Ok(signer) if signer.needed_lenience => {
+                    json_member(&mut lines, "lenient_der", "true")
                 }
-                json_member(
-                    &mut lines,
-                    "line",
-                    &(origin.first_line + record.lines_before).to_string(),
-                );
-                text_member(&mut lines, "detail", &refusal.detail);
+                Err(refusal) if !refusal.detail.is_empty() => {
+                    if let Some(file) = file {
+                        text_member(&mut lines, "file", file);
+                    }
+                    number_member(&mut lines, "line", record.span.line);
+                    text_member(&mut lines, "detail", &refusal.detail);
+                }
+                _ => {}
             }
             lines.extend_from_slice(b"}\n");
         }
@@ -83,6 +73,11 @@ fn member_name(out: &mut Vec<u8>, name: &str) {
     out.extend_from_slice(b",\"");
     out.extend_from_slice(name.as_bytes());
     out.extend_from_slice(b"\":");
+}
+
+fn number_member(out: &mut Vec<u8>, name: &str, number: u64) {
+    member_name(out, name);
+    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
 #[inline]

@@ -184,7 +184,8 @@ fn each_line(mut lines: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// The device and counter of a `valid` verdict.
 fn accepted_counter(line: &[u8]) -> Option<(Cow<'_, str>, u64)> {
     let (mut key_id, mut counter, mut is_valid) = (None, None, false);
-    read_object(line, |name, value| match (name.unescape().as_deref(), value) {
+    // An id's nesting was limited when its record was read.
+    read_object(line, usize::MAX, |name, value| match (name.unescape().as_deref(), value) {
         (Some("key_id"), Token::String(text)) => key_id = text.unescape(),
         (Some("counter"), Token::Number(digits)) => counter = digits.parse().ok(),
         (Some("verdict"), Token::String(text)) => {

@@ -8,9 +8,15 @@ use crate::der::Der;
 use crate::reason::{Reason, Refusal};
 
 /// A signature as a record gives it. How to split it can depend on the curve.
+#[derive(Clone)]
 pub enum Encoded<'a> {
     Whole(Cow<'a, [u8]>),
-    Parts { r: Cow<'a, [u8]>, s: Cow<'a, [u8]> },
+    /// r‖s, which is all that JWS and COSE allow.
+    Fixed(Cow<'a, [u8]>),
+    Parts {
+        r: Cow<'a, [u8]>,
+        s: Cow<'a, [u8]>,
+    },
 }
 
 pub struct Decoded {
@@ -24,6 +30,17 @@ impl Encoded<'_> {
         let (r, s, needed_lenience) = match self {
             Self::Parts { r, s } => (&**r, &**s, false),
             Self::Whole(bytes) => split(bytes, curve, lenient_der)?,
+            Self::Fixed(bytes) if bytes.len() == 2 * curve.bytes() => {
+                (&bytes[..curve.bytes()], &bytes[curve.bytes()..], false)
+            }
+            Self::Fixed(bytes) => {
+                return Err(Reason::BadSignatureEncoding.because(format!(
+                    "signature has {} bytes, but must be the {} bytes of r and s on {}, never DER",
+                    bytes.len(),
+                    2 * curve.bytes(),
+                    curve.name()
+                )));
+            }
         };
         // A number too large to hold is out of range, like any other from n up.
         let number = |bytes| from_be_bytes(bytes).unwrap_or(Int::MAX);

@@ -6,19 +6,43 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 
-pub const FORMS: &str =
-    "a date such as 2030-01-31, a time such as 2030-01-31T12:00:00Z, or Unix seconds";
+const UNREADABLE: &str =
+    "must be a date such as 2030-01-31, a time such as 2030-01-31T12:00:00Z, or Unix seconds";
+const AMBIGUOUS: &str = "could have its day or its month first; write it as 2030-01-31";
+const SHORT_YEAR: &str = "needs all four digits of its year, as in 2030-01-31";
+const DAY_NUMBER: &str =
+    "looks like a spreadsheet's day number; format it as a date, such as 2030-01-31";
+
+#[rustfmt::skip]
+const MONTHS: [&str; 12] = [
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 /// The first and last instants that `text` covers, in Unix seconds: a date covers its whole day.
-/// A time with no offset is in UTC.
-pub fn span(text: &str) -> Option<RangeInclusive<f64>> {
+/// A time with no offset is in UTC. An error completes a sentence that starts with the field's name.
+pub fn span(text: &str) -> Result<RangeInclusive<f64>, &'static str> {
+    let text = text.trim();
+    match text.parse::<f64>() {
+        Ok(seconds @ (0.0 | 1e8..1e11)) => Ok(seconds..=seconds),
+        Ok(1e4..1e5) => Err(DAY_NUMBER),
+        Ok(1.9e7..3e7) => iso_span(text).ok_or(UNREADABLE),
+        // Other numbers are likelier to be a year or milliseconds.
+        Ok(_) => Err(UNREADABLE),
+        Err(_) => iso_span(text).map_or_else(|| iso_span(&respelled(text)?).ok_or(UNREADABLE), Ok),
+    }
+}
+
+/// The instant at which `text` starts, in Unix seconds.
+pub fn parse_time(text: &str) -> Result<f64, &'static str> {
+    span(text).map(|span| *span.start())
+}
+
+fn iso_span(text: &str) -> Option<RangeInclusive<f64>> {
     let seconds = |time: Timestamp| time.as_duration().as_secs_f64();
     let in_utc = |time: DateTime| TimeZone::UTC.to_timestamp(time).ok();
-    let text = text.trim();
-    if let Ok(number) = text.parse::<f64>() {
-        // Other numbers are likelier to be a year, a packed date or milliseconds.
-        return (number == 0.0 || (1e8..1e11).contains(&number)).then_some(number..=number);
-    }
     if !text.contains(['T', 't', ' ']) {
         let start = in_utc(text.parse::<Date>().ok()?.to_datetime(Time::midnight()))?;
         let end = start.checked_add(24.hours()).unwrap_or(Timestamp::MAX);
@@ -28,7 +52,59 @@ pub fn span(text: &str) -> Option<RangeInclusive<f64>> {
     Some(seconds(instant)..=seconds(instant))
 }
 
-/// The instant at which `text` starts, in Unix seconds.
-pub fn parse_time(text: &str) -> Result<f64, String> {
-    span(text).map(|span| *span.start()).ok_or_else(|| format!("must be {FORMS}"))
+/// In ISO 8601, what people, spreadsheets and `openssl` write.
+fn respelled(text: &str) -> Result<String, &'static str> {
+    let text = text.to_lowercase();
+    let (mut date, mut clock, mut half_day, mut offset) = (Vec::new(), None, None, "");
+    for word in text.split(|letter: char| letter == ',' || letter.is_whitespace()) {
+        match word {
+            "" | "utc" | "gmt" | "z" | "at" => {}
+            "am" | "pm" => half_day = Some(if word == "pm" { 12 } else { 0 }),
+            _ if clock.is_some() && word.starts_with(['+', '-']) => offset = word,
+            _ if clock.is_none() && word.contains(':') => clock = word.split_once(':'),
+            _ if position(&WEEKDAYS, word).is_some() => {}
+            _ => date.extend(word.split(['-', '/', '.']).filter(|part| !part.is_empty())),
+        }
+    }
+    let is_dotted = text.split([' ', ',']).next().is_some_and(|word| word.contains('.'));
+    let (year, month, day) = year_month_day(&date, is_dotted)?;
+    let date = format!("{year}-{month:02}-{day:02}");
+    let Some((hour, rest)) = clock else { return half_day.map_or(Ok(date), |_| Err(UNREADABLE)) };
+    let hour = match (hour.parse::<u8>(), half_day) {
+        (Ok(hour), None) => hour,
+        (Ok(hour @ 1..=12), Some(start)) => start + hour % 12,
+        _ => return Err(UNREADABLE),
+    };
+    Ok(format!("{date}T{hour:02}:{rest}{offset}"))
+}
+
+/// Where dates are written with dots, the day comes first.
+fn year_month_day<'a>(
+    parts: &[&'a str],
+    is_dotted: bool,
+) -> Result<(&'a str, usize, usize), &'static str> {
+    let number =
+        |part: &str| part.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h']).parse::<usize>().ok();
+    let named = |part| position(&MONTHS, part).map(|month| month + 1);
+    let is_year = |part: &str| part.len() == 4 && part.parse::<u16>().is_ok();
+    let (year, month, day) = match *parts {
+        [year, month, day] if is_year(year) => (year, named(month).or(number(month)), number(day)),
+        [_, _, year] if year.len() == 2 && number(year).is_some() => return Err(SHORT_YEAR),
+        [first, second, year] if is_year(year) => match (number(first), number(second)) {
+            (None, day) => (year, named(first), day),
+            (day, None) => (year, named(second), day),
+            (Some(day), Some(month)) if is_dotted || day > 12 || day == month => {
+                (year, Some(month), Some(day))
+            }
+            (month, day @ Some(13..)) => (year, month, day),
+            _ => return Err(AMBIGUOUS),
+        },
+        _ => return Err(UNREADABLE),
+    };
+    month.zip(day).map(|(month, day)| (year, month, day)).ok_or(UNREADABLE)
+}
+
+/// A name may be cut to as few as three letters.
+fn position(names: &[&str], word: &str) -> Option<usize> {
+    names.iter().position(|name| word.len() >= 3 && name.starts_with(word))
 }

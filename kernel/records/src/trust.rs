@@ -1,12 +1,11 @@
 //! The trust rules: which keys may vouch for a record.
 
-use sigfleet_ecdsa::PublicKey;
-
+use crate::fields::missing;
 use crate::hash::Hash;
 use crate::keyring::{Entry, Keyring};
-use crate::public_key;
+use crate::public_key::{self, Key};
 use crate::reason::{Reason, Refusal};
-use crate::record::{Content, Record};
+use crate::record::{Content, Signed};
 
 /// A key out of force is tried only to name the reason, and each costs a verification of every
 /// record. So only those listed last are.
@@ -25,7 +24,7 @@ pub struct Policy {
 pub struct Candidate<'a> {
     /// Its name in the keyring.
     pub id: Option<&'a str>,
-    pub key: &'a PublicKey,
+    pub key: &'a Key,
     pub hash: Hash,
     /// The verdict's reason if this key turns out to be the signer, unless that makes it valid.
     pub objection: Option<Reason>,
@@ -42,37 +41,49 @@ impl<'a> Trust<'a> {
     /// The keys to try, at least one. `carried` are the readings of the record's own key.
     pub fn candidates(
         &self,
-        record: &Record,
-        carried: Option<&'a [PublicKey]>,
+        signed: &Signed,
+        carried: Option<&'a [Key]>,
     ) -> Result<Vec<Candidate<'a>>, Refusal> {
-        let Some(keyring) = self.keyring else {
-            let key = public_key::settled(carried.ok_or(Reason::UnknownKey)?)?;
-            let hash = record.hash.unwrap_or(Hash::Sha256);
-            return Ok(vec![Candidate { id: None, key, hash, objection: None }]);
-        };
-        let Some(id) = record.key_id else {
-            let entries = carried.into_iter().flatten().flat_map(|key| keyring.with_key(key));
-            return self.among(entries, record, carried);
-        };
-        self.among(keyring.with_id(id).iter(), record, carried)
+        match (self.keyring, &signed.signer.key_id, carried) {
+            (Some(ring), ..) if ring.is_lone_key() => {
+                self.among(ring.entries().iter(), signed, carried)
+            }
+            (Some(ring), Some(id), _) => self.among(ring.with_id(id).iter(), signed, carried),
+            (Some(ring), None, Some(keys)) => {
+                self.among(keys.iter().flat_map(|key| ring.with_key(key)), signed, carried)
+            }
+            (None, _, Some(keys)) => {
+                let hash = signed.signer.hash.unwrap_or(Hash::Sha256);
+                Ok(vec![Candidate {
+                    id: None,
+                    key: public_key::settled(keys)?,
+                    hash,
+                    objection: None,
+                }])
+            }
+            (None, Some(_), None) => Err(Reason::UnknownKey.into()),
+            (_, None, None) => Err(missing("key_id or public_key, and --keys is not one key file")),
+        }
     }
 
     /// Those `entries` that the record does not contradict, with the ones in force first.
     fn among(
         &self,
         entries: impl Iterator<Item = &'a Entry>,
-        record: &Record,
-        carried: Option<&[PublicKey]>,
+        signed: &Signed,
+        carried: Option<&[Key]>,
     ) -> Result<Vec<Candidate<'a>>, Refusal> {
         let (mut candidates, mut reason_for_none) = (Vec::new(), Reason::UnknownKey);
+        let signer = &signed.signer;
         for entry in entries {
             reason_for_none = Reason::KeyMismatch;
             // What an entry states, a record cannot override.
             if carried.is_none_or(|keys| keys.contains(&entry.key))
-                && record.curve.is_none_or(|curve| curve == entry.key.curve())
-                && record.hash.zip(entry.hash).is_none_or(|(named, stated)| named == stated)
+                && signer.scheme.is_none_or(|scheme| scheme == entry.key.scheme())
+                && signer.curve.is_none_or(|curve| Some(curve) == entry.key.curve())
+                && signer.hash.zip(entry.hash).is_none_or(|(named, stated)| named == stated)
             {
-                candidates.push(self.candidate(record, entry));
+                candidates.push(self.candidate(signed, entry));
             }
         }
         candidates.sort_by_key(|candidate| candidate.objection.is_some());
@@ -82,9 +93,9 @@ impl<'a> Trust<'a> {
         if candidates.is_empty() { Err(reason_for_none.into()) } else { Ok(candidates) }
     }
 
-    fn candidate(&self, record: &Record, entry: &'a Entry) -> Candidate<'a> {
-        let hash = entry.hash.or(record.hash).unwrap_or(Hash::Sha256);
-        let is_digest = matches!(record.content, Content::Digest(_));
+    fn candidate(&self, signed: &Signed, entry: &'a Entry) -> Candidate<'a> {
+        let hash = entry.hash.or(signed.signer.hash).unwrap_or(Hash::Sha256);
+        let is_digest = matches!(signed.content, Content::Digest(_));
         let objection = entry
             .objection(self.now)
             .or((is_digest && !self.policy.allow_digest).then_some(Reason::DigestNotAllowed))

@@ -16,7 +16,7 @@ const DOCUMENTS: [&str; 4] = [
 
 fn ours(line: &[u8]) -> Option<Map<String, Value>> {
     let mut members = Vec::new();
-    read_object(line, |name, token| members.push((name, token))).ok()?;
+    read_object(line, 64, |name, token| members.push((name, token))).ok()?;
     let member = |(name, token): (Quoted, Token)| {
         let value = match token {
             Token::String(quoted) => quoted.unescape()?.into(),
@@ -58,7 +58,8 @@ fn agrees_with_serde_json_on_damaged_documents() {
 fn nesting_stops_at_the_limit() {
     let nested =
         |depth: usize| format!("{{\"a\":{}{}}}", "[".repeat(depth - 1), "]".repeat(depth - 1));
-    let reason = |depth| read_object(nested(depth).as_bytes(), |_, _| ()).err().map(|e| e.reason);
+    let reason =
+        |depth| read_object(nested(depth).as_bytes(), 64, |_, _| ()).err().map(|e| e.reason);
     assert_eq!(reason(64), None);
     assert_eq!(reason(65), Some(Reason::TooDeep));
     assert_eq!(reason(100_000), Some(Reason::TooDeep));

@@ -1,0 +1,95 @@
+//! From a stream of bytes to batches of records.
+
+use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use sigfleet_records::{
+    self as records, Format, Framing, FramingLost, Layout, Reason, Subject, records_in,
+};
+
+use crate::options::Options;
+
+type LayoutTuple = (String, String, u8, Vec<u8>);
+
+/// A `Batch`, as far as it is framed records.
+#[derive(FromPyObject)]
+pub struct Batch<'py> {
+    pub data: Bound<'py, PyBytes>,
+    pub spans: Bound<'py, PyBytes>,
+    #[pyo3(from_py_with = to_layout)]
+    pub layout: Layout,
+}
+
+fn named<T: Copy>(all: &[T], name_of: fn(T) -> &'static str, name: &str) -> PyResult<T> {
+    let found = all.iter().copied().find(|&each| name_of(each) == name);
+    found.ok_or_else(|| PyValueError::new_err(format!("there is no {name:?}")))
+}
+
+fn to_layout(object: &Bound<'_, PyAny>) -> PyResult<Layout> {
+    let (format, framing, separator, header): LayoutTuple = object.extract()?;
+    let format = named(&Format::ALL, Format::name, &format)?;
+    Ok(Layout {
+        format,
+        framing: named(&Framing::ALL, Framing::name, &framing)?,
+        separator,
+        header,
+    })
+}
+
+#[pyclass]
+pub struct Framer(records::Framer);
+
+type Cut<'py> = (Bound<'py, PyBytes>, Bound<'py, PyBytes>, LayoutTuple);
+
+#[pymethods]
+impl Framer {
+    #[new]
+    fn new(options: &Options, format: &str, first_index: u64) -> PyResult<Self> {
+        let asked =
+            (format != "auto").then(|| named(&Format::ALL, Format::name, format)).transpose()?;
+        let subject = Subject::Records(options.0.fields.clone());
+        Ok(Self(records::Framer::new(asked, subject, options.0.limits, first_index)))
+    }
+
+    fn push(&mut self, py: Python<'_>, block: &[u8]) {
+        py.detach(|| self.0.push(block));
+    }
+
+    fn end(&mut self) {
+        self.0.end();
+    }
+
+    fn cut<'py>(
+        &mut self,
+        py: Python<'py>,
+        most_records: usize,
+        hurry: bool,
+    ) -> PyResult<Option<Cut<'py>>> {
+        let batch = py.detach(|| self.0.cut(most_records, hurry));
+        let batch = batch.map_err(|FramingLost(why)| PyOSError::new_err(why))?;
+        Ok(batch.zip(self.0.layout()).map(|(batch, layout)| {
+            let Layout { format, framing, separator, header } = layout.clone();
+            let layout = (format.name().into(), framing.name().into(), separator, header);
+            (PyBytes::new(py, &batch.data), PyBytes::new(py, &batch.spans), layout)
+        }))
+    }
+}
+
+#[pyfunction]
+pub fn select(
+    batch: Batch<'_>,
+    reasons: &[u8],
+    valid: bool,
+    before: &[u8],
+    after: &[u8],
+) -> Vec<u8> {
+    let mut chosen = Vec::new();
+    for ((_, record), &reason) in
+        records_in(batch.data.as_bytes(), batch.spans.as_bytes()).zip(reasons)
+    {
+        if (reason == Reason::Valid as u8) == valid {
+            [before, record, after].iter().for_each(|bytes| chosen.extend_from_slice(bytes));
+        }
+    }
+    chosen
+}

@@ -1,0 +1,55 @@
+//! How the parts of a record were read, for `explain`.
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use sigfleet_ecdsa::Curve;
+use sigfleet_records::{
+    Content, Encoded, Extractor, Hash, Options as ReadOptions, RecordFields, Signed, decode,
+    records_in,
+};
+
+use crate::framing::Batch;
+use crate::options::Options;
+
+#[pyfunction]
+pub fn inspect<'py>(
+    py: Python<'py>,
+    options: &Options,
+    batch: Batch<'py>,
+) -> PyResult<Vec<Bound<'py, PyDict>>> {
+    let (extractor, mut signatures) = (Extractor::new(&batch.layout, &options.0), Vec::new());
+    for (_, record) in records_in(batch.data.as_bytes(), batch.spans.as_bytes()) {
+        let mut fields = RecordFields::default();
+        // What cannot be read has its cause in its verdict.
+        _ = extractor.extract(record, &mut fields).and_then(|()| {
+            decode(&fields, &options.0, |signed| {
+                signatures.extend(signed.map(|signed| describe(py, &signed, &options.0)));
+            })
+        });
+    }
+    signatures.into_iter().collect()
+}
+
+fn describe<'py>(
+    py: Python<'py>,
+    signed: &Signed,
+    options: &ReadOptions,
+) -> PyResult<Bound<'py, PyDict>> {
+    let (parts, signer) = (PyDict::new(py), &signed.signer);
+    parts.set_item("key_id", signer.key_id.as_deref())?;
+    parts.set_item("public_key", signer.public_key.as_deref())?;
+    parts.set_item("scheme", signer.scheme.map(|scheme| scheme.name(options)))?;
+    parts.set_item("curve", signer.curve.map(Curve::name))?;
+    parts.set_item("hash", signer.hash.map(Hash::name))?;
+    match &signed.content {
+        Content::Message(message) => parts.set_item("message", &**message)?,
+        Content::Digest(digest) => parts.set_item("digest_hex", &**digest)?,
+    }
+    match &signed.signature {
+        Encoded::Whole(bytes) | Encoded::Fixed(bytes) => parts.set_item("signature", &**bytes)?,
+        Encoded::Parts { r, s } => {
+            parts.set_item("r", &**r).and_then(|()| parts.set_item("s", &**s))?
+        }
+    }
+    Ok(parts)
+}

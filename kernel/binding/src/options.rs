@@ -1,0 +1,38 @@
+//! The settings that reading depends on.
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use sigfleet_records::{self as records, FieldMap, Limits, Policy};
+
+#[pyfunction]
+pub fn parse_time(text: &str) -> PyResult<f64> {
+    records::parse_time(text).map_err(PyValueError::new_err)
+}
+
+#[pyclass(frozen)]
+pub struct Options(pub records::Options);
+
+#[pymethods]
+impl Options {
+    /// Takes a `Settings`.
+    #[new]
+    fn new(settings: &Bound<'_, PyAny>, schemes: Vec<String>) -> PyResult<Self> {
+        let setting = |name: &str| settings.getattr(name);
+        let fields: Vec<[String; 2]> = setting("fields")?.extract()?;
+        Ok(Self(records::Options {
+            limits: Limits {
+                record_bytes: setting("record_bytes")?.extract()?,
+                nesting: setting("nesting")?.extract()?,
+            },
+            fields: FieldMap::new(&fields).map_err(PyValueError::new_err)?,
+            policy: Policy {
+                lenient_der: setting("lenient_der")?.is_truthy()?,
+                low_s: setting("low_s")?.is_truthy()?,
+                allow_digest: setting("allow")?.contains("digest")?,
+                allow_sha1: setting("allow")?.contains("sha1")?,
+            },
+            counter: setting("counter_field")?.extract()?,
+            schemes,
+        }))
+    }
+}

@@ -1,0 +1,139 @@
+//! `--field NAME=PATH`: where the fields of a record stand in other people's columns and JSON.
+
+use crate::encoding;
+use crate::fields::{Field, Fields, Schema, Value};
+use crate::path;
+use crate::reason::Reason;
+use crate::record::{ALTERNATIVES, RecordSchema};
+
+/// `[start:end]` of a value's bytes, as Python would take it. A radio payload often has the message
+/// and its signature in one.
+#[derive(Clone, Copy, Debug)]
+struct Slice(Option<isize>, Option<isize>);
+
+#[derive(Clone, Debug)]
+struct Mapping {
+    name: &'static str,
+    path: String,
+    slice: Option<Slice>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FieldMap {
+    mappings: Vec<Mapping>,
+}
+
+/// How one member or column fills one field.
+#[derive(Clone, Copy)]
+pub struct Source<'m> {
+    pub name: &'static str,
+    /// What is left of the path, within the member or column.
+    pub path: &'m str,
+    slice: Option<Slice>,
+}
+
+impl FieldMap {
+    pub fn new(fields: &[[String; 2]]) -> Result<Self, String> {
+        let mut mappings = Vec::<Mapping>::new();
+        for [name, path] in fields {
+            let Some(position) = RecordSchema::position(name) else {
+                return Err(format!("{name:?} is not one of {}", RecordSchema::NAMES.join(", ")));
+            };
+            if mappings.iter().any(|mapping| mapping.name == name) {
+                return Err(format!("{name} is mapped twice"));
+            }
+            let (path, slice) = without_slice(path.trim_start_matches("$."));
+            if path.is_empty() {
+                return Err(format!("{name} needs a column or a path, as in {name}=data.value"));
+            }
+            mappings.push(Mapping {
+                name: RecordSchema::NAMES[position],
+                path: path.into(),
+                slice,
+            });
+        }
+        Ok(Self { mappings })
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.mappings.is_empty()
+    }
+
+    /// The fields that a member or column fills. `is_named` says whether it has a given name.
+    pub(crate) fn sources<S: Schema>(&self, is_named: impl Fn(&str) -> bool) -> Vec<Source<'_>> {
+        let mapped = self.mappings.iter().filter_map(|mapping| {
+            let path = path::after_step(&mapping.path, &is_named)?;
+            Some(Source { name: mapping.name, path, slice: mapping.slice })
+        });
+        let mut sources: Vec<_> = mapped.collect();
+        // A column named `hash` that holds the digest is not the name of a hash as well.
+        if let Some(name) = S::NAMES.iter().find(|name| is_named(name))
+            && !self.replaces(name)
+            && (sources.is_empty() || ["id", "key_id"].contains(name))
+        {
+            sources.push(Source { name, path: "", slice: None });
+        }
+        sources
+    }
+
+    /// Whether this field or an alternative to it is mapped.
+    fn replaces(&self, name: &str) -> bool {
+        let rivals = ALTERNATIVES.iter().filter(|names| names.contains(&name)).copied().flatten();
+        let is_mapped = |name: &str| self.mappings.iter().any(|mapping| mapping.name == name);
+        is_mapped(name) || rivals.copied().any(is_mapped)
+    }
+}
+
+fn without_slice(path: &str) -> (&str, Option<Slice>) {
+    let bound = |text: &str| if text.is_empty() { Some(None) } else { text.parse().ok().map(Some) };
+    let split = || {
+        let (path, bounds) = path.strip_suffix(']')?.rsplit_once('[')?;
+        let (start, end) = bounds.split_once(':')?;
+        Some((path, Some(Slice(bound(start)?, bound(end)?))))
+    };
+    split().unwrap_or((path, None))
+}
+
+impl Source<'_> {
+    pub fn fill<'a, S: Schema, const N: usize>(
+        self,
+        fields: &mut Fields<'a, S, N>,
+        value: Value<'a>,
+        nesting: usize,
+    ) {
+        let mut set = |value: Value<'a>| {
+            fields.set(self.name, || match self.slice {
+                Some(slice) => slice.of(Field { name: self.name, value: &value }),
+                None => value,
+            });
+        };
+        if self.path.is_empty() {
+            set(value);
+        } else {
+            path::follow(&value, self.path, nesting).into_iter().for_each(set);
+        }
+    }
+}
+
+impl Slice {
+    fn of(self, field: Field) -> Value<'static> {
+        if matches!(field.value, Value::Null | Value::Unusable(_)) {
+            return field.value.to_owned();
+        }
+        let decode = match field.name {
+            "message_b64" => encoding::base64,
+            "message_hex" | "digest_hex" => encoding::hex,
+            _ => encoding::any,
+        };
+        let Ok(bytes) = field.bytes(decode, Reason::BadField) else {
+            return Value::Unusable("cannot be cut from what is neither hex nor base64");
+        };
+        let offset = |at: isize| usize::try_from(at).ok().or(bytes.len().checked_add_signed(at));
+        let (start, end) =
+            (self.0.map_or(Some(0), offset), self.1.map_or(Some(bytes.len()), offset));
+        match start.zip(end).and_then(|(start, end)| bytes.get(start..end)) {
+            Some(part) => Value::Bytes(part.to_vec().into()),
+            None => Value::Unusable("lies beyond the bytes that it is cut from"),
+        }
+    }
+}

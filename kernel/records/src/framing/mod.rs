@@ -1,0 +1,179 @@
+//! Finds where each record of a stream starts and ends, and parses none.
+
+mod detect;
+mod extent;
+mod spans;
+
+pub use detect::Subject;
+pub use spans::{Records, Span, records_in};
+
+use crate::options::Limits;
+use extent::{Extent, Finder};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+const MOST_BATCH_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Json,
+    Csv,
+    Ocmf,
+    Jws,
+    Cose,
+}
+
+impl Format {
+    pub const ALL: [Self; 5] = [Self::Json, Self::Csv, Self::Ocmf, Self::Jws, Self::Cose];
+
+    pub fn name(self) -> &'static str {
+        ["jsonl", "csv", "ocmf", "jws", "cose"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Framing {
+    /// A newline always ends a record.
+    Lines,
+    /// JSON values, in an array or one after another, on as many lines as they like.
+    Values,
+    /// The rows of CSV.
+    Rows,
+    /// A CBOR sequence (RFC 8742).
+    Items,
+}
+
+impl Framing {
+    pub const ALL: [Self; 4] = [Self::Lines, Self::Values, Self::Rows, Self::Items];
+
+    pub fn name(self) -> &'static str {
+        ["lines", "values", "rows", "items"][self as usize]
+    }
+}
+
+/// How the records of one input are written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    pub format: Format,
+    pub framing: Framing,
+    /// This and the header are CSV's.
+    pub separator: u8,
+    pub header: Vec<u8>,
+}
+
+impl Layout {
+    pub fn new(format: Format, framing: Framing) -> Self {
+        Self { format, framing, separator: b',', header: Vec::new() }
+    }
+}
+
+/// The records from here on cannot be told apart. It says where, and why.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FramingLost(pub String);
+
+/// Takes an input in blocks of any size, and gives batches of its records. Where the blocks end
+/// changes nothing, and little is held of a record of any length.
+pub struct Framer {
+    asked: Option<Format>,
+    subject: Subject,
+    limits: Limits,
+    /// Once the start of the input has shown the layout.
+    finder: Option<Finder>,
+    buffer: Vec<u8>,
+    /// Of the buffer, and of all the input.
+    consumed: usize,
+    offset: u64,
+    has_ended: bool,
+    index: u64,
+    line: u64,
+    batch: Records,
+}
+
+impl Framer {
+    /// Without a format it is detected.
+    pub fn new(asked: Option<Format>, subject: Subject, limits: Limits, first_index: u64) -> Self {
+        Self {
+            asked,
+            subject,
+            limits,
+            finder: None,
+            buffer: Vec::new(),
+            consumed: 0,
+            offset: 0,
+            has_ended: false,
+            index: first_index,
+            line: 1,
+            batch: Records::default(),
+        }
+    }
+
+    pub fn push(&mut self, block: &[u8]) {
+        self.buffer.drain(..std::mem::take(&mut self.consumed));
+        self.buffer.extend_from_slice(block);
+    }
+
+    pub fn end(&mut self) {
+        self.has_ended = true;
+    }
+
+    /// Known by the time that `cut` gives a batch.
+    pub fn layout(&self) -> Option<&Layout> {
+        self.finder.as_ref().map(|finder| &finder.layout)
+    }
+
+    /// The next full batch; or what there is, after the end or if `hurry`. All records before a
+    /// loss of framing are given before it.
+    pub fn cut(
+        &mut self,
+        most_records: usize,
+        hurry: bool,
+    ) -> Result<Option<Records>, FramingLost> {
+        let is_full = self.fill(most_records);
+        if self.batch.is_empty() {
+            return is_full.map(|_| None);
+        }
+        let is_due = is_full.unwrap_or(true) || hurry || self.has_ended;
+        Ok(is_due.then(|| self.batch.take()))
+    }
+
+    fn fill(&mut self, most_records: usize) -> Result<bool, FramingLost> {
+        if self.finder.is_none() {
+            let start = detect::Start::new(&self.buffer, self.has_ended, self.limits);
+            let Some(found) = start.detect(self.asked, &self.subject)? else { return Ok(false) };
+            self.finder = Some(Finder::new(found.layout, found.newline, self.limits));
+            (self.consumed, self.offset) = (found.bytes, found.bytes as u64);
+            self.line += found.lines;
+        }
+        let finder = self.finder.as_mut().expect("it was just made");
+        while self.batch.len() < most_records && self.batch.data.len() < MOST_BATCH_BYTES {
+            let rest = &self.buffer[self.consumed..];
+            let extent = finder.next(rest, self.has_ended).map_err(|why| {
+                FramingLost(match finder.layout.framing {
+                    Framing::Items => format!("byte {}: {why}", self.offset + 1),
+                    _ => format!("line {}: {why}", self.line),
+                })
+            })?;
+            let Some(Extent { record, bytes, lines }) = extent else { return Ok(false) };
+            if let Some(record) = record {
+                self.batch.push(record, self.index, self.line);
+                self.index += 1;
+            }
+            self.consumed += bytes;
+            self.offset += bytes as u64;
+            self.line += lines;
+        }
+        Ok(true)
+    }
+}
+
+/// Files joined by `cat` have a mark on later lines too.
+pub fn without_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)
+}
+
+/// The record on a line, unless it is blank.
+pub fn record_on(line: &[u8], limits: Limits) -> Option<&[u8]> {
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    let record = without_mark(line.strip_suffix(b"\r").unwrap_or(line));
+    // An oversized line is cut short, so its blank start proves nothing.
+    (record.len() > limits.record_bytes || !record.trim_ascii_start().is_empty()).then_some(record)
+}

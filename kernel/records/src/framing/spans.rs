@@ -1,0 +1,51 @@
+//! Framed records as two runs of bytes, which can be cut, joined and sent without being read.
+
+/// A record's length, its index and its line, as three little-endian 64-bit numbers.
+const SPAN_BYTES: usize = 24;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub index: u64,
+    /// The line that it starts on; in CBOR, its number from 1.
+    pub line: u64,
+}
+
+#[derive(Debug, Default)]
+pub struct Records {
+    /// The records as written, end to end.
+    pub data: Vec<u8>,
+    pub spans: Vec<u8>,
+}
+
+impl Records {
+    pub fn len(&self) -> usize {
+        self.spans.len() / SPAN_BYTES
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.spans.is_empty()
+    }
+
+    pub(super) fn push(&mut self, record: &[u8], index: u64, line: u64) {
+        self.data.extend_from_slice(record);
+        let span = [record.len() as u64, index, line].map(u64::to_le_bytes);
+        self.spans.extend_from_slice(span.as_flattened());
+    }
+
+    /// Leaves room for as much again.
+    pub(super) fn take(&mut self) -> Self {
+        let room = |bytes: &Vec<u8>| Vec::with_capacity(bytes.len() + bytes.len() / 16);
+        std::mem::replace(self, Self { data: room(&self.data), spans: room(&self.spans) })
+    }
+}
+
+pub fn records_in<'a>(
+    mut data: &'a [u8],
+    spans: &'a [u8],
+) -> impl ExactSizeIterator<Item = (Span, &'a [u8])> {
+    spans.as_chunks::<8>().0.as_chunks::<3>().0.iter().map(move |span| {
+        let [length, index, line] = span.map(u64::from_le_bytes);
+        let record = data.split_off(..length as usize).expect("the spans are those of the data");
+        (Span { index, line }, record)
+    })
+}

@@ -1,0 +1,56 @@
+"""`--valid-out` and `--rejected-out`: the records themselves, as they were written."""
+
+from typing import NamedTuple
+
+from sigfleet import _kernel
+from sigfleet.common.batches import Batch, Layout, Reply
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.output import Output
+
+
+class _Punctuation(NamedTuple):
+    opening: bytes = b""
+    before_record: bytes = b""
+    after_record: bytes = b""
+    closing: bytes = b""
+
+
+class Originals:
+    """A file of the valid records, or of all others, in the layout of the input."""
+
+    def __init__(self, output: Output, *, valid: bool) -> None:
+        self._output, self._valid = output, valid
+        self._layout: Layout | None = None
+        self._has_records = False
+
+    def write(self, batch: Batch, reply: Reply) -> None:
+        self._output.write(self.bytes_for(batch, reply))
+
+    def bytes_for(self, batch: Batch, reply: Reply) -> bytes:
+        """What comes next in the file. Every batch must pass here, in order."""
+        if self._layout not in (None, batch.layout):
+            raise SigfleetError(
+                f"{batch.file} differs in format or columns from the input before it, "
+                "so their records cannot share --valid-out or --rejected-out"
+            )
+        opening, before, after, _ = _punctuation(batch.layout)
+        records = _kernel.select(batch, reply.reasons, self._valid, before, after)
+        if records and not self._has_records:
+            records, self._has_records = records[len(before.rstrip()) :], True
+        start, self._layout = b"" if self._layout else opening, batch.layout
+        return start + records
+
+    def finish(self) -> None:
+        self._output.write(_punctuation(self._layout).closing if self._layout else b"")
+
+    def close(self) -> None:
+        self._output.close()
+
+
+def _punctuation(layout: Layout) -> _Punctuation:
+    return {
+        "lines": _Punctuation(after_record=b"\n"),
+        "rows": _Punctuation(opening=layout.header + b"\n", after_record=b"\n"),
+        "values": _Punctuation(opening=b"[", before_record=b",\n", closing=b"\n]\n"),
+        "items": _Punctuation(),
+    }[layout.framing]
