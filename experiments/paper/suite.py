@@ -6,6 +6,7 @@ from sigfleet.experiments.paper import crossover, curves, invalid, nodes, soundn
 from sigfleet.experiments.paper.provenance import footer, with_provenance
 from sigfleet.experiments.reporting.findings import Findings
 from sigfleet.experiments.reporting.folder import Folder
+from sigfleet.experiments.schemes import elgamal, ktp, merkle
 from sigfleet.experiments.trials.lab import Lab, Options, Progress
 from sigfleet.experiments.trials.trial import Cluster
 
@@ -15,6 +16,9 @@ EXPERIMENTS: dict[str, Callable[[Lab], Findings]] = {
     "crossover": crossover.run,
     "invalid": invalid.run,
     "soundness": soundness.run,
+    "merkle": merkle.run,
+    "elgamal": elgamal.run,
+    "ktp": ktp.run,
 }
 
 

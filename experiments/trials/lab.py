@@ -99,7 +99,7 @@ class Lab:
         return samples
 
     def time_here(self, step: str, works: Mapping[Key, Callable[[], bool]]) -> dict[Key, Estimate]:
-        """CPU seconds in this process, without any rank. A work tells whether its result is true."""
+        """CPU seconds in this process, without any rank. Each work tells whether it was right."""
 
         def timed(key: Key) -> float:
             started = time.thread_time()

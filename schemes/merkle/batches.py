@@ -91,15 +91,18 @@ class Merkle(VerifyingScheme):
         return outcome
 
     def _holds(self, claim: Claim, proofs: tree.ProofReader, outcome: Outcome) -> bool:
-        (base, node_bytes), verify_root = self._recent_key(claim.key)
-        proof = claim.signature[: -base.signature_bytes]
-        statement = proofs.statement_of(claim.message, proof, node_bytes)
-        root = Claim(claim.key, statement, claim.signature[-base.signature_bytes :])
-        if self._roots.recall(root):
+        key, message, signature = claim
+        (base, node_bytes), verify_root = self._recent_key(key)
+        proof, base_signature = (
+            signature[: -base.signature_bytes],
+            signature[-base.signature_bytes :],
+        )
+        statement = proofs.statement_of(message, proof, node_bytes)
+        if self._roots.has(statement, key, base_signature):
             return True
         outcome.groups += 1
-        if holds := verify_root(root.message, root.signature):
-            self._roots.add(root)
+        if holds := verify_root(statement, base_signature):
+            self._roots.add(statement, key, base_signature)
         return holds
 
     def _read_key(self, key: bytes) -> tuple[Variant, Verify]:

@@ -3,35 +3,38 @@
 import threading
 from collections import OrderedDict
 
-from sigfleet.schemes.interface import Claim
-
 _MOST_BYTES = 32 << 20
 # What Python adds to each entry, roughly.
 _ENTRY_BYTES = 300
 
 
 class VerifiedRoots:
-    """A bounded set that forgets what was used longest ago. Threads may share it.
+    """Bounded: it forgets the oldest. Threads may share it.
 
-    An entry is the whole claim that the base scheme accepted: key, statement and base signature.
-    With less, a verdict could depend on what came before.
+    It keeps all that the base scheme read, or a verdict could depend on what came before.
     """
 
     def __init__(self, most_bytes: int = _MOST_BYTES) -> None:
         self._room = most_bytes
-        self._sizes: OrderedDict[Claim, int] = OrderedDict()
-        self._lock = threading.Lock()
+        # Long keys and signatures are quicker to compare than to hash.
+        self._by_statement: OrderedDict[bytes, tuple[bytes, bytes]] = OrderedDict()
+        self._changing = threading.Lock()
 
-    def recall(self, root: Claim) -> bool:
-        with self._lock:
-            if is_known := root in self._sizes:
-                self._sizes.move_to_end(root)
-            return is_known
+    def has(self, statement: bytes, key: bytes, signature: bytes) -> bool:
+        return self._by_statement.get(statement) == (key, signature)
 
-    def add(self, root: Claim) -> None:
-        size = _ENTRY_BYTES + sum(map(len, root))
-        with self._lock:
-            self._room += self._sizes.pop(root, 0) - size
-            self._sizes[root] = size
+    def add(self, statement: bytes, key: bytes, signature: bytes) -> None:
+        with self._changing:
+            if statement in self._by_statement:
+                self._forget(statement)
+            self._by_statement[statement] = key, signature
+            self._room -= _size(statement, key, signature)
             while self._room < 0:
-                self._room += self._sizes.popitem(last=False)[1]
+                self._forget(next(iter(self._by_statement)))
+
+    def _forget(self, statement: bytes) -> None:
+        self._room += _size(statement, *self._by_statement.pop(statement))
+
+
+def _size(*parts: bytes) -> int:
+    return _ENTRY_BYTES + sum(map(len, parts))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from sigfleet.cluster.world import World
     from sigfleet.experiments.trials.trial import Cluster
 
-NAMES = ("nodes", "curves", "crossover", "invalid", "soundness")
+NAMES = ("nodes", "curves", "crossover", "invalid", "soundness", "merkle", "elgamal", "ktp")
 _RANKS_OF_PAPER = 7
 _REPEATS, _QUICK_REPEATS = 7, 3
 
@@ -85,6 +85,9 @@ def experiment(
       crossover  the group sizes at which batching pays (Table VIII)
       invalid    cost against the share of bad signatures
       soundness  forgeries that the published, unsound checks accept
+      merkle     Merkle batch signatures against their bases
+      elgamal    ElGamal screening, sound and as printed
+      ktp        KTP batches, repaired and as printed
       all        each of these in turn
     """
     from sigfleet.experiments.paper import suite

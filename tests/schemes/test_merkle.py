@@ -134,7 +134,7 @@ def test_a_tree_costs_one_base_verification_while_it_is_remembered(sender):
     room_for_two = VerifiedRoots(1200)
     scheme = Merkle("merkle-ecdsa", [EcdsaBase("P-256")], room_for_two)
     a, b, c = (sender.claims(4) for _ in range(3))
-    outcomes = [scheme.verify(claims) for claims in (a, b, a, c, a, b)]
+    outcomes = [scheme.verify(claims) for claims in (a, b, a, c, b, a)]
     assert [outcome.groups for outcome in outcomes] == [1, 1, 0, 1, 0, 1]
     assert all(outcome.results == [True] * 4 for outcome in outcomes)
 

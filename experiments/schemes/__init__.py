@@ -1,0 +1,1 @@
+"""Experiments on the schemes other than ECDSA. The sources' broken forms live only here."""

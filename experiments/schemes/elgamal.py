@@ -1,0 +1,145 @@
+"""ElGamal screening: the source's timing and sweeps, and the faults of its printed form."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from random import Random
+
+from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Series, Table
+from sigfleet.experiments.schemes import elgamal_printed as printed
+from sigfleet.experiments.schemes.elgamal_printed import Forgery, Signed, Textbook
+from sigfleet.experiments.schemes.goals import Goal, goals_table
+from sigfleet.experiments.schemes.workloads import all_held, genuine_claims
+from sigfleet.experiments.trials.estimate import MILLISECONDS
+from sigfleet.experiments.trials.forms import Form
+from sigfleet.experiments.trials.lab import Lab
+from sigfleet.schemes.elgamal.signatures import GROUP_SIZE, scheme
+from sigfleet.schemes.interface import Claim
+
+# The source's one timing: 20 messages in groups of 10, in milliseconds.
+_COUNT, _SIZE, _PUBLISHED_SINGLY, _PUBLISHED_SCREENED = 20, 10, "0.8003", "0.3432"
+_COUNTS, _QUICK_COUNTS = [10, _COUNT, 50, 100], [_COUNT]
+_SWEPT, _SWEPT_SIZES = 1000, [_SIZE, *range(50, 1001, 50)]
+_QUICK_SWEPT, _QUICK_SWEPT_SIZES = GROUP_SIZE, [8, GROUP_SIZE]
+_TRIALS, _QUICK_TRIALS = 50, 2
+
+_SINGLY, _SOUND = Form("singly"), Form("sound screening")
+_PRINTED = Form("screening", is_unsound=True)
+_SCHEME = scheme()
+
+_NOTES = [
+    f"One process verifies valid signatures in the group {printed.GROUP}, on gmpy2. Times are CPU "
+    "time without parsing. Sound screening is the elgamal scheme: a subgroup of prime order, "
+    "random multipliers and one multi-exponentiation. The published form has a primitive root, "
+    "MD5, no multipliers and separate exponentiations. It accepts forgeries.",
+    "The source is the post A Digital Signature Batch Verification Scheme for ElGamal. Its times "
+    "are far too short for a modulus of 2,048 bits, so compare only the gain.",
+]
+
+
+def run(lab: Lab) -> Findings:
+    is_quick = lab.options.is_quick
+    claims = genuine_claims(_SCHEME, 1, _QUICK_SWEPT if is_quick else _SWEPT, lab.options.seed)
+    by_count, by_size = _by_count(lab, claims), _by_size(lab, claims)
+    singly, sound, unsound = (dict(each.points)[_COUNT].median for each in by_count.series)
+    published_gain = f"{float(_PUBLISHED_SINGLY) / float(_PUBLISHED_SCREENED):.2f}"
+    headline: list[list[Cell]] = [
+        ["the source", _PRINTED.label, _PUBLISHED_SINGLY, _PUBLISHED_SCREENED, published_gain],
+        ["measured", _PRINTED.label, singly, unsound, singly / unsound],
+        ["measured", _SOUND.label, singly, sound, singly / sound],
+    ]
+    columns = ["origin", "form", "singly_ms", "screened_ms", "gain"]
+    tables = [
+        goals_table("elgamal", _goals(lab, claims[:GROUP_SIZE])),
+        Table("elgamal", f"{_COUNT} messages", f"In groups of {_SIZE}.", columns, headline),
+        Table.of(by_count, "elgamal-by-count", "CPU ms for all.", "messages"),
+        Table.of(by_size, "elgamal-by-size", "CPU ms for all.", "group_size"),
+        _faults(_QUICK_TRIALS if is_quick else _TRIALS, Random(lab.options.seed)),
+    ]
+    figures = [
+        Figure(f"elgamal-{name}", f"Time by {x}", "One signer.", x, "CPU ms", [[panel]], "linear")
+        for name, x, panel in [
+            ("by-count", "messages", by_count),
+            ("by-size", "group size", by_size),
+        ]
+    ]
+    return Findings("elgamal", "ElGamal: screening signatures in groups", _NOTES, figures, tables)
+
+
+def _verify(claims: Sequence[Claim], group_size: int) -> bool:
+    return all_held(_SCHEME.verify(claims, group_size))
+
+
+def _goals(lab: Lab, of_one_signer: Sequence[Claim]) -> list[Goal]:
+    of_many = genuine_claims(_SCHEME, GROUP_SIZE, GROUP_SIZE, lab.options.seed)
+    works = {
+        # A single check costs the same, whoever signed.
+        "singly": partial(_verify, of_many, 1),
+        "one signer": partial(_verify, of_one_signer, GROUP_SIZE),
+        "many signers": partial(_verify, of_many, GROUP_SIZE),
+    }
+    seconds = lab.time_here("the default group", works)
+    singly = seconds.pop("singly").median
+    what = f"groups of {GROUP_SIZE} over single checks"
+    return [Goal(f"{what}, {who}", singly / each.median, 4) for who, each in seconds.items()]
+
+
+def _by_count(lab: Lab, claims: Sequence[Claim]) -> Panel:
+    counts = _QUICK_COUNTS if lab.options.is_quick else _COUNTS
+    book, rng = Textbook.printed(), Random(lab.options.seed)
+    x = rng.randrange(book.order)
+    signed = [book.sign(x, claim.message, rng) for claim in claims[: counts[-1]]]
+    forms: dict[Form, Callable[[int], bool]] = {
+        _SINGLY: lambda count: _verify(claims[:count], 1),
+        _SOUND: lambda count: _verify(claims[:count], _SIZE),
+        _PRINTED: lambda count: all(
+            book.screens(signed[at : at + _SIZE]) for at in range(0, count, _SIZE)
+        ),
+    }
+    works = {(form, n): partial(work, n) for n in counts for form, work in forms.items()}
+    seconds = lab.time_here("message counts", works)
+    series = [
+        Series(form, [(n, seconds[form, n].times(MILLISECONDS)) for n in counts]) for form in forms
+    ]
+    return Panel(f"groups of {_SIZE}", series)
+
+
+def _by_size(lab: Lab, claims: Sequence[Claim]) -> Panel:
+    sizes = _QUICK_SWEPT_SIZES if lab.options.is_quick else _SWEPT_SIZES
+    seconds = lab.time_here("group sizes", {size: partial(_verify, claims, size) for size in sizes})
+    points = [(size, seconds[size].times(MILLISECONDS)) for size in sizes]
+    return Panel(f"{len(claims)} messages", [Series(_SOUND, points)])
+
+
+def _faults(trials: int, rng: Random) -> Table:
+    book = Textbook.printed()
+
+    def with_multipliers(group: Sequence[Signed]) -> bool:
+        return book.screens(group, [rng.getrandbits(128) for _ in group])
+
+    def with_characters(group: Sequence[Signed]) -> bool:
+        return all(map(book.characters_agree, group)) and with_multipliers(group)
+
+    cases: list[tuple[str, Forgery, str, Callable[[Sequence[Signed]], bool]]] = [
+        ("honest signatures", printed.honest, "", book.screens),
+        ("two messages swapped", printed.swapped, "", book.screens),
+        ("a pair made from the public key", printed.from_public_key, "", book.screens),
+        ("q added to each s", printed.shifted_by_q, "", book.screens),
+        ("moved to another message", printed.oversized_r, "no check of r < p", book.screens),
+        ("made from nothing", printed.for_generator_two, "g = 2", replace(book, g=2).screens),
+        ("an error of -1", printed.off_by_minus_one, "multipliers", with_multipliers),
+        ("an error of -1", printed.off_by_minus_one, "multipliers, characters", with_characters),
+    ]
+    rows: list[list[Cell]] = []
+    for name, forge, variation, accepts in cases:
+        unsound = sum(accepts(forge(book, rng)) for _ in range(trials))
+        groups = (forge(Textbook.like_sound(), rng) for _ in range(trials))
+        outcomes = (_SCHEME.verify([each.as_claim() for each in group]) for group in groups)
+        sound = sum(all(result is True for result in each.results) for each in outcomes)
+        rows.append([name, variation, trials, unsound, sound])
+    caption = (
+        "Groups accepted. Each forgery is made anew for each form's own numbers. The variation "
+        "applies to the published form: characters is a check of Legendre symbols."
+    )
+    columns = ["signatures", "variation", "trials", _PRINTED.label, _SOUND.label]
+    return Table("elgamal-faults", "Forgeries", caption, columns, rows)
