@@ -5,6 +5,7 @@ import json
 import resource
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -18,6 +19,7 @@ from sigfleet.gateway.recording import record
 class Run:
     summary: str
     cpu_seconds: float
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -38,17 +40,17 @@ class Recording:
         verdicts = self.readings.with_name("verdicts.jsonl")
         files = [self.readings, "--keys", self.keyring, "-o", verdicts]
         command = [sys.executable, "-P", "-m", "sigfleet", "verify", *map(str, files), *options]
-        before = _children_cpu_seconds()
+        before, started = _children_cpu_seconds(), time.perf_counter()
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             try:
                 summary = process.communicate()[1].rstrip()
             finally:
                 process.terminate()  # SIGKILL would give it no time to end its ranks.
-        cpu_seconds = _children_cpu_seconds() - before
+        cpu_seconds, seconds = _children_cpu_seconds() - before, time.perf_counter() - started
         if process.returncode not in (ALL_VALID, SOME_NOT_VALID):
             raise SigfleetError(f"verify {' '.join(options)} failed: {summary}")
         require_truth(verdicts, self.truth)
-        return Run(summary, cpu_seconds)
+        return Run(summary, cpu_seconds, seconds)
 
 
 def require_truth(verdicts_path: Path, truth_path: Path) -> None:

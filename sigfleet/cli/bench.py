@@ -1,13 +1,23 @@
 """`sigfleet bench`"""
 
+import importlib
+
 import click
 
+_MODULES = {"core": "bench", "service": "serving.speed", "endurance": "serving.endurance"}
 
-@click.command(epilog="Example: sigfleet bench --quick")
+
+@click.command(epilog="Example: sigfleet bench service --quick")
+@click.argument("subject", type=click.Choice(list(_MODULES)), default="core")
 @click.option("--quick", is_flag=True, help="A small sample; start-up then weighs on the command.")
-def bench(quick: bool) -> None:
-    """Measure speed per core, beside the cryptography package (OpenSSL)."""
-    from sigfleet.experiments import bench as benchmark
+def bench(subject: str, quick: bool) -> None:
+    """Measure speed, or try the service at length.
 
+    \b
+    core       Speed per core, beside the cryptography package (OpenSSL). The default.
+    service    The service's speed in bulk and for a lone request, and its cost at rest.
+    endurance  Seven ranks under load, restarts and SIGKILL. It needs mosquitto.
+    """
+    benchmark = importlib.import_module(f"sigfleet.experiments.{_MODULES[subject]}")
     size = benchmark.QUICK if quick else benchmark.FULL
     click.echo(benchmark.run(size, announce=lambda step: click.echo(step, err=True)))

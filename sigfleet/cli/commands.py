@@ -10,6 +10,7 @@ from sigfleet.cli.counters import counters
 from sigfleet.cli.experiment import experiment
 from sigfleet.cli.gateway import gateway
 from sigfleet.cli.keygen import keygen
+from sigfleet.cli.serve import serve
 from sigfleet.cli.sign import sign
 from sigfleet.cli.verify import verify
 from sigfleet.common.errors import COULD_NOT_FINISH, SigfleetError
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @click.group(
-    commands=[verify, counters, gateway, keygen, sign, experiment, bench],
+    commands=[verify, serve, counters, gateway, keygen, sign, experiment, bench],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(_kernel.VERSION, message="sigfleet %(version)s")

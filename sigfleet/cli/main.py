@@ -19,7 +19,7 @@ _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 def main() -> NoReturn:
     _reserve_closed_streams()
     given = launched()
-    if given and given.size > 1 and sys.argv[1:2] in (["verify"], ["experiment"]):
+    if given and given.size > 1 and sys.argv[1:2] in (["verify"], ["serve"], ["experiment"]):
         try:
             status = _run_as_rank(sys.argv[1])
         except Exception as error:
@@ -47,7 +47,7 @@ def _reserve_closed_streams() -> None:
 def _run_as_rank(command: str) -> int:
     from sigfleet.pipeline.rank import live
 
-    if command == "verify":
+    if command != "experiment":
         return live(_run)
     from sigfleet.experiments.trials.station import serve
 

@@ -1,0 +1,1 @@
+"""The service's benchmark and its trials of endurance, against the real command and broker."""

@@ -1,0 +1,95 @@
+"""Offers the service twice what it can do, and checks what it promises then."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from sigfleet.common.errors import SigfleetError
+from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.serving.served import Served
+from sigfleet.experiments.serving.traffic import bodies_of, require_true, verdicts_in
+from sigfleet.experiments.serving.usage import usage_of
+from sigfleet.experiments.serving.waiting import wait_until
+
+RECORDS_A_REQUEST = 16384
+# Enough to keep the service busy, and enough to overfill its queue.
+_FEW_CONNECTIONS, _MANY_CONNECTIONS = 4, 200
+_MEMORY_SAMPLES = 100
+
+
+def overload(recording: Recording, options: Sequence[object], seconds: float) -> str:
+    """The recording fills whole requests. They go round and round, without replay protection."""
+    with Served("--keys", recording.keyring, *options) as service:
+        load = _Load(service, recording)
+        capacity = load.requests_a_second(min(10, seconds / 4))
+        started = time.perf_counter()
+        statuses, memory = load.offer_steadily(2 * capacity, seconds)
+        taken = time.perf_counter() - started
+        load.require_all_counted()
+    quarters = [memory[n * len(memory) // 4 : (n + 1) * len(memory) // 4] for n in range(4)]
+    peaks = ", ".join(f"{max(quarter, default=0) >> 20:,}" for quarter in quarters)
+    return (
+        f"{taken:.0f} s at {statuses.total() / taken / capacity:.1f} times the capacity of "
+        f"{capacity * RECORDS_A_REQUEST:,.0f} records a second: "
+        f"{statuses[200] * RECORDS_A_REQUEST:,} records were accepted and answered rightly, and "
+        f"{statuses[429] * RECORDS_A_REQUEST:,} refused with 429 and not judged. "
+        f"Peak memory of all processes in each quarter: {peaks} MiB"
+    )
+
+
+class _Load:
+    def __init__(self, service: Served, recording: Recording) -> None:
+        self._service = service
+        self._bodies = bodies_of(recording, RECORDS_A_REQUEST)
+        self._answers = [verdicts_in(service.post(body)) for body in self._bodies]
+        require_true(self._answers, recording)
+        self._answered = len(self._answers)
+
+    def requests_a_second(self, seconds: float) -> float:
+        started, before = time.perf_counter(), self._answered
+
+        def keep_offering(number: int) -> int:
+            answered = 0
+            while time.perf_counter() - started < seconds:
+                answered += self._offer(number) == 200
+            return answered
+
+        with ThreadPoolExecutor(_FEW_CONNECTIONS) as clients:
+            self._answered += sum(clients.map(keep_offering, range(_FEW_CONNECTIONS)))
+        return (self._answered - before) / (time.perf_counter() - started)
+
+    def offer_steadily(self, rate: float, seconds: float) -> tuple[Counter[int], list[int]]:
+        """How many requests got each status, and samples of the memory in use."""
+        offers, started = [], time.perf_counter()
+        memory: list[int] = []
+        with ThreadPoolExecutor(_MANY_CONNECTIONS) as clients:
+            for number in range(math.ceil(rate * seconds)):
+                time.sleep(max(0, started + number / rate - time.perf_counter()))
+                offers.append(clients.submit(self._offer, number))
+                if number / rate >= len(memory) * seconds / _MEMORY_SAMPLES:
+                    memory.append(usage_of(self._service.process.pid).resident_bytes)
+        statuses = Counter(offer.result() for offer in offers)
+        self._answered += statuses[200]
+        return statuses, memory
+
+    def require_all_counted(self) -> None:
+        """The service has judged just those records for which its clients got verdicts."""
+        records = self._answered * RECORDS_A_REQUEST
+        for name in ("verdicts_total", "node_records_total"):
+            wait_until(partial(self._has_counted, name, records), f"{name} is up to date")
+            if (counted := self._service.metric(name)) != records:
+                raise SigfleetError(f"clients got {records:,} verdicts; {name} is {counted:,.0f}")
+
+    def _has_counted(self, name: str, records: int) -> bool:
+        return self._service.metric(name) >= records
+
+    def _offer(self, number: int) -> int:
+        number %= len(self._bodies)
+        response = self._service.post(self._bodies[number])
+        is_honest_refusal = response.status == 429 and "Retry-After" in response.headers
+        if not is_honest_refusal and verdicts_in(response) != self._answers[number]:
+            raise SigfleetError("under overload, a request got other verdicts than before")
+        return response.status

@@ -1,0 +1,56 @@
+"""An MQTT client that sends records and collects verdicts, as a gateway and a consumer would."""
+
+import json
+import threading
+from collections.abc import Callable
+from typing import Any, Self
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+
+from sigfleet.experiments.serving.waiting import wait_until
+
+
+class Peer:
+    """It speaks MQTT 3.1.1, as most devices do, and its session outlasts the broker's restart."""
+
+    def __init__(
+        self,
+        port: int,
+        topic_filter: str = "sigfleet/out/#",
+        prepare: Callable[[Client], object] = lambda _: None,
+    ) -> None:
+        self.received: list[tuple[str, bytes]] = []
+        self._room = threading.Semaphore(1000)
+        is_subscribed = threading.Event()
+        client = self._client = Client(CallbackAPIVersion.VERSION2, "peer", clean_session=False)
+        client.max_inflight_messages = 0  # Its own queue takes quadratic time.
+
+        def subscribe(*_: object) -> None:
+            client.subscribe(topic_filter, qos=1)
+
+        client.on_connect = subscribe
+        client.on_subscribe = lambda *_: is_subscribed.set()
+        client.on_publish = lambda *_: self._room.release()
+        client.on_message = lambda _, __, new: self.received.append((new.topic, bytes(new.payload)))
+        prepare(client)
+        client.connect("127.0.0.1", port)
+        client.loop_start()
+        wait_until(is_subscribed.is_set, "the peer has subscribed")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def send(self, topic: str, payload: bytes, qos: int = 1, retain: bool = False) -> None:
+        wait_until(lambda: self._room.acquire(timeout=1), "the broker takes more")
+        self._client.publish(topic, payload, qos, retain)
+
+    def answers(self, count: int) -> list[tuple[str, list[dict[str, Any]]]]:
+        """Wait for so many messages, and give the topic and the lines of all that have come."""
+        wait_until(lambda: len(self.received) >= count, f"{count:,} messages are answered")
+        received = self.received[:]
+        return [(topic, list(map(json.loads, lines.splitlines()))) for topic, lines in received]

@@ -1,0 +1,125 @@
+"""The service's speed: in bulk beside `verify`, for a lone request, and at rest."""
+
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from tabulate import tabulate
+
+from sigfleet.common.nodes import usable_cores
+from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.machine import cpu_name
+from sigfleet.experiments.serving.served import Served
+from sigfleet.experiments.serving.traffic import bodies_of, protection, require_true, verdicts_in
+from sigfleet.experiments.serving.usage import usage_of
+from sigfleet.gateway.network import Network
+
+SENSORS, RECORDS_A_REQUEST, CONNECTIONS, RANKS = 1000, 16384, 4, 7
+# Long enough for idle ranks to have fallen into their deepest sleep.
+_PAUSE_SECONDS = 0.6
+
+
+@dataclass(frozen=True)
+class Size:
+    rounds: int
+    records: int
+    lone_requests: int
+    spaced_requests: int
+    idle_seconds: float
+
+
+FULL = Size(rounds=5, records=1_000_000, lone_requests=1000, spaced_requests=40, idle_seconds=30)
+QUICK = Size(rounds=1, records=50_000, lone_requests=50, spaced_requests=3, idle_seconds=2)
+
+
+def run(size: Size, announce: Callable[[str], None]) -> str:
+    with tempfile.TemporaryDirectory(prefix="sigfleet-") as name:
+        folder = Path(name)
+        announce(f"Signing {size.records:,} readings...")
+        bulk = _bulk_table(_recording(size.records, folder / "bulk"), size, announce)
+        announce("Lone requests, and rest...")
+        few = _recording(size.lone_requests + size.spaced_requests, folder / "lone")
+        ways: dict[str, list[object]] = {
+            "one process": [],
+            "one process, replay protection": protection(folder / "lone.state"),
+            f"-n {RANKS}": ["-n", RANKS],
+        }
+        rows = [[way, *_lone_and_idle(few, options, size)] for way, options in ways.items()]
+    headers = ["", "lone request, ms", f"after {_PAUSE_SECONDS} s of rest, ms", "idle, of a core"]
+    return (
+        f"P-256, SHA-256, simulated readings from {SENSORS:,} keys, over loopback; medians\n"
+        f"CPU: {cpu_name()}; {len(usable_cores())} cores, shared with the client\n\n"
+        f"{bulk}\n\n{_table(rows, headers)}\n\n"
+        f"Bulk: {size.records:,} records in requests of {RECORDS_A_REQUEST:,}, on {CONNECTIONS} "
+        "connections, to a new process each round.\n"
+        "Its time leaves out the start of Python, which that of verify includes.\n"
+        "Every verdict was compared with the gateway's truth."
+    )
+
+
+def _recording(count: int, folder: Path) -> Recording:
+    folder.mkdir()
+    network = Network(SENSORS, "P-256", seed=3, attacks={"tamper": 0.01})
+    return Recording.of(network, count, folder)
+
+
+def _bulk_table(recording: Recording, size: Size, announce: Callable[[str], None]) -> str:
+    bodies = bodies_of(recording, RECORDS_A_REQUEST)
+    of_file, plain, protected = [], [], []
+    for number in range(size.rounds):
+        announce(f"Round {number + 1} of {size.rounds}...")
+        state = recording.readings.with_name(f"{number}.state")
+        plain.append(_bulk_seconds(recording, bodies, []))
+        of_file.append(recording.verify().seconds)
+        protected.append(_bulk_seconds(recording, bodies, protection(state)))
+    rows = []
+    ways = {"verify, a file": of_file, "HTTP": plain, "HTTP, replay protection": protected}
+    for way, seconds in ways.items():
+        shares = [peer / own for peer, own in zip(of_file, seconds, strict=True)]
+        rate, spread = size.records / statistics.median(seconds), (min(shares), max(shares))
+        share = statistics.median(shares)
+        rows.append([way, f"{rate:,.0f}", f"{share:.0%}", "{:.0%} to {:.0%}".format(*spread)])
+    return _table(rows, ["", "records a second", "of verify", "range"])
+
+
+def _bulk_seconds(recording: Recording, bodies: list[bytes], options: list[object]) -> float:
+    with (
+        Served("--keys", recording.keyring, *options) as service,
+        ThreadPoolExecutor(CONNECTIONS) as clients,
+    ):
+        started = time.perf_counter()
+        responses = list(clients.map(service.post, bodies))
+        seconds = time.perf_counter() - started
+    require_true(map(verdicts_in, responses), recording)
+    return seconds
+
+
+def _lone_and_idle(recording: Recording, options: list[object], size: Size) -> list[str]:
+    answers, seconds = [], []
+    with (
+        Served("--keys", recording.keyring, *options) as service,
+        closing(service.connect()) as connection,
+    ):
+        for number, body in enumerate(bodies_of(recording, 1)):
+            if number >= size.lone_requests:
+                time.sleep(_PAUSE_SECONDS)
+            started = time.perf_counter()
+            answers.append(verdicts_in(service.post(body, connection=connection)))
+            seconds.append(time.perf_counter() - started)
+        time.sleep(_PAUSE_SECONDS)
+        before, started = usage_of(service.process.pid), time.perf_counter()
+        time.sleep(size.idle_seconds)
+        used = usage_of(service.process.pid).cpu_seconds - before.cpu_seconds
+        idle = used / (time.perf_counter() - started)
+    require_true(answers, recording)
+    parts = seconds[: size.lone_requests], seconds[size.lone_requests :]
+    return [*(f"{1000 * statistics.median(part):.1f}" for part in parts), f"{idle:.1%}"]
+
+
+def _table(rows: list[list[str]], headers: list[str]) -> str:
+    return tabulate(rows, headers, colalign=["left", *["right"] * 3], disable_numparse=True)

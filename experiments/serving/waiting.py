@@ -1,0 +1,17 @@
+"""Waiting for another process."""
+
+import time
+from collections.abc import Callable
+
+from sigfleet.common.errors import SigfleetError
+
+# Far beyond any honest wait, so that only a hang reaches it.
+PATIENCE_SECONDS = 90
+
+
+def wait_until(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise SigfleetError(f"gave up waiting until {what}")
+        time.sleep(0.02)

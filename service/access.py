@@ -1,0 +1,116 @@
+"""Who may reach the HTTP routes: the address, the bearer token and TLS."""
+
+import hashlib
+import hmac
+import ipaddress
+import socket
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, NoReturn, Self
+
+from sigfleet.common.errors import SigfleetError, explained
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """HOST:PORT or [IPV6]:PORT. Without a host it is loopback."""
+        host, _, port = text.rpartition(":")
+        if not (port.isascii() and port.isdecimal() and len(port) < 6 and int(port) < 1 << 16):
+            raise SigfleetError(f"--http {text} is not HOST:PORT, as in 127.0.0.1:8080")
+        return cls(host.strip("[]") or "127.0.0.1", int(port))
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    def is_loopback(self) -> bool:
+        with explained(f"listen on {self}"):
+            try:
+                found = socket.getaddrinfo(*self, type=socket.SOCK_STREAM)
+            except UnicodeError:
+                raise OSError("that is no host name") from None
+        return all(ipaddress.ip_address(each[4][0]).is_loopback for each in found)
+
+
+@dataclass(frozen=True)
+class Door:
+    """What the operator asked for."""
+
+    address: Address
+    token_path: str | None = None
+    needs_no_token: bool = False
+    certificate_path: str | None = None
+    key_path: str | None = None
+
+
+class Access:
+    def __init__(self, door: Door) -> None:
+        if door.key_path and not door.certificate_path:
+            raise SigfleetError("--tls-key needs --tls-cert")
+        if not (door.address.is_loopback() or door.token_path or door.needs_no_token):
+            raise SigfleetError(
+                f"{door.address} is open to other machines: give --token-file, "
+                "or --no-token to let anyone in"
+            )
+        self._door = door
+        self.address = door.address
+        self.tls = _server_context() if door.certificate_path else None
+        # The token's hash, and empty if there is none.
+        self.identity = b""
+        self.reload()
+
+    def reload(self) -> None:
+        """Read the token and the certificate again. If either is unusable, nothing changes."""
+        door = self._door
+        identity = _digest(_read_token(door.token_path)) if door.token_path else b""
+        if self.tls and door.certificate_path:
+            # A failure half-way would spoil the context, so a spare one goes first.
+            for context in (_server_context(), self.tls):
+                load_certificate(context, door.certificate_path, door.key_path)
+        self.identity = identity
+
+    def admits(self, authorization: str) -> bool:
+        scheme, _, token = authorization.partition(" ")
+        offered = _digest(token.strip().encode(errors="surrogateescape"))
+        matches = hmac.compare_digest(offered, self.identity)
+        return not self.identity or (matches and scheme.lower() == "bearer")
+
+
+def read_secret(path: str, what: str) -> bytes:
+    """One line. Editors add a line end, and some a byte-order mark."""
+    with explained(f"read the {what} file {path}"), Path(path).open("rb") as file:
+        secret = file.read(1 << 16).removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n")
+    if not secret.strip() or b"\n" in secret:
+        raise SigfleetError(f"the {what} file {path} must hold one line, with the {what}")
+    return secret
+
+
+def load_certificate(context: ssl.SSLContext, path: str, key_path: str | None) -> None:
+    def refuse_to_prompt() -> NoReturn:
+        raise OSError("the key is encrypted")
+
+    with explained(f"use the certificate {path} with the key in {key_path or path}"):
+        try:
+            context.load_cert_chain(path, key_path, refuse_to_prompt)
+        except ssl.SSLError:
+            raise OSError("they are not a certificate and its private key, in PEM") from None
+
+
+def _read_token(path: str) -> bytes:
+    token = read_secret(path, "token").strip()
+    if len(token) > 4096 or not all(0x20 <= byte < 0x7F for byte in token):
+        raise SigfleetError(f"the token in {path} must be printable ASCII, 4,096 bytes at most")
+    return token
+
+
+def _server_context() -> ssl.SSLContext:
+    return ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+
+
+def _digest(token: bytes) -> bytes:
+    """Digests have one length, so comparing them does not give away the token's."""
+    return hashlib.sha256(token).digest()

@@ -1,0 +1,52 @@
+"""The bound on what the service holds, from a body's first byte to its last verdict."""
+
+import asyncio
+from typing import Self
+
+from sigfleet.service.refusals import Refusal
+
+# What even an empty request costs in bookkeeping.
+_LEAST_BYTES = 4096
+
+
+class Backlog:
+    def __init__(self, most_bytes: int) -> None:
+        self.most_bytes = most_bytes
+        self.bytes = self.requests = 0
+        self.has_shrunk = asyncio.Event()
+
+    async def until_empty(self) -> None:
+        while self.requests:
+            self.has_shrunk.clear()
+            await self.has_shrunk.wait()
+
+
+class Hold:
+    """One request's share of the backlog."""
+
+    def __init__(self, backlog: Backlog) -> None:
+        self._backlog = backlog
+        self.bytes = 0
+        backlog.requests += 1
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+    def require_room(self, size: int) -> None:
+        """A request that is alone always has room, so that trying again can succeed."""
+        others = self._backlog.bytes - self.bytes
+        if others and others + max(size, _LEAST_BYTES) > self._backlog.most_bytes:
+            raise Refusal("queue_full", "the queue is full (--max-queue); nothing was judged")
+
+    def grow_to(self, size: int) -> None:
+        more = max(size, _LEAST_BYTES, self.bytes) - self.bytes
+        self.bytes += more
+        self._backlog.bytes += more
+
+    def release(self) -> None:
+        self._backlog.bytes -= self.bytes
+        self._backlog.requests -= 1
+        self._backlog.has_shrunk.set()

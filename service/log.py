@@ -1,0 +1,71 @@
+"""The log: a line of JSON on standard error for each event."""
+
+import json
+import logging
+import time
+from collections import Counter
+from datetime import UTC, datetime
+
+_QUIET_SECONDS = 10
+_logger = logging.getLogger("sigfleet")
+
+
+def start() -> None:
+    """Libraries' warnings take the same form, and lose their tracebacks."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_AsJson())
+    handler.addFilter(_Throttle())
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
+    logging.raiseExceptions = False
+    _logger.setLevel(logging.INFO)
+
+
+def info(event: str, **fields: object) -> None:
+    _logger.info(event, extra={"fields": fields})
+
+
+def warning(event: str, **fields: object) -> None:
+    _logger.warning(event, extra={"fields": fields})
+
+
+def sparingly(event: str, code: str, **fields: object) -> None:
+    """A warning that senders can cause at any rate. Events and codes are a fixed set."""
+    _logger.warning(event, extra={"fields": {"code": code, **fields}, "kind": (event, code)})
+
+
+class _Throttle(logging.Filter):
+    """Lets one line of a kind through every few seconds, with the count of those left out."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._quiet_until: dict[object, float] = {}
+        self._left_out: Counter[object] = Counter()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        kind = getattr(record, "kind", None) if record.name == _logger.name else record.name
+        if kind is None:
+            return True
+        if time.monotonic() < self._quiet_until.get(kind, 0):
+            self._left_out[kind] += 1
+            return False
+        self._quiet_until[kind] = time.monotonic() + _QUIET_SECONDS
+        record.left_out = self._left_out.pop(kind, 0)
+        return True
+
+
+class _AsJson(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        line: dict[str, object] = {"time": moment, "level": record.levelname.lower()}
+        if record.name == _logger.name:
+            line |= {"event": record.msg, **getattr(record, "fields", {})}
+        else:
+            line |= {"event": "library_message", "source": record.name}
+            line["detail"] = record.getMessage()[:200]
+            # Only its kind: an error of the HTTP parser quotes the header, which may be a token.
+            if record.exc_info and record.exc_info[0]:
+                line["error"] = record.exc_info[0].__name__
+        if left_out := getattr(record, "left_out", 0):
+            line["left_out"] = left_out
+        return json.dumps(line, default=str)

@@ -1,0 +1,98 @@
+"""Prometheus metrics. Every label comes from a fixed set or from the cluster, never from input."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import get_args
+
+import prometheus_client
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from sigfleet import _kernel
+from sigfleet.common.batches import Reply
+from sigfleet.common.events import Kind
+from sigfleet.common.nodes import Node
+from sigfleet.common.verdicts import Tally
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+_NODE_COUNTS = {
+    "records": "Records that the rank has judged",
+    "batches": "Sub-batches that the rank has judged",
+    "fallbacks": "Groups that went to individual verification",
+    "busy_seconds": "Wall time with a batch in hand",
+    "cpu_seconds": "CPU time",
+}
+
+
+class Metrics:
+    def __init__(self) -> None:
+        prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._registry = CollectorRegistry()
+        ProcessCollector(registry=self._registry)
+        self._verdicts = self._counter(
+            "verdicts", "Verdicts delivered", ["verdict", "reason"], _kernel.REASONS
+        )
+        self.requests = self._counter(
+            "requests", "Requests to verify, and messages, by their end", ["transport", "outcome"]
+        )
+        self.shed = self._counter("mqtt_shed_messages", "QoS 0 messages dropped for want of room")
+        self.reloads = self._counter(
+            "keyring_reloads", "Readings of a new keyring", ["result"], [["ok"], ["failed"]]
+        )
+        self.events = self._counter(
+            "cluster_events", "Faults and recoveries", ["kind"], [[k] for k in get_args(Kind)]
+        )
+        self.seconds = Histogram(
+            "sigfleet_request_seconds",
+            "From a request's arrival to the delivery of its verdicts",
+            ["transport"],
+            buckets=_SECONDS,
+            registry=self._registry,
+        )
+
+    def gauge(self, name: str, meaning: str, read: Callable[[], float]) -> None:
+        Gauge(f"sigfleet_{name}", meaning, registry=self._registry).set_function(read)
+
+    def follow_nodes(self, nodes: Callable[[], list[Node]]) -> None:
+        self._registry.register(_Nodes(nodes))
+
+    def count_verdicts(self, reply: Reply) -> None:
+        tally = Tally()
+        tally.add(reply)
+        for labels, count in tally.by_reason.items():
+            self._verdicts.labels(*labels).inc(count)
+
+    def as_text(self) -> bytes:
+        return prometheus_client.generate_latest(self._registry)
+
+    def _counter(
+        self,
+        name: str,
+        meaning: str,
+        labels: Iterable[str] = (),
+        known: Iterable[Iterable[str]] = (),
+    ) -> Counter:
+        """The `known` series start at zero, so that an alert can see their first step."""
+        counter = Counter(f"sigfleet_{name}", meaning, labels, registry=self._registry)
+        for values in known:
+            counter.labels(*values)
+        return counter
+
+
+class _Nodes(Collector):
+    def __init__(self, nodes: Callable[[], list[Node]]) -> None:
+        self._nodes = nodes
+
+    def collect(self) -> Iterator[Metric]:
+        labels = ["rank", "role", "host"]
+        nodes = {(str(node.rank), node.role, node.host): node for node in self._nodes()}
+        up = GaugeMetricFamily("sigfleet_node_up", "Whether the rank answers", labels=labels)
+        for values, node in nodes.items():
+            up.add_metric(values, int(node.up))
+        yield up
+        for name, meaning in _NODE_COUNTS.items():
+            counts = CounterMetricFamily(f"sigfleet_node_{name}", meaning, labels=labels)
+            for values, node in nodes.items():
+                counts.add_metric(values, getattr(node, name))
+            yield counts

@@ -1,0 +1,28 @@
+"""What the operator asks of one run of `serve`."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sigfleet.cluster.hostfile import Hostfile
+from sigfleet.common.settings import Settings
+from sigfleet.service.access import Access
+
+if TYPE_CHECKING:
+    from sigfleet.service.mqtt import Subscription
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    keyring_path: str
+    state_path: str | None
+    format: str
+    settings: Settings
+    ranks: int
+    hostfile: Hostfile | None
+    batch_size: int
+    http: Access | None
+    mqtt: "Subscription | None"
+    most_request_bytes: int
+    most_queue_bytes: int
+    client_seconds: float
+    drain_seconds: float

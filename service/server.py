@@ -1,0 +1,167 @@
+"""The life of the service: start, signals, readiness, and the drain at its end."""
+
+import asyncio
+import os
+import signal
+from contextlib import closing, suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from sigfleet import _kernel
+from sigfleet.common.errors import SigfleetError, describe
+from sigfleet.common.events import Event
+from sigfleet.common.messages import Start
+from sigfleet.pipeline.engines import Engine, start_engine
+from sigfleet.pipeline.replay import ReplayGuard
+from sigfleet.service import log
+from sigfleet.service.backlog import Backlog
+from sigfleet.service.batcher import Batcher
+from sigfleet.service.desk import Desk
+from sigfleet.service.http import HttpServer
+from sigfleet.service.keys import KeyringWatch
+from sigfleet.service.metrics import Metrics
+from sigfleet.service.mqtt import MqttBridge
+from sigfleet.service.plan import Plan
+
+if TYPE_CHECKING:
+    from sigfleet.cluster.world import World
+
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+_WATCH_SECONDS = 0.25
+
+
+def serve(plan: Plan, world: "World | None") -> None:
+    """Until a signal asks for the end. A failure that the engine cannot mend raises."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Until it can mean a reload.
+    log.start()
+    metrics = Metrics()
+    keys = KeyringWatch(plan.keyring_path, plan.settings.gzip_ratio, metrics)
+    start, on_event = Start(plan.settings, keys.first), partial(_note_event, metrics)
+    guard = ReplayGuard(plan.state_path, counts=plan.settings.counter_field is not None)
+    with (
+        closing(guard),
+        guard.saving(),
+        closing(start_engine(start, plan.ranks, world, plan.hostfile, on_event)) as engine,
+    ):
+        service = _Service(plan, engine, guard, keys, metrics)
+        try:
+            asyncio.run(service.run())
+        except BaseExceptionGroup as failures:
+            raise _first_of(failures) from None
+        finally:
+            for number in (*_STOP_SIGNALS, signal.SIGHUP):
+                signal.signal(number, signal.SIG_IGN)  # The ranks and the state come first.
+        if unjudged := service.desk.batcher.records:
+            raise SigfleetError(
+                f"{unjudged:,} records were not judged within {plan.drain_seconds:g} s "
+                "(--drain-timeout); none of them was answered or acknowledged"
+            )
+        if engine.is_ready():
+            engine.finish()
+    log.info("stopped")
+
+
+class _Service:
+    def __init__(
+        self, plan: Plan, engine: Engine, guard: ReplayGuard, keys: KeyringWatch, metrics: Metrics
+    ) -> None:
+        self._plan, self._engine, self._keys = plan, engine, keys
+        self._is_asked_to_stop = asyncio.Event()
+        # A batch for each thread, one on its way to them, and one on its way back.
+        batcher = Batcher(engine, plan.batch_size, most_open=plan.settings.threads + 2)
+        backlog = Backlog(plan.most_queue_bytes)
+        self.desk = Desk(
+            format=plan.format,
+            settings=plan.settings,
+            batch_size=plan.batch_size,
+            most_request_bytes=plan.most_request_bytes,
+            backlog=backlog,
+            batcher=batcher,
+            guard=guard,
+            metrics=metrics,
+        )
+        self._mqtt = MqttBridge(self.desk, plan.mqtt) if plan.mqtt else None
+        self._http = None
+        if plan.http:
+            self._http = HttpServer(
+                self.desk, engine, plan.http, plan.client_seconds, self._troubles
+            )
+        metrics.follow_nodes(engine.nodes)
+        metrics.gauge("ready", "Whether the service can answer", lambda: not self._troubles())
+        metrics.gauge("queue_bytes", "Bodies taken and not answered", lambda: backlog.bytes)
+        metrics.gauge("queue_limit_bytes", "The most of them", lambda: backlog.most_bytes)
+        metrics.gauge("queue_records", "Records taken and not judged", lambda: batcher.records)
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+        for number in _STOP_SIGNALS:
+            loop.add_signal_handler(number, self._is_asked_to_stop.set)
+        loop.add_signal_handler(signal.SIGHUP, self._reload)
+        url = await self._http.start() if self._http else None
+        broker = self._plan.mqtt and self._plan.mqtt.broker
+        facts = {"version": _kernel.VERSION, "pid": os.getpid(), "ranks": self._plan.ranks}
+        log.info("started", http=url, mqtt=broker, **facts)
+        try:
+            async with asyncio.TaskGroup() as group:
+                duties = [self.desk.batcher.run(), self._keys.run(self._engine), self._watch()]
+                duties += [self._mqtt.run()] if self._mqtt else []
+                tasks = [group.create_task(duty) for duty in duties]
+                await self._is_asked_to_stop.wait()
+                await self._drain()
+                for task in tasks:
+                    task.cancel()
+        finally:
+            self.desk.is_stopping = True
+            if self._http:
+                await self._http.close()
+
+    def _troubles(self) -> list[str]:
+        present = {
+            "stopping": self.desk.is_stopping,
+            "no_workers": not self._engine.is_ready(),
+            "state_not_saved": self.desk.state_trouble(),
+            "no_broker": self._mqtt and not self._mqtt.is_connected(),
+        }
+        return [trouble for trouble, is_present in present.items() if is_present]
+
+    async def _watch(self) -> None:
+        last: list[str] | None = None
+        while True:
+            self._engine.check()
+            if (troubles := self._troubles()) != last and not self.desk.is_stopping:
+                if not troubles:
+                    log.info("ready")
+                elif last is not None:
+                    log.warning("not_ready", troubles=troubles, detail=self.desk.state_trouble())
+            last = troubles
+            await asyncio.sleep(_WATCH_SECONDS)
+
+    def _reload(self) -> None:
+        self._keys.ask()
+        try:
+            if self._plan.http:
+                self._plan.http.reload()
+        except SigfleetError as error:
+            log.warning("access_refused", detail=f"{describe(error)}; the old one stays in force")
+
+    async def _drain(self) -> None:
+        """New requests get 503, and those that were taken are answered."""
+        backlog = self.desk.backlog
+        self.desk.is_stopping = True
+        log.info("draining", requests=backlog.requests)
+        if self._mqtt:
+            self._mqtt.give_up_those_set_aside()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(backlog.until_empty(), self._plan.drain_seconds)
+        if backlog.requests:
+            detail = "they were not acknowledged, and their counters have not moved"
+            log.warning("abandoned", requests=backlog.requests, detail=detail)
+
+
+def _note_event(metrics: Metrics, event: Event) -> None:
+    metrics.events.labels(event.kind).inc()
+    log.warning(event.kind, rank=event.rank, host=event.host, detail=event.detail)
+
+
+def _first_of(error: BaseException) -> BaseException:
+    return _first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

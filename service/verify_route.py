@@ -1,0 +1,108 @@
+"""`POST /v1/verify`"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+
+from sigfleet.common.errors import SigfleetError
+from sigfleet.pipeline.answers import KeyReusedError, Request
+from sigfleet.service import log, transfer
+from sigfleet.service.access import Access
+from sigfleet.service.backlog import Hold
+from sigfleet.service.desk import Desk, final_verdicts
+from sigfleet.service.openapi import JSON_LINES, MOST_KEY_CHARACTERS
+from sigfleet.service.refusals import Refusal
+
+
+class VerifyRoute:
+    def __init__(self, desk: Desk, access: Access, timeout: float) -> None:
+        self._desk, self._access, self._timeout = desk, access, timeout
+        # By idempotency key: set when the attempt that is under way has ended.
+        self._attempts: dict[bytes, asyncio.Event] = {}
+
+    async def answer(self, request: web.Request) -> web.StreamResponse:
+        if self._desk.is_stopping:
+            raise Refusal("unavailable", "the service is stopping; nothing was judged")
+        key = _idempotency_key(request)
+        response = web.StreamResponse(headers={"Content-Type": JSON_LINES})
+        with Hold(self._desk.backlog) as hold:
+            body = await self._receive(request, hold)
+            if key is None:
+                await self._judge(request, response, body, hold, None)
+                return response
+            identity = await asyncio.to_thread(Request.of, self._access.identity, key, body)
+            async with self._alone(identity.key):
+                if (lines := await asyncio.to_thread(self._kept_answer, identity)) is None:
+                    await self._judge(request, response, body, hold, identity)
+                else:
+                    response.headers["Idempotent-Replayed"] = "true"
+                    await transfer.send(request, response, lines, self._timeout, sure=False)
+                    self._desk.metrics.requests.labels("http", "repeated").inc()
+        return response
+
+    async def _receive(self, request: web.Request, hold: Hold) -> bytes:
+        def require_room(size: int) -> None:
+            self._desk.require_within_limit(size)
+            hold.require_room(size)
+
+        def take(size: int) -> None:
+            require_room(size)
+            hold.grow_to(size)
+
+        # Room is taken only as bytes come, so that announcing a large body keeps nobody out.
+        require_room(request.content_length or 0)
+        take(0)
+        return await transfer.receive(request, self._timeout, take)
+
+    async def _judge(
+        self,
+        request: web.Request,
+        response: web.StreamResponse,
+        body: bytes,
+        hold: Hold,
+        identity: Request | None,
+    ) -> None:
+        desk, arrival = self._desk, time.monotonic()
+        has_counters = desk.settings.counter_field is not None
+        with desk.screen(await desk.judge(body, hold)) as screening:
+            reply = await final_verdicts(screening)
+            if await transfer.send(
+                request, response, reply.lines, self._timeout, sure=has_counters
+            ):
+                screening.commit(identity)
+                desk.metrics.count_verdicts(reply)
+                desk.note_delivery("http", arrival)
+            else:
+                desk.metrics.requests.labels("http", "undelivered").inc()
+                detail = "the client left or stalled; its records may be sent again"
+                log.sparingly("http_undelivered", "client_gone", detail=detail)
+
+    def _kept_answer(self, identity: Request) -> bytes | None:
+        try:
+            return self._desk.guard.answer(identity)
+        except KeyReusedError as error:
+            raise Refusal("idempotency_key_reused", str(error)) from None
+        except SigfleetError as error:
+            raise Refusal("unavailable", str(error)) from None
+
+    @asynccontextmanager
+    async def _alone(self, key: bytes) -> AsyncIterator[None]:
+        """A retry that overtakes its first attempt waits for it."""
+        while key in self._attempts:
+            await self._attempts[key].wait()
+        self._attempts[key] = asyncio.Event()
+        try:
+            yield
+        finally:
+            self._attempts.pop(key).set()
+
+
+def _idempotency_key(request: web.Request) -> bytes | None:
+    keys = request.headers.getall("Idempotency-Key", [])
+    if len(keys) > 1 or not all(0 < len(key) <= MOST_KEY_CHARACTERS for key in keys):
+        detail = f"give one Idempotency-Key, of 1 to {MOST_KEY_CHARACTERS} characters"
+        raise Refusal("bad_idempotency_key", detail)
+    return keys[0].encode(errors="surrogateescape") if keys else None

@@ -1,0 +1,95 @@
+"""The batcher before an engine whose answers the test holds back."""
+
+import asyncio
+import json
+import queue
+from concurrent.futures import Future
+
+import pytest
+
+from sigfleet.common.batches import Batch
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.settings import Settings
+from sigfleet.service.batcher import Batcher
+from sigfleet.service.refusals import Refusal
+from sigfleet.worker.judge import Judge
+
+
+class HeldEngine:
+    def __init__(self):
+        self._submitted = queue.SimpleQueue()
+
+    def submit(self, batch):
+        future = Future()
+        self._submitted.put((batch, future))
+        return future
+
+    async def next(self):
+        return await asyncio.to_thread(self._submitted.get, timeout=30)
+
+
+def answer(batch, future):
+    future.set_result(Judge(Settings(), None).judge(batch))
+
+
+def request(name, records=1, now=0.0):
+    return [Batch.of_lines(b'{"id":"%s"}\n' % name.encode() * records, now)]
+
+
+def with_batcher(most_open):
+    def decorate(scenario):
+        async def run():
+            engine = HeldEngine()
+            batcher = Batcher(engine, batch_size=10, most_open=most_open)
+            await scenario(batcher, engine, asyncio.create_task(batcher.run()))
+
+        return lambda: asyncio.run(run())
+
+    return decorate
+
+
+@with_batcher(most_open=1)
+async def test_waiting_requests_share_batches_up_to_the_size_and_within_a_second(
+    batcher, engine, running
+):
+    sizes_and_times = [(3, 0.1), (4, 0.2), (3, 0.9), (1, 0.9), (2, 1.0), (2, 1.5)]
+    answers = [batcher.judge(request(f"r{n}", *each)) for n, each in enumerate(sizes_and_times)]
+    batches = []
+    for _ in range(3):
+        batch, future = await engine.next()
+        batches.append((batch.records, int(batch.now)))
+        answer(batch, future)
+    assert batches == [(10, 0), (1, 0), (4, 1)]
+    for number, reply in enumerate(await asyncio.gather(*answers)):
+        verdicts = [(v["index"], v["id"]) for v in map(json.loads, reply.lines.splitlines())]
+        assert verdicts == [(n, f"r{number}") for n in range(sizes_and_times[number][0])]
+    assert batcher.records == 0
+
+
+@with_batcher(most_open=2)
+async def test_a_small_batch_leaves_by_its_deadline_and_is_answered_in_order(
+    batcher, engine, running
+):
+    order = []
+    batcher.judge(request("first")).add_done_callback(lambda _: order.append("first"))
+    first = await engine.next()
+    last = batcher.judge(request("second"))
+    last.add_done_callback(lambda _: order.append("second"))
+    answer(*await engine.next())
+    await asyncio.sleep(0.01)
+    answer(*first)
+    await last
+    assert order == ["first", "second"]
+
+
+@with_batcher(most_open=1)
+async def test_an_engines_failure_refuses_every_request(batcher, engine, running):
+    answers = [batcher.judge(request("a", 10)) for _ in range(2)]
+    (await engine.next())[1].set_exception(SigfleetError("lost"))
+    with pytest.RaisesGroup(SigfleetError):
+        await running
+    for each in answers:
+        with pytest.raises(Refusal):
+            await each
+    with pytest.raises(Refusal):
+        batcher.judge(request("late"))

@@ -1,0 +1,204 @@
+"""The HTTP routes, as clients use them and get them wrong."""
+
+import gzip
+import json
+import re
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from sigfleet.experiments.serving.served import response_on
+from tests.support.commands import verify, wait_until
+from tests.support.records import MEBIBYTE, Device, line, lines, write_lines
+from tests.support.service import Served
+
+METER = Device("meter")
+GENUINE = line(METER.named())
+MIXED = lines(
+    [
+        METER.named(id="a"),
+        METER.named(message="altered"),
+        "",
+        "not JSON",
+        Device("stranger").named(),
+        b"\xff\xfe\xfd",
+    ]
+)
+
+
+@pytest.fixture(scope="module")
+def keys(tmp_path_factory):
+    return write_lines(tmp_path_factory.mktemp("keys") / "keys.jsonl", [METER.entry()])
+
+
+@pytest.fixture(scope="module")
+def service(keys):
+    with Served("--keys", keys, "--max-request", 2, "--max-queue", 2, "--batch-size", 50) as served:
+        yield served
+        assert served.stop() == 0
+        assert all(json.loads(each)["event"] for each in served.log.splitlines())
+
+
+def refusal(response):
+    return response.status, response.lines[0]["error"]
+
+
+def start_upload(service, size, first_bytes):
+    connection = service.connect()
+    connection.putrequest("POST", "/v1/verify")
+    connection.putheader("Content-Length", size)
+    connection.endheaders(first_bytes)
+    return closing(connection)
+
+
+def test_verdicts_are_those_of_verify(service, keys):
+    response = service.post(MIXED * 30)
+    of_verify = verify("--keys", keys, input=MIXED * 30).lines
+    for each in of_verify:
+        each.pop("file", None)
+    assert (response.status, response.headers["Content-Type"]) == (200, "application/x-ndjson")
+    assert response.lines == of_verify
+    assert set(response.column("verdict")) == {"valid", "invalid", "malformed", "untrusted"}
+
+
+def test_requests_that_share_batches_get_their_own_verdicts(service):
+    def ask(number):
+        records = [METER.named(id=f"{number}-{n}") for n in range(number % 7)]
+        return service.post(lines([*records, "junk"]).rstrip())
+
+    with ThreadPoolExecutor(16) as clients:
+        for number, response in enumerate(clients.map(ask, range(200))):
+            count = number % 7
+            assert response.column("id") == [*(f"{number}-{n}" for n in range(count)), None]
+            assert response.column("index") == list(range(count + 1))
+            assert response.column("verdict") == ["valid"] * count + ["malformed"]
+            assert response.lines[-1]["line"] == count + 1
+
+
+def test_no_format_is_guessed(service):
+    record = METER.named()
+    table = f"{','.join(record)}\n{','.join(record.values())}\n".encode()
+    response = service.post(table, {"Content-Type": "text/csv"})
+    assert response.column("verdict") == ["malformed", "malformed"]
+
+
+def test_a_named_format_and_fields(keys):
+    record = METER.named()
+    rows = [("device", "message", "signature"), tuple(record.values())]
+    with (
+        Served("--keys", keys, "--format", "csv", "--field", "key_id=device") as service,
+        ThreadPoolExecutor(8) as clients,
+    ):
+        # Each request has a header of its own, even where two could share a batch.
+        bodies = [lines(",".join(row[::step]) for row in rows) for step in (1, -1)] * 20
+        assert {tuple(r.column("verdict")) for r in clients.map(service.post, bodies)} == {
+            ("valid",)
+        }
+        assert refusal(service.post(bodies[0] + b'"never closed')) == (400, "unreadable")
+
+
+def test_bodies_may_be_chunked_or_packed(service):
+    assert service.post(iter([GENUINE[:9], GENUINE[9:]])).column("verdict") == ["valid"]
+    packed = service.post(gzip.compress(GENUINE), {"Content-Encoding": "gzip"})
+    assert packed.column("verdict") == ["valid"]
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "status", "code"),
+    [
+        (b"", {}, 400, "no_records"),
+        (b"\n \n", {}, 400, "no_records"),
+        (GENUINE, {"Content-Encoding": "gzip"}, 400, "unreadable"),
+        (GENUINE, {"Idempotency-Key": "k" * 256}, 400, "bad_idempotency_key"),
+        (b" " * (2 * MEBIBYTE + 1), {}, 413, "too_large"),
+        ([b" " * MEBIBYTE] * 3, {}, 413, "too_large"),
+        (gzip.compress(b"\n" * 20 * MEBIBYTE), {"Content-Encoding": "gzip"}, 413, "too_large"),
+        (gzip.compress(b"\n" * 20 * MEBIBYTE), {}, 413, "too_large"),
+        (b"x\n" * 500_000, {}, 413, "too_large"),
+    ],
+    ids=["empty", "blank", "not gzip", "key", "big", "chunks", "bomb", "bare bomb", "tiny records"],
+)
+def test_a_bad_request_is_refused_by_name(service, body, headers, status, code):
+    response = service.post(body, headers)
+    assert refusal(response) == (status, code)
+    assert status != 413 or "--max-request" in response.lines[0]["detail"]
+    assert service.post(GENUINE).column("verdict") == ["valid"]
+    wait_until(lambda: service.metric("queue_bytes") == 0, "its room is free")
+
+
+def test_wrong_routes_and_broken_http(service):
+    assert refusal(service.get("/v2/verify")) == (404, "not_found")
+    assert refusal(service.get("/v1/verify")) == (405, "method_not_allowed")
+    with socket.create_connection(("127.0.0.1", service.connect().port)) as connection:
+        connection.sendall(b"POST /v1/verify HTTP/1.1\r\nContent-Length: many\r\n\r\n")
+        assert b" 400 " in connection.recv(100)
+    assert "Traceback" not in service.log
+
+
+def test_a_full_queue_refuses_and_recovers(service):
+    body = GENUINE.ljust(MEBIBYTE // 2) + b"\n"
+    judged = service.metric("node_records_total")
+    with start_upload(service, 3 * len(body) + 1, 3 * body) as slow:
+        wait_until(lambda: service.metric("queue_bytes") >= 3 * len(body), "the upload is held")
+        refused = service.post(body)
+        assert (*refusal(refused), refused.headers["Retry-After"]) == (429, "queue_full", "1")
+        assert service.metric("node_records_total") == judged
+        assert service.post(GENUINE).status == 200
+        slow.send(b"\n")
+        assert response_on(slow).column("verdict") == ["valid"] * 3
+    assert service.post(body).status == 200
+
+
+def test_slow_clients_are_dropped(keys):
+    with (
+        Served("--keys", keys, "--client-timeout", 1) as service,
+        socket.create_connection(("127.0.0.1", service.connect().port), timeout=30) as silent,
+        start_upload(service, 1000, b"{") as stalled,
+    ):
+        silent.sendall(b"POST /v1/verify HTTP/1.1\r\nHost:")
+        assert refusal(response_on(stalled)) == (408, "too_slow")
+        assert silent.recv(1) == b""
+
+
+def test_an_idempotency_key_is_bound_to_its_body(service):
+    first, again = (service.post(MIXED, {"Idempotency-Key": "once"}) for _ in range(2))
+    assert (again.body, again.headers["Idempotent-Replayed"]) == (first.body, "true")
+    other = service.post(GENUINE, {"Idempotency-Key": "once"})
+    assert refusal(other) == (422, "idempotency_key_reused")
+
+
+def test_metrics_count_verdicts_and_do_not_grow_with_input(service):
+    def series():
+        rows = service.get("/metrics").body.decode().splitlines()
+        return {row.rpartition(" ")[0] for row in rows if not row.startswith("#")}
+
+    service.post(MIXED)
+    service.get("/nowhere")
+    before, unknown = series(), service.metric("verdicts_total", reason="unknown_key")
+    service.post(lines(METER.named(key_id=f"stranger-{number}") for number in range(20)))
+    service.get("/elsewhere")
+    assert series() == before
+    assert service.metric("verdicts_total", reason="unknown_key") == unknown + 20
+    assert service.metric("request_seconds_count", transport="http") >= 2
+
+
+def test_health_and_nodes(service):
+    service.post(GENUINE)
+    assert service.get("/healthz").status == 200
+    assert service.get("/readyz").lines == [{"ready": True, "troubles": []}]
+    (node,) = service.get("/v1/nodes").lines[0]["nodes"]
+    assert (node["role"], node["up"], node["records"] > 0) == ("worker", True, True)
+
+
+def test_the_openapi_documents_schemas_and_routes_exist(service):
+    (document,) = service.get("/openapi.json").lines
+    named = re.findall(r"#/components/schemas/(\w+)", json.dumps(document))
+    schemas = document["components"]["schemas"]
+    assert set(named) == set(schemas)
+    assert all(
+        each.keys() <= schemas["Verdict"]["properties"].keys() for each in service.post(MIXED).lines
+    )
+    routes = [path for path, methods in document["paths"].items() if "get" in methods]
+    assert [service.get(path).status for path in routes] == [200] * 5

@@ -1,0 +1,176 @@
+"""MQTT, against a real Mosquitto."""
+
+import base64
+import signal
+import subprocess
+
+import pytest
+
+from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.serving.endurance import ATTACKS
+from sigfleet.experiments.serving.losses import Trials
+from sigfleet.gateway.network import Network
+from tests.support.commands import SIGFLEET, run, wait_until
+from tests.support.records import MEBIBYTE, Device, line, lines
+from tests.support.service import Peer, Served, mosquitto, ranks_of, require_mosquitto, self_signed
+
+METER = Device("meter")
+
+
+def reading(counter, **changes):
+    return line(METER.named(f'{{"seq":{counter}}}', **changes))
+
+
+def outcomes(peer, count):
+    return [
+        (topic, [each.get("verdict") or each["error"] for each in answer])
+        for topic, answer in peer.answers(count)
+    ]
+
+
+def test_each_message_is_answered_in_order_on_its_own_topic(keys, protection, tmp_path):
+    longest = "sigfleet/in/".ljust(65535, "x")
+    with (
+        mosquitto(tmp_path) as broker,
+        Served("--keys", keys, "--mqtt", broker.url, "--max-request", 1, *protection) as service,
+        Peer(broker.port) as peer,
+    ):
+        assert service.post(reading(9)).column("verdict") == ["valid"]
+        peer.send("sigfleet/in/a/é b", reading(1) + b"junk\n" + reading(1).rstrip())
+        peer.send("sigfleet/in", reading(9))
+        peer.send("sigfleet/in/empty", b"")
+        peer.send("sigfleet/in/big", b"x" * (MEBIBYTE + 1))
+        peer.send(longest, reading(2))
+        peer.send("sigfleet/in/quick", reading(3), qos=0)
+        assert outcomes(peer, 6) == [
+            ("sigfleet/out/a/é b", ["valid", "malformed", "replayed"]),
+            ("sigfleet/out", ["replayed"]),
+            ("sigfleet/out/empty", ["no_records"]),
+            ("sigfleet/out/big", ["too_large"]),
+            ("sigfleet/out", ["valid"]),
+            ("sigfleet/out/quick", ["valid"]),
+        ]
+        assert service.stop() == 0
+
+        # What comes meanwhile waits for the next run, and nothing is answered twice.
+        peer.send("sigfleet/in/later", reading(3) + reading(4))
+        with Served("--keys", keys, "--mqtt", broker.url, *protection):
+            assert outcomes(peer, 7)[6:] == [("sigfleet/out/later", ["replayed", "valid"])]
+
+
+def test_a_lorawan_uplink(keys, tmp_path):
+    record = METER.named()
+    payload = base64.b64encode(record["message"].encode()).decode()
+    uplink = {"ids": {"device": "meter"}, "up": {"payload": payload, "sig": record["signature"]}}
+    fields = ["key_id=ids.device", "message_b64=up.payload", "signature=up.sig"]
+    options = ["--mqtt-in", "v3/app/devices/+/up", "--mqtt-out", "checked"]
+    options += [f"--field={field}" for field in fields]
+    with (
+        mosquitto(tmp_path) as broker,
+        Served("--keys", keys, "--mqtt", broker.url, *options),
+        Peer(broker.port, "checked/#") as peer,
+    ):
+        peer.send("v3/app/devices/meter/up", line(uplink), qos=0)
+        assert outcomes(peer, 1) == [("checked/meter/up", ["valid"])]
+
+
+def test_overload_sheds_only_qos_0_and_counts_it(keys, tmp_path):
+    body = reading(1, padding="x" * (MEBIBYTE // 8))
+    with (
+        mosquitto(tmp_path) as broker,
+        Served("--keys", keys, "--mqtt", broker.url, "--max-queue", 1, "-n", 2) as service,
+        Peer(broker.port) as peer,
+    ):
+        worker = ranks_of(service)[1]
+        worker.send_signal(signal.SIGSTOP)
+        try:
+            for qos in [0] * 10 + [1] * 30:
+                peer.send(f"sigfleet/in/{qos}", body, qos)
+            wait_until(lambda: service.metric("queue_records") == 5, "reading has paused")
+            assert service.metric("queue_bytes") < MEBIBYTE
+        finally:
+            worker.send_signal(signal.SIGCONT)
+        expected = [("sigfleet/out/0", ["valid"])] * 4 + [("sigfleet/out/1", ["valid"])] * 30
+        assert outcomes(peer, 34) == expected
+        assert service.metric("mqtt_shed_messages_total") == 6
+
+
+def test_verdicts_are_cut_to_the_brokers_packet_size(keys, tmp_path):
+    with (
+        mosquitto(tmp_path, "max_packet_size 2000", "max_inflight_messages 2") as broker,
+        Served("--keys", keys, "--mqtt", broker.url),
+        Peer(broker.port) as peer,
+    ):
+        peer.send("sigfleet/in/a", lines(["junk"] * 300))
+        wait_until(lambda: any(b'"index":299' in each for _, each in peer.received[:]), "the end")
+        assert [each["index"] for _, part in peer.answers(2) for each in part] == list(range(300))
+
+
+def test_a_verdict_that_the_broker_refuses_is_not_lost(keys, protection, tmp_path):
+    rules = tmp_path / "rules"
+    rules.write_text("topic sigfleet/in/#\ntopic sigfleet/out/open\ntopic read sigfleet/out/#\n")
+    with (
+        mosquitto(tmp_path, f"acl_file {rules}") as broker,
+        Served("--keys", keys, "--mqtt", broker.url, *protection) as service,
+        Peer(broker.port) as peer,
+    ):
+        peer.send("sigfleet/in/closed", reading(1))
+        peer.send("sigfleet/in/open", reading(2))
+        assert outcomes(peer, 1) == [("sigfleet/out/open", ["valid"])]
+        assert service.wait_for("mqtt_undelivered")["detail"] == "Not authorized"
+        rules.write_text("topic sigfleet/#\n")
+        broker.process.send_signal(signal.SIGHUP)
+        assert outcomes(peer, 2)[1] == ("sigfleet/out/closed", ["valid"])
+        assert service.post(reading(1) + reading(2)).column("verdict") == ["replayed"] * 2
+
+
+def test_readiness_follows_the_broker(keys, tmp_path):
+    with mosquitto(tmp_path, "persistence false") as broker:
+        broker.stop()
+        with Served("--keys", keys, "--mqtt", broker.url, awaited="mqtt_disconnected") as service:
+            assert service.get("/readyz").lines == [{"ready": False, "troubles": ["no_broker"]}]
+            assert service.post(reading(1)).status == 200
+            broker.start()
+            service.wait_for("ready")
+            broker.restart()
+            service.wait_for("mqtt_session_lost")
+            wait_until(lambda: service.get("/readyz").status == 200, "it is ready again")
+
+
+def test_credentials_and_tls(keys, tmp_path):
+    require_mosquitto()
+    certificate, key = self_signed(tmp_path)
+    users, password = tmp_path / "users", tmp_path / "password"
+    subprocess.run(["mosquitto_passwd", "-b", "-c", users, "me@site", "p:ss word"], check=True)
+    password.write_text("p:ss word\n")
+    settings = [f"certfile {certificate}", f"keyfile {key}", f"cafile {certificate}"]
+    settings += ["require_certificate true", "allow_anonymous false", f"password_file {users}"]
+
+    def sign_in(client):
+        client.tls_set(certificate, certificate, key)
+        client.username_pw_set("me@site", "p:ss word")
+
+    with mosquitto(tmp_path, *settings) as broker:
+        url = f"mqtts://me%40site:wrong-secret@127.0.0.1:{broker.port}"
+        options = ["--keys", keys, "--mqtt", url, "--mqtt-cert", certificate, "--mqtt-key", key]
+        for more, cause in [([], "not trusted"), (["--mqtt-ca", certificate], "Not authorized")]:
+            ended = run(SIGFLEET, "serve", *options, *more, timeout=60)
+            assert (ended.status, cause in ended.stderr.splitlines()[-1]) == (2, True)
+            assert "secret" not in ended.stderr
+        with (
+            Served(*options, *more, "--mqtt-password-file", password),
+            Peer(broker.port, prepare=sign_in) as peer,
+        ):
+            for counter in range(100):
+                peer.send("sigfleet/in/a", reading(counter))
+            assert outcomes(peer, 100) == [("sigfleet/out/a", ["valid"])] * 100
+
+
+@pytest.mark.parametrize(
+    ("trial", "options"),
+    [("over_mqtt_with_faults", []), ("over_http_with_a_kill", []), ("over_mqtt", ["-n", 3])],
+)
+def test_no_verdict_is_wrong_or_lost(trial, options, tmp_path):
+    require_mosquitto()
+    recording = Recording.of(Network(20, "P-256", 1, ATTACKS), 1500, tmp_path)
+    assert getattr(Trials(recording, options), trial)(tmp_path)
