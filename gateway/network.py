@@ -9,7 +9,7 @@ from functools import cached_property
 from random import Random
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.gateway.attacker import PACKET_ATTACKS, TAMPER, Attacker
+from sigfleet.gateway.attacker import PACKET_ATTACKS, REPLAY, TAMPER, Attacker
 from sigfleet.gateway.field import Field
 from sigfleet.gateway.packets import Arrival, Packet, Reading
 from sigfleet.gateway.radio import PERFECT, Radio, require_rate
@@ -20,6 +20,8 @@ from sigfleet.schemes.registry import ECDSA, scheme_named
 
 ATTACKS = (*PACKET_ATTACKS, *ROUTING_ATTACKS)
 ROUND_SECONDS = 60
+# Signing many in a row keeps the signer's code in the CPU's cache.
+_READINGS_A_STEP = 128
 
 
 class Network:
@@ -44,6 +46,7 @@ class Network:
             require_rate(kind, rate)
         self._seed, self._attacks, self._radio = seed, attacks, radio
         self._signed_at_once = scheme.batch_size
+        self._transmissions_a_step = math.ceil(_READINGS_A_STEP / scheme.batch_size)
         # Then the shape of the field cannot matter, and a large one need not be laid out.
         self._is_direct = radio == PERFECT and not any(map(attacks.get, ROUTING_ATTACKS))
 
@@ -68,8 +71,12 @@ class Network:
 
     def arrivals(self, count: int) -> Iterator[Arrival]:
         """All that reaches the sink, in order, when the sensors take so many readings."""
-        for now, number, measurements in self._transmissions(count):
-            self._transmit(now, number, measurements)
+        transmissions = self._transmissions(count)
+        while step := list(itertools.islice(transmissions, self._transmissions_a_step)):
+            signed = [self.sensors[number].sign(held) for _, number, held in step]
+            for (now, number, held), readings in zip(step, signed, strict=True):
+                for measurement, reading in zip(held, readings, strict=True):
+                    self._transmit(now, number, measurement, reading)
             yield from self._due(now)
         yield from self._due(math.inf)
 
@@ -101,17 +108,16 @@ class Network:
         for number, held in unsigned.items():
             yield now, number, held
 
-    def _transmit(self, now: float, number: int, measurements: list[Measurement]) -> None:
-        sensor = self.sensors[number]
-        for measurement, reading in zip(measurements, sensor.sign(measurements), strict=True):
-            attack, times = self._journey(now, number)
-            packet = self._attacker.tamper(reading, sensor, measurement) or reading
-            for time in times:
-                cause = attack if packet is reading else TAMPER
-                self._schedule(time, measurement.seq, Arrival(packet, cause, time - now))
-            # The attacker reaches the sink directly, and so can overtake what it replays.
-            for kind, injected, seq in self._attacker.overhear(reading, measurement.seq):
-                self._schedule(now, seq, Arrival(injected, kind, 0))
+    def _transmit(self, now: float, number: int, taken: Measurement, reading: Reading) -> None:
+        attack, times = self._journey(now, number)
+        tampered = self._attacker.tamper(reading, self.sensors[number], taken)
+        for time in times:
+            arrival = Arrival(tampered or reading, TAMPER if tampered else attack, time - now)
+            self._schedule(time, taken.seq, arrival)
+        # The attacker reaches the sink directly. A replay waits, or it would overtake its original.
+        for kind, injected, seq in self._attacker.overhear(reading, taken.seq):
+            wait = ROUND_SECONDS if kind == REPLAY else 0
+            self._schedule(now + wait, seq, Arrival(injected, kind, wait))
 
     def _journey(self, now: float, number: int) -> tuple[str | None, list[float]]:
         """The attack on a sensor's route, and when the copies of its packet arrive."""

@@ -62,13 +62,13 @@ def deliver(
     rate: float = math.inf,
     batch_size: int = BATCH_SIZE,
     on_progress: Callable[[int], None] = lambda _: None,
-) -> None:
-    """`rate` is in records a second. `on_progress` is told of each step's readings."""
+) -> int:
+    """Give the number of records. `rate` counts records a second, and `on_progress` readings."""
     if keyring_path:
         with closing(Output(keyring_path)) as keyring:
             keyring.write(json_lines(sensor.keyring_entry() for sensor in network.sensors))
     batch_size = math.ceil(min(batch_size, rate / _BATCHES_A_SECOND))
-    reported, due = network.readings_taken, time.monotonic()
+    sent, reported, due = 0, network.readings_taken, time.monotonic()
     with closing(File(truth_path or os.devnull)) as truth:
         for parcel in _parcels(network, count, batch_size):
             if truth_path:
@@ -78,10 +78,12 @@ def deliver(
             due = max(due + len(parcel.packets) / rate, now)
             time.sleep(due - now)
             destination.send(parcel)
+            sent += len(parcel.packets)
             on_progress(network.readings_taken - reported)
             reported = network.readings_taken
         truth.finish()
     destination.finish()
+    return sent
 
 
 def _parcels(network: Network, count: int, batch_size: int) -> Iterator[Parcel]:

@@ -1,0 +1,101 @@
+"""Posts records to a service, one request at a time, so that they arrive in order."""
+
+import email.utils
+import http.client
+import time
+import uuid
+from contextlib import suppress
+from http import HTTPStatus
+from urllib.parse import quote
+
+from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.gateway.answers import Answers, excerpt
+from sigfleet.gateway.recording import Parcel
+from sigfleet.gateway.target import Target
+
+_ROUTE = "/v1/verify"
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2
+_WORTH_REPEATING = {
+    HTTPStatus.REQUEST_TIMEOUT,
+    HTTPStatus.TOO_MANY_REQUESTS,
+    HTTPStatus.BAD_GATEWAY,
+    HTTPStatus.SERVICE_UNAVAILABLE,
+    HTTPStatus.GATEWAY_TIMEOUT,
+}
+_REMEDIES: dict[int, str] = {
+    HTTPStatus.UNAUTHORIZED: "; see --token-file",
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE: "; see --batch-size",
+}
+
+
+class _TryAgain(Exception):
+    def __init__(self, cause: str, after_seconds: float = 0) -> None:
+        super().__init__(cause)
+        self.after_seconds = after_seconds
+
+
+class HttpUplink:
+    def __init__(self, service: Target, answers: Answers, patience: float) -> None:
+        self._service, self._answers, self._patience = service, answers, patience
+        self._path = quote(service.path, "/%").rstrip("/").removesuffix(_ROUTE) + _ROUTE
+        self._headers = {"Content-Type": "application/x-ndjson"}
+        if service.secret:
+            self._headers["Authorization"] = f"Bearer {service.secret.decode()}"
+        address = service.host, service.port
+        self._connection = (
+            http.client.HTTPSConnection(*address, timeout=patience, context=service.tls)
+            if service.tls
+            else http.client.HTTPConnection(*address, timeout=patience)
+        )
+        # A wrong address is told at once. Only a service that was there is waited for.
+        with explained(f"connect to {self._service}"):
+            self._connection.connect()
+
+    def send(self, parcel: Parcel) -> None:
+        # Not from the seed: the same records sent by a second run are replays, not retries.
+        headers = {**self._headers, "Idempotency-Key": str(uuid.uuid4())}
+        deadline, pause = time.monotonic() + self._patience, _FIRST_PAUSE
+        while True:
+            try:
+                return self._answers.add(parcel.packets, self._post(parcel.lines, headers))
+            except _TryAgain as failure:
+                wait = max(pause, failure.after_seconds)
+                if time.monotonic() + wait > deadline:
+                    raise SigfleetError(
+                        f"gave up on {self._service} (--patience {self._patience:g}): {failure}"
+                    ) from None
+            time.sleep(wait)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def finish(self) -> None:
+        """Every request has had its answer."""
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _post(self, body: bytes, headers: dict[str, str]) -> bytes:
+        try:
+            # A server may refuse a request, and hang up, before it has read the body.
+            with suppress(BrokenPipeError, ConnectionResetError):
+                self._connection.request("POST", self._path, body, headers)
+            response = self._connection.getresponse()
+            answer = response.read()
+        except (OSError, http.client.HTTPException) as error:
+            self._connection.close()  # The next request opens it again.
+            raise _TryAgain(str(error)) from None
+        if response.status == HTTPStatus.OK:
+            return answer
+        cause = f"{response.status} {excerpt(answer) or response.reason}"
+        if response.status in _WORTH_REPEATING:
+            raise _TryAgain(cause, _seconds_until(response.getheader("Retry-After", "")))
+        remedy = _REMEDIES.get(response.status, "")
+        raise SigfleetError(f"{self._service} refused the records: {cause}{remedy}")
+
+
+def _seconds_until(retry_after: str) -> float:
+    """The header holds a number of seconds or a date."""
+    with suppress(ValueError):
+        return float(retry_after)
+    with suppress(ValueError, OverflowError):
+        return email.utils.parsedate_to_datetime(retry_after).timestamp() - time.time()
+    return 0

@@ -1,0 +1,174 @@
+"""Publishes records to a broker at QoS 1, and can wait for their verdicts.
+
+Each message has a topic of its own, by which its verdicts are known, once, and put in order.
+"""
+
+import math
+import queue
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.gateway.answers import Answers
+from sigfleet.gateway.packets import Packet
+from sigfleet.gateway.recording import Parcel
+from sigfleet.gateway.target import Target
+
+# Messages that await their acknowledgement or verdicts. Far less than a broker queues by default.
+_MOST_OPEN = 64
+# Half of what Mosquitto allows by default.
+_MOST_IN_FLIGHT = 10
+_NO_SUBSCRIBERS = "No matching subscribers"
+
+
+@dataclass
+class _Message:
+    number: int
+    packets: Sequence[Packet]
+    is_acknowledged: bool = False
+    answer: bytes | None = None
+
+
+class MqttUplink:
+    """Without `answers`, a message is done once the broker has it."""
+
+    def __init__(
+        self, broker: Target, answers: Answers | None, patience: float, inward: str, outward: str
+    ) -> None:
+        self._broker, self._answers, self._patience = broker, answers, patience
+        run = f"gateway-{uuid.uuid4().hex[:15]}"
+        self._inward, self._outward = (f"{_prefix(topic)}/{run}" for topic in (inward, outward))
+        self._sent = 0
+        # By the topic of their verdicts, the oldest first.
+        self._open: dict[str, _Message] = {}
+        self._is_ready = False
+        # paho's thread only posts steps here, and the caller's thread takes them.
+        self._steps: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._client = self._make_client(run)
+        try:
+            self._connect()
+        except BaseException:
+            self.close()
+            raise
+
+    def send(self, parcel: Parcel) -> None:
+        self._wait_until(lambda: len(self._open) < _MOST_OPEN and self._steps.empty())
+        number = self._client.publish(f"{self._inward}/{self._sent}", parcel.lines, qos=1).mid
+        self._open[f"{self._outward}/{self._sent}"] = _Message(number, parcel.packets)
+        self._sent += 1
+
+    def finish(self) -> None:
+        self._wait_until(lambda: not self._open)
+
+    def close(self) -> None:
+        self._client.disconnect(properties=_session(PacketTypes.DISCONNECT, seconds=0))
+        if not self._open:  # Else paho would wait for their acknowledgements.
+            self._client.loop_stop()
+
+    def _make_client(self, name: str) -> Client:
+        client = Client(CallbackAPIVersion.VERSION2, name, protocol=MQTTProtocolVersion.MQTTv5)
+        client.max_inflight_messages = _MOST_IN_FLIGHT
+        client.reconnect_delay_set(1, 2)
+        client.username_pw_set(self._broker.user, self._broker.secret)  # type: ignore[arg-type]
+        if self._broker.tls:
+            client.tls_set_context(self._broker.tls)
+
+        def post(step: Callable[..., None], *arguments: object) -> None:
+            self._steps.put(partial(step, *arguments))
+
+        client.on_connect = lambda _, __, ___, reason, ____: post(self._connected, reason)
+        client.on_disconnect = lambda _, __, ___, reason, ____: post(self._disconnected, reason)
+        client.on_subscribe = lambda _, __, ___, reasons, ____: post(self._subscribed, reasons[0])
+        client.on_publish = lambda _, __, number, reason, ___: post(self._taken, number, reason)
+        client.on_message = lambda _, __, message: post(self._answered, message)
+        return client
+
+    def _connect(self) -> None:
+        # The session outlasts a lost connection, so that verdicts wait for our return.
+        session = _session(PacketTypes.CONNECT, seconds=math.ceil(self._patience))
+        with explained(f"connect to {self._broker}"):
+            self._client.connect(self._broker.host, self._broker.port, properties=session)
+        self._client.loop_start()
+        self._wait_until(lambda: self._is_ready)
+
+    def _wait_until(self, is_done: Callable[[], bool]) -> None:
+        deadline, open_before = time.monotonic() + self._patience, len(self._open)
+        while not is_done():
+            if len(self._open) < open_before:
+                deadline, open_before = time.monotonic() + self._patience, len(self._open)
+            try:
+                self._steps.get(timeout=max(0, deadline - time.monotonic()))()
+            except queue.Empty:
+                is_taken = self._open and next(iter(self._open.values())).is_acknowledged
+                cause = f"no verdicts on {self._outward}" if is_taken else "it does not answer"
+                raise SigfleetError(
+                    f"gave up on {self._broker} (--patience {self._patience:g}): {cause}"
+                ) from None
+
+    def _connected(self, reason: ReasonCode) -> None:
+        self._require(reason, "the connection")
+        if self._answers:
+            self._client.subscribe(f"{self._outward}/+", qos=1)
+        else:
+            self._is_ready = True
+
+    def _disconnected(self, reason: ReasonCode) -> None:
+        """After a lost connection paho makes another, and sends again what was not taken."""
+        if not self._is_ready:
+            raise SigfleetError(
+                f"{self._broker} hung up; is it an MQTT 5 broker, and is TLS right?"
+            )
+        if reason == "Packet too large":
+            raise SigfleetError(f"{self._broker} refused a message as too large; see --batch-size")
+
+    def _subscribed(self, reason: ReasonCode) -> None:
+        self._require(reason, f"a subscription to {self._outward}/+")
+        self._is_ready = True
+
+    def _taken(self, number: int, reason: ReasonCode) -> None:
+        self._require(reason, f"a message on {self._inward}")
+        if reason == _NO_SUBSCRIBERS:
+            raise SigfleetError(f"nobody subscribes to {self._inward}; start the service first")
+        for message in self._open.values():
+            message.is_acknowledged |= message.number == number
+        self._retire()
+
+    def _answered(self, verdicts: MQTTMessage) -> None:
+        # A message that was delivered twice is answered twice, the second time as a replay.
+        if (message := self._open.get(verdicts.topic)) and message.answer is None:
+            message.answer = bytes(verdicts.payload)
+        self._retire()
+
+    def _retire(self) -> None:
+        for topic, message in list(self._open.items()):
+            if not message.is_acknowledged or (self._answers and message.answer is None):
+                return
+            if self._answers and message.answer is not None:
+                self._answers.add(message.packets, message.answer)
+            del self._open[topic]
+
+    def _require(self, reason: ReasonCode, what: str) -> None:
+        if reason.is_failure:
+            raise SigfleetError(f"{self._broker} refused {what}: {reason}")
+
+
+def _prefix(topic: str) -> str:
+    prefix = topic.removesuffix("/#").removesuffix("/")
+    if not (0 < len(prefix) < 1024 and prefix.isprintable()) or "+" in prefix or "#" in prefix:
+        raise SigfleetError(f"{topic!r} is not a topic without wildcards")
+    return prefix
+
+
+def _session(packet: int, seconds: int) -> Properties:
+    properties = Properties(packet)  # type: ignore[no-untyped-call]
+    properties.SessionExpiryInterval = seconds
+    return properties
