@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from sigfleet.experiments.attacks import experiment as attacks
 from sigfleet.experiments.paper import crossover, curves, invalid, nodes, soundness
 from sigfleet.experiments.paper.provenance import footer, with_provenance
 from sigfleet.experiments.reporting.findings import Findings
@@ -19,6 +20,7 @@ EXPERIMENTS: dict[str, Callable[[Lab], Findings]] = {
     "merkle": merkle.run,
     "elgamal": elgamal.run,
     "ktp": ktp.run,
+    "attacks": attacks.run,
 }
 
 

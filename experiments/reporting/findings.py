@@ -56,7 +56,7 @@ class Figure:
     caption: str
     x_label: str
     y_label: str
-    # Rows of panels, which share their y axis.
+    # Rows of panels, which share their y axis. With none, its files are among the attachments.
     panels: Sequence[Sequence[Panel]] = ()
     # "doubling" for sizes, "linear", "share" for per cents from zero, or "bars".
     x_scale: str = "doubling"

@@ -29,7 +29,7 @@ class Folder:
         from sigfleet.experiments.reporting.plots import draw  # matplotlib takes a second to load.
 
         files = dict(findings.attachments)
-        for figure in findings.figures:
+        for figure in (each for each in findings.figures if each.panels):
             for suffix, image in draw(figure, footer).items():
                 files[f"{figure.name}.{suffix}"] = image
         for table in findings.tables:

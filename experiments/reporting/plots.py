@@ -46,7 +46,10 @@ def draw(figure: Figure, footer: str) -> dict[str, bytes]:
         handles = [legend[label] for label in labels]
         canvas.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
     canvas.suptitle(f"{figure.title}\n{footer}", fontsize=10, parse_math=False)
+    return as_files(canvas)
 
+
+def as_files(canvas: Canvas) -> dict[str, bytes]:
     files = {}
     for suffix in ("png", "pdf"):
         file = io.BytesIO()

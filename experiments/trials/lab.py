@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from sigfleet import _kernel
+from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.messages import Start
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
@@ -71,15 +72,17 @@ class Lab:
         self.seats: list[Seat] = []
         self.log: list[Measured] = []
         self.has_timed_here = False
-        self._cluster, self._progress = cluster, progress
+        self._cluster, self.progress = cluster, progress
 
     def traffic(self, signers: int, count: int, curve: str | None = None) -> Traffic:
         network = Network(signers, curve or self.options.curve, self.options.seed, {})
         return Traffic.of(network, count)
 
-    def load(self, traffic: Traffic, *, key_tables: bool) -> None:
+    def load(self, traffic: Traffic, *, key_tables: bool, counter_field: str | None = None) -> None:
         table_bytes = DEFAULT_TABLE_BYTES if key_tables else 0
-        settings = Settings(backend=self.options.backend, table_bytes=table_bytes)
+        settings = Settings(
+            backend=self.options.backend, table_bytes=table_bytes, counter_field=counter_field
+        )
         self.seats = self._cluster.load(Start(settings, traffic.keyring))
 
     def settle(self, traffic: Traffic, workers: int) -> None:
@@ -115,7 +118,7 @@ class Lab:
         """Each round runs every case once, so a machine whose speed drifts moves them all."""
         values: dict[Key, list[Value]] = {key: [] for key in runs}
         rounds = 1 + self.options.repeats
-        with self._progress(step, rounds * len(runs)) as advance:
+        with self.progress(step, rounds * len(runs)) as advance:
             for round_number in range(rounds):
                 for key, run in runs.items():
                     value = run()
@@ -132,6 +135,10 @@ class Lab:
                 f"{case.form.group_size}, differ from the truth"
             )
         return sample
+
+    def judge(self, batch: Batch) -> Reply:
+        """On all workers, as `verify` would."""
+        return self._cluster.run(Trial(LANES, batch, len(self.seats) - 1))[0]
 
     def run_unchecked(self, case: Case) -> tuple[list[bool], Sample]:
         reply, sample = self._cluster.run(Trial(case.form, case.workload.batch, case.workers))

@@ -15,7 +15,17 @@ if TYPE_CHECKING:
     from sigfleet.cluster.world import World
     from sigfleet.experiments.trials.trial import Cluster
 
-NAMES = ("nodes", "curves", "crossover", "invalid", "soundness", "merkle", "elgamal", "ktp")
+NAMES = (
+    "nodes",
+    "curves",
+    "crossover",
+    "invalid",
+    "soundness",
+    "merkle",
+    "elgamal",
+    "ktp",
+    "attacks",
+)
 _RANKS_OF_PAPER = 7
 _REPEATS, _QUICK_REPEATS = 7, 3
 
@@ -42,7 +52,7 @@ _REPEATS, _QUICK_REPEATS = 7, 3
     metavar="NAME",
     default="P-256",
     show_default=True,
-    help="Of nodes, crossover and invalid.",
+    help="Of nodes, crossover, invalid and attacks.",
 )
 @click.option(
     "--signers",
@@ -88,6 +98,7 @@ def experiment(
       merkle     Merkle batch signatures against their bases
       elgamal    ElGamal screening, sound and as printed
       ktp        KTP batches, repaired and as printed
+      attacks    what signatures catch in a simulated network, and what they cannot
       all        each of these in turn
     """
     from sigfleet.experiments.paper import suite

@@ -12,7 +12,7 @@ import pytest
 from sigfleet.common.settings import GROUP_SIZES
 from tests.support.commands import SIGFLEET, Running, mpiexec, read_json, run, verify, wait_until
 
-NAMES = ["nodes", "curves", "crossover", "invalid", "soundness"]
+NAMES = ["nodes", "curves", "crossover", "invalid", "soundness", "attacks"]
 SIZES = ["2", "4", "8", "16", "32", "64"]
 BRIEF = ["--quick", "--repeats", "1"]
 
@@ -118,6 +118,21 @@ def test_verify_refuses_the_same_forgeries(algorithm, out):
     files = [out / "soundness-records.jsonl", "--keys", out / "soundness-keys.jsonl"]
     verdicts = verify(*files, "--algorithm", algorithm, "--group-size", 2).column("verdict")
     assert (verdicts.count("invalid"), verdicts.count("valid")) == (3 * 8 * 7, 3 * 8 * 5)
+
+
+def test_each_attack_is_caught_or_missing_or_undetected(out):
+    columns = ("caught", "missing", "undetected")
+    table = {row["attack"]: row for row in rows(out / "attacks.csv")}
+    assert {name: [c for c in columns if int(row[c])] for name, row in table.items()} == {
+        "none": [],
+        **{name: ["caught"] for name in ("tamper", "replay", "sybil", "flood")},
+        **{name: ["missing"] for name in ("blackhole", "hello-flood")},
+        "wormhole": ["undetected"],
+    }
+    assert (table["blackhole"]["missing"], table["blackhole"]["silent_sensors"]) == ("100", "10")
+    assert int(table["flood"]["records"]) == 1000 + int(table["flood"]["caught"])
+    lossy = {row["attack"]: row for row in rows(out / "attacks-lossy.csv")}
+    assert 0 < int(lossy["replay"]["undetected"]) < int(lossy["none"]["missing"])
 
 
 def test_a_published_form_is_never_named_without_the_word_unsound(out):

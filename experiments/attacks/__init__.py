@@ -1,0 +1,1 @@
+"""What signatures catch in a sensor network under attack, and what they cannot."""

@@ -1,0 +1,67 @@
+"""One scenario: simulated, verified on the ranks with replay protection, and counted."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Self
+
+from sigfleet.common.batches import Batch
+from sigfleet.common.errors import SigfleetError
+from sigfleet.experiments.trials.lab import Lab
+from sigfleet.gateway.network import Network
+from sigfleet.gateway.packets import Arrival
+from sigfleet.pipeline.replay import ReplayGuard
+
+
+@dataclass(frozen=True)
+class Outcome:
+    network: Network
+    arrivals: Sequence[Arrival]
+    # The verifier's, one for each arrival.
+    verdicts: Sequence[dict[str, str]]
+
+    @classmethod
+    def of(cls, network: Network, readings: int, lab: Lab) -> Self:
+        """The lab must have the network's keyring."""
+        arrivals = list(network.arrivals(readings))
+        lines = "".join(arrival.packet.line() for arrival in arrivals).encode()
+        reply = lab.judge(Batch.of_lines(lines, now=0.0))
+        with closing(ReplayGuard(None)) as guard, guard.screen(reply) as screening:
+            verdicts = list(map(json.loads, screening.verdicts.result().lines.splitlines()))
+        truth = [(arrival.packet.id, arrival.packet.truth) for arrival in arrivals]
+        if [(verdict.get("id"), verdict["verdict"]) for verdict in verdicts] != truth:
+            raise SigfleetError("the verdicts on a network under attack differ from the truth")
+        return cls(network, arrivals, verdicts)
+
+    @property
+    def reasons(self) -> Counter[str]:
+        """Of the records that were refused."""
+        return Counter(each["reason"] for each in self.verdicts if each["verdict"] != "valid")
+
+    @property
+    def undetected(self) -> int:
+        """Records that the attacker sent or carried, and that were found valid."""
+        pairs = zip(self.arrivals, self.verdicts, strict=True)
+        return sum(bool(arrival.attack) and each["verdict"] == "valid" for arrival, each in pairs)
+
+    @property
+    def missing(self) -> int:
+        """Readings of which no verdict tells, not even a refusal."""
+        taken = {f"r{number}" for number in range(self.network.readings_taken)}
+        return len(taken - {verdict.get("id") for verdict in self.verdicts})
+
+    @property
+    def silent_sensors(self) -> int:
+        heard = {each["key_id"] for each in self.verdicts if each["verdict"] == "valid"}
+        return len(self.network.sensors) - len(heard)
+
+    def mean_delay(self, sensors: set[str]) -> float:
+        """In seconds, of the valid readings of these sensors."""
+        return fmean(
+            arrival.seconds_under_way
+            for arrival, verdict in zip(self.arrivals, self.verdicts, strict=True)
+            if verdict["verdict"] == "valid" and verdict["key_id"] in sensors
+        )
