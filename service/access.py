@@ -6,10 +6,10 @@ import ipaddress
 import socket
 import ssl
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple, NoReturn, Self
 
 from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.common.secret import read_token
 
 
 class Address(NamedTuple):
@@ -66,7 +66,7 @@ class Access:
     def reload(self) -> None:
         """Read the token and the certificate again. If either is unusable, nothing changes."""
         door = self._door
-        identity = _digest(_read_token(door.token_path)) if door.token_path else b""
+        identity = _digest(read_token(door.token_path)) if door.token_path else b""
         if self.tls and door.certificate_path:
             # A failure half-way would spoil the context, so a spare one goes first.
             for context in (_server_context(), self.tls):
@@ -80,15 +80,6 @@ class Access:
         return not self.identity or (matches and scheme.lower() == "bearer")
 
 
-def read_secret(path: str, what: str) -> bytes:
-    """One line. Editors add a line end, and some a byte-order mark."""
-    with explained(f"read the {what} file {path}"), Path(path).open("rb") as file:
-        secret = file.read(1 << 16).removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n")
-    if not secret.strip() or b"\n" in secret:
-        raise SigfleetError(f"the {what} file {path} must hold one line, with the {what}")
-    return secret
-
-
 def load_certificate(context: ssl.SSLContext, path: str, key_path: str | None) -> None:
     def refuse_to_prompt() -> NoReturn:
         raise OSError("the key is encrypted")
@@ -98,13 +89,6 @@ def load_certificate(context: ssl.SSLContext, path: str, key_path: str | None) -
             context.load_cert_chain(path, key_path, refuse_to_prompt)
         except ssl.SSLError:
             raise OSError("they are not a certificate and its private key, in PEM") from None
-
-
-def _read_token(path: str) -> bytes:
-    token = read_secret(path, "token").strip()
-    if len(token) > 4096 or not all(0x20 <= byte < 0x7F for byte in token):
-        raise SigfleetError(f"the token in {path} must be printable ASCII, 4,096 bytes at most")
-    return token
 
 
 def _server_context() -> ssl.SSLContext:

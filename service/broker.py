@@ -6,7 +6,8 @@ from typing import Self
 from urllib.parse import unquote, unquote_to_bytes, urlsplit
 
 from sigfleet.common.errors import SigfleetError, explained
-from sigfleet.service.access import Address, load_certificate, read_secret
+from sigfleet.common.secret import read_secret
+from sigfleet.service.access import Address, load_certificate
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 
