@@ -10,12 +10,13 @@ from sigfleet.common import messages
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.events import OnEvent
-from sigfleet.common.keyring import KeyringData, make_reader
+from sigfleet.common.keyring import KeyringData
 from sigfleet.common.messages import Crash, Failure, Finish, Finished, Pulse, Reload, Result, Start
 from sigfleet.common.nodes import Node, Stopwatch
 from sigfleet.common.pulses import PULSE_SECONDS, AwakeClock
 from sigfleet.common.tickets import Tickets
 from sigfleet.master.scheduler import Deliver, Instruction, Scheduler, Send
+from sigfleet.schemes.keyrings import load_reader
 
 
 class Master:
@@ -43,7 +44,7 @@ class Master:
         return future
 
     def reload(self, keyring: KeyringData) -> None:
-        make_reader(self._settings, keyring)
+        load_reader(self._settings, keyring)
         self._tell_all(Reload(keyring))
 
     def nodes(self) -> list[Node]:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Protocol
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.events import OnEvent
-from sigfleet.common.keyring import KeyringData, make_reader
+from sigfleet.common.keyring import KeyringData
 from sigfleet.common.messages import Start
 from sigfleet.common.nodes import Node
+from sigfleet.schemes.keyrings import load_reader
 from sigfleet.worker.local import LocalWorker
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def start_engine(
     if ranks == 1:
         return LocalWorker(start)
     # A bad keyring is better refused once, here, than by every worker.
-    make_reader(start.settings, start.keyring)
+    load_reader(start.settings, start.keyring)
     if world:
         from sigfleet.master.master import Master
 

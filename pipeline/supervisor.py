@@ -16,11 +16,12 @@ from sigfleet.common import messages
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.events import OnEvent
-from sigfleet.common.keyring import KeyringData, make_reader
+from sigfleet.common.keyring import KeyringData
 from sigfleet.common.messages import Failure, Finish, Finished, Pulse, Reload, Result, Start, Task
 from sigfleet.common.nodes import Node
 from sigfleet.common.pulses import PULSE_SECONDS
 from sigfleet.common.tickets import Tickets
+from sigfleet.schemes.keyrings import load_reader
 
 
 class Supervisor:
@@ -47,7 +48,7 @@ class Supervisor:
         return future
 
     def reload(self, keyring: KeyringData) -> None:
-        make_reader(self._settings, keyring)
+        load_reader(self._settings, keyring)
         self._send(Reload(keyring))
 
     def nodes(self) -> list[Node]:

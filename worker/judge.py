@@ -8,9 +8,10 @@ from sigfleet import _kernel
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.curves import curve_named
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.keyring import KeyringData, make_reader
+from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node, Stopwatch
 from sigfleet.common.settings import Settings
+from sigfleet.schemes.keyrings import load_reader
 
 
 class Judge:
@@ -20,7 +21,7 @@ class Judge:
         self._stopwatch = Stopwatch()
         self._settings = settings
         self._backend = settings.backend_on_this_cpu()
-        self.reader = make_reader(settings, keyring)
+        self.reader = load_reader(settings, keyring)
         is_native = self._backend != "reference"
         self._native = _kernel.Verifier(self._backend, settings.table_bytes) if is_native else None
 
@@ -37,12 +38,13 @@ class Judge:
 
     def conclude(self, parsed: _kernel.Parsed, file: str | None = None) -> Reply:
         holds, groups, fallbacks = self._verify(parsed)
-        reply = Reply(*parsed.render(holds, [], file))
+        faults, other_groups, other_fallbacks = _verify_other_schemes(parsed)
+        reply = Reply(*parsed.render(holds, faults, file))
         with self._counting:
             self._records += len(reply.reasons)
             self._batches += 1
-            self._groups += groups
-            self._fallbacks += fallbacks
+            self._groups += groups + other_groups
+            self._fallbacks += fallbacks + other_fallbacks
         return reply
 
     def node(self, rank: int) -> Node:
@@ -69,6 +71,14 @@ class Judge:
         self, verifier: _kernel.Verifier, parsed: _kernel.Parsed
     ) -> tuple[bytes, int, int]:
         return verifier.verify(parsed, self._settings.algorithm, self._settings.group_size_in_use())
+
+
+def _verify_other_schemes(parsed: _kernel.Parsed) -> tuple[list[tuple[str, str] | None], int, int]:
+    if not (claims := parsed.claims()):
+        return [], 0, 0
+    from sigfleet.schemes.claims import verify_claims
+
+    return verify_claims(claims)
 
 
 def _verify_by_reference(parsed: _kernel.Parsed, settings: Settings) -> tuple[bytes, int, int]:

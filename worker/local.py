@@ -3,9 +3,10 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from sigfleet.common.batches import Batch, Reply
-from sigfleet.common.keyring import KeyringData, make_reader
+from sigfleet.common.keyring import KeyringData
 from sigfleet.common.messages import Start
 from sigfleet.common.nodes import Node
+from sigfleet.schemes.keyrings import load_reader
 from sigfleet.worker.judge import Judge
 
 
@@ -19,7 +20,7 @@ class LocalWorker:
         return self._pool.submit(self._judge.judge, batch)
 
     def reload(self, keyring: KeyringData) -> None:
-        self._judge.reader = make_reader(self._settings, keyring)
+        self._judge.reader = load_reader(self._settings, keyring)
 
     def nodes(self) -> list[Node]:
         return [self._judge.node(self._rank)]

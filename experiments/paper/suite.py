@@ -7,7 +7,7 @@ from sigfleet.experiments.paper import crossover, curves, invalid, nodes, soundn
 from sigfleet.experiments.paper.provenance import footer, with_provenance
 from sigfleet.experiments.reporting.findings import Findings
 from sigfleet.experiments.reporting.folder import Folder
-from sigfleet.experiments.schemes import elgamal, ktp, merkle
+from sigfleet.experiments.schemes import comparison, elgamal, ktp, merkle
 from sigfleet.experiments.trials.lab import Lab, Options, Progress
 from sigfleet.experiments.trials.trial import Cluster
 
@@ -20,6 +20,7 @@ EXPERIMENTS: dict[str, Callable[[Lab], Findings]] = {
     "merkle": merkle.run,
     "elgamal": elgamal.run,
     "ktp": ktp.run,
+    "schemes": comparison.run,
     "attacks": attacks.run,
 }
 

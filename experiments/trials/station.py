@@ -25,15 +25,15 @@ class Station(Judge):
     def __init__(self, start: Start) -> None:
         super().__init__(start.settings, start.keyring)
         self._form = LANES
-        self._last = (0, 0, 0.0)
+        self._kernel_cpu = 0.0
 
     def timed(self, form: Form, batch: Batch) -> tuple[Reply, Share]:
-        self._form = form
+        self._form, groups, fallbacks = form, self._groups, self._fallbacks
         wall, cpu = time.perf_counter(), time.thread_time()
         reply = self.judge(batch)
         cpu, wall = time.thread_time() - cpu, time.perf_counter() - wall
-        groups, fallbacks, kernel_cpu = self._last
-        return reply, Share(batch.records, groups, fallbacks, wall, cpu, kernel_cpu)
+        groups, fallbacks = self._groups - groups, self._fallbacks - fallbacks
+        return reply, Share(batch.records, groups, fallbacks, wall, cpu, self._kernel_cpu)
 
     def seat(self, rank: int) -> Seat:
         from mpi4py import MPI
@@ -52,7 +52,7 @@ class Station(Judge):
         verify = verifier.verify_unsound if form.is_unsound else verifier.verify
         started = time.thread_time()
         holds, groups, fallbacks = verify(parsed, form.algorithm, form.group_size)
-        self._last = (groups, fallbacks, time.thread_time() - started)
+        self._kernel_cpu = time.thread_time() - started
         return holds, groups, fallbacks
 
 

@@ -24,6 +24,7 @@ NAMES = (
     "merkle",
     "elgamal",
     "ktp",
+    "schemes",
     "attacks",
 )
 _RANKS_OF_PAPER = 7
@@ -86,7 +87,7 @@ def experiment(
     repeats: int | None,
     **choices: Any,
 ) -> None:
-    """Repeat the experiments of Kumar, Sharma and Kadam (2022) on MPI ranks.
+    """Repeat the experiments of Kumar, Sharma and Kadam (2022) on MPI ranks, and others.
 
     \b
     NAME is one of:
@@ -98,6 +99,7 @@ def experiment(
       merkle     Merkle batch signatures against their bases
       elgamal    ElGamal screening, sound and as printed
       ktp        KTP batches, repaired and as printed
+      schemes    bytes, signing, verifying and latency of every scheme
       attacks    what signatures catch in a simulated network, and what they cannot
       all        each of these in turn
     """

@@ -1,0 +1,42 @@
+"""Hands each claim of a mixed batch to its scheme, and answers in the kernel's terms."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sigfleet.schemes.interface import Claim, Malformed, Outcome
+from sigfleet.schemes.registry import Unavailable, verifying_scheme
+
+# A reason's code and a detail, or None for a signature that holds.
+Fault = tuple[str, str] | None
+
+
+def verify_claims(
+    claims: Sequence[tuple[str, bytes, bytes, bytes]],
+) -> tuple[list[Fault], int, int]:
+    """Each claim's fault, and the counts of groups and of fallbacks."""
+    positions_of: defaultdict[str, list[int]] = defaultdict(list)
+    for position, claim in enumerate(claims):
+        positions_of[claim[0]].append(position)
+
+    faults: dict[int, Fault] = {}
+    groups = fallbacks = 0
+    for name, positions in positions_of.items():
+        outcome = _verify(name, [Claim(*claims[position][1:]) for position in positions])
+        faults.update(zip(positions, map(_fault, outcome.results), strict=True))
+        groups += outcome.groups
+        fallbacks += outcome.fallbacks
+    return [faults[position] for position in range(len(claims))], groups, fallbacks
+
+
+def _verify(name: str, claims: Sequence[Claim]) -> Outcome:
+    try:
+        scheme = verifying_scheme(name)
+    except Unavailable as error:
+        return Outcome([Malformed("scheme_unavailable", str(error))] * len(claims))
+    return scheme.verify(claims)
+
+
+def _fault(result: bool | Malformed) -> Fault:
+    if isinstance(result, Malformed):
+        return result.reason, result.detail
+    return None if result else ("bad_signature", "")

@@ -1,0 +1,22 @@
+"""Loads a keyring that may hold keys of any scheme."""
+
+from sigfleet import _kernel
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.keyring import KeyringData, make_reader
+from sigfleet.common.settings import Settings
+from sigfleet.schemes.registry import OTHER_SCHEMES, Unavailable, verifying_scheme
+
+
+def load_reader(settings: Settings, keyring: KeyringData | None) -> _kernel.Reader:
+    """A reader for every scheme. As with ECDSA, one bad key refuses the whole keyring."""
+    reader = make_reader(settings, keyring, OTHER_SCHEMES)
+    if keyring and (entries := reader.entries(0, with_ecdsa=False)):
+        from sigfleet.schemes.interface import Malformed  # ECDSA alone needs only the registry.
+
+        for key_id, scheme, key, *_ in entries:
+            try:
+                verifying_scheme(scheme).check_key(key)
+            except (Malformed, Unavailable) as cause:
+                where = f"{keyring.name}: the key {key_id!r}"
+                raise SigfleetError(f"cannot read the keyring {where}: {cause}") from None
+    return reader
