@@ -39,7 +39,8 @@ _LONGEST_DEADLINE_SECONDS = 24 * 60 * 60
     help="Sign a batch that is not full, once its first line has waited so long.",
 )
 @click.option(
-    "--record-bytes",
+    "--max-record-bytes",
+    "record_bytes",
     metavar="N",
     type=click.IntRange(1, 1 << 30),
     default=Settings.record_bytes,

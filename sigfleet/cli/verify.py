@@ -18,7 +18,7 @@ from sigfleet.cli.summary import summary
 from sigfleet.cli.terminal import progress_bar
 from sigfleet.cluster.environment import launched
 from sigfleet.cluster.hostfile import Hostfile
-from sigfleet.common.errors import ALL_VALID, SOME_NOT_VALID, SigfleetError
+from sigfleet.common.errors import ALL_VALID, COULD_NOT_FINISH, SOME_NOT_VALID, SigfleetError
 from sigfleet.common.output import STANDARD_OUTPUT
 from sigfleet.pipeline.intake import STANDARD_INPUT
 from sigfleet.pipeline.job import Job
@@ -82,6 +82,8 @@ def verify(
     with progress_bar(_total_bytes(files), "B", shown=not verdicts_fill_terminal) as advance:
         account = job.run(world, advance)
     click.echo(summary(account), err=True)
+    if account.tally.by_verdict()["unchecked"]:
+        return COULD_NOT_FINISH
     return ALL_VALID if account.tally.all_valid() else SOME_NOT_VALID
 
 
