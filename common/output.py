@@ -4,11 +4,17 @@ import os
 import select
 import stat
 from collections.abc import Iterable
+from contextlib import suppress
 from io import FileIO
 
 from sigfleet.common.errors import SigfleetError, explained
 
 STANDARD_OUTPUT = "-"
+
+# Names of what is open already, which may be regular files.
+_STREAM_NAMES = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")
+_PARTIAL = ".partial"
+_MOST_NAME_BYTES = 255
 
 
 class Output:
@@ -22,8 +28,7 @@ class Output:
     def write(self, data: bytes) -> None:
         with explained(self._action):
             if self._file is None:
-                is_standard = self._path == STANDARD_OUTPUT
-                self._file = FileIO(1 if is_standard else self._path, "w", closefd=not is_standard)
+                self._file = self._open()
             rest = memoryview(data)
             while rest:
                 written = self._file.write(rest)
@@ -31,10 +36,73 @@ class Output:
                     select.select([], [self._file], [])
                 rest = rest[written:]
 
+    def sync(self) -> None:
+        """Wait until what was written would survive a power cut."""
+        with explained(self._action):
+            if self._file and stat.S_ISREG(os.fstat(self._file.fileno()).st_mode):
+                os.fdatasync(self._file.fileno())
+
+    def finish(self) -> None:
+        """Close it as complete."""
+        self.close()
+
     def close(self) -> None:
         if self._file:
             with explained(self._action):
                 self._file.close()
+
+    def _open(self) -> FileIO:
+        is_standard = self._path == STANDARD_OUTPUT
+        return FileIO(1 if is_standard else self._path, "w", closefd=not is_standard)
+
+
+class StagedOutput(Output):
+    """A file that is named NAME.partial from the first write until it is finished."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self.final_path = os.path.realpath(path) if os.path.islink(path) else path
+        self.partial_path = self.final_path + _PARTIAL
+        # How much of the file at `present_path` the first write will leave in place.
+        self.kept_bytes = 0
+
+    @classmethod
+    def if_possible(cls, path: str) -> Output:
+        """A pipe, a device or a file that can have no neighbour is written in place."""
+        staged = cls(path)
+        folder, name = os.path.split(os.path.abspath(staged.partial_path))
+        is_stream = path == STANDARD_OUTPUT or os.path.abspath(path).startswith(_STREAM_NAMES)
+        is_file = os.path.isfile(path) or not os.path.exists(path)
+        has_room = os.access(folder, os.W_OK) and len(os.fsencode(name)) <= _MOST_NAME_BYTES
+        return staged if is_file and has_room and not is_stream else Output(path)
+
+    def present_path(self) -> str:
+        return self.partial_path if os.path.exists(self.partial_path) else self.final_path
+
+    def is_unfinished(self) -> bool:
+        """Whether this run has left it so."""
+        return self._file is not None and os.path.exists(self.partial_path)
+
+    def finish(self) -> None:
+        self.write(b"")
+        self.close()
+        with explained(self._action):
+            os.replace(self.partial_path, self.final_path)
+
+    def _open(self) -> FileIO:
+        path = self.present_path()
+        # An old file is moved, not replaced, so that it keeps its owner and permissions.
+        file = FileIO(path if os.path.exists(path) else self.partial_path, "a")
+        if file.name == self.partial_path:
+            with suppress(FileNotFoundError):
+                os.unlink(self.final_path)
+        else:
+            try:
+                os.replace(self.final_path, self.partial_path)
+            except OSError:  # It is mounted into a container, say.
+                self.partial_path = self.final_path
+        file.truncate(self.kept_bytes)
+        return file
 
 
 def refuse_overwriting(written: Iterable[str], read: Iterable[str] = ()) -> None:

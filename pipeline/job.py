@@ -8,17 +8,19 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sigfleet.cluster.hostfile import Hostfile
-from sigfleet.common.batches import DEFAULT_BATCH_SIZE
+from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch, Reply
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.messages import Start
-from sigfleet.common.output import Output, refuse_overwriting
+from sigfleet.common.output import Output, StagedOutput, refuse_overwriting
 from sigfleet.common.settings import Settings
+from sigfleet.pipeline.delivery import Delivery, Destinations
 from sigfleet.pipeline.engines import start_engine
 from sigfleet.pipeline.flow import replies_in_order
 from sigfleet.pipeline.intake import STANDARD_INPUT, read_batches, wait_briefly_for_standard_input
-from sigfleet.pipeline.originals import Originals
 from sigfleet.pipeline.report import Report
+from sigfleet.pipeline.resume import Progress, Recut
+from sigfleet.pipeline.terms import can_be_read_again, terms_of
 
 if TYPE_CHECKING:
     from sigfleet.cluster.world import World
@@ -37,14 +39,14 @@ class Job:
     ranks: int
     hostfile: Hostfile | None = None
     batch_size: int | None
-    now: float
+    # The time that keys' dates are held against, if not the job's start.
+    at: float | None
+    state_path: str | None = None
+    resumes: bool = False
 
     def run(self, world: "World | None", on_progress: Callable[[int, int], None]) -> Report:
         """`on_progress` gets the bytes of each batch as it is done, and the records so far."""
-        refuse_overwriting(
-            filter(None, [self.output_path, self.report_path, self.valid_path, self.rejected_path]),
-            filter(None, [*self.inputs, self.keyring_path]),
-        )
+        to = self._destinations()
         report = Report(self.settings, has_keyring=self.keyring_path is not None)
         path = self.report_path
         if path and path != "-" and (os.path.isfile(path) or not os.path.exists(path)):
@@ -52,44 +54,82 @@ class Job:
             report.write(path)
         started = time.perf_counter()
         try:
-            self._verify(world, report, on_progress)
+            with ExitStack() as opened:
+                self._verify(world, to, opened, report, on_progress)
             report.is_complete = True
+        except SigfleetError as error:
+            raise SigfleetError(f"{error}{to.what_is_kept()}") from error
         finally:
-            report.seconds = time.perf_counter() - started
+            report.seconds += time.perf_counter() - started
             if path:
                 report.write(path)
         return report
 
+    def _destinations(self) -> Destinations:
+        copies = [self.valid_path, self.rejected_path]
+        valid, rejected = (StagedOutput.if_possible(path) if path else None for path in copies)
+        verdicts = StagedOutput.if_possible(self.output_path)
+        to = Destinations(verdicts, valid, rejected, self.state_path)
+        refuse_overwriting(
+            filter(None, [self.output_path, self.report_path, *copies, *to.side_paths()]),
+            filter(None, [*self.inputs, self.keyring_path]),
+        )
+        if self.resumes:
+            to.require_resumable()
+        return to
+
     def _verify(
-        self, world: "World | None", report: Report, on_progress: Callable[[int, int], None]
+        self,
+        world: "World | None",
+        to: Destinations,
+        opened: ExitStack,
+        report: Report,
+        on_progress: Callable[[int, int], None],
     ) -> None:
+        def count(batch: Batch, reply: Reply) -> None:
+            report.tally.add(reply)
+            on_progress(len(batch.data), report.tally.records)
+
+        now = time.time() if self.at is None else self.at
         keyring = self._read_keyring()
+        if progress := self._open_progress(to.verdicts, keyring, now, opened):
+            now = progress.now
         batch_size = self.batch_size or DEFAULT_BATCH_SIZE * max(1, self.ranks - 1)
-        batches = read_batches(self.inputs, self.format, self.settings, batch_size, self.now)
-        # A batch for each thread, one on its way to them, and one on its way back.
-        most_open = self.settings.threads + 2
+        batches = Recut(read_batches(self.inputs, self.format, self.settings, batch_size, now))
+        delivery = Delivery(to, progress, opened)
         start = Start(self.settings, keyring)
-        with (
-            closing(start_engine(start, self.ranks, world, self.hostfile)) as engine,
-            closing(Output(self.output_path)) as output,
-            ExitStack() as opened,
-        ):
-            copies = [
-                opened.enter_context(closing(Originals(Output(path), valid=valid)))
-                for path, valid in [(self.valid_path, True), (self.rejected_path, False)]
-                if path
-            ]
-            for batch, reply in replies_in_order(engine, batches, most_open):
-                output.write(reply.lines)
-                for copy in copies:
-                    copy.write(batch, reply)
-                report.tally.add(reply)
-                on_progress(len(batch.data), report.tally.records)
-            for copy in copies:
-                copy.finish()
-            report.nodes = engine.finish()
+        engine = start_engine(start, self.ranks, world, self.hostfile)
+        opened.enter_context(closing(engine))
+
+        for batch, reply in delivery.catch_up(batches):
+            count(batch, reply)
+        report.resumed_records = report.tally.records
+        report.seconds = progress.earlier_seconds if progress else 0.0
+        # A batch for each thread, one on its way to them, and one on its way back.
+        for batch, reply in replies_in_order(engine, batches, self.settings.threads + 2):
+            count(batch, delivery.deliver(batch, reply))
+        report.nodes = engine.finish()
         if report.tally.records == 0:
             raise SigfleetError("there are no records in the input")
+        delivery.finish()
+
+    def _open_progress(
+        self, output: Output, keyring: KeyringData | None, now: float, opened: ExitStack
+    ) -> Progress | None:
+        if not isinstance(output, StagedOutput):
+            return None
+        # As seen from the output, so that the two can be moved together.
+        state = self.state_path and os.path.relpath(self.state_path, output.final_path)
+        terms = terms_of(self.inputs, self.format, keyring, self.settings, state)
+        # A pipe may never end, so its counters cannot wait for that.
+        spends_counters = bool(state) and not all(map(can_be_read_again, self.inputs))
+        progress = Progress(output, terms, now, spends_counters=spends_counters)
+        opened.enter_context(closing(progress))
+        if self.resumes:
+            progress.resume(self.at)
+        else:
+            progress.start_afresh()
+        return progress
 
     def _read_keyring(self) -> KeyringData | None:
         if self.keyring_path is None:

@@ -43,9 +43,6 @@ class Originals:
     def finish(self) -> None:
         self._output.write(_punctuation(self._layout).closing if self._layout else b"")
 
-    def close(self) -> None:
-        self._output.close()
-
 
 def _punctuation(layout: Layout) -> _Punctuation:
     return {

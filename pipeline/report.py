@@ -17,6 +17,8 @@ class Report:
     settings: Settings
     has_keyring: bool
     tally: Tally = field(default_factory=Tally)
+    # Those whose verdicts were kept from earlier runs of the job.
+    resumed_records: int = 0
     seconds: float = 0.0
     nodes: list[Node] = field(default_factory=list)
     is_complete: bool = False
@@ -27,6 +29,7 @@ class Report:
             "version": FORMAT_VERSION,
             "complete": self.is_complete,
             "records": self.tally.records,
+            "resumed_records": self.resumed_records,
             "verdicts": self.tally.by_verdict(),
             "reasons": dict(sorted(reasons.items())),
             "algorithm": self.settings.algorithm,

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 
 _PATIENCE_SECONDS = 10
 
+counter_field_option = click.option(
+    "--counter-field",
+    metavar="NAME",
+    help="Refuse replays, by this counter in each signed message. It needs --keys and --state.",
+)
 state_option = click.option(
     "--state",
     metavar="FILE",

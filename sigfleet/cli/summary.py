@@ -32,6 +32,8 @@ def summary(report: Report) -> str:
         f"by {report.settings.algorithm} ({records / seconds:,.0f} a second)",
         *_verdict_lines(report.tally),
     ]
+    if report.resumed_records:
+        lines.append(f"Resumed after {report.resumed_records:,}; the table shows only this run.")
     if not report.has_keyring and report.tally.by_reason["untrusted", "unknown_key"]:
         lines.append("Records with only a key_id need a keyring: give it with --keys.")
     if not report.has_keyring and report.tally.by_verdict()["untrusted"] < records:

@@ -1,11 +1,11 @@
 """`sigfleet verify`"""
 
 import os
-import time
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from sigfleet.cli.counters import check_replay_options, counter_field_option, state_option
 from sigfleet.cli.options import (
     engine_options,
     file_options,
@@ -33,11 +33,14 @@ if TYPE_CHECKING:
 )
 @file_options
 @click.option("-o", "--output", metavar="FILE", help="Write verdicts here.")
+@click.option("--resume", is_flag=True, help="Continue the job that left -o FILE unfinished.")
 @click.option("--valid-out", metavar="FILE", help="Write the valid records here, as they came.")
 @click.option("--rejected-out", metavar="FILE", help="Write all other records here, as they came.")
 @click.option("--report", metavar="FILE", help="Write counts and per-node timings here, as JSON.")
 @reading_options
 @policy_options
+@counter_field_option
+@state_option
 @engine_options
 @click.pass_obj
 def verify(
@@ -47,10 +50,12 @@ def verify(
     keys: str | None,
     format: str,
     output: str | None,
+    resume: bool,
     valid_out: str | None,
     rejected_out: str | None,
     report: str | None,
     at: float | None,
+    state: str | None,
     ranks: int | None,
     hostfile: Hostfile | None,
     batch_size: int | None,
@@ -62,6 +67,9 @@ def verify(
     output, in input order.
     """
     _require_usable_input(files)
+    check_replay_options(settings["counter_field"], state, keys)
+    if state is not None and settings["counter_field"] is None:
+        raise SigfleetError("--state needs --counter-field NAME, the counter in each message")
     ranks = ranks_in_use(ranks, hostfile, default=hostfile.slots if hostfile else 1)
     output = _place_for_verdicts(output, [valid_out, rejected_out])
     job = Job(
@@ -76,7 +84,9 @@ def verify(
         ranks=ranks,
         hostfile=hostfile,
         batch_size=batch_size,
-        now=time.time() if at is None else at,
+        at=at,
+        state_path=state,
+        resumes=resume,
     )
     verdicts_fill_terminal = STANDARD_OUTPUT in (output, valid_out, rejected_out) and os.isatty(1)
     with progress_bar(_total_bytes(files), "B", shown=not verdicts_fill_terminal) as advance:

@@ -1,0 +1,137 @@
+"""The file FILE.resume: what job wrote FILE.partial, and an entry for each batch that it finished.
+
+It is JSON Lines, and only ever appended to. Each entry proves its own part of the output, so
+neither file need wait for the disk: whatever a crash leaves of the two, their sound start is found.
+"""
+
+import base64
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_128
+
+from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.common.locks import try_to_lock
+
+FORMAT_VERSION = 1
+
+_VERSION_FIELD = "sigfleet_journal"
+
+
+def digest_of(*parts: bytes) -> str:
+    """Against accidents only, since whoever can alter these files can alter a finished output."""
+    digest = xxh3_128()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()
+
+
+class Entry(NamedTuple):
+    records_digest: str
+    verdicts_digest: str
+    verdict_bytes: int
+    # Of the whole job so far.
+    seconds: float
+    reasons: bytes
+
+    def encode(self) -> bytes:
+        reasons = base64.b64encode(zlib.compress(self.reasons, 1)).decode()
+        return json.dumps([*self[:-1], reasons]).encode() + b"\n"
+
+    @classmethod
+    def decode(cls, line: bytes) -> "Entry | None":
+        """None if it is cut short or damaged."""
+        with suppress(ValueError, TypeError, zlib.error):
+            records, verdicts, size, seconds, packed = json.loads(line)
+            reasons = zlib.decompress(base64.b64decode(packed))
+            if line.endswith(b"\n"):
+                return cls(records, verdicts, int(size), float(seconds), reasons)
+        return None
+
+
+class Journal:
+    """Locked while it is open. It is untouched until `begin` or `append`."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        # None unless an earlier run left one.
+        self.header: dict[str, Any] | None = None
+        self._descriptor: int | None = None
+        self._kept_bytes = 0
+        self._is_trimmed = False
+        try:
+            with explained(f"read {path}"), suppress(FileNotFoundError):
+                self._open(0)
+                self._read_header()
+        except BaseException:
+            self.close()
+            raise
+
+    def entries(self) -> Iterator[Entry]:
+        """Those that are sound. Each is kept once the next is asked for."""
+        assert self._descriptor is not None
+        with explained(f"read {self.path}"), open(self._descriptor, "rb", closefd=False) as file:
+            file.seek(self._kept_bytes)
+            while entry := Entry.decode(line := file.readline()):
+                yield entry
+                self._kept_bytes += len(line)
+
+    def begin(self, header: dict[str, Any]) -> None:
+        """Start afresh."""
+        self._kept_bytes = 0
+        self._write(json.dumps({_VERSION_FIELD: FORMAT_VERSION, **header}).encode() + b"\n")
+
+    def append(self, entry: Entry) -> None:
+        self._write(entry.encode())
+
+    def sync(self) -> None:
+        assert self._descriptor is not None
+        with explained(f"write {self.path}"):
+            os.fdatasync(self._descriptor)
+
+    def remove(self) -> None:
+        with explained(f"remove {self.path}"), suppress(FileNotFoundError):
+            os.unlink(self.path)
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def _open(self, flags: int) -> None:
+        self._descriptor = os.open(self.path, os.O_RDWR | os.O_APPEND | flags, 0o666)
+        with suppress(OSError):  # Some clusters' file systems have no locks.
+            if not try_to_lock(self._descriptor):
+                raise SigfleetError(f"{self.path} is in use: another run is writing this output")
+
+    def _read_header(self) -> None:
+        assert self._descriptor is not None
+        with open(self._descriptor, "rb", closefd=False) as file:
+            line = file.readline()
+        if not line.endswith(b"\n"):
+            return  # Its run ended before it had begun.
+        try:
+            header = json.loads(line)
+            version = header[_VERSION_FIELD]
+        except (ValueError, TypeError, KeyError):
+            raise OSError("it is no journal of sigfleet's, and is in the way") from None
+        if version != FORMAT_VERSION:
+            raise OSError(
+                f"it has format version {version}, and this sigfleet reads {FORMAT_VERSION}"
+            )
+        self.header, self._kept_bytes = header, len(line)
+
+    def _write(self, data: bytes) -> None:
+        with explained(f"write {self.path}"):
+            if self._descriptor is None:
+                self._open(os.O_CREAT)
+            assert self._descriptor is not None
+            if not self._is_trimmed:
+                os.ftruncate(self._descriptor, self._kept_bytes)
+                self._is_trimmed = True
+            while data:
+                data = data[os.write(self._descriptor, data) :]
