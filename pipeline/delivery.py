@@ -49,7 +49,7 @@ class Destinations:
         if is_finished and self.state_path:
             raise SigfleetError(
                 f"there is nothing to resume: {output.final_path} is finished, and to judge its "
-                "readings again would find them replayed"
+                "readings again would find them replayed; for a new job, leave out --resume"
             )
 
 
@@ -103,8 +103,14 @@ class Delivery:
             self._sync()
         for output in self._to.outputs():
             output.finish()
-        if self._guard:
-            self._guard.save()
+        try:
+            if self._guard:
+                self._guard.save()
+        except SigfleetError as error:
+            remedy = "; --resume will save them" if self._progress else ""
+            raise SigfleetError(
+                f"{error}; the verdicts are finished, but not their counters{remedy}"
+            ) from error
         if self._progress:
             self._progress.finish()
 

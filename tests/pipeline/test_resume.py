@@ -7,6 +7,7 @@ import json
 import os
 import resource
 import time
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -49,13 +50,14 @@ def contents():
     return {each.name: each.read_bytes() for each in Path().iterdir()}
 
 
-def fill_the_disk(*arguments, size=6000, **options):
+def verify_on_a_small_disk(*arguments, size):
     """A limit on the size of files stands in for a full disk, and tears a line as one does."""
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size, size))
+    return verify(*arguments, preexec_fn=limit)
 
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
-    ended = verify(*arguments, preexec_fn=limit, **options)
+def fill_the_disk(*arguments, size=6000):
+    ended = verify_on_a_small_disk(*arguments, size=size)
     assert "File too large; the verdicts so far are in out.partial" in ended.error
     assert not OUT.exists()
 
@@ -150,6 +152,18 @@ def test_a_failed_job_on_files_has_spent_no_counter(again):
     assert "nothing to resume" in verify(*job, "--resume").error
     assert OUT.read_bytes() == expected["out"]
     assert "valid" not in verify("records", "--keys", "keys", *PROTECTED).column("verdict")
+
+
+def test_counters_that_did_not_fit_are_saved_by_resuming():
+    names = [f"device-{number}" for number in range(600)]
+    write_lines(Path("keys"), (METER.entry(key_id=name) for name in names))
+    write_lines(Path("records"), (RECORDS[1] | {"key_id": name} for name in names))
+    job = ["records", *JOB, *PROTECTED]
+    assert "--resume will save them" in verify_on_a_small_disk(*job, size=70_000).error
+    assert saved_counters() == []
+    assert verify(*job, "--resume").status == 0
+    assert saved_counters() == [1] * 600
+    assert len(parse_lines(OUT.read_bytes())) == 600
 
 
 def test_the_status_report_and_time_are_the_whole_jobs():
