@@ -50,7 +50,7 @@ class MqttUplink:
         self._sent = 0
         # By the topic of their verdicts, the oldest first.
         self._open: dict[str, _Message] = {}
-        self._is_ready = False
+        self._is_ready = self._is_connected = False
         # paho's thread only posts steps here, and the caller's thread takes them.
         self._steps: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._client = self._make_client(run)
@@ -61,7 +61,10 @@ class MqttUplink:
             raise
 
     def send(self, parcel: Parcel) -> None:
-        self._wait_until(lambda: len(self._open) < _MOST_OPEN and self._steps.empty())
+        # While it reconnects, paho would send this message ahead of the older ones.
+        self._wait_until(
+            lambda: self._steps.empty() and self._is_connected and len(self._open) < _MOST_OPEN
+        )
         number = self._client.publish(f"{self._inward}/{self._sent}", parcel.lines, qos=1).mid
         self._open[f"{self._outward}/{self._sent}"] = _Message(number, parcel.packets)
         self._sent += 1
@@ -93,10 +96,12 @@ class MqttUplink:
         return client
 
     def _connect(self) -> None:
-        # The session outlasts a lost connection, so that verdicts wait for our return.
+        # The session outlasts a lost connection, so that verdicts wait for our return. It is new
+        # without a clean start, after which Mosquitto 2.0.11 would not keep it over a restart.
         session = _session(PacketTypes.CONNECT, seconds=math.ceil(self._patience))
         with explained(f"connect to {self._broker}"):
-            self._client.connect(self._broker.host, self._broker.port, properties=session)
+            address = self._broker.host, self._broker.port
+            self._client.connect(*address, clean_start=False, properties=session)
         self._client.loop_start()
         self._wait_until(lambda: self._is_ready)
 
@@ -108,7 +113,8 @@ class MqttUplink:
             try:
                 self._steps.get(timeout=max(0, deadline - time.monotonic()))()
             except queue.Empty:
-                is_taken = self._open and next(iter(self._open.values())).is_acknowledged
+                oldest = next(iter(self._open.values()), None)
+                is_taken = self._is_connected and oldest and oldest.is_acknowledged
                 cause = f"no verdicts on {self._outward}" if is_taken else "it does not answer"
                 raise SigfleetError(
                     f"gave up on {self._broker} (--patience {self._patience:g}): {cause}"
@@ -116,6 +122,7 @@ class MqttUplink:
 
     def _connected(self, reason: ReasonCode) -> None:
         self._require(reason, "the connection")
+        self._is_connected = True
         if self._answers:
             self._client.subscribe(f"{self._outward}/+", qos=1)
         else:
@@ -123,6 +130,7 @@ class MqttUplink:
 
     def _disconnected(self, reason: ReasonCode) -> None:
         """After a lost connection paho makes another, and sends again what was not taken."""
+        self._is_connected = False
         if not self._is_ready:
             raise SigfleetError(
                 f"{self._broker} hung up; is it an MQTT 5 broker, and is TLS right?"

@@ -1,7 +1,7 @@
 """`sigfleet gateway`: repeatable, and truthful as `cryptography` sees it."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import pytest
@@ -12,9 +12,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from sigfleet.common.batches import Batch
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.settings import Settings
-from sigfleet.gateway.network import Network
+from sigfleet.gateway.network import ATTACKS, Network
+from sigfleet.schemes.registry import OTHER_SCHEMES, scheme_named
 from sigfleet.worker.judge import Judge
-from tests.support.commands import gateway, shell
+from tests.support.commands import gateway, shell, verify
 from tests.support.records import lines, parse_lines
 from tests.support.signatures import OPENSSL_CURVES
 
@@ -102,6 +103,11 @@ def test_the_rate_of_tampering(rate, least, most, simulate):
         ("--attack tamper=5", "from 0 to 1"),
         ("--attack tamper=nan", "from 0 to 1"),
         ("--attack meteor=0.1", "tamper"),
+        ("--loss 2", "the rate of loss must be from 0 to 1"),
+        ("--delay inf", "the delay must be from 0 to 3600 seconds"),
+        ("--scheme ktp --hints", "only ecdsa has hints"),
+        ("--rate nan", "--rate"),
+        ("--verdicts file", "--verdicts needs --to"),
         ("-o same --truth same", "also being written"),
         ("--keys-out absent/keys", "cannot write absent/keys"),
     ],
@@ -124,3 +130,58 @@ def test_hints_are_right(curve):
     records = lines(reading.record() for reading in network.readings(30))
     assert judge.judge(Batch.of_lines(records, 0)).reasons == bytes(30)
     assert (judge.node(0).groups, judge.node(0).fallbacks) == (1, 0)
+
+
+def verified_by_the_command(tmp_path, *options):
+    """The records' ids and verdicts, which must be the truth's."""
+    keys, truth, records = (tmp_path / name for name in ("keys", "truth", "records"))
+    ended = gateway("--keys-out", keys, "--truth", truth, "-o", records, *options)
+    assert (ended.status, ended.stderr) == (0, "")
+    ended = verify(records, "--keys", keys, "--counter-field", "seq", "--state", tmp_path / "state")
+    got = [{"id": each.get("id"), "verdict": each["verdict"]} for each in ended.lines]
+    assert got == parse_lines(truth.read_bytes())
+    return Counter(each.get("reason", "valid") for each in ended.lines)
+
+
+def attacking(rate, kinds=ATTACKS):
+    return [f"--attack={kind}={rate}" for kind in kinds]
+
+
+def test_the_truth_is_what_verify_finds_under_every_attack_and_a_bad_radio(tmp_path):
+    radio = ["--loss", 0.05, "--delay", 30, "--duplicates", 0.05]
+    sizes = ["--sensors", 60, "--readings", 1500]
+    assert set(verified_by_the_command(tmp_path, *sizes, *radio, *attacking(0.1))) == {
+        *("valid", "bad_signature", "seen_before", "unknown_key", "bad_json", "missing_field")
+    }
+
+
+def test_the_truth_knows_that_a_lost_reading_can_be_too_old(tmp_path):
+    options = ["--sensors", 1, "--readings", 5000, "--loss", 0.5, "--attack", "replay=0.3"]
+    assert verified_by_the_command(tmp_path, *options)["too_old"] > 20
+
+
+def test_a_stream_of_junk_alone_is_read(tmp_path):
+    options = ["--sensors", 1, "--readings", 300, *attacking(1, ["flood", "blackhole"])]
+    assert set(verified_by_the_command(tmp_path, *options)) == {"bad_json", "missing_field"}
+
+
+@pytest.mark.parametrize("scheme", OTHER_SCHEMES)
+def test_every_scheme_gets_the_truth(scheme, tmp_path):
+    # One sensor's readings fill a Merkle tree, and then part of another.
+    options = [
+        "--scheme",
+        scheme,
+        "--sensors",
+        1,
+        "--readings",
+        scheme_named(scheme).batch_size + 3,
+    ]
+    attacks = ["--attack=tamper=0.4", "--attack=replay=1", "--attack=sybil=0.1"]
+    reasons = verified_by_the_command(tmp_path, *options, *attacks, "--seed", 1)
+    assert {"valid", "bad_signature", "seen_before"} <= set(reasons)
+
+
+def test_when_nothing_arrives_the_files_are_emptied(tmp_path):
+    script = "sigfleet gateway --sensors 2 --readings 9 --loss 1 -o records --truth truth"
+    assert shell(f"echo old | tee records truth; {script}", tmp_path).status == 0
+    assert (tmp_path / "records").read_text() == (tmp_path / "truth").read_text() == ""
