@@ -4,6 +4,7 @@
 mod framing;
 mod inspecting;
 mod options;
+mod pairing;
 mod reading;
 mod replay;
 mod values;
@@ -25,6 +26,8 @@ mod _kernel {
     use super::inspecting::inspect;
     #[pymodule_export]
     use super::options::{Options, parse_time};
+    #[pymodule_export]
+    use super::pairing::Pairing;
     #[pymodule_export]
     use super::reading::{Parsed, Reader};
     #[pymodule_export]
