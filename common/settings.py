@@ -41,6 +41,8 @@ class Settings:
     low_s: bool = False
     # Pairs of a record's field and its column or path in the input.
     fields: Sequence[Sequence[str]] = ()
+    # Pairs of the name and the text of a program whose sums are to be verified.
+    programs: Sequence[Sequence[str]] = ()
     counter_field: str | None = None
     record_bytes: int = 1 << 20
     nesting: int = 64

@@ -70,9 +70,10 @@ class Job:
         valid, rejected = (StagedOutput.if_possible(path) if path else None for path in copies)
         verdicts = StagedOutput.if_possible(self.output_path)
         to = Destinations(verdicts, valid, rejected, self.state_path)
+        programs = [path for path, _ in self.settings.programs]
         refuse_overwriting(
             filter(None, [self.output_path, self.report_path, *copies, *to.side_paths()]),
-            filter(None, [*self.inputs, self.keyring_path]),
+            filter(None, [*self.inputs, self.keyring_path, *programs]),
         )
         if self.resumes:
             to.require_resumable()

@@ -2,23 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from sigfleet.schemes.interface import Claim, Malformed, Outcome
 from sigfleet.schemes.registry import Unavailable, verifying_scheme
+
+if TYPE_CHECKING:
+    from sigfleet.schemes.mklhs.trust import Sums
 
 # A reason's code and a detail, or None for a signature that holds.
 Fault = tuple[str, str] | None
 
 
 def verify_claims(
-    claims: Sequence[tuple[str, bytes, bytes, bytes]],
+    claims: Sequence[tuple[str, bytes, bytes, bytes]], sums: "Sums | None" = None
 ) -> tuple[list[Fault], int, int]:
     """Each claim's fault, and the counts of groups and of fallbacks."""
-    positions_of: defaultdict[str, list[int]] = defaultdict(list)
-    for position, claim in enumerate(claims):
-        positions_of[claim[0]].append(position)
-
     faults: dict[int, Fault] = {}
+    positions_of: defaultdict[str, list[int]] = defaultdict(list)
+    for position, (scheme, key, message, signature) in enumerate(claims):
+        if sums and (result := sums.result_of(Claim(key, message, signature))) is not None:
+            faults[position] = _fault(result)
+        else:
+            positions_of[scheme].append(position)
+
     groups = fallbacks = 0
     for name, positions in positions_of.items():
         outcome = _verify(name, [Claim(*claims[position][1:]) for position in positions])

@@ -1,14 +1,19 @@
 """Loads a keyring that may hold keys of any scheme."""
 
+from typing import TYPE_CHECKING
+
 from sigfleet import _kernel
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData, make_reader
 from sigfleet.common.settings import Settings
 from sigfleet.schemes.registry import OTHER_SCHEMES, Unavailable, verifying_scheme
 
+if TYPE_CHECKING:
+    from sigfleet.schemes.mklhs.trust import Programs
+
 
 def load_reader(settings: Settings, keyring: KeyringData | None) -> _kernel.Reader:
-    """A reader for every scheme. As with ECDSA, one bad key refuses the whole keyring."""
+    """A reader for every scheme and program. As with ECDSA, one bad key refuses the keyring."""
     reader = make_reader(settings, keyring, OTHER_SCHEMES)
     if keyring and (entries := reader.entries(0, with_ecdsa=False)):
         from sigfleet.schemes.interface import Malformed  # ECDSA alone needs only the registry.
@@ -19,4 +24,13 @@ def load_reader(settings: Settings, keyring: KeyringData | None) -> _kernel.Read
             except (Malformed, Unavailable) as cause:
                 where = f"{keyring.name}: the key {key_id!r}"
                 raise SigfleetError(f"cannot read the keyring {where}: {cause}") from None
-    return reader
+    programs = programs_of(settings)
+    return programs.added_to(reader) if programs else reader
+
+
+def programs_of(settings: Settings) -> "Programs | None":
+    if not settings.programs:
+        return None
+    from sigfleet.schemes.mklhs.trust import Programs
+
+    return Programs.read(settings.programs)

@@ -37,6 +37,16 @@ SCHEMES = {
     "merkle-mldsa": Row("merkle.mldsa", extra="pq"),
     "merkle-falcon": Row("merkle.falcon", extra="pq"),
     "merkle-slhdsa": Row("merkle.slhdsa", extra="pq"),
+    "mklhs": Row(
+        "mklhs",
+        (
+            SignOption("value-field", "NAME", "The message's number to add up; value by default."),
+            SignOption("tag-field", "NAME", "The field that tells readings apart; seq by default."),
+            SignOption("decimals", "N", "The most decimals of a value; 6 by default."),
+            SignOption("dataset", "NAME", "The series that the tags belong to."),
+            SignOption("labels", "FILE", "Record signed values here, not in ~/.local/state."),
+        ),
+    ),
     "elgamal": Row("elgamal"),
     "ktp": Row("ktp"),
 }

@@ -59,6 +59,9 @@ class Reader:
     def __new__(cls, options: Options, keyring: bytes | None) -> Reader:
         """Raises ValueError, with a line or None and the cause, if the keyring cannot be read."""
 
+    def with_entries(self, entries: bytes) -> Reader:
+        """A reader whose keyring also has these. Raises ValueError likewise."""
+
     @property
     def is_lone_key(self) -> bool:
         """Whether the keyring is one key file, which serves every record."""

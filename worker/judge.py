@@ -11,7 +11,7 @@ from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node, Stopwatch
 from sigfleet.common.settings import Settings
-from sigfleet.schemes.keyrings import load_reader
+from sigfleet.schemes.keyrings import load_reader, programs_of
 
 
 class Judge:
@@ -22,6 +22,7 @@ class Judge:
         self._settings = settings
         self._backend = settings.backend_on_this_cpu()
         self.reader = load_reader(settings, keyring)
+        self._programs = programs_of(settings)
         is_native = self._backend != "reference"
         self._native = _kernel.Verifier(self._backend, settings.table_bytes) if is_native else None
 
@@ -31,14 +32,16 @@ class Judge:
 
     def judge(self, batch: Batch) -> Reply:
         started = time.perf_counter()
-        reply = self.conclude(self.reader.read_batch(batch, batch.now), batch.file)
+        reply = self.conclude(self.reader.read_batch(batch, batch.now), batch.file, batch.now)
         with self._counting:
             self._busy_seconds += time.perf_counter() - started
         return reply
 
-    def conclude(self, parsed: _kernel.Parsed, file: str | None = None) -> Reply:
+    def conclude(
+        self, parsed: _kernel.Parsed, file: str | None = None, now: float | None = None
+    ) -> Reply:
         holds, groups, fallbacks = self._verify(parsed)
-        faults, other_groups, other_fallbacks = _verify_other_schemes(parsed)
+        faults, other_groups, other_fallbacks = self._verify_other_schemes(parsed, now)
         reply = Reply(*parsed.render(holds, faults, file))
         with self._counting:
             self._records += len(reply.reasons)
@@ -72,13 +75,17 @@ class Judge:
     ) -> tuple[bytes, int, int]:
         return verifier.verify(parsed, self._settings.algorithm, self._settings.group_size_in_use())
 
+    def _verify_other_schemes(
+        self, parsed: _kernel.Parsed, now: float | None
+    ) -> tuple[list[tuple[str, str] | None], int, int]:
+        if not (claims := parsed.claims()):
+            return [], 0, 0
+        from sigfleet.schemes.claims import verify_claims
 
-def _verify_other_schemes(parsed: _kernel.Parsed) -> tuple[list[tuple[str, str] | None], int, int]:
-    if not (claims := parsed.claims()):
-        return [], 0, 0
-    from sigfleet.schemes.claims import verify_claims
-
-    return verify_claims(claims)
+        now = time.time() if now is None else now
+        return verify_claims(
+            claims, self._programs.sums(self.reader, now) if self._programs else None
+        )
 
 
 def _verify_by_reference(parsed: _kernel.Parsed, settings: Settings) -> tuple[bytes, int, int]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sigfleet import _kernel
+from sigfleet.cli.aggregate import aggregate
 from sigfleet.cli.bench import bench
 from sigfleet.cli.counters import counters
 from sigfleet.cli.experiment import experiment
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @click.group(
-    commands=[verify, serve, counters, gateway, keygen, sign, experiment, bench],
+    commands=[verify, serve, counters, gateway, keygen, sign, aggregate, experiment, bench],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(_kernel.VERSION, message="sigfleet %(version)s")

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -8,6 +9,7 @@ import click
 from sigfleet import _kernel
 from sigfleet.cli.ranks import hostfile_option
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
+from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.nodes import usable_cores
 from sigfleet.common.settings import (
     ALGORITHMS,
@@ -38,6 +40,24 @@ def _field(text: str) -> tuple[str, str]:
         raise ValueError(f"{text!r} is not NAME=PATH, such as key_id=device.eui")
     return name, path
 
+
+def _program(path: str) -> tuple[str, str]:
+    with explained(f"read the program {path}"):
+        data = Path(path).read_bytes()
+    try:
+        return path, data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise SigfleetError(f"cannot read the program {path}: it is not UTF-8 text") from None
+
+
+program_option = click.option(
+    "--program",
+    "programs",
+    metavar="FILE",
+    type=_program,
+    multiple=True,
+    help="Which mklhs readings a sum takes, with which weights. Repeat it for more sums.",
+)
 
 file_options = together(
     click.argument("files", nargs=-1, type=click.Path(allow_dash=True, readable=False)),
@@ -103,6 +123,7 @@ policy_options = together(
         multiple=True,
         help="Trust digest_hex or SHA-1 under a keyring. Repeat it for both.",
     ),
+    program_option,
 )
 
 # A command takes `ranks`, `hostfile` and `batch_size` by name.

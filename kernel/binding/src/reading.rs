@@ -53,6 +53,12 @@ impl Reader {
         Ok(Self { keyring, options })
     }
 
+    fn with_entries(&self, py: Python<'_>, entries: &[u8]) -> PyResult<Self> {
+        let added = Self::new(py, &Options(self.options.clone()), Some(entries))?;
+        let keyring = added.keyring.map(|ring| ring.joined(self.keyring.as_ref()));
+        Ok(Self { keyring, ..added })
+    }
+
     #[getter]
     fn is_lone_key(&self) -> bool {
         self.keyring.as_ref().is_some_and(Keyring::is_lone_key)

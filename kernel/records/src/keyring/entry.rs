@@ -33,6 +33,7 @@ impl Schema for EntrySchema {
 
 pub type EntryFields<'a> = Fields<'a, EntrySchema, 20>;
 
+#[derive(Clone)]
 pub struct Entry {
     pub id: Box<str>,
     pub key: Key,

@@ -41,6 +41,11 @@ impl Keyring {
         Self { entries, by_id, by_key, is_lone_key }
     }
 
+    pub fn joined(&self, other: Option<&Self>) -> Self {
+        let others = other.map_or(&[][..], Self::entries);
+        Self::new([others, self.entries()].concat(), false)
+    }
+
     pub fn entries(&self) -> &[Entry] {
         &self.entries
     }

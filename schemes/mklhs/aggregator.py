@@ -1,0 +1,79 @@
+"""Gathers the readings that sums need, and combines them. It holds no secret."""
+
+from collections.abc import Iterable, Sequence
+
+from sigfleet.common.errors import SigfleetError
+from sigfleet.schemes.interface import Claim, Malformed
+from sigfleet.schemes.mklhs import readings
+from sigfleet.schemes.mklhs.groups import NAME, Point
+from sigfleet.schemes.mklhs.labels import Dataset, Label
+from sigfleet.schemes.mklhs.trust import Programs, Ring
+
+
+class Aggregator:
+    def __init__(self, programs: Programs, ring: Ring) -> None:
+        self._sums = []
+        for program in programs:
+            try:
+                self._sums.append(programs.resolve(program, ring))
+            except Malformed as fault:
+                reason = f"{fault.detail} ({fault.reason})"
+                raise SigfleetError(f"cannot aggregate {program.name!r}: {reason}") from None
+        self._names = {each.key: key_id for key_id, listed in ring.items() for each in listed}
+        self._wanted = {label for each in self._sums for label in each.labels()}
+        self._datasets = {program.dataset for program in programs}
+        self._inputs: dict[Label, tuple[int, Point]] = {}
+        self._forged: set[Label] = set()
+        self._other_dataset: Dataset | None = None
+
+    @property
+    def used(self) -> int:
+        return len(self._inputs)
+
+    def take(self, claims: Iterable[Claim]) -> None:
+        """Only readings that verify count: one forgery would spoil the whole sum."""
+        wanted = [(claim, signed) for claim in claims if (signed := self._if_wanted(claim))]
+        outcome = readings.verify([claim for claim, _ in wanted])
+        for (_, signed), result in zip(wanted, outcome.results, strict=True):
+            label, value = signed.reading.label, signed.reading.value
+            if result is not True:
+                self._forged.add(label)
+            elif self._inputs.setdefault(label, (value, signed.gamma))[0] != value:
+                raise SigfleetError(
+                    f"two values are signed under {self._described(label)}; anyone who has both "
+                    "can forge that key's sums, so revoke it"
+                )
+
+    def records(self) -> list[dict[str, str]]:
+        records = []
+        for each in self._sums:
+            name = each.program.name
+            if missing := [label for label in each.labels() if label not in self._inputs]:
+                raise SigfleetError(f"cannot aggregate {name!r}: {self._lack(missing)}")
+            message, signature = each.combine(self._inputs)
+            record = {"id": name, "key_id": name, "scheme": NAME}
+            records.append({**record, "message": message.decode(), "signature": signature.hex()})
+        return records
+
+    def _if_wanted(self, claim: Claim) -> readings.Signed | None:
+        try:
+            signed = readings.decode(claim)
+        except Malformed:
+            return None
+        if signed and signed.reading.label.dataset not in self._datasets:
+            self._other_dataset = signed.reading.label.dataset
+        return signed if signed and signed.reading.label in self._wanted else None
+
+    def _lack(self, missing: Sequence[Label]) -> str:
+        first, *others = missing
+        text = f"there is no valid reading for {self._described(first)}"
+        if first in self._forged:
+            text += ", only an invalid one"
+        if others:
+            text += f", nor for {len(others):,} more"
+        if self._other_dataset and first not in self._forged:
+            text += f"; the program has {first.dataset}, and some readings {self._other_dataset}"
+        return text
+
+    def _described(self, label: Label) -> str:
+        return f"tag {label.tag!r} of {self._names[label.key.framed()]!r}"

@@ -1,0 +1,107 @@
+"""The signer's durable record of the value under each label.
+
+Two values under one label give away (γ − γ′)/(m − m′) = sk·g1, with which anyone can shift that
+signer's share of any sum, in every dataset.
+"""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.schemes.mklhs.fixed_point import to_text
+from sigfleet.schemes.mklhs.groups import delimited
+from sigfleet.schemes.mklhs.labels import Label
+
+VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"sflb")
+_PATIENCE_SECONDS = 60
+
+
+def default_path() -> str:
+    """One file for all of a user's keys, so that a copy of a key file does not start afresh."""
+    state = os.environ.get("XDG_STATE_HOME", "")
+    folder = Path(state if os.path.isabs(state) else os.path.expanduser("~/.local/state"))
+    if not folder.is_absolute():
+        raise SigfleetError("there is no home folder to keep labels in; name a file with --labels")
+    with explained(f"make {folder / 'sigfleet'} for the labels"):
+        (folder / "sigfleet").mkdir(parents=True, exist_ok=True, mode=0o700)
+    return str(folder / "sigfleet" / "labels.db")
+
+
+class Ledger:
+    """Processes may share a file."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise self._unusable("it is not a regular file")
+        with self._explained():
+            # As an absolute path, neither "" nor ":memory:" opens a database that forgets.
+            self._database = sqlite3.connect(
+                os.path.abspath(path), _PATIENCE_SECONDS, isolation_level=None
+            )
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def record(self, values: Iterable[tuple[Label, int]]) -> None:
+        """Put all on the disk, or none if a label has another value."""
+        with self._transaction() as database:
+            for label, value in values:
+                digest = hashlib.sha256(delimited(*label.parts())).digest()
+                text = to_text(value, label.dataset.decimals)
+                database.execute("INSERT OR IGNORE INTO labels VALUES (?, ?)", (digest, text))
+                found = database.execute("SELECT value FROM labels WHERE digest = ?", (digest,))
+                if (first := found.fetchone()[0]) != text:
+                    raise SigfleetError(
+                        f"tag {label.tag!r} of {label.dataset} already has the value {first}; to "
+                        f"sign {text} too would let anyone forge this key's sums. Use a new tag "
+                        "or --dataset"
+                    )
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _prepare(self) -> None:
+        with self._explained():
+            # The commit is the journal's deletion, which only this level also syncs.
+            self._database.execute("PRAGMA synchronous = EXTRA")
+        with self._transaction() as database:
+            application, version, tables = database.execute(
+                "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+                "FROM pragma_application_id, pragma_user_version"
+            ).fetchone()
+            if (application, version, tables) == (0, 0, 0):
+                database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                database.execute(f"PRAGMA user_version = {VERSION}")
+                database.execute(
+                    "CREATE TABLE labels (digest BLOB PRIMARY KEY, value TEXT) WITHOUT ROWID"
+                )
+            elif application != _APPLICATION_ID:
+                raise self._unusable("it is a database of another kind")
+            elif version != VERSION:
+                raise self._unusable(
+                    f"it has format version {version}, and this sigfleet reads only {VERSION}"
+                )
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._explained(), self._database:
+            self._database.execute("BEGIN IMMEDIATE")
+            yield self._database
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self._unusable(str(error)) from None
+
+    def _unusable(self, why: str) -> SigfleetError:
+        return SigfleetError(f"cannot keep labels in {self._path}: {why}")

@@ -1,0 +1,66 @@
+"""`sigfleet aggregate`"""
+
+import os
+import time
+from contextlib import closing
+from typing import Any
+
+import click
+
+from sigfleet.cli.options import file_options, program_option, reading_options
+from sigfleet.common.batches import DEFAULT_BATCH_SIZE
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.keyring import KeyringData
+from sigfleet.common.output import STANDARD_OUTPUT, Output, refuse_overwriting
+from sigfleet.common.settings import Settings
+from sigfleet.pipeline.intake import STANDARD_INPUT, read_batches, wait_briefly_for_standard_input
+from sigfleet.schemes.keyrings import load_reader
+
+
+@click.command(
+    epilog="Example: sigfleet aggregate readings.jsonl --program mean.json --keys keys.jsonl"
+)
+@file_options
+@program_option
+@click.option("-o", "--output", metavar="FILE", default=STANDARD_OUTPUT, help="Write sums here.")
+@reading_options
+def aggregate(
+    files: tuple[str, ...],
+    keys: str | None,
+    format: str,
+    at: float | None,
+    output: str,
+    **reading: Any,
+) -> None:
+    """Combine the mklhs readings in FILES into one signed sum for each program.
+
+    It needs the signers' public keys, and no secret. Check a sum with verify --program.
+    """
+    from sigfleet.schemes.interface import Claim
+    from sigfleet.schemes.mklhs.aggregator import Aggregator
+    from sigfleet.schemes.mklhs.groups import NAME
+    from sigfleet.schemes.mklhs.trust import Programs, ring_of
+    from sigfleet.schemes.signing import json_line
+
+    settings, now = Settings(**reading), time.time() if at is None else at
+    if not (keys and settings.programs):
+        raise SigfleetError("name the sum with --program FILE, and its signers' keys with --keys")
+    if not files and os.isatty(0):
+        raise SigfleetError("name a file of readings, or pipe one in")
+    files = files or (STANDARD_INPUT,)
+    refuse_overwriting([output], [*files, keys, *(path for path, _ in settings.programs)])
+    programs = Programs.read(settings.programs)
+    if files[0] == STANDARD_INPUT:
+        wait_briefly_for_standard_input()
+    keyring = KeyringData.read(keys, settings.gzip_ratio)
+    reader = load_reader(settings, keyring)
+
+    aggregator, records = Aggregator(programs, ring_of(reader, now)), 0
+    for batch in read_batches(files, format, settings, DEFAULT_BATCH_SIZE, now):
+        claims = reader.read_batch(batch, now).claims()
+        aggregator.take(Claim(*claim) for scheme, *claim in claims if scheme == NAME)
+        records += batch.records
+    sums = aggregator.records()
+    with closing(Output(output)) as written:
+        written.write(b"".join(map(json_line, sums)))
+    click.echo(f"Combined {aggregator.used:,} of {records:,} records.", err=True)
