@@ -7,7 +7,7 @@ from sigfleet.experiments.paper import crossover, curves, invalid, nodes, soundn
 from sigfleet.experiments.paper.provenance import footer, with_provenance
 from sigfleet.experiments.reporting.findings import Findings
 from sigfleet.experiments.reporting.folder import Folder
-from sigfleet.experiments.schemes import comparison, elgamal, ktp, merkle
+from sigfleet.experiments.schemes import comparison, elgamal, ktp, merkle, mklhs
 from sigfleet.experiments.trials.lab import Lab, Options, Progress
 from sigfleet.experiments.trials.trial import Cluster
 
@@ -18,6 +18,7 @@ EXPERIMENTS: dict[str, Callable[[Lab], Findings]] = {
     "invalid": invalid.run,
     "soundness": soundness.run,
     "merkle": merkle.run,
+    "mklhs": mklhs.run,
     "elgamal": elgamal.run,
     "ktp": ktp.run,
     "schemes": comparison.run,

@@ -22,6 +22,7 @@ NAMES = (
     "invalid",
     "soundness",
     "merkle",
+    "mklhs",
     "elgamal",
     "ktp",
     "schemes",
@@ -97,6 +98,7 @@ def experiment(
       invalid    cost against the share of bad signatures
       soundness  forgeries that the published, unsound checks accept
       merkle     Merkle batch signatures against their bases
+      mklhs      signed sums, against their bare arithmetic
       elgamal    ElGamal screening, sound and as printed
       ktp        KTP batches, repaired and as printed
       schemes    bytes, signing, verifying and latency of every scheme
