@@ -118,6 +118,16 @@ def test_the_replay_of_a_lost_reading_is_valid():
     assert {each.packet.truth for each in replays} == {"valid", "replayed"}
 
 
+def test_a_merkle_sensor_sends_whole_trees_and_the_rest_at_the_end():
+    first, again = (arrivals({}, 3, 3 * 33, scheme_name="merkle-ecdsa") for _ in range(2))
+    assert first == again
+    bursts = itertools.groupby((each.packet for each in first), lambda packet: packet.key_id)
+    lengths = [[len(packet.signature) for packet in burst] for _, burst in bursts]
+    assert [len(burst) for burst in lengths[:2]] == [32, 32]
+    # A tree of 32 has proofs of five 16-byte nodes, and a tree of one has none.
+    assert (len(first), lengths[0][0] - lengths[-1][-1]) == (99, 5 * 16)
+
+
 def test_memory_does_not_grow():
     network = Network(2, None, 0, dict.fromkeys(ATTACKS[:4], 0.5), radio=BAD_RADIO)
     traffic = network.arrivals(10**12)
