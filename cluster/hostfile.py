@@ -1,27 +1,71 @@
-"""An Open MPI hostfile. It is read here only to count its slots, and to refuse it early."""
+"""An Open MPI hostfile, and what is left of it when hosts are lost."""
 
-import os
+import itertools
 import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from sigfleet.common.errors import SigfleetError, explained
 
+_SLOTS = re.compile(r"\sslots\s*=\s*([0-9]{1,9})\b")
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    # A line that states none has one.
+    slots: int
+    # The rest of its line, such as `port=2222`, which is Open MPI's to understand.
+    options: str = ""
+
+    @classmethod
+    def parse(cls, line: str) -> Self:
+        stated = _SLOTS.search(line)
+        name, *options = _SLOTS.sub("", line).split()
+        return cls(name, int(stated[1]) if stated else 1, " ".join(options))
+
 
 @dataclass(frozen=True)
 class Hostfile:
-    path: str
-    # A line that states none has one.
-    slots: int
+    """The first host is this machine."""
+
+    hosts: tuple[Host, ...]
 
     @classmethod
     def read(cls, path: str) -> Self:
         with explained(f"read the hostfile {path}"):
             text = Path(path).read_text(errors="replace")
-        hosts = filter(None, (line.partition("#")[0].strip() for line in text.splitlines()))
-        stated = (re.search(r"\sslots\s*=\s*([0-9]{1,9})\b", host) for host in hosts)
-        slots = sum(int(found[1]) if found else 1 for found in stated)
-        if slots == 0:
+        hosts: dict[str, Host] = {}
+        lines = (line.partition("#")[0].strip() for line in text.splitlines())
+        for host in map(Host.parse, filter(None, lines)):
+            if host.name.startswith("-"):  # ssh would take it for an option.
+                raise SigfleetError(f"{host.name} in the hostfile {path} is no host name")
+            earlier = hosts[host.name].slots if host.name in hosts else 0
+            hosts[host.name] = replace(host, slots=earlier + host.slots)
+        if not (offering := tuple(host for host in hosts.values() if host.slots)):
             raise SigfleetError(f"the hostfile {path} offers no slot on any host")
-        return cls(os.path.abspath(path), slots)
+        return cls(offering)
+
+    @property
+    def slots(self) -> int:
+        return sum(host.slots for host in self.hosts)
+
+    def text(self) -> str:
+        return "".join(f"{host.name} slots={host.slots} {host.options}\n" for host in self.hosts)
+
+    def dealt(self, ranks: int) -> Self:
+        """The hosts with a slot for each rank that they get, dealt in turn while slots last."""
+        turns = range(min(ranks, max(host.slots for host in self.hosts)))
+        slots = (host for turn in turns for host in self.hosts if turn < host.slots)
+        counts = Counter(itertools.islice(itertools.cycle(slots), ranks))
+        return type(self)(tuple(replace(host, slots=count) for host, count in counts.items()))
+
+    def without(self, names: Collection[str]) -> Self:
+        """If only the master would be left, its host gets a worker too."""
+        hosts = [host for host in self.hosts if host.name not in names]
+        if len(hosts) == 1:
+            hosts = [replace(hosts[0], slots=max(hosts[0].slots, 2))]
+        return type(self)(tuple(hosts))

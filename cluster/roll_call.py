@@ -4,9 +4,11 @@ import json
 import socket
 
 from sigfleet import _kernel
-from sigfleet.cluster.world import MASTER, World
-from sigfleet.common.errors import SigfleetError
-from sigfleet.common.pulses import ABANDONED_SECONDS, PULSE_SECONDS, AwakeClock
+from sigfleet.cluster.world import World
+from sigfleet.common.errors import ClusterLostError, SigfleetError
+from sigfleet.common.pulses import TICK_SECONDS, AwakeClock
+
+_SECONDS_TO_ANSWER = 15
 
 
 def greeting() -> bytes:
@@ -29,7 +31,10 @@ def call_roll(world: World) -> dict[int, str]:
     hosts: dict[int, str] = {}
     clock = AwakeClock()
     while absent := [rank for rank in world.workers if rank not in hosts]:
-        if clock.now() > ABANDONED_SECONDS:
-            raise SigfleetError(f"rank {absent[0]} did not answer rank {MASTER}")
-        hosts |= {rank: host_of(rank, data) for rank, data in world.wait(PULSE_SECONDS)}
+        if clock.now() > _SECONDS_TO_ANSWER:
+            raise ClusterLostError(
+                f"rank {absent[0]} started, but did not reach the master within "
+                f"{_SECONDS_TO_ANSWER} s: is MPI on the right network?"
+            )
+        hosts |= {rank: host_of(rank, data) for rank, data in world.wait(TICK_SECONDS)}
     return dict(sorted(hosts.items()))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
 
 from sigfleet.cluster.environment import launched
-from sigfleet.common.errors import SigfleetError
+from sigfleet.common.errors import ClusterLostError, SigfleetError
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Request
@@ -45,6 +45,8 @@ class World:
             )
         # Called within `wait`. Without ULFM it never is: the launcher then ends every rank.
         self.on_death: Callable[[int], None] = _give_up
+        # False if some rank will never come to an orderly end.
+        self.is_whole = True
         self._dead: set[int] = set()
         self._posted: deque[tuple[int, bytes, int]] = deque()
         self._sending: list[tuple[int, Request, bytes]] = []
@@ -102,7 +104,7 @@ class World:
             self._receive(arrived)
         except self._mpi.Exception as error:
             if not self._bury_the_dead():
-                raise SigfleetError(f"the cluster was lost: {error}") from None
+                raise ClusterLostError(f"the cluster was lost: {error}") from None
         return [(rank, data) for rank, data in arrived if rank not in self._dead]
 
     def _send(self) -> None:
@@ -151,4 +153,4 @@ class World:
 
 
 def _give_up(rank: int) -> None:
-    raise SigfleetError(f"the cluster was lost: rank {rank} died")
+    raise ClusterLostError(f"the cluster was lost: rank {rank} died")

@@ -63,8 +63,14 @@ class Batch:
         _, index, line = _SPAN.unpack_from(self.spans, record * _SPAN.size)
         return index, line
 
-    def part(self, start: int, stop: int) -> Self:
-        return self._parts([start, stop - start])[1]
+    def part(self, start: int, stop: int, first_byte: int | None = None) -> Self:
+        """Who knows where record `start` begins saves the adding up of all before it."""
+        spans = self.spans[start * _SPAN.size : stop * _SPAN.size]
+        if first_byte is None:
+            first_byte = _bytes_in(self.spans[: start * _SPAN.size])
+        return replace(
+            self, data=self.data[first_byte : first_byte + _bytes_in(spans)], spans=spans
+        )
 
     def split(self, ways: int) -> list[Self]:
         """Up to `ways` sub-batches, none empty, whose sizes differ by at most one record."""
@@ -74,11 +80,13 @@ class Batch:
     def _parts(self, counts: Iterable[int]) -> list[Self]:
         parts, start = [], 0
         for first, last in itertools.pairwise(itertools.accumulate(counts, initial=0)):
-            spans = self.spans[first * _SPAN.size : last * _SPAN.size]
-            size = sum(memoryview(spans).cast("Q")[::3])
-            parts.append(replace(self, data=self.data[start : start + size], spans=spans))
-            start += size
+            parts.append(self.part(first, last, start))
+            start += len(parts[-1].data)
         return parts
+
+
+def _bytes_in(spans: bytes) -> int:
+    return sum(memoryview(spans).cast("Q")[::3])
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,10 @@ class SigfleetError(Exception):
     """The job cannot start or finish. A bad record is no error: it gets a verdict."""
 
 
+class ClusterLostError(SigfleetError):
+    """The ranks are of no more use, but others in their place might be."""
+
+
 @contextmanager
 def explained(action: str) -> Iterator[None]:
     """Turn the system's refusal of an `action`, such as "read FILE", into a clear error."""

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self, TypeAlias, assert_never
 
 from sigfleet.common.batches import Batch, Layout, Reply
-from sigfleet.common.errors import describe
+from sigfleet.common.errors import ClusterLostError, SigfleetError, describe
 from sigfleet.common.events import Event
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node
@@ -54,7 +54,7 @@ class Pulse:
 
 @dataclass(frozen=True)
 class Crash:
-    """A worker met an error that nobody expected, perhaps because of a record."""
+    """The sender is of no more use, but another in its place might be."""
 
     cause: str
 
@@ -76,6 +76,8 @@ class Dismiss:
 
 @dataclass(frozen=True)
 class Failure:
+    """The job cannot go on, on any rank."""
+
     cause: str
 
     @classmethod
@@ -86,6 +88,11 @@ class Failure:
 Message: TypeAlias = (
     Start | Reload | Task | Result | Pulse | Event | Crash | Finish | Finished | Dismiss | Failure
 )
+
+
+def ending_in(error: BaseException) -> Failure | Crash:
+    is_final = isinstance(error, SigfleetError) and not isinstance(error, ClusterLostError)
+    return Failure(describe(error)) if is_final else Crash(describe(error))
 
 
 def encode(message: Message) -> bytes:

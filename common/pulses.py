@@ -7,6 +7,8 @@ process keeps its pulse, and only a stopped or unreachable one loses it.
 import time
 
 PULSE_SECONDS = 1.0
+# How often a waiting process looks at its clock.
+TICK_SECONDS = 0.25
 # After so much silence the master passes a worker's tasks on, or the supervisor relaunches.
 FROZEN_SECONDS = 6.0
 # After so much silence from the master, a worker concludes that it was left behind.
@@ -25,7 +27,7 @@ class AwakeClock:
 
     def now(self) -> float:
         earlier, self._read_at = self._read_at, time.monotonic()
-        self._seconds += min(self._read_at - earlier, 1.5 * PULSE_SECONDS)
+        self._seconds += min(self._read_at - earlier, PULSE_SECONDS)
         return self._seconds
 
     def is_pulse_due(self) -> bool:

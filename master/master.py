@@ -1,39 +1,70 @@
 """The master rank: drives the scheduler with MPI, on a thread of its own."""
 
 import threading
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 
 from sigfleet.cluster.roll_call import call_roll
-from sigfleet.cluster.world import World
+from sigfleet.cluster.world import MASTER, World
 from sigfleet.common import messages
 from sigfleet.common.batches import Batch, Reply
-from sigfleet.common.errors import SigfleetError
-from sigfleet.common.events import OnEvent
+from sigfleet.common.errors import ClusterLostError, SigfleetError
+from sigfleet.common.events import Event, Kind
 from sigfleet.common.keyring import KeyringData
-from sigfleet.common.messages import Crash, Failure, Finish, Finished, Pulse, Reload, Result, Start
+from sigfleet.common.messages import (
+    Crash,
+    Failure,
+    Finish,
+    Finished,
+    Message,
+    Pulse,
+    Reload,
+    Result,
+    Start,
+)
 from sigfleet.common.nodes import Node, Stopwatch
-from sigfleet.common.pulses import PULSE_SECONDS, AwakeClock
+from sigfleet.common.pulses import ABANDONED_SECONDS, FROZEN_SECONDS, TICK_SECONDS, AwakeClock
 from sigfleet.common.tickets import Tickets
-from sigfleet.master.scheduler import Deliver, Instruction, Scheduler, Send
+from sigfleet.master.scheduler import (
+    Convicted,
+    Deliver,
+    Frozen,
+    Instruction,
+    Scheduler,
+    Send,
+    Thawed,
+)
+from sigfleet.master.suspects import event_of
 from sigfleet.schemes.keyrings import load_reader
 
 
 class Master:
-    def __init__(self, world: World, start: Start, on_event: OnEvent) -> None:
-        self._stopwatch = Stopwatch()
-        self._world, self._settings = world, start.settings
-        self._latest = {
-            rank: Node(rank, "worker", host, 0, 0) for rank, host in call_roll(world).items()
-        }
+    """`on_news` gets its pulses, its events, and the `Failure` or `Crash` that ends it."""
+
+    def __init__(self, world: World, start: Start, on_news: Callable[[Message], None]) -> None:
+        self._world, self._settings, self._on_news = world, start.settings, on_news
+        hosts = call_roll(world)
+        self._stopwatch, self._clock = Stopwatch(), AwakeClock()
+        self._workers = {rank: Node(rank, "worker", host, 0, 0) for rank, host in hosts.items()}
+        # Counted here, since a worker's own count dies with it and includes late duplicates.
+        self._records: Counter[int] = Counter()
+        self._batches: Counter[int] = Counter()
+        self._dead: set[int] = set()
+        self._unfinished = set(hosts)
+        self._had_worker_at = 0.0
         # One task more than it has threads, so that a worker never waits for its next.
-        self._scheduler = Scheduler(world.workers, start.settings.threads + 1, start.smallest_share)
+        self._scheduler = Scheduler(start.settings.threads + 1, start.smallest_share)
+        for worker in hosts:
+            self._scheduler.joined(worker)
         self._tickets = Tickets()
         self._submitted: deque[tuple[int, Batch]] = deque()
-        self._nodes: list[Node] = []
-        self._is_closed = False
+        self._is_finishing = self._is_closed = False
 
+        world.on_death = self._bury
         self._tell_all(start)
+        on_news(Pulse(self.nodes()))
         self._thread = threading.Thread(target=self._run, name="master", daemon=True)
         self._thread.start()
 
@@ -48,55 +79,94 @@ class Master:
         self._tell_all(Reload(keyring))
 
     def nodes(self) -> list[Node]:
-        return [self._stopwatch.node(self._world.rank, "master"), *self._latest.values()]
+        is_up, records, batches = self._scheduler.is_up, self._records, self._batches
+        workers = (
+            replace(node, up=is_up(rank), records=records[rank], batches=batches[rank])
+            for rank, node in self._workers.items()
+        )
+        return [self._stopwatch.node(MASTER, "master"), *workers]
 
     def is_ready(self) -> bool:
-        return self._thread.is_alive()
+        return self._thread.is_alive() and any(map(self._scheduler.is_up, self._workers))
 
     def check(self) -> None:
         self._tickets.check()
 
     def finish(self) -> list[Node]:
+        self._is_finishing = True
         self._tell_all(Finish())
         self._thread.join()
         self.check()
-        workers = sorted(self._nodes, key=lambda node: node.rank)
-        return [self._stopwatch.node(self._world.rank, "master"), *workers]
+        return self.nodes()
 
     def close(self) -> None:
         self._is_closed = True
         self._world.wake()
         self._thread.join()
+        self._world.is_whole = all(map(self._scheduler.is_up, self._workers))
 
-    def _tell_all(self, message: messages.Message) -> None:
+    def _tell_all(self, message: Message) -> None:
         data = messages.encode(message)
-        for worker in self._world.workers:
+        for worker in self._workers:
             self._world.post(worker, data)
 
     def _run(self) -> None:
-        clock = AwakeClock()
         try:
-            while len(self._nodes) < len(self._world.workers) and not self._is_closed:
-                if clock.is_pulse_due():
-                    for worker in self._world.workers:
-                        self._world.post(worker, messages.encode(Pulse([])), is_routine=True)
-                for worker, data in self._world.wait(PULSE_SECONDS):
-                    self._hear(worker, messages.decode(data))
+            while not self._is_done():
+                arrived = self._world.wait(TICK_SECONDS)
+                self._obey(self._scheduler.ticked(self._clock.now()))
+                for worker, data in arrived:
+                    if worker not in self._dead:
+                        self._hear(worker, messages.decode(data))
                 while self._submitted:
                     self._obey(self._scheduler.submitted(*self._submitted.popleft()))
+                if self._clock.is_pulse_due():
+                    self._pulse()
         except BaseException as error:
+            self._on_news(messages.ending_in(error))
             self._tickets.fail(error)
 
-    def _hear(self, worker: int, message: messages.Message) -> None:
+    def _is_done(self) -> bool:
+        if self._is_finishing and not any(map(self._scheduler.is_up, self._unfinished)):
+            return True
+        return self._is_closed
+
+    def _pulse(self) -> None:
+        data, now = messages.encode(Pulse([])), self._clock.now()
+        for worker in filter(self._scheduler.is_up, self._workers):
+            self._world.post(worker, data, is_routine=True)
+            self._had_worker_at = now
+        if now - self._had_worker_at > ABANDONED_SECONDS:
+            raise ClusterLostError(f"no worker answered for {ABANDONED_SECONDS:.0f} s")
+        self._on_news(Pulse(self.nodes()))
+
+    def _hear(self, worker: int, message: Message) -> None:
+        self._obey(self._scheduler.heard(worker))
         match message:
             case Result(number, reply):
+                if self._scheduler.awaits(worker, number):
+                    self._records[worker] += len(reply.reasons)
+                    self._batches[worker] += 1
                 self._obey(self._scheduler.answered(worker, number, reply))
-            case Finished(nodes):
-                self._nodes += nodes
             case Pulse([node]):
-                self._latest[worker] = node
-            case Failure(cause) | Crash(cause):
+                self._workers[worker] = node
+            case Finished([node]):
+                self._workers[worker] = node
+                self._unfinished.remove(worker)
+            case Crash(cause):
+                self._bury(worker, cause)
+            case Failure(cause):
                 raise SigfleetError(cause)
+
+    def _bury(self, worker: int, cause: str = "its process ended") -> None:
+        if worker in self._dead:
+            return
+        self._dead.add(worker)
+        instructions = self._scheduler.died(worker)
+        self._announce("worker_died", worker, cause)
+        self._obey(instructions)
+        if len(self._dead) == len(self._workers) and not self._is_finishing:
+            raise ClusterLostError("every worker has died")
 
     def _obey(self, instructions: list[Instruction]) -> None:
         for instruction in instructions:
@@ -105,3 +175,13 @@ class Master:
                     self._world.post(worker, messages.encode(task))
                 case Deliver(ticket, reply):
                     self._tickets.redeem(ticket, reply)
+                case Frozen(worker):
+                    self._announce("worker_frozen", worker, f"silent for {FROZEN_SECONDS:.0f} s")
+                case Thawed(worker):
+                    self._announce("worker_returned", worker, "it gets work again")
+                case Convicted(record):
+                    self._on_news(event_of(record))
+
+    def _announce(self, kind: Kind, worker: int, detail: str) -> None:
+        self._on_news(Event(kind, detail, worker, self._workers[worker].host))
+        self._on_news(Pulse(self.nodes()))

@@ -1,15 +1,22 @@
 """Which worker gets which sub-batch. A state machine with no I/O and no clock: each event goes in,
-and instructions come out."""
+time among them, and instructions come out.
+
+The master runs one over its workers. The supervisor runs another, whose one worker is the whole
+cluster, so that a record is isolated in the same way whatever it kills.
+"""
 
 import itertools
 from collections import deque
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.messages import Task
+from sigfleet.common.pulses import FROZEN_SECONDS
+from sigfleet.master.pace import Paces
+from sigfleet.master.pieces import Gathering, Piece
+from sigfleet.master.suspects import Suspects, verdict_on
 
 
 @dataclass(frozen=True)
@@ -26,67 +33,149 @@ class Deliver:
     reply: Reply
 
 
-Instruction: TypeAlias = Send | Deliver
+@dataclass(frozen=True)
+class Frozen:
+    worker: int
+
+
+@dataclass(frozen=True)
+class Thawed:
+    worker: int
+
+
+@dataclass(frozen=True)
+class Convicted:
+    """This one record keeps killing workers. It has its verdict."""
+
+    record: Batch
+
+
+Instruction: TypeAlias = Send | Deliver | Frozen | Thawed | Convicted
 
 
 @dataclass
-class _Gathering:
-    ticket: int
-    task_numbers: list[int] = field(default_factory=list)
-    replies: dict[int, Reply] = field(default_factory=dict)
+class _Worker:
+    heard_at: float
+    busy_since: float = 0.0
+    tasks: dict[int, Piece] = field(default_factory=dict)
+    # Tasks that were passed on while it was frozen. It still works on them when it thaws.
+    stale: set[int] = field(default_factory=set)
+    has_suspect: bool = False
+
+    @property
+    def load(self) -> int:
+        return len(self.tasks) + len(self.stale)
 
 
 class Scheduler:
-    def __init__(
-        self, workers: Iterable[int], tasks_per_worker: int, smallest_share: int = 1
-    ) -> None:
-        self._smallest_share = smallest_share
-        self._tasks_per_worker = tasks_per_worker
+    def __init__(self, tasks_per_worker: int, smallest_share: int = 1) -> None:
+        self._tasks_per_worker, self._smallest_share = tasks_per_worker, smallest_share
+        self._now = 0.0
         # The worker that was given a task longest ago comes first.
-        self._in_hand: dict[int, dict[int, Task]] = {worker: {} for worker in workers}
-        self._waiting: deque[Task] = deque()
-        self._gatherings: dict[int, _Gathering] = {}
+        self._up: dict[int, _Worker] = {}
+        self._frozen: dict[int, _Worker] = {}
+        self._is_paused = False
+        self._uncut: deque[Gathering] = deque()
+        self._suspects, self._paces = Suspects(), Paces()
         self._task_numbers = itertools.count()
 
-    @property
-    def is_idle(self) -> bool:
-        return not self._gatherings
+    def is_up(self, worker: int) -> bool:
+        return worker in self._up
 
-    def submitted(self, ticket: int, batch: Batch) -> list[Instruction]:
-        """Split a batch, which is not empty, so that even a small one reaches every worker."""
-        gathering = _Gathering(ticket)
-        ways = min(len(self._in_hand), max(1, batch.records // self._smallest_share))
-        for part in batch.split(ways):
-            task = Task(next(self._task_numbers), part)
-            gathering.task_numbers.append(task.number)
-            self._gatherings[task.number] = gathering
-            self._waiting.append(task)
+    def awaits(self, worker: int, number: int) -> bool:
+        """Whether this answer would count."""
+        return worker in self._up and number in self._up[worker].tasks
+
+    @property
+    def has_tasks_out(self) -> bool:
+        return any(worker.tasks for worker in self._up.values())
+
+    def joined(self, worker: int) -> list[Instruction]:
+        self._up[worker], self._is_paused = _Worker(self._now), False
         return self._hand_out()
 
+    def pause(self) -> None:
+        """Hand out nothing more until a worker joins."""
+        self._is_paused = True
+
+    def submitted(self, ticket: int, batch: Batch) -> list[Instruction]:
+        """The batch must not be empty."""
+        self._uncut.append(Gathering(ticket, batch))
+        return self._hand_out()
+
+    def heard(self, worker: int) -> list[Instruction]:
+        """Any message came. It is told before what the message says."""
+        if worker in self._up:
+            self._up[worker].heard_at = self._now
+        elif worker in self._frozen:
+            self._up[worker] = _Worker(self._now, self._now, stale=self._frozen.pop(worker).stale)
+            return [Thawed(worker), *self._hand_out()]
+        return []
+
     def answered(self, worker: int, number: int, reply: Reply) -> list[Instruction]:
-        task = self._in_hand[worker].pop(number, None)
-        if task is None:
-            return []  # A repeated answer must not double any verdict.
-        if len(reply.reasons) != task.batch.records:
+        if (state := self._up.get(worker)) is None:
+            return []
+        if (piece := state.tasks.pop(number, None)) is None:
+            state.stale.discard(number)  # A late or repeated answer must not double any verdict.
+            return self._hand_out()
+        if len(reply.reasons) != (records := piece.batch.records):
             raise SigfleetError(
-                f"rank {worker} gave {len(reply.reasons)} verdicts for {task.batch.records} records"
+                f"rank {worker} gave {len(reply.reasons)} verdicts for {records} records"
             )
-        instructions = self._hand_out()
-        gathering = self._gatherings.pop(number)
-        gathering.replies[number] = reply
-        if len(gathering.replies) == len(gathering.task_numbers):
-            whole = Reply.join([gathering.replies[number] for number in gathering.task_numbers])
-            instructions.append(Deliver(gathering.ticket, whole))
+        self._paces.measure(worker, records, self._now - state.busy_since)
+        state.busy_since, state.has_suspect = self._now, False
+        return [*self._hand_out(), *_gather(piece, reply)]
+
+    def died(self, worker: int) -> list[Instruction]:
+        self._frozen.pop(worker, None)
+        state = self._up.pop(worker, None)
+        return [*self._take_back(state), *self._hand_out()] if state else []
+
+    def ticked(self, now: float) -> list[Instruction]:
+        self._now = now
+        instructions: list[Instruction] = []
+        for worker, state in list(self._up.items()):
+            if now - state.heard_at > FROZEN_SECONDS:
+                self._frozen[worker] = self._up.pop(worker)
+                instructions += [Frozen(worker), *self._take_back(state)]
+        self._suspects.ticked(now)
+        return instructions + self._hand_out()
+
+    def _take_back(self, state: _Worker) -> list[Instruction]:
+        instructions: list[Instruction] = []
+        for piece in self._suspects.accuse(list(state.tasks.values()), self._now):
+            instructions += [Convicted(piece.batch), *_gather(piece, verdict_on(piece.batch))]
+        state.stale.update(state.tasks)
+        state.tasks.clear()
         return instructions
 
     def _hand_out(self) -> list[Instruction]:
         instructions: list[Instruction] = []
-        while self._waiting:
-            worker, tasks = min(self._in_hand.items(), key=lambda item: len(item[1]))
-            if len(tasks) == self._tasks_per_worker:
+        while (self._suspects.waiting or self._uncut) and not self._is_paused:
+            loads = {rank: each.load for rank, each in self._up.items() if not each.has_suspect}
+            worker = min(loads, key=loads.__getitem__, default=None)
+            if worker is None or (piece := self._piece_for(worker, loads[worker])) is None:
                 break
-            task = self._waiting.popleft()
-            tasks[task.number] = task
-            self._in_hand[worker] = self._in_hand.pop(worker)
+            state = self._up[worker] = self._up.pop(worker)
+            if state.load == 0:
+                state.busy_since = self._now
+            task = Task(next(self._task_numbers), piece.batch)
+            state.tasks[task.number], state.has_suspect = piece, piece.is_suspect
             instructions.append(Send(worker, task))
         return instructions
+
+    def _piece_for(self, worker: int, load: int) -> Piece | None:
+        if self._suspects.waiting:
+            # All else waits behind them, or no busy worker's hands would ever be empty.
+            return self._suspects.waiting.popleft() if load == 0 else None
+        if load >= self._tasks_per_worker:
+            return None
+        piece = self._uncut[0].cut(self._paces.share(worker, self._up), self._smallest_share)
+        if piece.gathering.is_all_cut:
+            self._uncut.popleft()
+        return piece
+
+
+def _gather(piece: Piece, reply: Reply) -> list[Instruction]:
+    whole = piece.gathering.add(piece.start, reply)
+    return [Deliver(piece.gathering.ticket, whole)] if whole else []

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.batches import Batch, Reply
-from sigfleet.common.events import OnEvent
+from sigfleet.common.events import Event, OnEvent
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.messages import Start
 from sigfleet.common.nodes import Node
@@ -56,7 +56,9 @@ def start_engine(
     if world:
         from sigfleet.master.master import Master
 
-        return Master(world, start, on_event)
+        return Master(
+            world, start, lambda news: on_event(news) if isinstance(news, Event) else None
+        )
     from sigfleet.pipeline.supervisor import Supervisor
 
     return Supervisor(start, ranks, hostfile, on_event)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch, Reply
 from sigfleet.common.errors import SigfleetError
+from sigfleet.common.events import Event, OnEvent
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.messages import Start
 from sigfleet.common.output import Output, StagedOutput, refuse_overwriting
@@ -43,6 +44,7 @@ class Job:
     at: float | None
     state_path: str | None = None
     resumes: bool = False
+    on_event: OnEvent = lambda _: None
 
     def run(self, world: "World | None", on_progress: Callable[[int, int], None]) -> Report:
         """`on_progress` gets the bytes of each batch as it is done, and the records so far."""
@@ -91,6 +93,10 @@ class Job:
             report.tally.add(reply)
             on_progress(len(batch.data), report.tally.records)
 
+        def note(event: Event) -> None:
+            report.events.append(event)
+            self.on_event(event)
+
         now = time.time() if self.at is None else self.at
         keyring = self._read_keyring()
         if progress := self._open_progress(to.verdicts, keyring, now, opened):
@@ -99,7 +105,7 @@ class Job:
         batches = Recut(read_batches(self.inputs, self.format, self.settings, batch_size, now))
         delivery = Delivery(to, progress, opened)
         start = Start(self.settings, keyring)
-        engine = start_engine(start, self.ranks, world, self.hostfile)
+        engine = start_engine(start, self.ranks, world, self.hostfile, note)
         opened.enter_context(closing(engine))
 
         for batch, reply in delivery.catch_up(batches):

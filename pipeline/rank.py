@@ -2,19 +2,22 @@
 
 import os
 import shutil
+import signal
 import socket
 import sys
 from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import closing, suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 
+from sigfleet.cluster.launch import keep_memory_beside
 from sigfleet.cluster.link import Link
+from sigfleet.cluster.roll_call import greeting
 from sigfleet.cluster.world import MASTER, World
 from sigfleet.common import messages
 from sigfleet.common.batches import Reply
 from sigfleet.common.errors import COULD_NOT_FINISH, SigfleetError, describe
-from sigfleet.common.messages import Dismiss, Failure, Finished, Pulse, Reload, Result, Start, Task
+from sigfleet.common.messages import Dismiss, Finished, Message, Reload, Result, Start, Task
 from sigfleet.master.master import Master
 from sigfleet.worker.loop import serve
 
@@ -26,8 +29,8 @@ def live(lead: Callable[[World], int], work: Callable[[World], None] = serve) ->
         if world.rank != MASTER:
             work(world)
             status = 0
-        elif (status := lead(world)) == COULD_NOT_FINISH:
-            # Workers may be busy or dead, and an orderly end would wait for them.
+        elif (status := lead(world)) == COULD_NOT_FINISH or not world.is_whole:
+            # Workers may be busy, frozen or dead, and an orderly end would wait for them.
             world.abort(status)
         else:
             for worker in world.workers:
@@ -50,38 +53,50 @@ def lead_for_supervisor(address: str, relay: Callable[[Link, World], None], worl
     except (ConnectionError, FileNotFoundError):
         # The supervisor is gone, and if it was killed it could not clean up.
         shutil.rmtree(os.path.dirname(address), ignore_errors=True)
+        if os.getsid(0) == (mpiexec := os.getppid()):
+            os.kill(mpiexec, signal.SIGTERM)  # Under ULFM, an abort leaves a frozen worker.
         return COULD_NOT_FINISH
     return 0
 
 
 def _relay(link: Link, world: World) -> None:
-    """Pass the supervisor's batches to a master, and its replies back."""
-
-    def answer(ticket: int, done: Future[Reply]) -> None:
-        error = done.exception()
-        message = Failure(describe(error)) if error else Result(ticket, done.result())
-        with suppress(ConnectionError):  # The loop below meets it too.
-            link.send(messages.encode(message))
-
+    """Pass the supervisor's batches to a master, and its replies and news back."""
+    link.send(greeting())
     start = messages.decode(link.receive())
     assert isinstance(start, Start)
-    with closing(Master(world, start, lambda _: None)) as master:
+    # The master must keep its pulse while the supervisor does not read, as after Ctrl-Z.
+    with ThreadPoolExecutor(1, thread_name_prefix="sender") as sender:
+
+        def tell(message: Message) -> None:
+            # If the supervisor is gone, `receive` meets that too.
+            sender.submit(lambda: link.send(messages.encode(message)))
+
         try:
-            while True:
-                match messages.decode(link.receive()):
-                    case Task(number, batch):
-                        master.submit(batch).add_done_callback(partial(answer, number))
-                    case Reload(keyring):
-                        master.reload(keyring)
-                    case Pulse():
-                        link.send(messages.encode(Pulse(master.nodes())))
-                    case _:
-                        break
-            link.send(messages.encode(Finished(master.finish())))
+            with closing(Master(world, start, tell)) as master:
+                _take_orders(link, master, tell)
+                tell(Finished(master.finish()))
+        except ConnectionError:
+            raise
         except Exception as error:
-            link.send(messages.encode(Failure(describe(error))))
+            tell(messages.ending_in(error))
             raise
 
 
+def _take_orders(link: Link, master: Master, tell: Callable[[Message], None]) -> None:
+    def answer(number: int, done: Future[Reply]) -> None:
+        if not done.exception():  # The master tells of its own failure.
+            tell(Result(number, done.result()))
+
+    while True:
+        match messages.decode(link.receive()):
+            case Task(number, batch):
+                master.submit(batch).add_done_callback(partial(answer, number))
+            case Reload(keyring):
+                master.reload(keyring)
+            case _:
+                return
+
+
 if __name__ == "__main__":
+    keep_memory_beside(sys.argv[1])
     sys.exit(live(partial(lead_for_supervisor, sys.argv[1], _relay)))

@@ -4,6 +4,7 @@ import json
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
 
+from sigfleet.common.events import Event
 from sigfleet.common.nodes import Node
 from sigfleet.common.output import Output
 from sigfleet.common.settings import Settings
@@ -21,6 +22,7 @@ class Report:
     resumed_records: int = 0
     seconds: float = 0.0
     nodes: list[Node] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
     is_complete: bool = False
 
     def write(self, path: str) -> None:
@@ -37,6 +39,7 @@ class Report:
             "keyring": self.has_keyring,
             "seconds": self.seconds,
             "nodes": [asdict(node) for node in self.nodes],
+            "events": [asdict(event) for event in self.events],
         }
         with closing(Output(path)) as output:
             output.write(json.dumps(document, indent=2).encode() + b"\n")

@@ -1,102 +1,202 @@
-"""A cluster that this process starts and watches from outside MPI.
+"""A cluster that this process starts, watches from outside MPI, and starts again when it is lost.
 
 `mpiexec` loses the end of standard input, buffers output without bound, and can exit 0 after a
-crash. So the streams, the signals and the exit status stay here, and only rank 0's own word counts
-as success.
+crash. So the streams, the signals, the open batches and the exit status stay here, and only rank
+0's own word counts as success.
 """
 
+import queue
+import sys
 import threading
-import time
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import replace
 
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.cluster.launch import Launch
-from sigfleet.common import messages
+from sigfleet.cluster.world import MASTER
 from sigfleet.common.batches import Batch, Reply
-from sigfleet.common.errors import SigfleetError
-from sigfleet.common.events import OnEvent
+from sigfleet.common.errors import ClusterLostError, SigfleetError
+from sigfleet.common.events import Event, OnEvent
 from sigfleet.common.keyring import KeyringData
-from sigfleet.common.messages import Failure, Finish, Finished, Pulse, Reload, Result, Start, Task
+from sigfleet.common.messages import (
+    Crash,
+    Failure,
+    Finish,
+    Finished,
+    Message,
+    Pulse,
+    Reload,
+    Result,
+    Start,
+    Task,
+)
 from sigfleet.common.nodes import Node
-from sigfleet.common.pulses import PULSE_SECONDS
+from sigfleet.common.pulses import FROZEN_SECONDS, TICK_SECONDS, AwakeClock
 from sigfleet.common.tickets import Tickets
+from sigfleet.master.scheduler import Convicted, Deliver, Frozen, Instruction, Scheduler, Send
+from sigfleet.master.suspects import KILLS_WORKERS, event_of
+from sigfleet.pipeline.crew import Crew
+from sigfleet.pipeline.recovery import Recovery
+from sigfleet.pipeline.roster import Roster
 from sigfleet.schemes.keyrings import load_reader
 
 
 class Supervisor:
+    """Callers only put orders in its inbox. One thread does all else."""
+
+    _crew: Crew
+
     def __init__(
         self, start: Start, ranks: int, hostfile: Hostfile | None, on_event: OnEvent
     ) -> None:
-        self._settings = start.settings
-        self._latest: list[Node] = []
-        self._tickets = Tickets()
-        self._nodes: list[Node] = []
-        self._launch = Launch(ranks, "sigfleet.pipeline.rank", hostfile)
+        self._start, self._on_event = start, on_event
+        self._tickets, self._roster, self._clock = Tickets(), Roster(), AwakeClock()
+        # Its one worker is the cluster, which takes as many batches as callers keep open.
+        self._scheduler = Scheduler(tasks_per_worker=sys.maxsize)
+        self._recovery = Recovery(ranks, hostfile, on_event)
+        # Each message with the crew that sent it, or with None if it is a caller's.
+        self._inbox: queue.SimpleQueue[tuple[Crew | None, Message]] = queue.SimpleQueue()
+        self._has_started, self._closing = threading.Event(), threading.Event()
+        self._is_finishing = False
+        self._thread = threading.Thread(target=self._run, name="supervisor", daemon=True)
         try:
-            self._listener = threading.Thread(target=self._listen, name="listener", daemon=True)
-            self._listener.start()
-            self._send(start)
-            threading.Thread(target=self._ask_for_counts, daemon=True).start()
+            self._thread.start()
+            self._has_started.wait()
+            self.check()
         except BaseException:
             self.close()
             raise
 
     def submit(self, batch: Batch) -> Future[Reply]:
         ticket, future = self._tickets.issue()
-        self._send(Task(ticket, batch))
+        self._inbox.put((None, Task(ticket, batch)))
         return future
 
     def reload(self, keyring: KeyringData) -> None:
-        load_reader(self._settings, keyring)
-        self._send(Reload(keyring))
+        load_reader(self._start.settings, keyring)
+        self._inbox.put((None, Reload(keyring)))
 
     def nodes(self) -> list[Node]:
-        return self._nodes or self._latest
+        return self._roster.nodes
 
     def is_ready(self) -> bool:
-        return self._listener.is_alive()
+        return self._thread.is_alive() and any(node.up for node in self.nodes()[1:])
 
     def check(self) -> None:
         self._tickets.check()
 
     def finish(self) -> list[Node]:
-        self._send(Finish())
-        self._listener.join()
+        self._is_finishing = True
+        self._inbox.put((None, Finish()))
+        self._thread.join()
         self.check()
-        self._launch.wait()
-        return self._nodes
+        return self.nodes()
 
     def close(self) -> None:
-        self._launch.close()
+        self._closing.set()
+        self._inbox.put((None, Pulse([])))  # Only to wake the thread.
+        if self._thread.is_alive():
+            self._thread.join()
 
-    def _send(self, message: messages.Message) -> None:
-        with suppress(ConnectionError):  # The listener finds the cause.
-            self._launch.link.send(messages.encode(message))
-
-    def _ask_for_counts(self) -> None:
-        while self._listener.is_alive():
-            with suppress(OSError):
-                self._send(Pulse([]))
-            time.sleep(PULSE_SECONDS)
-
-    def _listen(self) -> None:
+    def _run(self) -> None:
         try:
-            while not self._nodes:
-                match self._receive():
-                    case Result(ticket, reply):
-                        self._tickets.redeem(ticket, reply)
-                    case Pulse(nodes):
-                        self._latest = nodes
-                    case Finished(nodes):
-                        self._nodes = nodes
-                    case Failure(cause):
-                        raise SigfleetError(cause)
+            while not (self._is_finishing or self._closing.is_set()):
+                self._roster.end_launch()
+                try:
+                    with closing(self._launch()) as self._crew:
+                        self._attend()
+                except ClusterLostError as loss:
+                    self._roster.end_launch()
+                    if not (self._is_finishing or self._closing.is_set()):
+                        self._recovery.lost(str(loss))
+                self._obey(self._scheduler.died(MASTER))
+            if not self._is_finishing:
+                raise SigfleetError("the cluster was shut down")
         except BaseException as error:
             self._tickets.fail(error)
+        finally:
+            self._has_started.set()
 
-    def _receive(self) -> messages.Message:
-        try:
-            return messages.decode(self._launch.link.receive())
-        except ConnectionError:
-            raise SigfleetError(f"the cluster was lost: {self._launch.last_words()}") from None
+    def _launch(self) -> Crew:
+        ranks, hostfile = self._recovery.next_launch()
+        seconds = self._recovery.retries.seconds_to_start()
+        launch = Launch(
+            ranks, "sigfleet.pipeline.rank", hostfile, seconds, self._closing, survives_deaths=True
+        )
+        return Crew(launch, lambda crew, message: self._inbox.put((crew, message)))
+
+    def _attend(self) -> None:
+        """Serve one launch until it is lost, or finished for good or for repair."""
+        self._crew.send(self._start)
+        seconds, since = self._recovery.retries.seconds_to_start(), self._clock.now()
+        while not self._closing.is_set():
+            with suppress(queue.Empty):
+                sender, message = self._inbox.get(timeout=TICK_SECONDS)
+                if sender is None:
+                    self._take_order(message)
+                elif sender is self._crew and not self._hear(message):
+                    return
+            self._obey(self._scheduler.ticked(self._clock.now()))
+            if not self._scheduler.is_up(MASTER) and self._clock.now() > since + seconds:
+                raise ClusterLostError(f"the ranks did not start within {seconds:.0f} s")
+            if self._recovery.is_repair_due and not self._scheduler.has_tasks_out:
+                self._crew.finish()
+
+    def _take_order(self, order: Message) -> None:
+        match order:
+            case Task(ticket, batch):
+                self._obey(self._scheduler.submitted(ticket, batch))
+            case Reload(keyring):
+                self._start = replace(self._start, keyring=keyring)
+                self._crew.send(order)
+            case Finish():
+                self._crew.finish()
+
+    def _hear(self, message: Message) -> bool:
+        """Whether the master has more to say."""
+        self._scheduler.heard(MASTER)
+        match message:
+            case Result(number, reply):
+                if reply.reasons.strip(KILLS_WORKERS):
+                    self._recovery.retries.got_verdict()
+                self._obey(self._scheduler.answered(MASTER, number, reply))
+            case Pulse(nodes):
+                self._take_pulse(nodes)
+            case Event(rank=rank):
+                self._on_event(replace(message, rank=rank and self._roster.first_rank(rank)))
+            case Finished(nodes):
+                self._roster.update(nodes)
+                if all(node.up for node in nodes):
+                    self._crew.wait()
+                return False
+            case Crash(cause):
+                raise ClusterLostError(cause or self._crew.last_words())
+            case Failure(cause):
+                raise SigfleetError(cause)
+        return True
+
+    def _take_pulse(self, nodes: list[Node]) -> None:
+        self._roster.update(nodes)
+        if not any(node.up for node in nodes[1:]):
+            raise ClusterLostError("every worker is dead or frozen")
+        self._recovery.pulsed(nodes)
+        if not self._scheduler.is_up(MASTER):
+            # Only now, since no record is to blame for a cluster that never got going.
+            self._scheduler.ticked(self._clock.now())
+            self._obey(self._scheduler.joined(MASTER))
+            self._has_started.set()
+        if self._recovery.is_repair_due:
+            self._scheduler.pause()
+
+    def _obey(self, instructions: list[Instruction]) -> None:
+        for instruction in instructions:
+            match instruction:
+                case Send(_, task):
+                    self._crew.send(task)
+                case Deliver(ticket, reply):
+                    self._tickets.redeem(ticket, reply)
+                case Convicted(record):
+                    self._on_event(event_of(record))
+        if Frozen(MASTER) in instructions:
+            raise ClusterLostError(f"the master was silent for {FROZEN_SECONDS:.0f} s")

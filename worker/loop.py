@@ -21,7 +21,7 @@ from sigfleet.common.messages import (
     Start,
     Task,
 )
-from sigfleet.common.pulses import ABANDONED_SECONDS, PULSE_SECONDS, AwakeClock
+from sigfleet.common.pulses import ABANDONED_SECONDS, TICK_SECONDS, AwakeClock
 from sigfleet.worker.local import LocalWorker
 
 
@@ -33,7 +33,7 @@ def serve(world: World) -> None:
     world.on_death = _mind_only_the_master
     world.post(MASTER, greeting())
     while True:
-        for _, data in world.wait(PULSE_SECONDS):
+        for _, data in world.wait(TICK_SECONDS):
             heard_at = clock.now()
             match message := messages.decode(data):
                 case Dismiss():

@@ -3,6 +3,7 @@
 import sys
 from functools import partial
 
+from sigfleet.cluster.launch import keep_memory_beside
 from sigfleet.cluster.link import Link
 from sigfleet.cluster.world import World
 from sigfleet.common.errors import describe
@@ -36,4 +37,5 @@ def _relay(link: Link, world: World) -> None:
 
 
 if __name__ == "__main__":
+    keep_memory_beside(sys.argv[1])
     sys.exit(live(partial(lead_for_supervisor, sys.argv[1], _relay), serve))

@@ -1,10 +1,14 @@
-"""The summary that ends a run of `verify`."""
+"""What `verify` says on standard error: each fault as it comes, and a summary at the end."""
 
+import sys
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
 from tabulate import tabulate
 
 from sigfleet.cli.terminal import as_plain_line
+from sigfleet.common.events import Event
 from sigfleet.common.nodes import Node
 from sigfleet.common.verdicts import Tally
 from sigfleet.pipeline.report import Report
@@ -23,6 +27,13 @@ _COLUMNS = {
 }
 
 
+def announce(event: Event) -> None:
+    if sys.stderr:
+        with suppress(OSError):  # The report has it too.
+            wipe_progress = "\r\x1b[K" if sys.stderr.isatty() else ""
+            sys.stderr.write(f"{wipe_progress}sigfleet: {as_plain_line(str(event))}\n")
+
+
 def summary(report: Report) -> str:
     records, seconds = report.tally.records, report.seconds
     lines = [
@@ -34,6 +45,8 @@ def summary(report: Report) -> str:
     ]
     if report.resumed_records:
         lines.append(f"Resumed after {report.resumed_records:,}; the table shows only this run.")
+    if kinds := Counter(event.kind for event in report.events):
+        lines.append("Events: " + ", ".join(f"{count} {kind}" for kind, count in kinds.items()))
     if not report.has_keyring and report.tally.by_reason["untrusted", "unknown_key"]:
         lines.append("Records with only a key_id need a keyring: give it with --keys.")
     if not report.has_keyring and report.tally.by_verdict()["untrusted"] < records:
@@ -60,7 +73,9 @@ def _node_table(nodes: list[Node]) -> str:
     rows = []
     for node in nodes:
         counts = [f"{count:,}" for count in (node.records, node.groups, node.fallbacks)]
-        work = [node.backend, *counts, f"{node.busy_seconds:.3f}"] if node.backend else ["-"] * 5
+        work = [node.backend or "-", *counts, f"{node.busy_seconds:.3f}"]
+        work = ["-"] * len(work) if node.role == "master" else work
         times = [f"{node.cpu_seconds:.3f}", f"{node.wall_seconds:.3f}"]
-        rows.append([node.rank, node.role, as_plain_line(node.host), *work, *times])
+        role = node.role if node.up else f"{node.role} (lost)"
+        rows.append([node.rank, role, as_plain_line(node.host), *work, *times])
     return tabulate(rows, list(_COLUMNS), colalign=list(_COLUMNS.values()), disable_numparse=True)

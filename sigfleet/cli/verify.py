@@ -14,7 +14,7 @@ from sigfleet.cli.options import (
     settings_from,
 )
 from sigfleet.cli.ranks import ranks_in_use
-from sigfleet.cli.summary import summary
+from sigfleet.cli.summary import announce, summary
 from sigfleet.cli.terminal import progress_bar
 from sigfleet.cluster.environment import launched
 from sigfleet.cluster.hostfile import Hostfile
@@ -83,6 +83,7 @@ def verify(
         settings=settings_from(ranks, **settings),
         ranks=ranks,
         hostfile=hostfile,
+        on_event=announce,
         batch_size=batch_size,
         at=at,
         state_path=state,

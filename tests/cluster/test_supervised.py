@@ -1,4 +1,4 @@
-"""`verify -n`: real ranks that idle, die or lose their supervisor."""
+"""`verify -n`: real ranks that idle, are interrupted or lose their supervisor."""
 
 import os
 import signal
@@ -85,24 +85,6 @@ def test_idle_ranks_sleep():
         assert running.finish().status == 0
 
 
-@idle_and_busy
-@pytest.mark.parametrize("rank", [0, 2], ids=["master", "worker"])
-def test_a_killed_rank_ends_the_run(cluster, report, rank, load):
-    load(cluster)
-    cluster.ranks()[rank].kill()
-    error = cluster.end().error
-    assert error.startswith("the cluster was lost")
-    assert f"rank {rank} " in error
-    assert read_json(report)["complete"] is False
-
-
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM], ids=lambda each: each.name)
-def test_a_killed_mpiexec_ends_the_run(cluster, report, ending):
-    cluster.process.children()[0].send_signal(ending)
-    assert cluster.end().error.startswith("the cluster was lost")
-    assert read_json(report)["complete"] is False
-
-
 @pytest.mark.parametrize(
     ("ending", "load"),
     [
@@ -133,6 +115,12 @@ def test_a_killed_supervisor_leaves_nothing(cluster, report, load):
     cluster.process.kill()
     cluster.end()
     assert read_json(report)["complete"] is False
+
+
+def test_a_killed_supervisor_leaves_no_stopped_worker(cluster):
+    cluster.ranks()[1].suspend()
+    cluster.process.kill()
+    cluster.end()
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda each: each.name)

@@ -4,6 +4,7 @@ import pytest
 
 from sigfleet.common import messages
 from sigfleet.common.batches import Batch, Layout, Reply
+from sigfleet.common.events import Event
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node
 from sigfleet.common.settings import Settings
@@ -20,6 +21,10 @@ ALL_BYTES = bytes(range(256))
         ),
         messages.Task(0, Batch.of_lines(b"x", 0.0)),
         messages.Result(3, Reply(ALL_BYTES, b"\0\n")),
+        messages.Reload(KeyringData("keys", ALL_BYTES)),
+        messages.Pulse([Node(2, "worker", "host", 0.5, 1.5, up=False)]),
+        Event("worker_died", "its process ended", 2, "host"),
+        messages.Crash("out of memory"),
         messages.Finish(),
         messages.Finished([Node(1, "worker", "host", 0.5, 1.5, "portable", 10)]),
         messages.Dismiss(),

@@ -5,21 +5,19 @@ from random import Random
 
 import pytest
 
-from sigfleet.common.batches import Batch, Reply
+from sigfleet.common.batches import Reply
 from sigfleet.common.errors import SigfleetError
-from sigfleet.master.scheduler import Deliver, Scheduler, Send
+from sigfleet.master.scheduler import Convicted, Deliver, Frozen, Scheduler, Send, Thawed
+from tests.support.simulation import batch_of, echo
 
 WORKERS = range(1, 7)
 
 
-def batch_of(records: int, first: int = 0) -> Batch:
-    data = b"".join(b"%d\n" % number for number in range(first + records))
-    return Batch.of_lines(data, 0.0).part(first, first + records)
-
-
-def echo(batch: Batch) -> Reply:
-    first = batch.place_of(0)[0]
-    return Reply(batch.data, bytes(number % 256 for number in range(first, first + batch.records)))
+def scheduler_of(workers, tasks_per_worker=2, smallest_share=1) -> Scheduler:
+    scheduler = Scheduler(tasks_per_worker, smallest_share)
+    for worker in workers:
+        scheduler.joined(worker)
+    return scheduler
 
 
 def answer(scheduler: Scheduler, send: Send) -> list[Send | Deliver]:
@@ -28,15 +26,21 @@ def answer(scheduler: Scheduler, send: Send) -> list[Send | Deliver]:
 
 @pytest.mark.parametrize("records", [1, 5, 6, 7, 13, 1000])
 def test_even_a_small_batch_is_shared_evenly(records):
-    sends = Scheduler(WORKERS, 2).submitted(0, batch_of(records))
+    sends = scheduler_of(WORKERS).submitted(0, batch_of(records))
     sizes = [send.task.batch.records for send in sends]
     assert len({send.worker for send in sends}) == len(sends) == min(records, 6)
     assert sum(sizes) == records
     assert max(sizes) - min(sizes) <= 1
 
 
+@pytest.mark.parametrize(("records", "sizes"), [(199, [199]), (250, [100, 150]), (900, [150] * 6)])
+def test_no_share_is_smaller_than_asked(records, sizes):
+    sends = scheduler_of(WORKERS, smallest_share=100).submitted(0, batch_of(records))
+    assert [send.task.batch.records for send in sends] == sizes
+
+
 def test_records_that_come_one_by_one_go_round_the_workers():
-    scheduler, turns = Scheduler(WORKERS, 2), []
+    scheduler, turns = scheduler_of(WORKERS), []
     for ticket in range(12):
         (send,) = scheduler.submitted(ticket, batch_of(1))
         turns.append(send.worker)
@@ -45,17 +49,17 @@ def test_records_that_come_one_by_one_go_round_the_workers():
 
 
 def test_a_batch_is_delivered_once_whole_and_in_order():
-    scheduler, batch = Scheduler(WORKERS, 2), batch_of(20)
+    scheduler, batch = scheduler_of(WORKERS), batch_of(20)
     first, *others = scheduler.submitted(9, batch)
     assert [answer(scheduler, send) for send in reversed(others)] == [[]] * 5
-    assert not scheduler.is_idle
+    assert scheduler.has_tasks_out
     assert answer(scheduler, first) == [Deliver(9, echo(batch))]
-    assert scheduler.is_idle
+    assert not scheduler.has_tasks_out
     assert answer(scheduler, first) == []
 
 
 def test_a_faster_worker_takes_the_waiting_tasks():
-    scheduler = Scheduler([1, 2], 1)
+    scheduler = scheduler_of([1, 2], 1)
     sends = [send for ticket in range(5) for send in scheduler.submitted(ticket, batch_of(2))]
     assert [send.worker for send in sends] == [1, 2]
     latest = sends[1]
@@ -65,7 +69,7 @@ def test_a_faster_worker_takes_the_waiting_tasks():
 
 
 def test_an_answer_from_the_wrong_worker_is_ignored():
-    scheduler, batch = Scheduler(WORKERS, 2), batch_of(1)
+    scheduler, batch = scheduler_of(WORKERS), batch_of(1)
     (send,) = scheduler.submitted(0, batch)
     assert scheduler.answered(send.worker + 1, send.task.number, Reply(b"false\n", b"\0")) == []
     assert answer(scheduler, send) == [Deliver(0, echo(batch))]
@@ -73,17 +77,53 @@ def test_an_answer_from_the_wrong_worker_is_ignored():
 
 @pytest.mark.parametrize("verdicts", [0, 2, 4])
 def test_the_wrong_number_of_verdicts_is_an_error(verdicts):
-    scheduler = Scheduler([1], 2)
+    scheduler = scheduler_of([1])
     (send,) = scheduler.submitted(0, batch_of(3))
     with pytest.raises(SigfleetError, match=f"rank 1 gave {verdicts} verdicts for 3 records"):
         scheduler.answered(1, send.task.number, Reply(b"", bytes(verdicts)))
+
+
+def test_a_frozen_workers_task_goes_to_another_and_its_late_answer_is_dropped():
+    scheduler, batch = scheduler_of([1, 2]), batch_of(1)
+    (late,) = scheduler.submitted(0, batch)
+    assert scheduler.ticked(5) == scheduler.heard(2) == []
+    frozen, again = scheduler.ticked(7)
+    assert (frozen, again.worker, again.task.batch) == (Frozen(1), 2, batch)
+    assert scheduler.heard(1) == [Thawed(1)]
+    assert answer(scheduler, late) == []
+    assert answer(scheduler, again) == [Deliver(0, echo(batch))]
+    assert {send.worker for send in scheduler.submitted(1, batch_of(2))} == {1, 2}
+
+
+def test_a_worker_with_a_pulse_may_take_an_hour():
+    scheduler, batch = scheduler_of([1]), batch_of(1)
+    (send,) = scheduler.submitted(0, batch)
+    assert not any(scheduler.ticked(now) + scheduler.heard(1) for now in range(3600))
+    assert answer(scheduler, send) == [Deliver(0, echo(batch))]
+
+
+def test_workers_that_die_together_convict_no_record():
+    scheduler, batch = scheduler_of(WORKERS), batch_of(1)
+    instructions = scheduler.submitted(0, batch)
+    for worker in WORKERS[:-1]:
+        instructions += scheduler.ticked(0.02 * worker) + scheduler.died(worker)
+    assert not any(isinstance(each, Convicted) for each in instructions)
+    (send,) = scheduler.ticked(1)
+    assert answer(scheduler, send) == [Deliver(0, echo(batch))]
+
+
+def test_a_pause_holds_tasks_for_the_next_worker():
+    scheduler = scheduler_of([1])
+    scheduler.pause()
+    assert scheduler.submitted(0, batch_of(3)) == scheduler.died(1) == []
+    assert [send.task.batch for send in scheduler.joined(1)] == [batch_of(3)]
 
 
 @pytest.mark.parametrize("seed", range(50))
 def test_any_schedule_with_late_and_repeated_answers(seed):
     rng = Random(seed)
     workers, capacity = range(1, rng.randint(2, 8)), rng.randint(1, 3)
-    scheduler = Scheduler(workers, capacity)
+    scheduler = scheduler_of(workers, capacity)
     batches = {ticket: batch_of(rng.randint(1, 20), 20 * ticket) for ticket in range(15)}
     unsubmitted, unsent_records = list(batches), 0
     in_flight, answered, delivered = [], [], []
@@ -109,6 +149,6 @@ def test_any_schedule_with_late_and_repeated_answers(seed):
         if unsent_records:
             assert all(load[worker] == capacity for worker in workers), "a worker has room"
 
-    assert scheduler.is_idle
+    assert not scheduler.has_tasks_out
     expected = [Deliver(ticket, echo(batch)) for ticket, batch in batches.items()]
     assert sorted(delivered, key=lambda each: each.ticket) == expected

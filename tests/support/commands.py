@@ -103,13 +103,14 @@ def is_alive(process: psutil.Process) -> bool:
 class Running:
     """A command whose standard input stays open. Whatever is left of it is killed at the end."""
 
-    def __init__(self, command: Sequence[object]) -> None:
+    def __init__(self, command: Sequence[object], env: dict[str, str] | None = None) -> None:
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = psutil.Popen(
             list(map(str, command)),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._stderr,
+            env=env,
             start_new_session=True,
         )
         self._descendants: set[psutil.Process] = set()
@@ -144,10 +145,15 @@ class Running:
         return self._descendants
 
     def ranks(self) -> dict[int, psutil.Process]:
-        numbers = (
-            (each.environ().get("OMPI_COMM_WORLD_RANK"), each) for each in self.descendants()
-        )
-        return {int(number): process for number, process in numbers if number}
+        found = {}
+        for process in self.descendants():
+            with suppress(psutil.NoSuchProcess):
+                if process.is_running() and (rank := process.environ().get("OMPI_COMM_WORLD_RANK")):
+                    found[int(rank)] = process
+        return found
+
+    def stderr_so_far(self) -> str:
+        return os.pread(self._stderr.fileno(), 1 << 20, 0).decode()
 
     def end(self) -> Ended:
         """Wait until the command and everything that it started have ended by themselves."""

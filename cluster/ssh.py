@@ -1,0 +1,74 @@
+"""Other hosts, reached the way that `mpiexec` reaches them."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from sigfleet import _kernel
+from sigfleet.cluster.hostfile import Host
+
+# Without the keep-alives, a cut link holds the job for eight minutes.
+_OPTIONS = "-o BatchMode=yes -o ServerAliveInterval=2 -o ServerAliveCountMax=2"
+# Open MPI 5's names and then 4's. As variables, each version ignores the other's, and the user's
+# own come first. With no tree of launchers, only this host needs to reach the others by ssh.
+SSH_VARIABLES = {
+    "PRTE_MCA_plm_ssh_args": _OPTIONS,
+    "PRTE_MCA_plm_ssh_no_tree_spawn": "1",
+    "OMPI_MCA_plm_rsh_args": _OPTIONS,
+    "OMPI_MCA_plm_rsh_no_tree_spawn": "1",
+}
+_SECONDS_TO_ANSWER = 4
+_PROBES_AT_ONCE = 64
+_SAY_VERSION = "from sigfleet._kernel import VERSION; print('sigfleet', VERSION)"
+
+
+def ssh_command(host: Host, program: Sequence[str]) -> list[str]:
+    agent = _setting("agent", "ssh").split(":")[0]  # Open MPI takes a list of choices.
+    stated = dict(re.findall(r"(\w+)\s*=\s*(\S+)", host.options))
+    return [
+        *shlex.split(agent),
+        *shlex.split(_setting("args", _OPTIONS)),
+        *(["-p", stated["port"]] if "port" in stated else []),
+        *(["-l", stated["username"]] if "username" in stated else []),
+        host.name,
+        shlex.join(program),
+    ]
+
+
+def unfit_hosts(hosts: Sequence[Host]) -> dict[str, str]:
+    """Those that could not run a rank now, each with the reason. It takes a few seconds at most."""
+    with ThreadPoolExecutor(_PROBES_AT_ONCE, thread_name_prefix="probe") as pool:
+        faults = zip(hosts, pool.map(_fault_of, hosts), strict=True)
+        return {host.name: fault for host, fault in faults if fault}
+
+
+def _fault_of(host: Host) -> str | None:
+    try:
+        done = subprocess.run(
+            ssh_command(host, [sys.executable, "-P", "-c", _SAY_VERSION]),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_SECONDS_TO_ANSWER,
+            start_new_session=True,  # Ctrl-C is for the supervisor alone.
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        return f"no answer by ssh within {_SECONDS_TO_ANSWER} s"
+    except OSError as error:
+        return f"cannot run ssh: {error.strerror}"
+    # A login script may print something first.
+    if said := re.search(r"^sigfleet (\S+)\s*\Z", done.stdout, re.MULTILINE):
+        is_same = said[1] == _kernel.VERSION
+        return None if is_same else f"it has sigfleet {said[1]}, but this is {_kernel.VERSION}"
+    return done.stderr.strip().rpartition("\n")[2] or f"ssh ended with status {done.returncode}"
+
+
+def _setting(name: str, default: str) -> str:
+    given = os.environ.get(f"PRTE_MCA_plm_ssh_{name}") or os.environ.get(f"OMPI_MCA_plm_rsh_{name}")
+    return given or default

@@ -1,0 +1,63 @@
+"""Finds a record that kills every worker that is given it."""
+
+import json
+from collections import deque
+from dataclasses import replace
+
+from sigfleet import _kernel
+from sigfleet.common.batches import Batch, Reply
+from sigfleet.common.events import Event
+from sigfleet.master.pieces import Piece
+
+# Each round of the search costs a worker, while innocent pieces cost next to nothing. Halves would
+# take sixteen workers to convict one record of 8,192; this takes five.
+_WAYS = 128
+_STRIKES_TO_CONVICT = 2
+# Workers that die together are missed one by one. The last trial waits until all are missed.
+_CALM_SECONDS = 0.5
+_VERDICT, _REASON = "unchecked", "kills_workers"
+KILLS_WORKERS = bytes([_kernel.REASONS.index((_VERDICT, _REASON))])
+
+
+class Suspects:
+    """Pieces that were in the hands of a lost worker."""
+
+    def __init__(self) -> None:
+        self.waiting: deque[Piece] = deque()
+        self._held: list[Piece] = []
+        self._calm_at = 0.0
+
+    def accuse(self, pieces: list[Piece], now: float) -> list[Piece]:
+        """Take what a worker held when it was lost, and give any record that is now convicted."""
+        self._calm_at = now + _CALM_SECONDS
+        convicted = []
+        for piece in pieces:
+            if not piece.is_suspect:
+                self.waiting.append(replace(piece, is_suspect=True))
+            elif piece.batch.records > 1:
+                self.waiting += piece.split(_WAYS)
+            elif piece.strikes + 1 < _STRIKES_TO_CONVICT:
+                self._held.append(replace(piece, strikes=piece.strikes + 1))
+            else:
+                convicted.append(piece)
+        return convicted
+
+    def ticked(self, now: float) -> None:
+        if self._held and now >= self._calm_at:
+            self.waiting += self._held
+            self._held = []
+
+
+def verdict_on(convicted: Batch) -> Reply:
+    """It names the record by its place, without `id`: to read the record might be deadly here."""
+    index, line = convicted.place_of(0)
+    verdict = {"index": index, "verdict": _VERDICT, "reason": _REASON}
+    verdict |= {"file": convicted.file} if convicted.file else {}
+    text = json.dumps({**verdict, "line": line}, separators=(",", ":"))
+    return Reply(f"{text}\n".encode(), KILLS_WORKERS)
+
+
+def event_of(convicted: Batch) -> Event:
+    index, line = convicted.place_of(0)
+    place = f"line {line}" + (f" of {convicted.file}" if convicted.file else "")
+    return Event("record_unchecked", f"record {index} ({place}) keeps killing workers")

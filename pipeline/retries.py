@@ -1,0 +1,56 @@
+"""When the supervisor launches again, and when it gives up. It has no I/O and no clock."""
+
+from sigfleet.common.errors import SigfleetError
+
+_MOST_FAILED_STARTS = 3
+# More than it takes to isolate a few records that each bring the whole cluster down.
+_MOST_FRUITLESS_LOSSES = 12
+# A cluster that stood for so long was sound, though nobody asked it for a verdict.
+_SOUND_AFTER_SECONDS = 60
+_FIRST_START_SECONDS, _LEAST_START_SECONDS = 30.0, 8.0
+# A repair is a pause for every client, so one that does not last is tried ever more rarely.
+_URGENT_REPAIR_SECONDS, _FIRST_REPAIR_SECONDS, _LONGEST_REPAIR_SECONDS = 1, 10, 300
+_REPAIRS_REMEMBERED_SECONDS = 900
+
+
+class Retries:
+    def __init__(self) -> None:
+        self._failed_starts = self._fruitless_losses = 0
+        self._start_seconds: float | None = None
+        self._started_at = 0.0
+        self._repairs: list[float] = []
+
+    def seconds_to_start(self) -> float:
+        """Once it is known how long a start takes here, one that hangs is soon given up."""
+        usual = self._start_seconds
+        seconds = _FIRST_START_SECONDS if usual is None else max(_LEAST_START_SECONDS, 3 * usual)
+        return seconds * 2.0**self._failed_starts
+
+    def started(self, now: float, seconds: float) -> None:
+        self._failed_starts, self._started_at, self._start_seconds = 0, now, seconds
+
+    def failed_to_start(self, cause: str) -> None:
+        self._failed_starts += 1
+        if self._failed_starts == _MOST_FAILED_STARTS:
+            raise SigfleetError(cause)
+
+    def got_verdict(self) -> None:
+        self._fruitless_losses = 0
+
+    def lost(self, now: float, cause: str) -> None:
+        was_sound = now - self._started_at > _SOUND_AFTER_SECONDS
+        self._fruitless_losses = 1 if was_sound else self._fruitless_losses + 1
+        if self._fruitless_losses == _MOST_FRUITLESS_LOSSES:
+            raise SigfleetError(
+                f"the cluster was lost {_MOST_FRUITLESS_LOSSES} times with no record judged in "
+                f"between; the last time: {cause}"
+            )
+
+    def seconds_to_repair(self, now: float, is_urgent: bool) -> float:
+        """How long to do without missing workers before looking for them."""
+        self._repairs = [at for at in self._repairs if now - at < _REPAIRS_REMEMBERED_SECONDS]
+        first = _URGENT_REPAIR_SECONDS if is_urgent else _FIRST_REPAIR_SECONDS
+        return min(first * 2.0 ** len(self._repairs), _LONGEST_REPAIR_SECONDS)
+
+    def repaired(self, now: float) -> None:
+        self._repairs.append(now)
