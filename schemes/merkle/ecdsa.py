@@ -38,8 +38,6 @@ class EcdsaBase(Base):
 
     def verifying(self, public_key: bytes) -> Verify:
         key = ec.EllipticCurvePublicKey.from_encoded_point(ecdsa.CURVES[self.name], public_key)
-        if public_key[0] != 4:  # One spelling a key, or a revoked one could return in another.
-            raise ValueError("not an uncompressed point")
 
         def verify(message: bytes, signature: bytes) -> bool:
             r, s = map(int.from_bytes, (signature[: self._width], signature[self._width :]))

@@ -10,11 +10,15 @@ from pathlib import Path
 import pytest
 
 from sigfleet.common.settings import GROUP_SIZES
+from sigfleet.schemes.registry import SCHEMES
 from tests.support.commands import SIGFLEET, Running, mpiexec, read_json, run, verify, wait_until
 
 NAMES = ["nodes", "curves", "crossover", "invalid", "soundness", "attacks"]
 SIZES = ["2", "4", "8", "16", "32", "64"]
 BRIEF = ["--quick", "--repeats", "1"]
+
+# The first test waits for every experiment to run.
+pytestmark = pytest.mark.timeout(900)
 
 
 def experiment(*arguments):
@@ -133,6 +137,33 @@ def test_each_attack_is_caught_or_missing_or_undetected(out):
     assert int(table["flood"]["records"]) == 1000 + int(table["flood"]["caught"])
     lossy = {row["attack"]: row for row in rows(out / "attacks-lossy.csv")}
     assert 0 < int(lossy["replay"]["undetected"]) < int(lossy["none"]["missing"])
+
+
+def test_merkle_signatures_have_the_published_sizes(out):
+    table = rows(out / "merkle-bytes.csv")
+    assert [row["bytes"] for row in table] == [row["published_bytes"] for row in table]
+    assert (len(table), rows(out / "merkle-goals.csv")[0]["measured"]) == (4, "116")
+
+
+def test_printed_elgamal_accepts_forgeries_and_the_sound_form_only_honest_signatures(out):
+    honest, *forged, _, with_characters = table = rows(out / "elgamal-faults.csv")
+    assert {row["screening published (unsound)"] for row in [honest, *forged]} == {"2"}
+    assert with_characters["screening published (unsound)"] == "0"
+    assert [row["sound screening"] for row in table] == ["2"] + ["0"] * 7
+
+
+def test_printed_ktp_refuses_honest_batches_and_accepts_forgeries(out):
+    table = rows(out / "ktp-faults.csv")
+    assert "".join(row["KTP published (unsound)"] for row in table) == "2000222"
+    assert "".join(row["KTP repaired"] for row in table) == "2222000"
+    published = {(r["signers"], r["form"], r["batch_size"]): r for r in rows(out / "ktp.csv")}
+    assert published["many signers", "KTP individual", "4"]["published_ms"] == "34.6"
+
+
+def test_every_scheme_is_compared_and_no_run_finds_its_root_cached(out):
+    assert [row["scheme"] for row in rows(out / "schemes.csv")] == list(SCHEMES)
+    merkle = [row for row in rows(out / "schemes-samples.csv") if "merkle" in row["step"]]
+    assert {(row["signatures"], row["groups"]) for row in merkle} == {("1", "1"), ("32", "1")}
 
 
 def test_a_published_form_is_never_named_without_the_word_unsound(out):

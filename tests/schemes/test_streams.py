@@ -1,4 +1,4 @@
-"""The schemes behind `verify`, mixed with one another and with ECDSA."""
+"""The schemes behind `verify` and `serve`, mixed with one another and with ECDSA."""
 
 import sys
 from dataclasses import replace
@@ -13,6 +13,7 @@ from sigfleet.schemes.framing import frame_private
 from tests.support.commands import read_json, run, shell, verify
 from tests.support.records import Device, changed, judge, lines, outcome, write_lines
 from tests.support.schemes import PLAIN_SCHEMES, Sender
+from tests.support.service import Served
 
 # Runs the command as if the extra were not installed.
 WITHOUT_FALCON = "import sys; sys.modules['py_fn_dsa'] = None; import sigfleet.__main__"
@@ -42,8 +43,18 @@ def test_a_mixed_stream_gets_the_verdicts_of_the_truth(ranks, mixed, tmp_path):
     assert (ended.status, ended.column("verdict")) == (1, [each.truth for each in readings])
     nodes = read_json(report)["nodes"]
     assert len(nodes) == ranks
-    assert 0 < nodes[-1]["groups"] >= nodes[-1]["fallbacks"]
-    assert sum(node["fallbacks"] for node in nodes) > 0
+    assert 0 < sum(node["fallbacks"] for node in nodes) < sum(node["groups"] for node in nodes)
+
+
+def test_the_service_judges_a_mixed_stream_and_then_knows_its_replay(mixed, tmp_path):
+    keyring, readings = mixed
+    keys, truth = write_lines(tmp_path / "keys", keyring), [each.truth for each in readings]
+    records = lines(reading.record() for reading in readings)
+    protection = ["--counter-field", "seq", "--state", tmp_path / "state"]
+    with Served("--keys", keys, *protection) as service:
+        assert service.post(records).column("verdict") == truth
+        again = service.post(records).column("verdict")
+    assert again == ["replayed" if verdict == "valid" else verdict for verdict in truth]
 
 
 @pytest.mark.parametrize("name", PLAIN_SCHEMES)
