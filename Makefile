@@ -1,5 +1,7 @@
 # Every target sets up what it needs, in .venv.
 PYTHON ?= python3
+EXPERIMENT ?= nodes
+OUT ?= out/cluster
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(HOME)/.cargo/bin
 
@@ -9,6 +11,7 @@ KERNEL_SOURCES := $(wildcard kernel/Cargo.* kernel/*/Cargo.toml) $(shell find ke
 RUST_NEEDED := $(shell sed -n 's/^rust-version = "\(.*\)"/\1/p' kernel/Cargo.toml)
 
 .PHONY: run install test lint format bench experiments constraints clean rust
+.PHONY: cluster-up cluster-experiment cluster-down test-containers
 
 run: install
 	@$(BIN)/python -P -m sigfleet.experiments.demo
@@ -37,6 +40,21 @@ bench: install
 
 experiments: install
 	@$(BIN)/sigfleet experiment all --out out
+
+# These three need only Docker. EXPERIMENT is what follows `sigfleet experiment`.
+cluster-up:
+	@deploy/cluster start-all
+
+cluster-experiment:
+	@deploy/cluster experiment "$(OUT)" $(EXPERIMENT)
+
+cluster-down:
+	@deploy/cluster remove-all
+
+test-containers: install .venv/dev-tools
+	rm -rf dist/test
+	$(BIN)/maturin build --quiet --release --interpreter $(BIN)/python --out dist/test
+	WHEEL=$$(echo dist/test/*.whl) $(BIN)/pytest -m containers tests/deploy
 
 constraints: install .venv/dev-tools
 	$(BIN)/python -m pip install --quiet --upgrade --upgrade-strategy eager --group dev --editable .

@@ -26,7 +26,22 @@ _PROBES_AT_ONCE = 64
 _SAY_VERSION = "from sigfleet._kernel import VERSION; print('sigfleet', VERSION)"
 
 
+def run_on(host: Host, program: Sequence[str], seconds: float) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        ssh_command(host, program),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=seconds,
+        start_new_session=True,  # Ctrl-C is for the supervisor alone.
+        check=False,
+    )
+
+
 def ssh_command(host: Host, program: Sequence[str]) -> list[str]:
+    if "SLURM_JOB_ID" in os.environ:  # There mpiexec uses srun, and a site may forbid ssh.
+        return ["srun", "--overlap", "--nodes=1", "--ntasks=1", f"--nodelist={host.name}", *program]
     agent = _setting("agent", "ssh").split(":")[0]  # Open MPI takes a list of choices.
     stated = dict(re.findall(r"(\w+)\s*=\s*(\S+)", host.options))
     return [
@@ -48,16 +63,7 @@ def unfit_hosts(hosts: Sequence[Host]) -> dict[str, str]:
 
 def _fault_of(host: Host) -> str | None:
     try:
-        done = subprocess.run(
-            ssh_command(host, [sys.executable, "-P", "-c", _SAY_VERSION]),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_SECONDS_TO_ANSWER,
-            start_new_session=True,  # Ctrl-C is for the supervisor alone.
-            check=False,
-        )
+        done = run_on(host, [sys.executable, "-P", "-c", _SAY_VERSION], _SECONDS_TO_ANSWER)
     except subprocess.TimeoutExpired:
         return f"no answer by ssh within {_SECONDS_TO_ANSWER} s"
     except OSError as error:

@@ -8,6 +8,7 @@ from sigfleet import _kernel
 from sigfleet.cli.aggregate import aggregate
 from sigfleet.cli.bench import bench
 from sigfleet.cli.counters import counters
+from sigfleet.cli.doctor import doctor
 from sigfleet.cli.experiment import experiment
 from sigfleet.cli.gateway import gateway
 from sigfleet.cli.keygen import keygen
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @click.group(
-    commands=[verify, serve, counters, gateway, keygen, sign, aggregate, experiment, bench],
+    commands=[verify, serve, counters, gateway, keygen, sign, aggregate, experiment, bench, doctor],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(_kernel.VERSION, message="sigfleet %(version)s")

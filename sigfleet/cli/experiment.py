@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sigfleet.cli.ranks import hostfile_option, ranks_in_use
+from sigfleet.cli.ranks import cluster_options, ranks_in_use
 from sigfleet.cli.terminal import as_plain_line, progress_bar
 from sigfleet.cluster.hostfile import Hostfile
 
@@ -45,7 +45,7 @@ _REPEATS, _QUICK_REPEATS = 7, 3
     type=click.IntRange(2, 4096),
     help=f"A master and RANKS - 1 workers.  [default: {_RANKS_OF_PAPER}]",
 )
-@hostfile_option
+@cluster_options
 @click.option(
     "--backend", type=click.Choice(["auto", "ifma", "portable"]), default="auto", show_default=True
 )

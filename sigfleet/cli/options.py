@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from sigfleet import _kernel
-from sigfleet.cli.ranks import hostfile_option
+from sigfleet.cli.ranks import cluster_options
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.nodes import usable_cores
@@ -138,7 +138,7 @@ engine_options = together(
         help="Start an MPI cluster of a master and RANKS - 1 workers.  "
         "[default: one process, or a rank for each slot of the hostfile]",
     ),
-    hostfile_option,
+    cluster_options,
     click.option(
         "--threads",
         metavar="N",

@@ -9,11 +9,9 @@ with mosquitto(tmp_path) as broker, Served("--keys", keys, "--mqtt", broker.url)
 
 import datetime
 import ipaddress
-import os
 from pathlib import Path
 
 import psutil
-import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat
@@ -22,14 +20,13 @@ from sigfleet.experiments.serving.mosquitto import Mosquitto, find_mosquitto
 from sigfleet.experiments.serving.peer import Peer
 from sigfleet.experiments.serving.served import Served
 from tests.support.records import Device
+from tests.support.system import require
 
 __all__ = ["Peer", "Served", "mosquitto", "ranks_of", "require_mosquitto", "self_signed"]
 
 
 def require_mosquitto() -> None:
-    if not find_mosquitto():
-        assert not os.environ.get("CI"), "in CI, mosquitto must be installed"
-        pytest.skip("mosquitto is not installed")
+    require(find_mosquitto(), "mosquitto is not installed")
 
 
 def mosquitto(folder: Path, *settings: str) -> Mosquitto:

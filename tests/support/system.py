@@ -1,0 +1,18 @@
+"""What tests need from the machine that they run on."""
+
+import os
+import socket
+
+import pytest
+
+
+def require(is_there: object, lack: str) -> None:
+    """Skip a test that this machine cannot run. In CI, which installs everything, fail it."""
+    if not is_there:
+        assert not os.environ.get("CI"), lack
+        pytest.skip(lack)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
