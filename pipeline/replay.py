@@ -181,7 +181,8 @@ class ReplayGuard:
                 waiting._rivals.remove(ended._ticket)
                 if not waiting._rivals and waiting._ticket in self._open:
                     freed.append((waiting, self._judge(waiting)))
-        self._has_news.set()
+        if self._counts or request:
+            self._has_news.set()
         for waiting, verdicts in freed:
             if verdicts is not None:
                 waiting.verdicts.set_result(verdicts)

@@ -38,8 +38,13 @@ class Hold:
     def require_room(self, size: int) -> None:
         """A request that is alone always has room, so that trying again can succeed."""
         others = self._backlog.bytes - self.bytes
-        if others and others + max(size, _LEAST_BYTES) > self._backlog.most_bytes:
+        size = max(size, _LEAST_BYTES)
+        if size > self.bytes and others and others + size > self._backlog.most_bytes:
             raise Refusal("queue_full", "the queue is full (--max-queue); nothing was judged")
+
+    def take_room(self, size: int) -> None:
+        self.require_room(size)
+        self.grow_to(size)
 
     def grow_to(self, size: int) -> None:
         more = max(size, _LEAST_BYTES, self.bytes) - self.bytes

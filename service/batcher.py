@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.pipeline.engines import Engine
@@ -30,6 +30,9 @@ class _Piece(NamedTuple):
     deadline: float
 
 
+_Open: TypeAlias = tuple[asyncio.Future[Reply], list[_Piece]]
+
+
 class Batcher:
     """Answers requests in the order in which they came. The backlog bounds what waits here."""
 
@@ -39,7 +42,7 @@ class Batcher:
         self._waiting: deque[_Piece] = deque()
         self._has_waiting = asyncio.Event()
         self._room = asyncio.Semaphore(most_open)
-        self._open: asyncio.Queue[tuple[Future[Reply], list[_Piece]]] = asyncio.Queue()
+        self._open: asyncio.Queue[_Open] = asyncio.Queue()
         self._unanswered: deque[_Request] = deque()
         self._open_records = self._waiting_records = 0
         self._has_ended = False
@@ -78,16 +81,12 @@ class Batcher:
                     request.answer.set_exception(_unavailable())
 
     async def _feed(self, thread: ThreadPoolExecutor) -> None:
-        loop = asyncio.get_running_loop()
         while True:
             await self._has_waiting.wait()
             await self._room.acquire()
             if self._open_records and self._waiting_records < self._batch_size:
                 await asyncio.sleep(self._waiting[0].deadline - time.monotonic())
-            pieces = self._take()
-            self._open.put_nowait(
-                (await loop.run_in_executor(thread, self._submit, pieces), pieces)
-            )
+            self._open.put_nowait(self._send_off(self._take(), thread))
 
     def _take(self) -> list[_Piece]:
         pieces = [self._waiting.popleft()]
@@ -110,18 +109,33 @@ class Batcher:
         self._open_records += records
         return pieces
 
-    def _submit(self, pieces: list[_Piece]) -> Future[Reply]:
-        return self._engine.submit(Batch.join([piece.batch for piece in pieces]))
+    def _send_off(self, pieces: list[_Piece], thread: ThreadPoolExecutor) -> _Open:
+        judged: Future[Reply] = Future()
+        judged.set_running_or_notify_cancel()
+
+        def relay(done: Future[Reply]) -> None:
+            if done.cancelled():
+                return  # The engine is closing, and nobody waits any more.
+            if error := done.exception():
+                judged.set_exception(error)
+            else:
+                judged.set_result(done.result())
+
+        def submit() -> None:
+            try:
+                self._engine.submit(Batch.join([p.batch for p in pieces])).add_done_callback(relay)
+            except BaseException as error:
+                judged.set_exception(error)
+
+        thread.submit(submit)
+        return asyncio.wrap_future(judged), pieces
 
     async def _collect(self) -> None:
         while True:
-            self._hand_back(*await self._next_judged())
+            judged, pieces = await self._open.get()
+            self._hand_back(await judged, pieces)
             self._room.release()
-
-    async def _next_judged(self) -> tuple[Reply, list[_Piece]]:
-        future, pieces = await self._open.get()
-        # Shielded, because the engine does not expect its futures to be cancelled.
-        return await asyncio.shield(asyncio.wrap_future(future)), pieces
+            del judged, pieces  # They may be large, and the next may be long in coming.
 
     def _hand_back(self, reply: Reply, pieces: list[_Piece]) -> None:
         counts = [piece.batch.records for piece in pieces]

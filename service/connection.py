@@ -4,8 +4,7 @@ import asyncio
 import socket
 import ssl
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
@@ -18,11 +17,13 @@ from sigfleet.service.broker import Broker
 
 # Messages that the broker may send before the first is acknowledged.
 MOST_IN_FLIGHT = 1000
+_MESSAGES_A_TURN = 200
 _KEEPALIVE_SECONDS = 30
-_HANDSHAKE_SECONDS = 20
 _NEVER_EXPIRES = 0xFFFFFFFF
 _LARGEST_PACKET = 268_435_455
 _PASSING_TROUBLES = ("Server unavailable", "Server busy", "Connection rate exceeded")
+
+OnMessage: TypeAlias = Callable[["Connection", MQTTMessage], None]
 
 
 class Denied(ConnectionError):
@@ -36,18 +37,19 @@ class Connection:
         self,
         broker: Broker,
         client_id: str,
-        on_message: Callable[["Connection", MQTTMessage], None] | None = None,
+        on_message: OnMessage | None = None,
     ) -> None:
-        self._broker, self._is_lasting = broker, on_message is not None
+        self._broker, self._on_message = broker, on_message
         self._loop = asyncio.get_running_loop()
         self._socket: Any = None
         self._end: str | None = None
-        self._has_ended = asyncio.Event()
+        self._ending: asyncio.Future[None] = self._loop.create_future()
         # By packet identifier; the connection's own acknowledgement has none, and takes 0.
         self._awaited: dict[int, asyncio.Future[Any]] = {}
         self._window = asyncio.Semaphore(0)
         self.largest_packet = _LARGEST_PACKET
-        self.had_session = False
+        self.had_session = self._is_reading = False
+        self.messages = 0
 
         client = self._client = Client(
             CallbackAPIVersion.VERSION2,
@@ -67,8 +69,7 @@ class Connection:
             if flags.is_disconnect_packet_from_server
             else "the connection was lost"
         )
-        if on_message:
-            client.on_message = lambda _, __, message: on_message(self, message)
+        client.on_message = self._on_received
 
     @property
     def is_open(self) -> bool:
@@ -111,6 +112,7 @@ class Connection:
             self._client.ack(number, qos)
 
     def set_reading(self, is_reading: bool) -> None:
+        self._is_reading = is_reading
         if self.is_open and is_reading:
             self._loop.add_reader(self._socket, self._read)
             if self._has_unread_plaintext():
@@ -120,11 +122,8 @@ class Connection:
 
     async def keep_alive(self) -> str:
         """Until the connection ends; give the cause."""
-        while self._end is None:
-            self._client.loop_misc()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._has_ended.wait(), 1)
-        return self._end
+        await self._ping_until(self._ending)
+        return str(self._end)
 
     def close(self) -> None:
         if self.is_open:
@@ -137,11 +136,11 @@ class Connection:
     def _dial(self) -> None:
         wishes = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         wishes.ReceiveMaximum = MOST_IN_FLIGHT
-        wishes.SessionExpiryInterval = _NEVER_EXPIRES if self._is_lasting else 0
+        wishes.SessionExpiryInterval = _NEVER_EXPIRES if self._on_message else 0
         self._client.connect(
             *self._broker.address,
             _KEEPALIVE_SECONDS,
-            clean_start=not self._is_lasting,
+            clean_start=not self._on_message,
             properties=wishes,
         )
 
@@ -171,11 +170,16 @@ class Connection:
 
     def _read(self) -> None:
         try:
-            self._client.loop_read()
-            while self._has_unread_plaintext():
+            # paho reads one message at a call, and those that came together should share a batch.
+            for _ in range(_MESSAGES_A_TURN):
+                before = self.messages
                 self._client.loop_read()
+                if self.messages == before or not self._is_reading:
+                    break
         except Exception as error:
             self._ended(f"what the broker sent cannot be read: {type(error).__name__}")
+        if self._is_reading and self._has_unread_plaintext():
+            self._loop.call_soon(self._read)
         if self.is_open and self._awaited and hasattr(socket, "TCP_QUICKACK"):
             # By default Mosquitto holds back an answer until TCP has acknowledged the last one.
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
@@ -189,15 +193,21 @@ class Connection:
         return future
 
     async def _answer_to(self, number: int) -> Any:
-        answer = None
-        if self._end is None:
-            try:
-                answer = await asyncio.wait_for(self._expect(number), _HANDSHAKE_SECONDS)
-            except TimeoutError:
-                raise ConnectionError(f"it did not answer within {_HANDSHAKE_SECONDS} s") from None
-        if answer is None:
+        await self._ping_until(future := self._expect(number))
+        if not future.done() or future.result() is None:
             raise ConnectionError(self._end)
-        return answer
+        return future.result()
+
+    async def _ping_until(self, future: asyncio.Future[Any]) -> None:
+        """paho ends a connection that has been silent for too long."""
+        while self._end is None and not future.done():
+            self._client.loop_misc()
+            await asyncio.wait([future], timeout=1)
+
+    def _on_received(self, _: Client, __: object, message: MQTTMessage) -> None:
+        self.messages += 1
+        if self._on_message:
+            self._on_message(self, message)
 
     def _on_published(
         self, _: Client, __: object, number: int, reason: object, ___: object
@@ -213,7 +223,7 @@ class Connection:
         if self._end is None:
             self._end = cause
             self._detach()
-            self._has_ended.set()
+            self._ending.set_result(None)
             self._window.release()
             for number in list(self._awaited):
                 self._settle(number, None)

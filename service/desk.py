@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from sigfleet.common.batches import Batch, Reply
@@ -11,7 +12,7 @@ from sigfleet.common.unpacking import as_utf8
 from sigfleet.pipeline.intake import batches_in
 from sigfleet.pipeline.replay import ReplayGuard, Screening
 from sigfleet.service import log
-from sigfleet.service.backlog import Backlog, Hold
+from sigfleet.service.backlog import Backlog
 from sigfleet.service.batcher import Batcher
 from sigfleet.service.metrics import Metrics
 from sigfleet.service.refusals import Refusal
@@ -38,13 +39,13 @@ class Desk:
             limit = f"{self.most_request_bytes:,} bytes"
             raise Refusal("too_large", f"the body is over the limit of {limit} (--max-request)")
 
-    def judge(self, body: bytes, hold: Hold) -> asyncio.Future[Reply]:
-        """Validity dates are held against the time of this call."""
+    def judge(self, body: bytes, take_room: Callable[[int], None]) -> asyncio.Future[Reply]:
+        """Validity dates are held against the time of this call. `take_room` may refuse."""
         batches = self._frame(body)
         records = sum(batch.records for batch in batches)
         if records == 0:
             raise Refusal("no_records", "there are no records in the body")
-        hold.grow_to(max(sum(len(b.data) for b in batches), records * _LEAST_RECORD_BYTES))
+        take_room(max(sum(len(b.data) for b in batches), records * _LEAST_RECORD_BYTES))
         return self.batcher.judge(batches)
 
     def state_trouble(self) -> str | None:

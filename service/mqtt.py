@@ -22,6 +22,7 @@ from sigfleet.service.backlog import Hold
 from sigfleet.service.broker import Broker
 from sigfleet.service.connection import MOST_IN_FLIGHT, Connection
 from sigfleet.service.desk import Desk, final_verdicts
+from sigfleet.service.properties import skip_properties_of_messages
 from sigfleet.service.publisher import publish
 from sigfleet.service.redial import Redial
 from sigfleet.service.refusals import Refusal
@@ -51,12 +52,11 @@ class _Message:
 
 class MqttBridge:
     def __init__(self, desk: Desk, subscription: Subscription) -> None:
+        skip_properties_of_messages()
         self._desk, self._topics = desk, subscription.topics
         broker, name = subscription.broker, subscription.client_id
-        self._subscriber = Redial(
-            broker, "subscriber", lambda: Connection(broker, name, self._take), self._subscribe
-        )
-        self._publisher = Redial(broker, "publisher", lambda: Connection(broker, f"{name}-out"))
+        self._subscriber = Redial(broker, "subscriber", name, self._open_subscriber, self._take)
+        self._publisher = Redial(broker, "publisher", f"{name}-out", Connection.open)
         self._messages: deque[_Message] = deque()
         self._has_messages = asyncio.Event()
         # Those whose verdicts the broker refused. They stay unacknowledged, and are tried again.
@@ -82,7 +82,11 @@ class MqttBridge:
         while self._set_aside:
             self._let_go(self._set_aside.pop())
 
-    async def _subscribe(self, connection: Connection) -> None:
+    async def _open_subscriber(self, connection: Connection) -> None:
+        # A new connection brings what is unacknowledged again, beside the copies that are held.
+        while self._is_full():
+            await asyncio.sleep(0.1)
+        await connection.open()
         if self._has_subscribed and not connection.had_session:
             detail = "the broker forgot the subscription and its queue; turn its persistence on"
             log.warning("mqtt_session_lost", detail=detail)
@@ -105,7 +109,7 @@ class MqttBridge:
         outcome: asyncio.Future[Reply] | bytes
         try:
             desk.require_within_limit(size)
-            outcome = desk.judge(bytes(packet.payload), hold)
+            outcome = desk.judge(bytes(packet.payload), hold.grow_to)
         except Refusal as refusal:
             desk.note_refusal("mqtt", refusal, topic=_topic_of(packet)[:200])
             outcome = refusal.as_line()

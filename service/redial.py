@@ -4,13 +4,14 @@ import asyncio
 import random
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from sigfleet.common.errors import SigfleetError
 from sigfleet.service import log
 from sigfleet.service.broker import Broker
-from sigfleet.service.connection import Connection, Denied
+from sigfleet.service.connection import Connection, Denied, OnMessage
 
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 10.0
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 
 
 class Redial:
@@ -18,16 +19,21 @@ class Redial:
         self,
         broker: Broker,
         role: str,
-        make: Callable[[], Connection],
-        prepare: Callable[[Connection], Awaitable[None]] | None = None,
+        client_id: str,
+        opening: Callable[[Connection], Awaitable[None]],
+        on_message: OnMessage | None = None,
     ) -> None:
-        self._broker, self._role, self._make, self._prepare = broker, role, make, prepare
+        self._broker, self._role, self._opening = broker, role, opening
+        self._make = partial(Connection, broker, client_id, on_message)
         self._connection: Connection | None = None
+        self._newest: Connection | None = None
         self._has_opened = asyncio.Event()
 
     @property
     def is_open(self) -> bool:
-        return self._connection is not None and self._connection.is_open
+        # The answer to a subscription can be far behind the messages that a session has kept.
+        newest = self._newest
+        return bool(newest and newest.is_open and (newest is self._connection or newest.messages))
 
     async def connection(self) -> Connection:
         while not (self._connection and self._connection.is_open):
@@ -48,11 +54,9 @@ class Redial:
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     async def _live_once(self) -> str:
-        connection = self._make()
+        connection = self._newest = self._make()
         try:
-            await connection.open()
-            if self._prepare:
-                await self._prepare(connection)
+            await self._opening(connection)
             self._connection = connection
             self._has_opened.set()
             log.info("mqtt_connected", role=self._role, broker=self._broker)

@@ -8,6 +8,7 @@ import sys
 import termios
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -15,7 +16,7 @@ from aiohttp.http import HttpProcessingError
 from sigfleet.service.refusals import Refusal
 
 # A client must move this much, or finish, within each timeout. So a trickle ends too.
-STRIDE_BYTES = 64 << 10
+_STRIDE_BYTES = 64 << 10
 # Linux's `struct tcp_info`, as far as `tcpi_bytes_acked`.
 _TCP_INFO = struct.Struct("120xQ")
 _SHORTEST_SLEEP, _LONGEST_SLEEP = 0.001, 0.05
@@ -30,7 +31,7 @@ async def receive(request: web.Request, timeout: float, on_size: Callable[[int],
             async for piece in request.content.iter_any():
                 pieces.append(piece)
                 on_size(size := size + len(piece))
-                if size - in_time >= STRIDE_BYTES:
+                if size - in_time >= _STRIDE_BYTES:
                     in_time = size
                     clock.reschedule(asyncio.get_running_loop().time() + timeout)
     except TimeoutError:
@@ -54,13 +55,16 @@ async def send(
         return False
     response.content_length = len(body)
     try:
-        # A copy, which can still be asked after the client has hung up.
-        with transport.get_extra_info("socket").dup() as connection:
-            await response.prepare(request)
-            for start in range(0, len(body), STRIDE_BYTES):
-                async with asyncio.timeout(timeout):
-                    await response.write(body[start : start + STRIDE_BYTES])
+        with ExitStack() as copies:
+            connection = None
             if sure and sys.platform == "linux":
+                # A copy, which can still be asked after the client has hung up.
+                connection = copies.enter_context(transport.get_extra_info("socket").dup())
+            await response.prepare(request)
+            for start in range(0, len(body), _STRIDE_BYTES):
+                async with asyncio.timeout(timeout):
+                    await response.write(body[start : start + _STRIDE_BYTES])
+            if connection:
                 await _until_acknowledged(connection, transport, timeout)
     except OSError:
         transport.abort()
@@ -83,7 +87,7 @@ async def _until_acknowledged(
                 raise
         if not transport.is_closing() and not _unacknowledged(connection, transport):
             return  # Some sandboxes do not count acknowledged bytes.
-        if acknowledged - in_time >= STRIDE_BYTES:
+        if acknowledged - in_time >= _STRIDE_BYTES:
             in_time, since = acknowledged, time.monotonic()
         if (waited := time.monotonic() - since) > timeout:
             raise TimeoutError

@@ -38,22 +38,20 @@ class VerifyRoute:
                 if (lines := await asyncio.to_thread(self._kept_answer, identity)) is None:
                     await self._judge(request, response, body, hold, identity)
                 else:
+                    hold.take_room(len(lines))
                     response.headers["Idempotent-Replayed"] = "true"
                     await transfer.send(request, response, lines, self._timeout, sure=False)
                     self._desk.metrics.requests.labels("http", "repeated").inc()
         return response
 
     async def _receive(self, request: web.Request, hold: Hold) -> bytes:
-        def require_room(size: int) -> None:
-            self._desk.require_within_limit(size)
-            hold.require_room(size)
-
         def take(size: int) -> None:
-            require_room(size)
-            hold.grow_to(size)
+            self._desk.require_within_limit(size)
+            hold.take_room(size)
 
+        self._desk.require_within_limit(request.content_length or 0)
+        hold.require_room(request.content_length or 0)
         # Room is taken only as bytes come, so that announcing a large body keeps nobody out.
-        require_room(request.content_length or 0)
         take(0)
         return await transfer.receive(request, self._timeout, take)
 
@@ -67,7 +65,7 @@ class VerifyRoute:
     ) -> None:
         desk, arrival = self._desk, time.monotonic()
         has_counters = desk.settings.counter_field is not None
-        with desk.screen(await desk.judge(body, hold)) as screening:
+        with desk.screen(await desk.judge(body, hold.take_room)) as screening:
             reply = await final_verdicts(screening)
             if await transfer.send(
                 request, response, reply.lines, self._timeout, sure=has_counters

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from sigfleet.cli.counters import check_replay_options, state_option
+from sigfleet.cli.counters import check_replay_options, counter_field_option, state_option
 from sigfleet.cli.options import (
     engine_options,
     policy_options,
@@ -90,7 +90,7 @@ _limit_options = together(
 @_limit_options
 @reading_options
 @policy_options
-@click.option("--counter-field", metavar="NAME", help="Refuse replays, by this signed counter.")
+@counter_field_option
 @state_option
 @engine_options
 @click.pass_obj

@@ -5,6 +5,9 @@ import signal
 import subprocess
 
 import pytest
+from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv5
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
 from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.serving.endurance import ATTACKS
@@ -72,6 +75,21 @@ def test_a_lorawan_uplink(keys, tmp_path):
     ):
         peer.send("v3/app/devices/meter/up", line(uplink), qos=0)
         assert outcomes(peer, 1) == [("checked/meter/up", ["valid"])]
+
+
+def test_a_property_that_paho_cannot_read_stops_nothing(keys, tmp_path):
+    properties = Properties(PacketTypes.PUBLISH)
+    properties.UserProperty = ("site", "\ufeffnorth")
+    with (
+        mosquitto(tmp_path) as broker,
+        Served("--keys", keys, "--mqtt", broker.url),
+        Peer(broker.port) as peer,
+    ):
+        sender = Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5)
+        sender.connect("127.0.0.1", broker.port)
+        sender.publish("sigfleet/in/\ufeff", reading(1), qos=1, properties=properties)
+        assert outcomes(peer, 1) == [("sigfleet/out/\ufeff", ["valid"])]
+        sender.disconnect()
 
 
 def test_overload_sheds_only_qos_0_and_counts_it(keys, tmp_path):
