@@ -10,6 +10,7 @@ import pytest
 from tests.support.commands import SIGFLEET, gateway, in_process_and_on_ranks, run, shell, verify
 from tests.support.mklhs import BLS, BN, Sensor, program_of
 from tests.support.records import Device, changed, lines, parse_lines, write_lines
+from tests.support.service import Served
 
 NORTH, SOUTH = Sensor("north"), Sensor("south")
 READINGS = [NORTH.record(1, 20.5), NORTH.record(2, 21), SOUTH.record(1, -3)]
@@ -109,6 +110,15 @@ def test_dates_are_held_against_the_verifiers_time(tmp_path, total):
     options = given(tmp_path, NORTH.entry(), SOUTH.entry(not_after="2020-01-01"))
     assert verify(*options, "--at", "2019-06-01", input=lines([total])).status == 0
     assert "'south' has no key in force" in aggregate(*options, input=lines(READINGS)).error
+
+
+def test_the_service_stops_trusting_a_sum_once_a_signer_is_revoked(tmp_path, total):
+    body = lines([total, READINGS[0]])
+    with Served(*given(tmp_path)) as service:
+        assert service.post(body).column("verdict") == ["valid", "valid"]
+        write_lines(tmp_path / "keys.jsonl", [NORTH.entry(), SOUTH.entry(status="revoked")])
+        service.wait_for("keyring_reloaded")
+        assert service.post(body).column("reason") == ["revoked_key", None]
 
 
 def test_a_record_cannot_bring_its_own_program(total):
