@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from sigfleet.common.errors import SigfleetError
 from sigfleet.schemes.interface import Claim, Malformed
 from sigfleet.schemes.mklhs import readings
-from sigfleet.schemes.mklhs.groups import NAME, Point
+from sigfleet.schemes.mklhs.groups import NAME, POINT_BYTES, Point
 from sigfleet.schemes.mklhs.labels import Dataset, Label
 from sigfleet.schemes.mklhs.trust import Programs, Ring
 
@@ -32,13 +32,16 @@ class Aggregator:
 
     def take(self, claims: Iterable[Claim]) -> None:
         """Only readings that verify count: one forgery would spoil the whole sum."""
-        wanted = [(claim, signed) for claim in claims if (signed := self._if_wanted(claim))]
-        outcome = readings.verify([claim for claim, _ in wanted])
-        for (_, signed), result in zip(wanted, outcome.results, strict=True):
-            label, value = signed.reading.label, signed.reading.value
+        wanted = {claim: reading for claim in claims if (reading := self._if_wanted(claim))}
+        outcome = readings.verify(list(wanted))
+        for (claim, reading), result in zip(wanted.items(), outcome.results, strict=True):
+            label = reading.label
             if result is not True:
                 self._forged.add(label)
-            elif self._inputs.setdefault(label, (value, signed.gamma))[0] != value:
+            elif label not in self._inputs:
+                gamma = label.key.curve.read_point(claim.signature[:POINT_BYTES])
+                self._inputs[label] = reading.value, gamma
+            elif self._inputs[label][0] != reading.value:
                 raise SigfleetError(
                     f"two values are signed under {self._described(label)}; anyone who has both "
                     "can forge that key's sums, so revoke it"
@@ -55,14 +58,15 @@ class Aggregator:
             records.append({**record, "message": message.decode(), "signature": signature.hex()})
         return records
 
-    def _if_wanted(self, claim: Claim) -> readings.Signed | None:
+    def _if_wanted(self, claim: Claim) -> readings.Reading | None:
+        """No arithmetic is spent on the others."""
         try:
-            signed = readings.decode(claim)
+            reading = readings.reading_of(claim)
         except Malformed:
             return None
-        if signed and signed.reading.label.dataset not in self._datasets:
-            self._other_dataset = signed.reading.label.dataset
-        return signed if signed and signed.reading.label in self._wanted else None
+        if reading and reading.label.dataset not in self._datasets:
+            self._other_dataset = reading.label.dataset
+        return reading if reading and reading.label in self._wanted else None
 
     def _lack(self, missing: Sequence[Label]) -> str:
         first, *others = missing

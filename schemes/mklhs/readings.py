@@ -97,16 +97,20 @@ class Signed:
     beta: Point
 
 
-def decode(claim: Claim) -> Signed | None:
+def reading_of(claim: Claim) -> Reading | None:
     """None if the message lacks a value or a tag, and so was never signed. Raises `Malformed`."""
-    key, signature = PublicKey.read(claim.key), claim.signature
-    layout = Layout.decode(signature[2 * POINT_BYTES :])
-    gamma = key.curve.read_point(signature[:POINT_BYTES])
-    beta = key.curve.read_point(signature[POINT_BYTES : 2 * POINT_BYTES])
+    key, layout = PublicKey.read(claim.key), Layout.decode(claim.signature[2 * POINT_BYTES :])
     try:
-        return Signed(Reading.of(claim.message, layout, key), gamma, beta)
+        return Reading.of(claim.message, layout, key)
     except ValueError:
         return None
+
+
+def decode(claim: Claim) -> Signed | None:
+    if (reading := reading_of(claim)) is None:
+        return None
+    gamma, beta = claim.signature[:POINT_BYTES], claim.signature[POINT_BYTES : 2 * POINT_BYTES]
+    return Signed(reading, *map(reading.label.key.curve.read_point, (gamma, beta)))
 
 
 def holds(signed: Signed) -> bool:
