@@ -33,7 +33,10 @@ class ReadingSigner(Signer):
         try:
             return Reading.of(message, self._layout, self._public_key)
         except ValueError as error:
-            raise SigfleetError(f"{error}; see --value-field, --tag-field and --decimals") from None
+            raise SigfleetError(
+                f"{error}; mklhs signs a JSON object with a number and a tag, as --value-field, "
+                "--decimals and --tag-field describe"
+            ) from None
 
 
 def make_signer(key: PrivateKey, options: Mapping[str, str], is_simulated: bool) -> ReadingSigner:

@@ -145,6 +145,13 @@ def test_merkle_signatures_have_the_published_sizes(out):
     assert (len(table), rows(out / "merkle-goals.csv")[0]["measured"]) == (4, "116")
 
 
+def test_mklhs_sums_have_the_published_sizes(out):
+    sizes = {(r["curve"], r["signers"]): r["sum_bytes"] for r in rows(out / "mklhs-sums.csv")}
+    assert [sizes["BLS12-381", t] for t in "12"] == ["80", "112"]
+    assert [sizes["BN-382", t] for t in "12"] == ["96", "144"]
+    assert len(rows(out / "mklhs-operations.csv")) == 8
+
+
 def test_printed_elgamal_accepts_forgeries_and_the_sound_form_only_honest_signatures(out):
     honest, *forged, _, with_characters = table = rows(out / "elgamal-faults.csv")
     assert {row["screening published (unsound)"] for row in [honest, *forged]} == {"2"}
