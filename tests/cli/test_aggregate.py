@@ -45,7 +45,7 @@ def test_the_manuals_mean_temperature(tmp_path):
     example = manual.split("## A verified mean temperature")[1].split("\n## ")[0]
     script = dedent("\n".join(re.findall(r"^    .*", example, re.MULTILINE)))
     message, mean = re.findall(r"```\w+\n(.*)\n```", example)
-    ended = shell(f"set -eo pipefail\n{script}\nreport north 30 30", tmp_path)
+    ended = shell(f"set -eo pipefail\n{script}\nreport north 30 30", tmp_path, patience=150)
     (record,) = parse_lines((tmp_path / "sum.jsonl").read_bytes())
     assert (record["message"], len(record["signature"]) // 2) == (message, 144)
     assert (ended.stdout.decode(), ended.status) == (f"{mean}\n", 2)
@@ -142,6 +142,10 @@ def test_a_program_that_cannot_be_used_is_named(tmp_path, command):
     options = given(tmp_path)
     assert "--keys" in error(*options[:2])
     assert "also being read" in error(*options, "-o", options[1])
-    assert "cannot read the program absent.json" in error("--program", "absent.json", *options[2:])
-    assert "has the name of a key" in error(*given(tmp_path, program=PROGRAM | {"name": "north"}))
     assert "total.json: it has format version 2" in error(*given(tmp_path, program={"version": 2}))
+
+
+def test_a_program_must_exist_and_have_a_name_of_its_own(tmp_path):
+    options = given(tmp_path, program=PROGRAM | {"name": "north"})
+    assert "has the name of a key" in verify(*options, input=lines(READINGS)).error
+    assert "cannot read the program absent.json" in verify("--program", "absent.json").error

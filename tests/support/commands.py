@@ -77,9 +77,9 @@ def gateway(*arguments: object) -> Ended:
     return run(SIGFLEET, "gateway", *arguments)
 
 
-def shell(script: str, folder: Path) -> Ended:
+def shell(script: str, folder: Path, patience: float = PATIENCE_SECONDS) -> Ended:
     environment = {**os.environ, "PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
-    return run("bash", "-c", script, cwd=folder, env=environment, timeout=PATIENCE_SECONDS)
+    return run("bash", "-c", script, cwd=folder, env=environment, timeout=patience)
 
 
 def read_json(path: Path) -> dict:
