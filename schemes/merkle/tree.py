@@ -7,7 +7,6 @@ so an attacker must find a second preimage for one given place, and half of SHA-
 """
 
 from collections.abc import Sequence
-from functools import cache
 from hashlib import sha256
 
 from sigfleet.schemes.entropy import Entropy
@@ -37,10 +36,11 @@ def build(messages: Sequence[bytes], width: int, entropy: Entropy) -> tuple[byte
 
 
 class ProofReader:
-    """For one batch of claims. Paths meet, so it keeps the inner nodes that it has hashed."""
+    """For one batch of claims. Where a path joins an earlier one, it climbs no further."""
 
     def __init__(self) -> None:
-        self._inner = cache(_inner)
+        # The key holds all that the rest of a climb reads.
+        self._reached_from: dict[tuple[object, ...], bytes] = {}
 
     def statement_of(self, message: bytes, proof: bytes, width: int) -> bytes:
         """What must have been signed, if the proof is true. Raises `Malformed`."""
@@ -56,13 +56,22 @@ class ProofReader:
             fault = "long" if surplus > 0 else "short"
             raise bad_encoding(f"is {abs(surplus)} bytes too {fault} for a tree of {size}")
 
-        node = _leaf(tree_id, index, salt, message)
-        for level, start in enumerate(range(path_start, len(proof), width), 1):
-            sibling = proof[start : start + width]
-            is_right_child = index >> (level - 1) & 1
-            children = sibling + node if is_right_child else node + sibling
-            node = self._inner(tree_id, level, index >> level, children)
-        return _statement(tree_id, size, node)
+        leaf = _leaf(tree_id, index, salt, message)
+        return self._climb(tree_id, size, 0, index, leaf, proof[path_start:])
+
+    def _climb(
+        self, tree_id: bytes, size: int, level: int, position: int, node: bytes, path: bytes
+    ) -> bytes:
+        if not path:
+            return _statement(tree_id, size, node)
+        sibling, rest = path[: len(node)], path[len(node) :]
+        children = sibling + node if position & 1 else node + sibling
+        step = tree_id, size, level + 1, position >> 1, children, rest
+        if (statement := self._reached_from.get(step)) is None:
+            parent = _inner(tree_id, level + 1, position >> 1, children)
+            statement = self._climb(tree_id, size, level + 1, position >> 1, parent, rest)
+            self._reached_from[step] = statement
+        return statement
 
 
 def _height(size: int) -> int:
