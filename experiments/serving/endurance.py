@@ -25,7 +25,7 @@ class Size:
 
 
 FULL = Size(over_http=1_000_000, over_mqtt=50_000, overload_seconds=600, queue_mebibytes=256)
-QUICK = Size(over_http=20_000, over_mqtt=2000, overload_seconds=8, queue_mebibytes=32)
+QUICK = Size(over_http=20_000, over_mqtt=2000, overload_seconds=8, queue_mebibytes=16)
 
 
 def run(size: Size, announce: Callable[[str], None]) -> str:
@@ -46,7 +46,7 @@ def run(size: Size, announce: Callable[[str], None]) -> str:
         for trial in [*trials, mqtt.over_mqtt, mqtt.over_mqtt_with_faults]:
             announce(f"Trial {len(findings) + 1} of 5...")
             findings.append(trial(folder()))
-        steady = recording(4 * RECORDS_A_REQUEST, {"tamper": 0.01})
+        steady = recording(8 * RECORDS_A_REQUEST, {"tamper": 0.01})
         announce(f"Trial 5 of 5, for {size.overload_seconds:g} s...")
         options += ["--max-queue", size.queue_mebibytes]
         findings.append(overload(steady, options, size.overload_seconds))

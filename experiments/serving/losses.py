@@ -14,7 +14,7 @@ from sigfleet.experiments.serving.mosquitto import Mosquitto
 from sigfleet.experiments.serving.peer import Peer
 from sigfleet.experiments.serving.served import Served
 from sigfleet.experiments.serving.traffic import bodies_of, protection, require_true, verdicts_in
-from sigfleet.experiments.serving.waiting import wait_until
+from sigfleet.experiments.serving.waiting import wait_for_count
 
 _RECORDS_A_REQUEST = 1000
 
@@ -37,7 +37,7 @@ class Trials:
         with Mosquitto(folder) as broker, self._serve(folder, broker), Peer(broker.port) as peer:
             for body in bodies_of(self._recording, 1):
                 peer.send("sigfleet/in/field", body)
-            self._wait_for_messages(peer, len(self._truth))
+            peer.wait_for(len(self._truth))
             require_true((lines for _, lines in peer.received), self._recording)
         return f"{len(self._truth):,} verdicts over MQTT, a message each, equal the truth"
 
@@ -54,7 +54,7 @@ class Trials:
         with self._serve(folder) as service:
             client = threading.Thread(target=send_the_rest, args=[service])
             client.start()
-            wait_until(lambda: len(answers) > len(bodies) // 3, "a third is answered")
+            wait_for_count(lambda: len(answers), len(bodies) // 3, "requests are answered")
             service.kill()
             client.join()
         with self._serve(folder) as service:
@@ -80,14 +80,14 @@ class Trials:
             for number, body in enumerate(bodies):
                 peer.send(f"sigfleet/in/{number}", body)
                 if number == len(bodies) // 3:
-                    self._wait_for_messages(peer, number // 4)
+                    peer.wait_for(number // 4)
                     broker.restart()
                 elif number == 2 * len(bodies) // 3:
-                    self._wait_for_messages(peer, 3 * number // 5)
+                    peer.wait_for(3 * number // 5)
                     service.kill()
             running.enter_context(self._serve(folder, broker))
-            self._wait_for_messages(peer, len(bodies))
-            wait_until(lambda: len(dict(peer.received[:])) == len(bodies), "all are answered")
+            peer.wait_for(len(bodies))
+            wait_for_count(lambda: len(dict(peer.received[:])), len(bodies), "topics are answered")
             verdicts = defaultdict(set)
             for topic, (line,) in (answers := peer.answers(len(bodies))):
                 verdicts[int(topic.rpartition("/")[2])].add(line["verdict"])
@@ -101,9 +101,6 @@ class Trials:
         options = [*self._options, *protection(folder / "state")]
         options += ["--mqtt", broker.url] if broker else []
         return Served("--keys", self._recording.keyring, *options)
-
-    def _wait_for_messages(self, peer: Peer, count: int) -> None:
-        wait_until(lambda: len(peer.received) >= count, f"{count:,} messages are answered")
 
     def _require_no_loss(self, verdicts: Sequence[set[str]]) -> None:
         """After a crash a `valid` may be repeated, also for a copy; it may never be missing."""

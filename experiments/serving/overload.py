@@ -12,11 +12,11 @@ from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.serving.served import Served
 from sigfleet.experiments.serving.traffic import bodies_of, require_true, verdicts_in
 from sigfleet.experiments.serving.usage import usage_of
-from sigfleet.experiments.serving.waiting import wait_until
+from sigfleet.experiments.serving.waiting import wait_for_count
 
-RECORDS_A_REQUEST = 16384
+RECORDS_A_REQUEST = 4096
 # Enough to keep the service busy, and enough to overfill its queue.
-_FEW_CONNECTIONS, _MANY_CONNECTIONS = 4, 200
+_FEW_CONNECTIONS, _MANY_CONNECTIONS = 12, 400
 _MEMORY_SAMPLES = 100
 
 
@@ -27,7 +27,8 @@ def overload(recording: Recording, options: Sequence[object], seconds: float) ->
         capacity = load.requests_a_second(min(10, seconds / 4))
         started = time.perf_counter()
         statuses, memory = load.offer_steadily(2 * capacity, seconds)
-        taken = time.perf_counter() - started
+        # Longer than planned if the client could not keep up.
+        taken = max(seconds, load.last_offer - started)
         load.require_all_counted()
     quarters = [memory[n * len(memory) // 4 : (n + 1) * len(memory) // 4] for n in range(4)]
     peaks = ", ".join(f"{max(quarter, default=0) >> 20:,}" for quarter in quarters)
@@ -43,6 +44,7 @@ def overload(recording: Recording, options: Sequence[object], seconds: float) ->
 class _Load:
     def __init__(self, service: Served, recording: Recording) -> None:
         self._service = service
+        self.last_offer = 0.0
         self._bodies = bodies_of(recording, RECORDS_A_REQUEST)
         self._answers = [verdicts_in(service.post(body)) for body in self._bodies]
         require_true(self._answers, recording)
@@ -53,7 +55,7 @@ class _Load:
 
         def keep_offering(number: int) -> int:
             answered = 0
-            while time.perf_counter() - started < seconds:
+            while not answered or time.perf_counter() - started < seconds:
                 answered += self._offer(number) == 200
             return answered
 
@@ -79,14 +81,15 @@ class _Load:
         """The service has judged just those records for which its clients got verdicts."""
         records = self._answered * RECORDS_A_REQUEST
         for name in ("verdicts_total", "node_records_total"):
-            wait_until(partial(self._has_counted, name, records), f"{name} is up to date")
-            if (counted := self._service.metric(name)) != records:
-                raise SigfleetError(f"clients got {records:,} verdicts; {name} is {counted:,.0f}")
+            wait_for_count(partial(self._count, name), records, f"are counted in {name}")
+            if (counted := self._count(name)) != records:
+                raise SigfleetError(f"clients got {records:,} verdicts, but {name} is {counted:,}")
 
-    def _has_counted(self, name: str, records: int) -> bool:
-        return self._service.metric(name) >= records
+    def _count(self, name: str) -> int:
+        return int(self._service.metric(name))
 
     def _offer(self, number: int) -> int:
+        self.last_offer = time.perf_counter()
         number %= len(self._bodies)
         response = self._service.post(self._bodies[number])
         is_honest_refusal = response.status == 429 and "Retry-After" in response.headers

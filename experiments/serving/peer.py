@@ -8,7 +8,7 @@ from typing import Any, Self
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from sigfleet.experiments.serving.waiting import wait_until
+from sigfleet.experiments.serving.waiting import wait_for_count, wait_until
 
 
 class Peer:
@@ -49,8 +49,11 @@ class Peer:
         wait_until(lambda: self._room.acquire(timeout=1), "the broker takes more")
         self._client.publish(topic, payload, qos, retain)
 
+    def wait_for(self, count: int) -> None:
+        wait_for_count(lambda: len(self.received), count, "messages are answered")
+
     def answers(self, count: int) -> list[tuple[str, list[dict[str, Any]]]]:
         """Wait for so many messages, and give the topic and the lines of all that have come."""
-        wait_until(lambda: len(self.received) >= count, f"{count:,} messages are answered")
+        self.wait_for(count)
         received = self.received[:]
         return [(topic, list(map(json.loads, lines.splitlines()))) for topic, lines in received]

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 
 from sigfleet.common.errors import SigfleetError
 
@@ -15,3 +16,15 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
         if time.monotonic() > deadline:
             raise SigfleetError(f"gave up waiting until {what}")
         time.sleep(0.02)
+
+
+def wait_for_count(count: Callable[[], int], target: int, what: str) -> None:
+    """For as long as it keeps rising."""
+    seen = count()
+    while seen < target:
+        wait_until(partial(_exceeds, count, seen), f"{target:,} {what}; {seen:,} are")
+        seen = count()
+
+
+def _exceeds(count: Callable[[], int], seen: int) -> bool:
+    return count() > seen

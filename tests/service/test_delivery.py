@@ -1,9 +1,11 @@
 """Counters move only when verdicts are delivered, and retries are safe."""
 
+import resource
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psutil
 import pytest
 
 from sigfleet.experiments.serving.served import response_on
@@ -75,3 +77,16 @@ def test_counters_and_answers_outlast_sigkill(keys, protection):
         assert service.post(body, key).body == first.body
         assert service.post(readings(1), key).status == 422
         assert service.post(readings(1, 2, 3)).column("verdict") == ["replayed"] * 2 + ["valid"]
+
+
+def test_no_verdict_goes_out_while_counters_cannot_be_saved(keys, protection):
+    with Served("--keys", keys, *protection) as service:
+        process, limit = psutil.Process(service.process.pid), resource.RLIMIT_FSIZE
+        usual = process.rlimit(limit)
+        process.rlimit(limit, (4096, usual[1]))  # As on a full disk. The log still fits.
+        assert service.post(readings(1)).column("verdict") == ["valid"]
+        assert service.wait_for("not_ready")["troubles"] == ["state_not_saved"]
+        assert service.post(readings(2)).status == 503
+        process.rlimit(limit, usual)
+        service.wait_for("ready", times=2)
+        assert service.post(readings(1, 2)).column("verdict") == ["replayed", "valid"]

@@ -86,3 +86,15 @@ def test_sigterm_drains_and_exits_0(way, keys, tmp_path):
         assert service.process.wait(30) == 0, service.log
         assert service.events("stopped")
         wait_until(lambda: not any(map(is_alive, family)), "no rank is left")
+
+
+def test_faults_are_survived_and_shown(keys):
+    with Served("--keys", keys, "-n", 3) as service:
+        ranks_of(service)[2].kill()
+        assert set(service.post(GENUINE * 2000).column("verdict")) == {"valid"}
+        assert service.wait_for("worker_died")["rank"] == 2
+        assert service.metric("cluster_events_total", kind="worker_died") == 1
+        ranks_of(service)[0].kill()
+        assert set(service.post(GENUINE * 2000).column("verdict")) == {"valid"}
+        service.wait_for("relaunched")
+        assert service.stop() == 0

@@ -3,6 +3,7 @@
 import base64
 import signal
 import subprocess
+from contextlib import ExitStack
 
 import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv5
@@ -124,22 +125,29 @@ def test_verdicts_are_cut_to_the_brokers_packet_size(keys, tmp_path):
         assert [each["index"] for _, part in peer.answers(2) for each in part] == list(range(300))
 
 
-def test_a_verdict_that_the_broker_refuses_is_not_lost(keys, protection, tmp_path):
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_verdict_that_the_broker_refuses_is_not_lost(is_killed, keys, protection, tmp_path):
     rules = tmp_path / "rules"
     rules.write_text("topic sigfleet/in/#\ntopic sigfleet/out/open\ntopic read sigfleet/out/#\n")
     with (
         mosquitto(tmp_path, f"acl_file {rules}") as broker,
         Served("--keys", keys, "--mqtt", broker.url, *protection) as service,
         Peer(broker.port) as peer,
+        ExitStack() as later,
     ):
         peer.send("sigfleet/in/closed", reading(1))
         peer.send("sigfleet/in/open", reading(2))
         assert outcomes(peer, 1) == [("sigfleet/out/open", ["valid"])]
         assert service.wait_for("mqtt_undelivered")["detail"] == "Not authorized"
+        assert service.post(reading(2)).column("verdict") == ["replayed"]
+        if is_killed:
+            service.kill()
         rules.write_text("topic sigfleet/#\n")
         broker.process.send_signal(signal.SIGHUP)
+        if is_killed:
+            service = later.enter_context(Served("--keys", keys, "--mqtt", broker.url, *protection))
         assert outcomes(peer, 2)[1] == ("sigfleet/out/closed", ["valid"])
-        assert service.post(reading(1) + reading(2)).column("verdict") == ["replayed"] * 2
+        assert service.post(reading(1)).column("verdict") == ["replayed"]
 
 
 def test_readiness_follows_the_broker(keys, tmp_path):
