@@ -7,10 +7,12 @@ export PATH := $(CURDIR)/$(BIN):$(PATH):$(HOME)/.cargo/bin
 
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 KERNEL := --manifest-path kernel/Cargo.toml
+FUZZ := --manifest-path kernel/fuzz/Cargo.toml
+FUZZ_SECONDS ?= 600
 KERNEL_SOURCES := $(wildcard kernel/Cargo.* kernel/*/Cargo.toml) $(shell find kernel/*/src -name '*.rs')
 RUST_NEEDED := $(shell sed -n 's/^rust-version = "\(.*\)"/\1/p' kernel/Cargo.toml)
 
-.PHONY: run install test lint format bench experiments constraints clean rust
+.PHONY: fuzz run install test lint format bench experiments constraints clean rust
 .PHONY: cluster-up cluster-experiment cluster-down test-containers
 
 run: install
@@ -29,6 +31,8 @@ lint: install .venv/dev-tools
 	$(BIN)/lint-imports --no-logo
 	cargo fmt $(KERNEL) --all --check
 	cargo clippy $(KERNEL) --locked --quiet --workspace --all-targets -- -D warnings
+	cargo fmt $(FUZZ) --check
+	cargo clippy $(FUZZ) --locked --quiet --no-default-features --target-dir kernel/target -- -D warnings
 
 format: .venv/dev-tools
 	$(BIN)/ruff check --select I --fix .
@@ -55,6 +59,14 @@ test-containers: install .venv/dev-tools
 	rm -rf dist/test
 	$(BIN)/maturin build --quiet --release --interpreter $(BIN)/python --out dist/test
 	WHEEL=$$(echo dist/test/*.whl) $(BIN)/pytest -m containers tests/deploy
+
+fuzz: fuzz-json fuzz-framing fuzz-envelopes fuzz-keyring
+
+fuzz-%: | rust
+	cargo fuzz --version || cargo install --locked cargo-fuzz
+	mkdir -p kernel/fuzz/corpus/$*
+	cd kernel && cargo fuzz run --sanitizer none --debug-assertions $* fuzz/corpus/$* records/tests/samples/$* \
+	  -- -max_total_time=$(FUZZ_SECONDS) -timeout=10 -print_final_stats=1
 
 constraints: install .venv/dev-tools
 	$(BIN)/python -m pip install --quiet --upgrade --upgrade-strategy eager --group dev --editable .

@@ -20,9 +20,6 @@ REASONS: list[tuple[str, str]]
 def select(batch: Batch, reasons: bytes, valid: bool, before: bytes, after: bytes) -> bytes:
     """The valid records, or all the others, each between `before` and `after`."""
 
-def inspect(options: Options, batch: Batch) -> list[dict[str, Any]]:
-    """Each signature that can be read, as a record with bytes for values and no envelope."""
-
 def parse_time(text: str) -> float:
     """Unix seconds. Raises ValueError."""
 
@@ -70,6 +67,9 @@ class Reader:
         self, now: float, *, with_ecdsa: bool = True
     ) -> list[tuple[str, str, bytes, str | None, str | None, str | None]]:
         """Each key's id, scheme, bytes (SPKI for ECDSA), curve, hash, and objection's code."""
+
+    def inspect(self, batch: Batch) -> list[dict[str, Any]]:
+        """Each signature that can be read, as a record with bytes for values and no envelope."""
 
     def read_batch(self, batch: Batch, now: float) -> Parsed: ...
     def read_items(

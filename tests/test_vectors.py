@@ -64,3 +64,23 @@ def test_as_python_dictionaries(files, expected):
     records = [record for path in files for record in parse_lines(path.read_bytes())]
     verdicts = sigfleet.verify(records)
     assert [(each.index, each.id, bool(each)) for each in verdicts] == expected
+
+
+def test_files_in_native_formats(vectors):
+    native = vectors / "native"
+    index = parse_lines((native / "index.jsonl").read_bytes())
+    assert {each["format"] for each in index} == {"ocmf", "jws", "cose"}
+    for each in index:
+        for format in ("auto", each["format"]):
+            verdicts = sigfleet.verify(
+                native / each["file"], native / each["key_file"], format=format
+            )
+            assert verdicts.valid == [word == "valid" for word in each["expect"]], each["file"]
+
+
+def test_a_real_meters_broken_der(vectors):
+    meter = vectors / "native/ocmf/ebz_p192"
+    arguments = [meter.with_suffix(".ocmf"), "--keys", meter.with_suffix(".key"), "-n", 2]
+    assert "--lenient-der" in verify(*arguments).lines[1]["detail"]
+    lenient = verify(*arguments, "--lenient-der")
+    assert (lenient.status, lenient.column("lenient_der")) == (0, [None, True])

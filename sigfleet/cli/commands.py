@@ -10,6 +10,7 @@ from sigfleet.cli.bench import bench
 from sigfleet.cli.counters import counters
 from sigfleet.cli.doctor import doctor
 from sigfleet.cli.experiment import experiment
+from sigfleet.cli.explain import explain
 from sigfleet.cli.gateway import gateway
 from sigfleet.cli.keygen import keygen
 from sigfleet.cli.serve import serve
@@ -22,7 +23,19 @@ if TYPE_CHECKING:
 
 
 @click.group(
-    commands=[verify, serve, counters, gateway, keygen, sign, aggregate, experiment, bench, doctor],
+    commands=[
+        verify,
+        explain,
+        serve,
+        counters,
+        gateway,
+        keygen,
+        sign,
+        aggregate,
+        experiment,
+        bench,
+        doctor,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(_kernel.VERSION, message="sigfleet %(version)s")

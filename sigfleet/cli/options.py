@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,6 +9,7 @@ import click
 
 from sigfleet import _kernel
 from sigfleet.cli.ranks import cluster_options
+from sigfleet.cluster.environment import launched
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.nodes import usable_cores
@@ -19,6 +21,7 @@ from sigfleet.common.settings import (
     FORMATS,
     Settings,
 )
+from sigfleet.pipeline.intake import STANDARD_INPUT
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -163,6 +166,16 @@ engine_options = together(
         help="Each worker's limit for the tables of busy keys.",
     ),
 )
+
+
+def inputs_from(files: tuple[str, ...]) -> tuple[str, ...]:
+    if launched() and (not files or STANDARD_INPUT in files):
+        raise SigfleetError(
+            "standard input is unreliable under mpirun: name a file, or use -n in place of mpirun"
+        )
+    if not files and os.isatty(0):
+        raise SigfleetError("name a file of records, or pipe one in; see --help")
+    return files or (STANDARD_INPUT,)
 
 
 def settings_from(ranks: int, *, threads: int | None, table_memory: int, **others: Any) -> Settings:

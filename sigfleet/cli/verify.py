@@ -9,6 +9,7 @@ from sigfleet.cli.counters import check_replay_options, counter_field_option, st
 from sigfleet.cli.options import (
     engine_options,
     file_options,
+    inputs_from,
     policy_options,
     reading_options,
     settings_from,
@@ -16,11 +17,9 @@ from sigfleet.cli.options import (
 from sigfleet.cli.ranks import ranks_in_use
 from sigfleet.cli.summary import announce, summary
 from sigfleet.cli.terminal import progress_bar
-from sigfleet.cluster.environment import launched
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.errors import ALL_VALID, COULD_NOT_FINISH, SOME_NOT_VALID, SigfleetError
 from sigfleet.common.output import STANDARD_OUTPUT
-from sigfleet.pipeline.intake import STANDARD_INPUT
 from sigfleet.pipeline.job import Job
 
 if TYPE_CHECKING:
@@ -66,14 +65,14 @@ def verify(
     Records may be JSON, CSV, OCMF, JWS or COSE. Each gets one verdict, a line of JSON on standard
     output, in input order.
     """
-    _require_usable_input(files)
+    inputs = inputs_from(files)
     check_replay_options(settings["counter_field"], state, keys)
     if state is not None and settings["counter_field"] is None:
         raise SigfleetError("--state needs --counter-field NAME, the counter in each message")
     ranks = ranks_in_use(ranks, hostfile, default=hostfile.slots if hostfile else 1)
     output = _place_for_verdicts(output, [valid_out, rejected_out])
     job = Job(
-        inputs=files or [STANDARD_INPUT],
+        inputs=inputs,
         keyring_path=keys,
         format=format,
         output_path=output,
@@ -96,15 +95,6 @@ def verify(
     if account.tally.by_verdict()["unchecked"]:
         return COULD_NOT_FINISH
     return ALL_VALID if account.tally.all_valid() else SOME_NOT_VALID
-
-
-def _require_usable_input(files: tuple[str, ...]) -> None:
-    if launched() and (not files or STANDARD_INPUT in files):
-        raise SigfleetError(
-            "standard input is unreliable under mpirun: name a file, or use -n in place of mpirun"
-        )
-    if not files and os.isatty(0):
-        raise SigfleetError("name a file of records, or pipe one in; see sigfleet verify --help")
 
 
 def _place_for_verdicts(output: str | None, copies: list[str | None]) -> str:

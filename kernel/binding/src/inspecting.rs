@@ -4,26 +4,23 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use sigfleet_ecdsa::Curve;
 use sigfleet_records::{
-    Content, Encoded, Extractor, Hash, Options as ReadOptions, RecordFields, Signed, decode,
-    records_in,
+    Content, Encoded, Extractor, Hash, Options, RecordFields, Signed, decode, records_in,
 };
 
 use crate::framing::Batch;
-use crate::options::Options;
 
-#[pyfunction]
 pub fn inspect<'py>(
     py: Python<'py>,
     options: &Options,
     batch: Batch<'py>,
 ) -> PyResult<Vec<Bound<'py, PyDict>>> {
-    let (extractor, mut signatures) = (Extractor::new(&batch.layout, &options.0), Vec::new());
+    let (extractor, mut signatures) = (Extractor::new(&batch.layout, options), Vec::new());
     for (_, record) in records_in(batch.data.as_bytes(), batch.spans.as_bytes()) {
         let mut fields = RecordFields::default();
         // What cannot be read has its cause in its verdict.
         _ = extractor.extract(record, &mut fields).and_then(|()| {
-            decode(&fields, &options.0, |signed| {
-                signatures.extend(signed.map(|signed| describe(py, &signed, &options.0)));
+            decode(&fields, options, |signed| {
+                signatures.extend(signed.map(|signed| describe(py, &signed, options)));
             })
         });
     }
@@ -33,7 +30,7 @@ pub fn inspect<'py>(
 fn describe<'py>(
     py: Python<'py>,
     signed: &Signed,
-    options: &ReadOptions,
+    options: &Options,
 ) -> PyResult<Bound<'py, PyDict>> {
     let (parts, signer) = (PyDict::new(py), &signed.signer);
     parts.set_item("key_id", signer.key_id.as_deref())?;

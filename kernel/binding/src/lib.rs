@@ -23,8 +23,6 @@ mod _kernel {
     #[pymodule_export]
     use super::framing::{Framer, select};
     #[pymodule_export]
-    use super::inspecting::inspect;
-    #[pymodule_export]
     use super::options::{Options, parse_time};
     #[pymodule_export]
     use super::pairing::Pairing;

@@ -11,6 +11,7 @@ use sigfleet_records::{
 };
 
 use crate::framing::Batch;
+use crate::inspecting::inspect;
 use crate::options::Options;
 use crate::values::{to_document, to_id, to_value};
 
@@ -75,6 +76,14 @@ impl Reader {
             (&*entry.id, scheme, entry.key.to_bytes(), curve, entry.hash.map(Hash::name), objection)
         });
         tuples.collect()
+    }
+
+    fn inspect<'py>(
+        &self,
+        py: Python<'py>,
+        batch: Batch<'py>,
+    ) -> PyResult<Vec<Bound<'py, PyDict>>> {
+        inspect(py, &self.options, batch)
     }
 
     fn read_batch(&self, py: Python<'_>, batch: Batch<'_>, now: f64) -> Parsed {

@@ -99,6 +99,14 @@ impl<'a> Field<'a> {
         })
     }
 
+    /// Its name, and its value unless that is long enough to be a secret in the wrong column.
+    pub fn with_value(self) -> String {
+        match self.label() {
+            Ok(text) if text.len() <= 40 => format!("{} \"{text}\"", self.name),
+            _ => self.name.into(),
+        }
+    }
+
     /// Finds the field's text by `lookup`, or refuses it for `reason`, naming the `choices`.
     pub fn choice<T>(
         self,
@@ -108,8 +116,7 @@ impl<'a> Field<'a> {
     ) -> Result<T, Refusal> {
         let text = self.text()?;
         lookup(text.trim()).ok_or_else(|| {
-            let (name, choices) = (self.name, choices.join(", "));
-            reason.because(format!("{name} \"{text:.40}\" is not one of {choices}"))
+            reason.because(format!("{} is not one of {}", self.with_value(), choices.join(", ")))
         })
     }
 }

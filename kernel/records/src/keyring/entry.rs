@@ -106,9 +106,8 @@ fn says_no(value: &Value) -> bool {
 }
 
 fn read_time(field: Field) -> Result<RangeInclusive<f64>, Refusal> {
-    let text = field.label()?;
-    time::span(text)
-        .map_err(|why| Reason::BadField.because(format!("{} \"{text:.30}\" {why}", field.name)))
+    time::span(field.label()?)
+        .map_err(|why| Reason::BadField.because(format!("{} {why}", field.with_value())))
 }
 
 fn read_is_revoked(field: Field) -> Result<bool, Refusal> {

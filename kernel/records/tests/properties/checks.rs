@@ -1,0 +1,121 @@
+//! What must hold for any input at all. The seeded tests and the fuzzer both run these.
+
+use serde_json::value::RawValue;
+use sigfleet_records::{
+    Answers, FieldMap, Format, Framer, Framing, Keyring, Layout, Limits, Options, Policy, Reader,
+    Reason, Span, Subject, records_in,
+};
+
+/// JSON records: ours is the standard grammar, with paths, counters, keys and DER behind it.
+pub fn json(data: &[u8]) {
+    let layout = Layout::new(Format::Json, Framing::Lines);
+    let reason = judge(&layout, data, &options(&[]));
+    // Unlike a `Value`, this takes any number and half a surrogate pair, as the grammar does.
+    let is_object =
+        serde_json::from_slice::<&RawValue>(data).is_ok_and(|json| json.get().starts_with('{'));
+    if reason != Reason::TooDeep {
+        assert_eq!(reason != Reason::BadJson, is_object);
+    }
+    let paths = [
+        ["key_id", "up.ids[1].eui"],
+        ["message_b64", "up.data[:-64]"],
+        ["signature", "up.data[-64:]"],
+    ];
+    judge(&layout, data, &Options { counter: Some("n.0".into()), ..options(&paths) });
+}
+
+/// Any format, CSV included: where the blocks end changes nothing.
+pub fn framing(data: &[u8]) {
+    let choice = data.iter().map(|&byte| usize::from(byte)).sum::<usize>();
+    let asked = Format::ALL.get(choice % 16).copied();
+    let limits = Limits { record_bytes: [40, 1 << 20, 1 << 20][choice % 3], nesting: 64 };
+    let whole = frame(data, data.len().max(1), asked, limits);
+    assert_eq!(frame(data, 1 + choice % 23, asked, limits), whole);
+
+    let (layout, records, _) = whole;
+    for (index, (span, record)) in (0..).zip(&records) {
+        assert_eq!(span.index, index);
+        judge(
+            layout.as_ref().expect("there are records"),
+            record,
+            &Options { limits, ..options(&[]) },
+        );
+    }
+    if asked == Some(Format::Json) && limits.record_bytes > data.len() {
+        let is_record = |line: &&[u8]| {
+            !line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii().is_empty()
+        };
+        assert_eq!(records.len(), data.split(|&byte| byte == b'\n').filter(is_record).count());
+    }
+}
+
+/// OCMF, JWS and COSE.
+pub fn envelopes(data: &[u8]) {
+    for (format, framing) in [
+        (Format::Ocmf, Framing::Lines),
+        (Format::Jws, Framing::Lines),
+        (Format::Cose, Framing::Items),
+    ] {
+        judge(&Layout::new(format, framing), data, &options(&[]));
+    }
+}
+
+/// Keyrings, with PEM, certificates, JWKs and dates. A key that is read can be written and read again.
+pub fn keyring(data: &[u8]) {
+    let options = options(&[]);
+    let Ok(ring) = Keyring::read(data, &options) else { return };
+    assert!(!ring.entries().is_empty());
+    for entry in ring.entries().iter().filter(|entry| entry.key.curve().is_some()) {
+        let again = Keyring::read(&entry.key.to_bytes(), &options).expect("its SPKI is a key file");
+        assert_eq!(again.entries()[0].key, entry.key);
+    }
+}
+
+fn options(fields: &[[&str; 2]]) -> Options {
+    let fields: Vec<_> = fields.iter().map(|pair| pair.map(String::from)).collect();
+    Options {
+        fields: FieldMap::new(&fields).expect("the paths are sound"),
+        policy: Policy { lenient_der: true, ..Policy::default() },
+        schemes: vec!["other".into()],
+        ..Options::default()
+    }
+}
+
+/// One record gets one line of JSON that cannot steer a terminal, and is not valid if no signature holds.
+fn judge(layout: &Layout, record: &[u8], options: &Options) -> Reason {
+    let mut reader = Reader::new(None, options, 0.0);
+    reader.read(layout, [(Span { index: 0, line: 1 }, record)].into_iter());
+    let parsed = reader.finish();
+    let holds = vec![false; parsed.batch.signatures().len()];
+    let faults = vec![Some(Reason::BadSignature.into()); parsed.claims.len()];
+    let verdicts = parsed.render(Answers { holds: &holds, faults: &faults }, None);
+
+    let line = std::str::from_utf8(&verdicts.lines).expect("a verdict is text");
+    let line = line.strip_suffix('\n').expect("it is a line");
+    assert!(!line.contains(char::is_control), "{line}");
+    serde_json::from_str::<&RawValue>(line).expect(line);
+    let [number] = verdicts.reasons[..] else { panic!("one record has one verdict") };
+    assert_ne!(number, Reason::Valid as u8);
+    Reason::ALL[usize::from(number)]
+}
+
+/// The layout, the records, and whether framing was lost after them.
+type Framed = (Option<Layout>, Vec<(Span, Vec<u8>)>, bool);
+
+fn frame(data: &[u8], block_bytes: usize, asked: Option<Format>, limits: Limits) -> Framed {
+    let mut framer = Framer::new(asked, Subject::Records(FieldMap::default()), limits, 0);
+    let (mut records, mut is_lost) = (Vec::new(), false);
+    for block in data.chunks(block_bytes).map(Some).chain([None]) {
+        match block {
+            Some(block) => framer.push(block),
+            None => framer.end(),
+        }
+        while let Some(batch) = framer.cut(3, false).inspect_err(|_| is_lost = true).unwrap_or(None)
+        {
+            records.extend(
+                records_in(&batch.data, &batch.spans).map(|(span, record)| (span, record.to_vec())),
+            );
+        }
+    }
+    (framer.layout().cloned(), records, is_lost)
+}

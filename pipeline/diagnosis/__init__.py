@@ -1,0 +1,1 @@
+"""Why a record fails: the work of `explain`, which decides no verdict."""

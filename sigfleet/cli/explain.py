@@ -1,0 +1,106 @@
+"""`sigfleet explain`"""
+
+import textwrap
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sigfleet.cli.options import file_options, inputs_from, policy_options, reading_options
+from sigfleet.cli.terminal import as_plain_line
+from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch
+from sigfleet.common.errors import ALL_VALID, SOME_NOT_VALID, SigfleetError
+from sigfleet.common.keyring import KeyringData
+from sigfleet.common.output import STANDARD_OUTPUT, Output
+from sigfleet.common.settings import Settings
+from sigfleet.common.verdicts import Verdict, Verdicts
+from sigfleet.pipeline.intake import read_batches
+from sigfleet.worker.judge import Judge
+
+if TYPE_CHECKING:
+    from sigfleet.pipeline.diagnosis.examiner import Account
+
+
+@click.command(
+    epilog="Exit status: as for verify.\n\n"
+    "Example: sigfleet explain readings.jsonl --keys keys.jsonl --index 41"
+)
+@file_options
+@click.option(
+    "--index",
+    "indices",
+    metavar="N",
+    type=click.IntRange(min=0),
+    multiple=True,
+    help="Explain the record with this verdict index, valid or not. Repeat it for several.",
+)
+@click.option(
+    "--first",
+    metavar="N",
+    type=click.IntRange(min=1),
+    default=5,
+    show_default=True,
+    help="Without --index, explain this many of the records that are not valid.",
+)
+@reading_options
+@policy_options
+def explain(
+    files: tuple[str, ...],
+    keys: str | None,
+    format: str,
+    at: float | None,
+    indices: tuple[int, ...],
+    first: int,
+    **options: Any,
+) -> int:
+    """Say why records in FILES, or on standard input, are not valid.
+
+    It shows how each part was read, then tries the usual mistakes and says which one makes the
+    signature hold. No verdict changes.
+    """
+    from sigfleet.pipeline.diagnosis.examiner import Examiner
+
+    settings, now = Settings(**options), time.time() if at is None else at
+    batches = read_batches(inputs_from(files), format, settings, DEFAULT_BATCH_SIZE, now)
+    judge = Judge(settings, None if keys is None else KeyringData.read(keys, settings.gzip_ratio))
+    examiner = Examiner(judge.reader, now)
+    records = not_valid = 0
+    with closing(Output(STANDARD_OUTPUT)) as output:
+        for batch in batches:
+            verdicts = Verdicts([judge.judge(batch)])
+            failing = [place for place, valid in enumerate(verdicts.valid) if not valid]
+            asked = sorted({n - records for n in indices if 0 <= n - records < batch.records})
+            for place in asked if indices else failing[: max(0, first - not_valid)]:
+                record, verdict = batch.part(place, place + 1), verdicts[place]
+                lines = _page(record, verdict, examiner.examine(record, verdict))
+                output.write("".join(f"{as_plain_line(line)}\n" for line in lines).encode())
+            records, not_valid = records + batch.records, not_valid + len(failing)
+        if records == 0:
+            raise SigfleetError("there are no records in the input")
+        if indices and max(indices) >= records:
+            raise SigfleetError(f"there is no index {max(indices)}: the last is {records - 1}")
+        more = f"; the first {first} are explained" if not_valid > first and not indices else ""
+        output.write(f"Not valid: {not_valid:,} of {records:,}{more}.\n".encode())
+    return SOME_NOT_VALID if not_valid else ALL_VALID
+
+
+def _page(record: Batch, verdict: Verdict, accounts: "list[Account]") -> Iterator[str]:
+    unit = "message" if record.layout.framing == "items" else "line"
+    name = "" if verdict.id is None else f", id {verdict.id!s:.80}"
+    reason = f" ({verdict.reason})" if verdict.reason else ""
+    place = f"{record.file}, {unit} {record.place_of(0)[1]}{name}"
+    yield f"Index {verdict.index} ({place}): {verdict.verdict}{reason}"
+    yield f"  {'format':10} {record.layout.format}"
+    if verdict.detail:
+        yield f"  {'detail':10} {verdict.detail}"
+    for number, account in enumerate(accounts, 1):
+        if len(accounts) > 1:
+            yield f"  Reading {number} of {len(accounts)}:"
+        yield from (f"  {part:10} {value}" for part, value in account.parts)
+        for finding in account.findings:
+            yield from textwrap.wrap(finding, 100, initial_indent="  → ", subsequent_indent="    ")
+    if not accounts:
+        yield "  → The record cannot be read, so no signature was tried."
+    yield ""
