@@ -84,11 +84,9 @@ def run(size: Size, announce: Callable[[str], None]) -> str:
     with tempfile.TemporaryDirectory(prefix="sigfleet-") as folder:
         network = Network(KEYS, "P-256", seed=2, attacks={"tamper": TAMPERED})
         recording = Recording.of(network, size.command_records, Path(folder))
-
-        def command() -> float:
-            return recording.verify("--threads", "1").cpu_seconds / size.command_records
-
-        samplers[f"whole command, {size.command_records:,} records, {best}"] = command
+        for format, files in [("JSON Lines", recording), ("CSV", recording.as_csv())]:
+            name = f"whole command, {size.command_records:,} records, {format}, {best}"
+            samplers[name] = _command_sampler(files, size.command_records)
         return _compare(samplers, _peer_sampler(repeating), size.rounds, announce)
 
 
@@ -114,6 +112,10 @@ def _kernel_sampler(
 
     verify()
     return lambda: _timed(verify, contest.truth)
+
+
+def _command_sampler(recording: Recording, records: int) -> Sampler:
+    return lambda: recording.verify("--threads", "1").cpu_seconds / records
 
 
 def _peer_sampler(contest: Contest) -> Sampler:

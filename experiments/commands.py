@@ -1,12 +1,13 @@
 """Runs `sigfleet verify` as a user would, on a simulated network whose truth is known."""
 
+import csv
 import itertools
 import json
 import resource
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -34,6 +35,15 @@ class Recording:
         readings, keyring, truth = map(str, paths)
         record(network, count, readings_path=readings, keyring_path=keyring, truth_path=truth)
         return cls(*paths)
+
+    def as_csv(self) -> Self:
+        """The same readings in a new file. Their messages are JSON, so each is quoted."""
+        path = self.readings.with_suffix(".csv")
+        with self.readings.open() as lines, path.open("w", newline="") as rows:
+            writer = csv.DictWriter(rows, ["id", "key_id", "message", "signature"])
+            writer.writeheader()
+            writer.writerows(map(json.loads, lines))
+        return replace(self, readings=path)
 
     def verify(self, *options: str) -> Run:
         """Fails unless every verdict is the truth's."""
