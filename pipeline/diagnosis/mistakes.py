@@ -123,11 +123,12 @@ def _json_spacing(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
     for name, separators in [("no spaces", (",", ":")), ("spaces", (", ", ": "))]:
         text = json.dumps(value, separators=separators, sort_keys=True)
         forms[f"sorted names and {name}"] = text.encode()
+    ending = attempt.message[len(attempt.message.rstrip()) :]  # A mistake of its own.
     for name, message in forms.items():
         yield attempt.but(
             f"The JSON was written anew after it was signed, when it had {name}. Carry it as "
             "text, and let no tool reformat it.",
-            message=message,
+            message=message + ending,
         )
 
 
