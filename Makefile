@@ -12,7 +12,7 @@ FUZZ_SECONDS ?= 600
 KERNEL_SOURCES := $(wildcard kernel/Cargo.* kernel/*/Cargo.toml) $(shell find kernel/*/src -name '*.rs')
 RUST_NEEDED := $(shell sed -n 's/^rust-version = "\(.*\)"/\1/p' kernel/Cargo.toml)
 
-.PHONY: fuzz run install test lint format bench experiments constraints clean rust
+.PHONY: fuzz run install test chaos lint format bench experiments constraints clean rust
 .PHONY: cluster-up cluster-experiment cluster-down test-containers
 
 run: install
@@ -23,6 +23,11 @@ install: .venv/installed
 test: install .venv/dev-tools
 	cargo test $(KERNEL) --locked --quiet --workspace --exclude sigfleet-kernel
 	$(BIN)/pytest
+
+RUNS ?= 100
+SEED ?= 0
+chaos: install .venv/dev-tools
+	@$(BIN)/python -m tests.chaos $(RUNS) $(SEED)
 
 lint: install .venv/dev-tools
 	$(BIN)/ruff check .

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _WATCH_SECONDS = 0.25
+# Fewer records are judged sooner by one worker than several could be woken.
+_SMALLEST_SHARE = 128
 
 
 def serve(plan: Plan, world: "World | None") -> None:
@@ -36,7 +38,8 @@ def serve(plan: Plan, world: "World | None") -> None:
     log.start()
     metrics = Metrics()
     keys = KeyringWatch(plan.keyring_path, plan.settings.gzip_ratio, metrics)
-    start, on_event = Start(plan.settings, keys.first), partial(_note_event, metrics)
+    start = Start(plan.settings, keys.first, _SMALLEST_SHARE)
+    on_event = partial(_note_event, metrics)
     guard = ReplayGuard(plan.state_path, counts=plan.settings.counter_field is not None)
     with (
         closing(guard),

@@ -4,7 +4,12 @@ import importlib
 
 import click
 
-_MODULES = {"core": "bench", "service": "serving.speed", "endurance": "serving.endurance"}
+_MODULES = {
+    "core": "bench",
+    "scale": "scale",
+    "service": "serving.speed",
+    "endurance": "serving.endurance",
+}
 
 
 @click.command(epilog="Example: sigfleet bench service --quick")
@@ -15,6 +20,7 @@ def bench(subject: str, quick: bool) -> None:
 
     \b
     core       Speed per core, beside the cryptography package (OpenSSL). The default.
+    scale      32 ranks, and from the master's costs, how many workers it can feed.
     service    The service's speed in bulk and for a lone request, and its cost at rest.
     endurance  Seven ranks under load, restarts and SIGKILL. It needs mosquitto.
     """

@@ -86,11 +86,16 @@ def read_json(path: Path) -> dict:
     return json.loads(path.read_text())
 
 
-def wait_until(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+def wait_until(
+    condition: Callable[[], object],
+    what: str,
+    seconds: float = PATIENCE_SECONDS,
+    step: float = 0.01,
+) -> None:
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, f"gave up waiting until {what}"
-        time.sleep(0.01)
+        time.sleep(step)
 
 
 def is_alive(process: psutil.Process) -> bool:
