@@ -1,4 +1,4 @@
-"""Whether an MPI launcher started this process, found without loading MPI."""
+"""What a rank learns from its environment, and sets there, without loading MPI."""
 
 import os
 from typing import NamedTuple
@@ -24,3 +24,12 @@ def launched() -> Launched | None:
             is_shell = rank_name.startswith("SLURM") and int(size) == 1
             return None if is_shell else Launched(int(rank), int(size))
     return None
+
+
+def keep_memory_beside(address: str) -> None:
+    """For a rank, before it loads MPI: only it knows whether its host has the launch's folder."""
+    if os.path.exists(address):
+        for transport in ("sm", "vader"):  # Open MPI 5's name, and 4's.
+            os.environ.setdefault(
+                f"OMPI_MCA_btl_{transport}_backing_directory", os.path.dirname(address)
+            )

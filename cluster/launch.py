@@ -20,7 +20,7 @@ from sigfleet.cluster.ssh import SSH_VARIABLES
 from sigfleet.common.errors import ClusterLostError, explained
 
 _SECONDS_TO_START = 120
-_SECONDS_TO_EXIT = 3
+_SECONDS_TO_EXIT, _SECONDS_TO_EXPLAIN = 3, 1
 # mpiexec takes a quarter of a second to end its ranks on Open MPI 5, and one second on 4.
 _SECONDS_TO_OBEY = 1.5
 
@@ -77,7 +77,7 @@ class Launch:
 
     def last_words(self) -> str:
         """Wait briefly for `mpiexec` to exit, and give its account of why, on one line."""
-        self.wait()
+        self.wait(_SECONDS_TO_EXPLAIN)
         log = os.pread(self._log.fileno(), 1 << 16, 0).decode(errors="replace")
         words = " ".join(re.sub(r"-{5,}|\0", " ", log).split())
         if death := re.search(
@@ -90,7 +90,9 @@ class Launch:
             return f"mpiexec died by signal {-status}"
         if complaint := re.search(r"sigfleet: rank \d+: (.+)", log):
             return complaint[1].strip()
-        return words[-400:] or f"mpiexec ended with status {self._process.returncode}"
+        if self._process.returncode is None:
+            return words[-400:] or "the master is gone"
+        return words[-400:] or f"mpiexec ended with status {status}"
 
     def wait(self, seconds: float = _SECONDS_TO_EXIT) -> None:
         with suppress(subprocess.TimeoutExpired):
@@ -119,15 +121,6 @@ class Launch:
         self._process.kill()
         _kill_session(self._process.pid)
         self._process.wait()
-
-
-def keep_memory_beside(address: str) -> None:
-    """For a rank, before it loads MPI: only it knows whether its host has the launch's folder."""
-    if os.path.exists(address):
-        for transport in ("sm", "vader"):  # Open MPI 5's name, and 4's.
-            os.environ.setdefault(
-                f"OMPI_MCA_btl_{transport}_backing_directory", os.path.dirname(address)
-            )
 
 
 def _kill_session(leader: int) -> None:

@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
-from sigfleet.cluster.launch import keep_memory_beside
+from sigfleet.cluster.environment import keep_memory_beside
 from sigfleet.cluster.link import Link
 from sigfleet.cluster.roll_call import greeting
 from sigfleet.cluster.world import MASTER, World

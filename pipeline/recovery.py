@@ -26,8 +26,10 @@ class Recovery:
         self._first_failures: list[Event] = []
         self._launched_at = 0.0
         self._lacking_since: float | None = None
-        self._prober = ThreadPoolExecutor(1, thread_name_prefix="prober")
+        self._prober = ThreadPoolExecutor(2, thread_name_prefix="prober")
+        # One looks for hosts that have returned, the other for those that caused a loss.
         self._probe: Future[dict[str, str]] | None = None
+        self._inquiry: Future[dict[str, str]] | None = None
 
     def next_launch(self) -> tuple[int, Hostfile | None]:
         self.is_repair_due = self._has_started = False
@@ -45,6 +47,12 @@ class Recovery:
         elif not self.is_repair_due:
             self._look_for_repair([node.up for node in nodes[1:]])
 
+    def suspect_hosts(self) -> None:
+        """Begin the probe that `lost` will wait for, so that it runs while the ranks are ended."""
+        if self._has_ever_started and self._inquiry is None:
+            in_use = [host for host in self._other_hosts if host.name not in self._lost_hosts]
+            self._inquiry = self._prober.submit(unfit_hosts, in_use)
+
     def lost(self, cause: str) -> None:
         """Raises if there is to be no other launch."""
         event = Event("cluster_lost", cause)
@@ -55,9 +63,10 @@ class Recovery:
         else:
             self.retries.failed_to_start(cause)
         self._returning_hosts = set()
-        if self._has_ever_started:
-            in_use = [host for host in self._other_hosts if host.name not in self._lost_hosts]
-            self._lose(unfit_hosts(in_use))
+        self.suspect_hosts()
+        if self._inquiry:
+            self._lose(self._inquiry.result())
+            self._inquiry = None
 
     def _started(self, nodes: list[Node]) -> None:
         now = time.monotonic()

@@ -7,7 +7,7 @@ _MOST_FAILED_STARTS = 3
 _MOST_FRUITLESS_LOSSES = 12
 # A cluster that stood for so long was sound, though nobody asked it for a verdict.
 _SOUND_AFTER_SECONDS = 60
-_FIRST_START_SECONDS, _LEAST_START_SECONDS = 30.0, 8.0
+_FIRST_START_SECONDS, _LEAST_START_SECONDS = 30.0, 10.0
 # A repair is a pause for every client, so one that does not last is tried ever more rarely.
 _URGENT_REPAIR_SECONDS, _FIRST_REPAIR_SECONDS, _LONGEST_REPAIR_SECONDS = 1, 10, 300
 _REPAIRS_REMEMBERED_SECONDS = 900

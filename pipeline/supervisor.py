@@ -9,7 +9,7 @@ import queue
 import sys
 import threading
 from concurrent.futures import Future
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 
 from sigfleet.cluster.hostfile import Hostfile
@@ -104,10 +104,8 @@ class Supervisor:
             while not (self._is_finishing or self._closing.is_set()):
                 self._roster.end_launch()
                 try:
-                    with closing(self._launch()) as self._crew:
-                        self._attend()
+                    self._launch_and_attend()
                 except ClusterLostError as loss:
-                    self._roster.end_launch()
                     if not (self._is_finishing or self._closing.is_set()):
                         self._recovery.lost(str(loss))
                 self._obey(self._scheduler.died(MASTER))
@@ -118,13 +116,21 @@ class Supervisor:
         finally:
             self._has_started.set()
 
-    def _launch(self) -> Crew:
+    def _launch_and_attend(self) -> None:
         ranks, hostfile = self._recovery.next_launch()
         seconds = self._recovery.retries.seconds_to_start()
         launch = Launch(
             ranks, "sigfleet.pipeline.rank", hostfile, seconds, self._closing, survives_deaths=True
         )
-        return Crew(launch, lambda crew, message: self._inbox.put((crew, message)))
+        self._crew = Crew(launch, lambda crew, message: self._inbox.put((crew, message)))
+        try:
+            self._attend()
+        except ClusterLostError:
+            self._roster.end_launch()
+            self._recovery.suspect_hosts()
+            raise
+        finally:
+            self._crew.close()
 
     def _attend(self) -> None:
         """Serve one launch until it is lost, or finished for good or for repair."""

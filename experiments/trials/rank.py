@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 
-from sigfleet.cluster.launch import keep_memory_beside
+from sigfleet.cluster.environment import keep_memory_beside
 from sigfleet.cluster.link import Link
 from sigfleet.cluster.world import World
 from sigfleet.common.errors import describe

@@ -1,5 +1,7 @@
 """Real ranks that die, lag, differ, or meet a deadly record. tests/chaos has the random faults."""
 
+import os
+
 import pytest
 
 from tests.support.commands import SIGFLEET, Running, mpiexec, read_json, run, verify, wait_until
@@ -97,6 +99,24 @@ def test_a_lost_host_is_left_out_and_taken_back(report, tmp_path):
     ]
     workers = read_json(report)["nodes"][1:]
     assert [(node["host"], node["up"]) for node in workers] == [("node2", True), ("node3", True)]
+
+
+@pytest.mark.parametrize("flags", [[], ULFM], ids=["plain", "ULFM"])
+def test_under_the_users_mpiexec_a_frozen_worker_does_not_hold_up_the_job(flags, report, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    command = [*mpiexec(3, tmp_path), *flags, SIGFLEET, "verify", pipe, "--report", report]
+    with Running(command) as running:
+        with pipe.open("wb", buffering=0) as records:
+            records.write(line(RECORD))
+            assert running.next_verdict()["verdict"] == "valid"
+            frozen = running.ranks()[2]
+            frozen.suspend()
+            records.write(line(RECORD) * 4)
+        wait_until(lambda: '"complete": true' in report.read_text(), "the job is done")
+        if flags:
+            frozen.resume()  # With ULFM, mpiexec ends no rank on another's word.
+        assert running.end().column("index") == [1, 2, 3, 4]
+    assert kinds(report) == ["worker_frozen"]
 
 
 def test_under_the_users_mpiexec_with_ulfm_a_deadly_record_is_isolated_too(report, tmp_path):

@@ -1,0 +1,89 @@
+"""The supervisor's bookkeeping: what is left of a hostfile, the rows of ranks, and its patience."""
+
+import pytest
+
+from sigfleet.cluster.hostfile import Hostfile
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.nodes import Node
+from sigfleet.pipeline.retries import Retries
+from sigfleet.pipeline.roster import Roster
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "hosts").write_text(text)
+        return Hostfile.read(str(tmp_path / "hosts"))
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("ranks", "lost", "expected"),
+    [
+        (7, [], {"a": 1, "b": 4, "c": 2}),
+        (4, [], {"a": 1, "b": 2, "c": 1}),
+        (2, [], {"a": 1, "b": 1}),
+        (9, [], {"a": 2, "b": 5, "c": 2}),
+        (7, ["b"], {"a": 1, "c": 2}),
+        (7, ["b", "c"], {"a": 2}),
+    ],
+)
+def test_survivors_keep_the_ranks_that_they_had(ranks, lost, expected, read):
+    hostfile = read("a\nb slots = 4 # big\nc\nc\n").dealt(ranks).without(lost)
+    assert {host.name: host.slots for host in hostfile.hosts} == expected
+
+
+def test_a_hosts_other_options_reach_mpiexec(read):
+    assert read("a port=2222 slots=3\n").text().split() == ["a", "slots=3", "port=2222"]
+
+
+def test_an_option_of_ssh_is_no_host(read):
+    with pytest.raises(SigfleetError, match="is no host name"):
+        read("a\n-v\n")
+
+
+def test_a_rank_keeps_its_number_and_its_counts_across_launches():
+    def launch(*hosts):
+        return [Node(rank, "worker", host, 1, 1, records=10) for rank, host in enumerate(hosts)]
+
+    def rows():
+        return [(node.rank, node.host, node.records, node.up) for node in roster.nodes]
+
+    roster = Roster()
+    roster.update(launch("a", "b", "c", "a"))
+    roster.end_launch()
+    for _ in range(2):
+        roster.update(launch("a", "c", "a"))
+    assert rows() == [
+        (0, "a", 20, True),
+        (1, "b", 10, False),
+        (2, "c", 20, True),
+        (3, "a", 20, True),
+    ]
+    assert roster.first_rank(1) == 2
+
+
+def test_only_losses_in_a_row_count_against_a_cluster():
+    retries = Retries()
+    for now in range(100):
+        retries.started(now, 1)
+        retries.got_verdict()
+        retries.lost(now, "a busy one")
+    for now in range(1000, 100_000, 1000):
+        retries.started(now, 1)
+        retries.lost(now + 999, "an idle one")
+    retries.started(0, 1)
+    for _ in range(10):
+        retries.lost(1, "in vain")
+    with pytest.raises(SigfleetError, match="12 times"):
+        retries.lost(1, "in vain")
+
+
+def test_repairs_that_do_not_last_become_rarer():
+    retries, waits = Retries(), []
+    for now in range(7):
+        waits.append(retries.seconds_to_repair(now, is_urgent=False))
+        retries.repaired(now)
+    assert waits == [10, 20, 40, 80, 160, 300, 300]
+    assert retries.seconds_to_repair(10_000, is_urgent=False) == 10
