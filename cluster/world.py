@@ -1,11 +1,13 @@
 """Messages between ranks, without the spinning of MPI's blocking calls."""
 
 import math
+import os
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NoReturn
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from sigfleet.cluster.environment import launched
 from sigfleet.common.errors import ClusterLostError, SigfleetError
@@ -18,18 +20,28 @@ MASTER = 0
 # A rank sleeps for a tenth of the time that it has waited, so an idle one costs next to nothing,
 # and a busy one answers at once. A lone request waits for half the longest sleep, on average.
 _SLEEP_SHARE = 0.1
-_SHORTEST_SLEEP, _LONGEST_SLEEP = 0.0001, 0.025
+_SHORTEST_SLEEP, _LONGEST_SLEEP = 0.0001, 0.03
 # Except over shared memory with CMA, a message moves only while both ends call MPI.
 _LONGEST_SLEEP_IN_TRANSFER = 0.001
-# Over TCP, one call often makes no progress where several in a row do.
-_PROBES_PER_POLL = 8
+# A probe finds what the one before it took in. Over TCP, only one in several takes anything in.
+_PROBES_ON_ONE_HOST, _PROBES_OVER_TCP = 2, 8
+_SECONDS_TO_FLUSH = 2
 _WORK_TAG, _ROUTINE_TAG = 0, 1
+
+
+class _Sending(NamedTuple):
+    rank: int
+    tag: int
+    request: "Request"
+    data: bytes
 
 
 class World:
     """This process as a rank. Any thread may `post` and `wake`; one at a time does the rest."""
 
     def __init__(self) -> None:
+        # Else, on an oversubscribed host, each probe that finds nothing gives the core away.
+        os.environ.setdefault("OMPI_MCA_mpi_yield_when_idle", "0")
         import mpi4py
 
         mpi4py.rc.thread_level = "serialized"
@@ -49,10 +61,13 @@ class World:
         self.is_whole = True
         self._dead: set[int] = set()
         self._posted: deque[tuple[int, bytes, int]] = deque()
-        self._sending: list[tuple[int, Request, bytes]] = []
+        self._sending: list[_Sending] = []
         self._receiving: dict[int, deque[tuple[Request, bytearray]]] = {}
         self._unfinished: list[object] = []
-        self._woken = threading.Event()
+        is_one_host = os.environ.get("OMPI_COMM_WORLD_LOCAL_SIZE") == str(self.size)
+        self._probes = _PROBES_ON_ONE_HOST if is_one_host else _PROBES_OVER_TCP
+        # Released to wake. An idle rank does little but wait, and an Event costs twice as much.
+        self._asleep = threading.Lock()
         self._active_at = time.monotonic()
 
     @property
@@ -69,29 +84,36 @@ class World:
             self.wake()
 
     def wake(self) -> None:
-        self._woken.set()
+        with suppress(RuntimeError):  # It is awake already.
+            self._asleep.release()
 
-    def wait(self, seconds: float = math.inf) -> list[tuple[int, bytearray]]:
+    def wait(
+        self, seconds: float = math.inf, longest_sleep: float = _LONGEST_SLEEP
+    ) -> list[tuple[int, bytearray]]:
         """Carry messages until some arrive, or `wake` is called. Give each with its sender."""
         deadline = time.monotonic() + seconds
+        was_woken = self._asleep.acquire(blocking=False)
         while True:
-            was_woken = self._woken.is_set()
             if was_woken:
-                self._woken.clear()
                 self._active_at = time.monotonic()
             arrived, now = self._poll(), time.monotonic()
             if arrived or was_woken or now >= deadline:
                 return arrived
-            in_transfer = self._sending or self._receiving
-            longest = _LONGEST_SLEEP_IN_TRANSFER if in_transfer else _LONGEST_SLEEP
+            in_transfer = self._receiving or any(each.tag == _WORK_TAG for each in self._sending)
+            longest = _LONGEST_SLEEP_IN_TRANSFER if in_transfer else longest_sleep
             sleep = (now - self._active_at) * _SLEEP_SHARE
-            self._woken.wait(min(max(sleep, _SHORTEST_SLEEP), longest))
+            was_woken = self._asleep.acquire(timeout=min(max(sleep, _SHORTEST_SLEEP), longest))
 
-    def leave(self) -> None:
-        """Finish sending, and leave MPI together with every other rank."""
-        while self._posted or self._sending:
+    def flush(self) -> None:
+        """Finish sending, except to a rank that no longer listens."""
+        deadline = time.monotonic() + _SECONDS_TO_FLUSH
+        while (self._posted or self._sending) and time.monotonic() < deadline:
             self._poll()
             time.sleep(_SHORTEST_SLEEP)
+
+    def leave(self) -> None:
+        """Leave MPI together with every other rank."""
+        self.flush()
         self._mpi.Finalize()
 
     def abort(self, status: int) -> NoReturn:
@@ -111,16 +133,18 @@ class World:
         while self._posted:
             rank, data, tag = self._posted[0]
             if rank not in self._dead:
-                self._sending.append((rank, self._comm.Isend(data, rank, tag), data))
+                self._sending.append(_Sending(rank, tag, self._comm.Isend(data, rank, tag), data))
             self._posted.popleft()
         if self._sending:
-            self._sending = [each for each in self._sending if not each[1].Test()]
+            self._sending = [each for each in self._sending if not each.request.Test()]
 
     def _receive(self, arrived: list[tuple[int, bytearray]]) -> None:
         status = self._status
-        for _ in range(_PROBES_PER_POLL):
-            message = self._comm.Improbe(status=status)
-            if message and status.source not in self._dead:
+        misses = 0
+        while misses < self._probes:
+            if not (message := self._comm.Improbe(status=status)):
+                misses += 1
+            elif status.source not in self._dead:
                 # Not `Recv`, which would block for as long as the sender is stalled.
                 data = bytearray(status.Get_count())
                 request = message.Irecv(data)
@@ -146,7 +170,7 @@ class World:
             self._dead.add(rank)
             # MPI may yet touch the buffers of transfers that never ended.
             self._unfinished.append((self._sending, self._receiving.pop(rank, None)))
-            self._sending = [each for each in self._sending if each[0] != rank]
+            self._sending = [each for each in self._sending if each.rank != rank]
             self.on_death(rank)
             self.wake()
         return bool(newly_dead)

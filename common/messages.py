@@ -73,6 +73,9 @@ class Finished:
 class Dismiss:
     """Tells a worker to exit."""
 
+    # Set if a rank is missing, for which an orderly end would wait.
+    abort_status: int | None = None
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -120,8 +123,8 @@ def encode(message: Message) -> bytes:
             header = ["finish"]
         case Finished(nodes):
             header = ["finished", [vars(node) for node in nodes]]
-        case Dismiss():
-            header = ["dismiss"]
+        case Dismiss(abort_status):
+            header = ["dismiss", abort_status]
         case Failure(cause):
             header = ["failure", cause]
         case _:
@@ -154,8 +157,8 @@ def decode(data: bytes | bytearray) -> Message:
             return Finish()
         case ["finished", nodes]:
             return Finished([Node(**node) for node in nodes])
-        case ["dismiss"]:
-            return Dismiss()
+        case ["dismiss", abort_status]:
+            return Dismiss(abort_status)
         case ["failure", cause]:
             return Failure(cause)
     raise ValueError(f"unknown message {header[0]!r}")

@@ -113,7 +113,7 @@ class Master:
     def _run(self) -> None:
         try:
             while not self._is_done():
-                arrived = self._world.wait(TICK_SECONDS)
+                arrived = self._wait()
                 self._obey(self._scheduler.ticked(self._clock.now()))
                 for worker, data in arrived:
                     if worker not in self._dead:
@@ -125,6 +125,12 @@ class Master:
         except BaseException as error:
             self._on_news(messages.ending_in(error))
             self._tickets.fail(error)
+
+    def _wait(self) -> list[tuple[int, bytearray]]:
+        if self._scheduler.has_tasks_out or self._is_finishing:
+            return self._world.wait(TICK_SECONDS)
+        # Only pulses can come, and `submit` wakes it.
+        return self._world.wait(TICK_SECONDS, longest_sleep=TICK_SECONDS)
 
     def _is_done(self) -> bool:
         if self._is_finishing and not any(map(self._scheduler.is_up, self._unfinished)):

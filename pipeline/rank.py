@@ -29,12 +29,18 @@ def live(lead: Callable[[World], int], work: Callable[[World], None] = serve) ->
         if world.rank != MASTER:
             work(world)
             status = 0
-        elif (status := lead(world)) == COULD_NOT_FINISH or not world.is_whole:
-            # Workers may be busy, frozen or dead, and an orderly end would wait for them.
+        elif (status := lead(world)) == COULD_NOT_FINISH:
+            # Workers may be busy or dead, and an orderly end would wait for them.
             world.abort(status)
         else:
+            # With ULFM, an abort with status 0 ends only the rank that calls it.
+            dismissal = Dismiss() if world.is_whole else Dismiss(abort_status=status)
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Without, a worker's abort sends it.
             for worker in world.workers:
-                world.post(worker, messages.encode(Dismiss()))
+                world.post(worker, messages.encode(dismissal))
+            if not world.is_whole:
+                world.flush()
+                world.abort(status)
         world.leave()
     except BaseException as error:
         print(f"sigfleet: rank {world.rank}: {describe(error)}", file=sys.stderr, flush=True)

@@ -36,6 +36,8 @@ def serve(world: World) -> None:
         for _, data in world.wait(TICK_SECONDS):
             heard_at = clock.now()
             match message := messages.decode(data):
+                case Dismiss(int(status)):
+                    world.abort(status)
                 case Dismiss():
                     return
                 case Pulse():
