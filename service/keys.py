@@ -12,7 +12,7 @@ from sigfleet.pipeline.engines import Engine
 from sigfleet.service import log
 from sigfleet.service.metrics import Metrics
 
-_LOOK_SECONDS = 0.25
+_LOOK_SECONDS = 0.5
 # A folder of very many keys is looked at less often, so that looking takes this share of a core.
 _LOOKING_SHARE = 0.01
 

@@ -27,9 +27,9 @@ if TYPE_CHECKING:
     from sigfleet.cluster.world import World
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
-_WATCH_SECONDS = 0.25
 # Fewer records are judged sooner by one worker than several could be woken.
 _SMALLEST_SHARE = 128
+_WATCH_SECONDS, _WATCH_SECONDS_IN_TROUBLE = 1.0, 0.1
 
 
 def serve(plan: Plan, world: "World | None") -> None:
@@ -56,8 +56,8 @@ def serve(plan: Plan, world: "World | None") -> None:
                 signal.signal(number, signal.SIG_IGN)  # The ranks and the state come first.
         if unjudged := service.desk.batcher.records:
             raise SigfleetError(
-                f"{unjudged:,} records were not judged within {plan.drain_seconds:g} s "
-                "(--drain-timeout); none of them was answered or acknowledged"
+                f"the drain took over {plan.drain_seconds:g} s (--drain-timeout); "
+                f"records not judged, and so neither answered nor acknowledged: {unjudged:,}"
             )
         if engine.is_ready():
             engine.finish()
@@ -137,7 +137,7 @@ class _Service:
                 elif last is not None:
                     log.warning("not_ready", troubles=troubles, detail=self.desk.state_trouble())
             last = troubles
-            await asyncio.sleep(_WATCH_SECONDS)
+            await asyncio.sleep(_WATCH_SECONDS_IN_TROUBLE if troubles else _WATCH_SECONDS)
 
     def _reload(self) -> None:
         self._keys.ask()
