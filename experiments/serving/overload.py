@@ -51,17 +51,17 @@ class _Load:
         self._answered = len(self._answers)
 
     def requests_a_second(self, seconds: float) -> float:
-        started, before = time.perf_counter(), self._answered
+        started = time.perf_counter()
+        statuses: list[int] = []
 
-        def keep_offering(number: int) -> int:
-            answered = 0
-            while not answered or time.perf_counter() - started < seconds:
-                answered += self._offer(number) == 200
-            return answered
+        def keep_offering(number: int) -> None:
+            while 200 not in statuses or time.perf_counter() - started < seconds:
+                statuses.append(self._offer(number))
 
         with ThreadPoolExecutor(_FEW_CONNECTIONS) as clients:
-            self._answered += sum(clients.map(keep_offering, range(_FEW_CONNECTIONS)))
-        return (self._answered - before) / (time.perf_counter() - started)
+            list(clients.map(keep_offering, range(_FEW_CONNECTIONS)))
+        self._answered += statuses.count(200)
+        return statuses.count(200) / (time.perf_counter() - started)
 
     def offer_steadily(self, rate: float, seconds: float) -> tuple[Counter[int], list[int]]:
         """How many requests got each status, and samples of the memory in use."""
