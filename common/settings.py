@@ -63,7 +63,8 @@ class Settings:
         if self.gzip_ratio < 1:
             raise SigfleetError("the limit of the gzip ratio must be at least 1")
         # JSON, which carries settings to other ranks, makes lists of them.
-        object.__setattr__(self, "fields", tuple(map(tuple, self.fields)))
+        for pairs in ("fields", "programs"):
+            object.__setattr__(self, pairs, tuple(map(tuple, getattr(self, pairs))))
         self.kernel_options()
         if self.group_size is not None and self.group_size < 1:
             raise SigfleetError("the group size must be at least 1")

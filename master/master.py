@@ -139,10 +139,13 @@ class Master:
 
     def _pulse(self) -> None:
         data, now = messages.encode(Pulse([])), self._clock.now()
-        for worker in filter(self._scheduler.is_up, self._workers):
+        up = set(filter(self._scheduler.is_up, self._workers))
+        # One that crashed is dead only to the scheduler. If it felt abandoned it would end the job.
+        for worker in up | self._dead:
             self._world.post(worker, data, is_routine=True)
+        if up:
             self._had_worker_at = now
-        if now - self._had_worker_at > ABANDONED_SECONDS:
+        elif now - self._had_worker_at > ABANDONED_SECONDS:
             raise ClusterLostError(f"no worker answered for {ABANDONED_SECONDS:.0f} s")
         self._on_news(Pulse(self.nodes()))
 

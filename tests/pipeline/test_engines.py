@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+import psutil
 import pytest
 
 from sigfleet.common.batches import Batch
@@ -40,3 +41,18 @@ def test_a_keyring_is_replaced_in_flight_and_the_counts_are_live(ranks):
 
         wait_until(lambda: sum(node.records for node in engine.nodes()) == 96, "counts come")
         assert [node.rank for node in engine.finish()] == list(range(ranks))
+
+
+def test_dead_workers_are_replaced_and_get_the_newest_keyring():
+    events, before = [], set(psutil.Process().children(recursive=True))
+    start = Start(Settings(), ring_of(OLD))
+    with closing(start_engine(start, 4, None, on_event=events.append)) as engine:
+        engine.reload(ring_of(NEW))
+        for process in set(psutil.Process().children(recursive=True)) - before:
+            if process.environ().get("OMPI_COMM_WORLD_RANK") in ("1", "2"):
+                process.kill()
+        while len(events) < 3:
+            assert Verdicts([engine.submit(BATCH).result()]).valid == [False, True] * 4
+        assert [event.kind for event in events] == ["worker_died", "worker_died", "relaunched"]
+        assert Verdicts([engine.submit(BATCH).result()]).valid == [False, True] * 4
+        assert [node.up for node in engine.finish()] == [True] * 4
