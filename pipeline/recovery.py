@@ -13,7 +13,7 @@ from sigfleet.pipeline.retries import Retries
 
 class Recovery:
     def __init__(self, ranks: int, hostfile: Hostfile | None, on_event: OnEvent) -> None:
-        self.retries = Retries()
+        self.retries = Retries(ranks)
         # Whether a relaunch would now bring missing workers back.
         self.is_repair_due = False
         self._ranks, self._on_event = ranks, on_event

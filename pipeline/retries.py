@@ -7,27 +7,28 @@ _MOST_FAILED_STARTS = 3
 _MOST_FRUITLESS_LOSSES = 12
 # A cluster that stood for so long was sound, though nobody asked it for a verdict.
 _SOUND_AFTER_SECONDS = 60
-_FIRST_START_SECONDS, _LEAST_START_SECONDS = 30.0, 10.0
+# For the first start. Many ranks may have to share few cores.
+_START_SECONDS, _START_SECONDS_A_RANK = 20, 3
+_LEAST_RESTART_SECONDS = 10
 # A repair is a pause for every client, so one that does not last is tried ever more rarely.
 _URGENT_REPAIR_SECONDS, _FIRST_REPAIR_SECONDS, _LONGEST_REPAIR_SECONDS = 1, 10, 300
 _REPAIRS_REMEMBERED_SECONDS = 900
 
 
 class Retries:
-    def __init__(self) -> None:
+    def __init__(self, ranks: int) -> None:
         self._failed_starts = self._fruitless_losses = 0
-        self._start_seconds: float | None = None
+        self._seconds_to_start: float = _START_SECONDS + ranks * _START_SECONDS_A_RANK
         self._started_at = 0.0
         self._repairs: list[float] = []
 
     def seconds_to_start(self) -> float:
-        """Once it is known how long a start takes here, one that hangs is soon given up."""
-        usual = self._start_seconds
-        seconds = _FIRST_START_SECONDS if usual is None else max(_LEAST_START_SECONDS, 3 * usual)
-        return seconds * 2.0**self._failed_starts
+        return self._seconds_to_start * 2.0**self._failed_starts
 
     def started(self, now: float, seconds: float) -> None:
-        self._failed_starts, self._started_at, self._start_seconds = 0, now, seconds
+        """Once it is known how long a start takes here, one that hangs is soon given up."""
+        self._failed_starts, self._started_at = 0, now
+        self._seconds_to_start = max(_LEAST_RESTART_SECONDS, 3 * seconds)
 
     def failed_to_start(self, cause: str) -> None:
         self._failed_starts += 1

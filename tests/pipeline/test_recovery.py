@@ -65,7 +65,7 @@ def test_a_rank_keeps_its_number_and_its_counts_across_launches():
 
 
 def test_only_losses_in_a_row_count_against_a_cluster():
-    retries = Retries()
+    retries = Retries(ranks=7)
     for now in range(100):
         retries.started(now, 1)
         retries.got_verdict()
@@ -81,7 +81,7 @@ def test_only_losses_in_a_row_count_against_a_cluster():
 
 
 def test_repairs_that_do_not_last_become_rarer():
-    retries, waits = Retries(), []
+    retries, waits = Retries(ranks=7), []
     for now in range(7):
         waits.append(retries.seconds_to_repair(now, is_urgent=False))
         retries.repaired(now)
