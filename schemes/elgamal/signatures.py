@@ -40,15 +40,20 @@ def holds(signature: Signature) -> bool:
 
 
 def all_hold(signatures: Sequence[Signature], multipliers: Sequence[int]) -> bool:
-    """Test g^Σzh = Π y^Σzr · Π r^zs. It is sound only as every y and r has the prime order q."""
+    """Test g^Σwh = Π y^Σwr · Π r^z, where w = z/s: each equation, raised to the power w.
+
+    That leaves r with the short exponent z, so only g and the keys need long ones. It is sound only
+    as every y and r has the prime order q.
+    """
     group = signatures[0].group
     exponents: defaultdict[int, int] = defaultdict(int)
-    for (_, y, _, r, s), z in zip(signatures, multipliers, strict=True):
-        exponents[y] += z * r
-        exponents[r] += z * s
-    digests = sum(z * each.h for each, z in zip(signatures, multipliers, strict=True))
+    for (_, y, h, r, s), z in zip(signatures, multipliers, strict=True):
+        w = z * inverse(s, group.q) % group.q
+        exponents[group.g] -= w * h
+        exponents[y] += w * r
+        exponents[r] += z
     terms = [(base, exponent % group.q) for base, exponent in exponents.items()]
-    return pow(group.g, digests, group.p) == product_of_powers(terms, group.p)
+    return product_of_powers(terms, group.p) == 1
 
 
 class ElGamalSigner(Signer):

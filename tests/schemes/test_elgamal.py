@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sigfleet.experiments.schemes import elgamal_printed as printed
 from sigfleet.experiments.schemes.elgamal_printed import Signed, Textbook
 from sigfleet.schemes import screening
+from sigfleet.schemes.elgamal import signatures
 from sigfleet.schemes.elgamal.groups import PRIMES, group_named
 from sigfleet.schemes.elgamal.powers import product_of_powers
 from tests.support.commands import shell
@@ -46,6 +47,21 @@ def test_a_product_of_powers_is_that_of_separate_powers(terms):
     assert product_of_powers(terms, 2**61 - 1) == expected
 
 
+@pytest.mark.parametrize("signers", ["aaaa", "abcd"])
+def test_only_the_generator_and_the_keys_get_long_exponents(signers, monkeypatch):
+    lengths = []
+
+    def measured(terms, modulus):
+        lengths.extend(exponent.bit_length() for _, exponent in terms)
+        return product_of_powers(terms, modulus)
+
+    monkeypatch.setattr(signatures, "product_of_powers", measured)
+    claims = [Sender("elgamal", name=name).claims(n + 1)[n] for n, name in enumerate(signers)]
+    outcome = Sender("elgamal").scheme.verify(claims)
+    assert (outcome.results, outcome.groups, outcome.fallbacks) == ([True] * 4, 1, 0)
+    assert sum(length > 129 for length in lengths) == 1 + len(set(signers))
+
+
 def test_the_textbook_with_sha256_agrees_in_both_directions():
     assert results(printed.honest(BOOK, Random(0))) == [True, True]
     sender = Sender("elgamal")
@@ -58,7 +74,8 @@ def test_the_textbook_with_sha256_agrees_in_both_directions():
 def test_errors_cancel_only_without_multipliers(forge, monkeypatch):
     group = forge(BOOK, Random(0))
     assert results(group) == [False, False]
-    monkeypatch.setattr(screening, "draw_multipliers", lambda count: [1] * count)
+    # Each equation is raised to z/s, so these multiply the equations as they stand.
+    monkeypatch.setattr(screening, "draw_multipliers", lambda _: [each.s for each in group])
     assert results(group) == [True, True]
 
 
