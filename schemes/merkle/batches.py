@@ -83,27 +83,31 @@ class Merkle(VerifyingScheme):
     def verify(self, claims: Sequence[Claim]) -> Outcome:
         """Counts as a group each root whose base signature had to be verified."""
         outcome, proofs = Outcome([]), tree.ProofReader()
+        # After a rotation every reading is also tried under the old key, which fails on each root.
+        refused: set[Claim] = set()
+
+        def holds(key: bytes, message: bytes, signature: bytes) -> bool:
+            (base, node_bytes), verify_root = self._recent_key(key)
+            proof = signature[: -base.signature_bytes]
+            base_signature = signature[len(proof) :]
+            statement = proofs.statement_of(message, proof, node_bytes)
+            if self._roots.has(statement, key, base_signature):
+                return True
+            if (root := Claim(key, statement, base_signature)) in refused:
+                return False
+            outcome.groups += 1
+            if is_signed := verify_root(statement, base_signature):
+                self._roots.add(statement, key, base_signature)
+            else:
+                refused.add(root)
+            return is_signed
+
         for claim in claims:
             try:
-                outcome.results.append(self._holds(claim, proofs, outcome))
+                outcome.results.append(holds(*claim))
             except Malformed as fault:
                 outcome.results.append(fault)
         return outcome
-
-    def _holds(self, claim: Claim, proofs: tree.ProofReader, outcome: Outcome) -> bool:
-        key, message, signature = claim
-        (base, node_bytes), verify_root = self._recent_key(key)
-        proof, base_signature = (
-            signature[: -base.signature_bytes],
-            signature[-base.signature_bytes :],
-        )
-        statement = proofs.statement_of(message, proof, node_bytes)
-        if self._roots.has(statement, key, base_signature):
-            return True
-        outcome.groups += 1
-        if holds := verify_root(statement, base_signature):
-            self._roots.add(statement, key, base_signature)
-        return holds
 
     def _read_key(self, key: bytes) -> tuple[Variant, Verify]:
         name, body = unframe_public(self, key)

@@ -97,6 +97,20 @@ def test_a_root_that_failed_is_not_cached(sender):
     assert sender.results(forged, forged) == [False, False]
 
 
+def test_a_retired_key_costs_one_base_verification_a_tree(sender):
+    old = Sender("merkle-ecdsa", name="old").key
+    claims = [each for claim in sender.claims(8) for each in (claim._replace(key=old), claim)]
+    outcome = Merkle("merkle-ecdsa", [EcdsaBase("P-256")]).verify(claims)
+    assert (outcome.results, outcome.groups) == ([False, True] * 8, 2)
+
+
+def test_a_damaged_copy_does_not_condemn_its_tree(sender):
+    first, second = sender.claims(2)
+    damaged = first._replace(signature=flipped(first.signature, -1))
+    outcome = Merkle("merkle-ecdsa", [EcdsaBase("P-256")]).verify([damaged, first, second])
+    assert outcome.results == [False, True, True]
+
+
 def test_the_node_size_is_the_keys(sender):
     long_nodes = Sender("merkle-ecdsa", "P-256-n32")
     assert long_nodes.key_body == sender.key_body
