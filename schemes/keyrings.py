@@ -1,5 +1,6 @@
 """Loads a keyring that may hold keys of any scheme."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from sigfleet import _kernel
@@ -29,8 +30,12 @@ def load_reader(settings: Settings, keyring: KeyringData | None) -> _kernel.Read
 
 
 def programs_of(settings: Settings) -> "Programs | None":
-    if not settings.programs:
-        return None
+    return _read_programs(tuple(map(tuple, settings.programs))) if settings.programs else None
+
+
+@lru_cache(1)
+def _read_programs(files: tuple[tuple[str, ...], ...]) -> "Programs":
+    """A large program takes seconds to read, and every reload of the keyring needs it."""
     from sigfleet.schemes.mklhs.trust import Programs
 
-    return Programs.read(settings.programs)
+    return Programs.read(files)

@@ -6,8 +6,7 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from sigfleet import _kernel
-from sigfleet.common.errors import SigfleetError
-from sigfleet.schemes.framing import frame_public, unframe_public
+from sigfleet.schemes.framing import frame_public, secret_number, unframe_public
 from sigfleet.schemes.interface import PrivateKey, bad_encoding, bad_key
 from sigfleet.schemes.registry import scheme_named
 
@@ -84,9 +83,8 @@ class PublicKey:
     @staticmethod
     def of(key: PrivateKey) -> "PublicKey":
         curve = CURVES[key.variant]
-        if not 0 < int.from_bytes(key.secret) < curve.order:
-            raise SigfleetError("the private key is damaged: its secret is out of range")
-        point = curve.pairing.g2_times(key.secret)
+        secret = secret_number(key, curve.scalar_bytes, curve.order)
+        point = curve.pairing.g2_times(curve.scalar(secret))
         return PublicKey(curve, curve.pairing.compress_g2(point), point)
 
     @staticmethod

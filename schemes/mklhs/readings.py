@@ -140,16 +140,11 @@ def _all_hold(group: Sequence[Signed], multipliers: Sequence[int]) -> bool:
 
 
 def verify(claims: Sequence[Claim]) -> Outcome:
-    # A group of few keys takes few Miller loops.
-    by_key = sorted(range(len(claims)), key=lambda position: claims[position].key)
-    outcome = screen(
-        [claims[position] for position in by_key],
+    return screen(
+        claims,
         decode=decode,
         holds=holds,
         all_hold=_all_hold,
         kind=lambda signed: signed.reading.label.key.curve,
         group_size=_GROUP_SIZE,
     )
-    results = dict(zip(by_key, outcome.results, strict=True))
-    outcome.results = [results[position] for position in range(len(claims))]
-    return outcome

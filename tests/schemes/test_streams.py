@@ -10,6 +10,7 @@ import sigfleet
 from sigfleet.common.errors import SigfleetError
 from sigfleet.gateway.network import Network
 from sigfleet.schemes.framing import frame_private
+from sigfleet.schemes.registry import SCHEMES
 from tests.support.commands import read_json, run, shell, verify
 from tests.support.records import Device, changed, judge, lines, outcome, write_lines
 from tests.support.schemes import PLAIN_SCHEMES, Sender
@@ -23,7 +24,7 @@ WITHOUT_FALCON = "import sys; sys.modules['py_fn_dsa'] = None; import sigfleet._
 def mixed():
     """The gateway's keyrings and tampered readings of every scheme, shuffled into one stream."""
     keyring, readings = [], []
-    for name in ["ecdsa", *PLAIN_SCHEMES]:
+    for name in SCHEMES:
         network = Network(2, None, 1, {"tamper": 0.2}, scheme_name=name)
         entries = (sensor.keyring_entry() for sensor in network.sensors)
         keyring += [entry | {"key_id": f"{name} {entry['key_id']}"} for entry in entries]

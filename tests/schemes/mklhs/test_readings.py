@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -136,3 +137,9 @@ def test_a_message_without_one_exact_value_is_not_signed(message, cause):
 def test_unusable_options_are_named(options):
     with pytest.raises(SigfleetError, match=next(iter(options))):
         NORTH.reading(1, 20, **options)
+
+
+@pytest.mark.parametrize("secret", [NORTH.private.secret[:3], bytes(32), b"\xff" * 32])
+def test_a_damaged_private_key_does_not_sign(secret):
+    with pytest.raises(SigfleetError, match="damaged"):
+        MKLHS.signer(replace(NORTH.private, secret=secret), seed=b"")

@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sigfleet.common.errors import SigfleetError
+from sigfleet.common.settings import Settings
+from sigfleet.schemes.keyrings import programs_of
 from sigfleet.schemes.mklhs import readings
 from sigfleet.schemes.mklhs.fixed_point import MOST_DIGITS
 from sigfleet.schemes.mklhs.groups import CURVES
@@ -166,6 +168,14 @@ def test_a_repeated_label_counts_twice():
 def test_a_program_must_keep_an_input_once_its_keys_are_known():
     total = program({"key_id": "south", "tag": 1}, {"key_id": "alias", "tag": 1, "weight": -1})
     assert sum_result(total, RING | {"alias": RING["south"]}, b"", b"") == "key_mismatch"
+
+
+def test_a_reload_does_not_read_the_programs_again():
+    settings = Settings(
+        programs=(("total.json", json.dumps(program_of({"key_id": "a", "tag": 1}))),)
+    )
+    assert programs_of(settings) is programs_of(settings)
+    assert programs_of(Settings()) is None
 
 
 def test_signers_must_share_a_curve():
