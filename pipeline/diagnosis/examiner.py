@@ -57,9 +57,8 @@ class Examiner:
         is_lone = self._reader.is_lone_key
         own = [entry for entry in self._ring if is_lone or entry.key_id == parts["key_id"]]
         scheme = parts["scheme"] or (own[0].scheme if own else "ecdsa")
-        if scheme != "ecdsa":
-            shown = [("scheme", scheme), *_content(parts), _signature(parts, None)]
-            return Account(shown, ["The usual mistakes are tried for ECDSA only."])
+        if scheme != "ecdsa" or (own and not any(entry.curve for entry in own)):
+            return _of_other_scheme(scheme, own, parts, verdict)
 
         sources = [(f"{e.key_id} in the keyring", _under(e, parts)) for e in own if e.curve]
         if parts["public_key"]:
@@ -121,6 +120,34 @@ class Examiner:
         for place, (_, mistake) in enumerate(MISTAKES[first:], first):
             for changed in mistake(attempt, numbers):
                 yield from self._undo(changed, count - 1, place + 1)
+
+
+def _of_other_scheme(
+    scheme: str, own: list[_Entry], parts: dict[str, Any], verdict: Verdict
+) -> Account:
+    """No mistake is tried: these schemes have one encoding, and their signer is ours."""
+    from sigfleet.schemes.mklhs.trust import stands_for_program
+
+    is_sum = any(stands_for_program(entry.key) for entry in own)
+    keys = [
+        ("program", e.key_id) if is_sum else ("key", f"{e.key_id} in the keyring, {e.scheme}")
+        for e in own
+    ]
+    if verdict.reason is None:
+        finding = _DESPITE[None]
+    elif own and all(entry.scheme != scheme for entry in own):
+        finding = f"The record names the scheme {scheme}, but its key is of {own[0].scheme}."
+    elif verdict.reason == "unknown_key" and not own:
+        sums = " If it is a sum, give its --program too." * (scheme == "mklhs")
+        finding = f"No keyring holds its key. Give the device's key with --keys.{sums}"
+    elif verdict.reason != "bad_signature":
+        finding = "The verdict names the cause. The usual mistakes are tried for ECDSA only."
+    elif is_sum:
+        finding = "The sum was altered, or is of other inputs, weights or keys than this program's."
+    else:
+        finding = "The message or the signature was altered, or another key made it."
+    shown = [("scheme", scheme), *keys, *_content(parts), _signature(parts, None)]
+    return Account(shown, [finding])
 
 
 def _under(entry: _Entry, parts: dict[str, Any]) -> Attempt:

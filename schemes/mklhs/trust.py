@@ -30,10 +30,14 @@ class Listed(NamedTuple):
 Ring = Mapping[str, Sequence[Listed]]
 
 
+def stands_for_program(key: bytes) -> bool:
+    return key.startswith(_PLACEHOLDER)
+
+
 def ring_of(reader: _kernel.Reader, now: float) -> Ring:
     ring = defaultdict(list)
     for key_id, scheme, key, _, _, objection in reader.entries(now, with_ecdsa=False):
-        if scheme == NAME and not key.startswith(_PLACEHOLDER):
+        if scheme == NAME and not stands_for_program(key):
             ring[key_id].append(Listed(key, objection))
     return ring
 

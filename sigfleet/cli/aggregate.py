@@ -1,26 +1,26 @@
 """`sigfleet aggregate`"""
 
-import os
 import time
 from contextlib import closing
 from typing import Any
 
 import click
 
-from sigfleet.cli.options import file_options, program_option, reading_options
+from sigfleet.cli.options import input_options, inputs_from, program_option, reading_options
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.output import STANDARD_OUTPUT, Output, refuse_overwriting
 from sigfleet.common.settings import Settings
 from sigfleet.pipeline.intake import STANDARD_INPUT, read_batches, wait_briefly_for_standard_input
-from sigfleet.schemes.keyrings import load_reader
+from sigfleet.schemes.keyrings import load_reader, programs_of
 
 
 @click.command(
     epilog="Example: sigfleet aggregate readings.jsonl --program mean.json --keys keys.jsonl"
 )
-@file_options
+@click.option("--keys", metavar="PATH", help="A keyring with the program's signers.  [required]")
+@input_options
 @program_option
 @click.option("-o", "--output", metavar="FILE", default=STANDARD_OUTPUT, help="Write sums here.")
 @reading_options
@@ -39,17 +39,14 @@ def aggregate(
     from sigfleet.schemes.interface import Claim
     from sigfleet.schemes.mklhs.aggregator import Aggregator
     from sigfleet.schemes.mklhs.groups import NAME
-    from sigfleet.schemes.mklhs.trust import Programs, ring_of
+    from sigfleet.schemes.mklhs.trust import ring_of
     from sigfleet.schemes.signing import json_line
 
     settings, now = Settings(**reading), time.time() if at is None else at
-    if not (keys and settings.programs):
+    if not (keys and (programs := programs_of(settings))):
         raise SigfleetError("name the sum with --program FILE, and its signers' keys with --keys")
-    if not files and os.isatty(0):
-        raise SigfleetError("name a file of readings, or pipe one in")
-    files = files or (STANDARD_INPUT,)
+    files = inputs_from(files)
     refuse_overwriting([output], [*files, keys, *(path for path, _ in settings.programs)])
-    programs = Programs.read(settings.programs)
     if files[0] == STANDARD_INPUT:
         wait_briefly_for_standard_input()
     keyring = KeyringData.read(keys, settings.gzip_ratio)

@@ -62,14 +62,8 @@ program_option = click.option(
     help="Which mklhs readings a sum takes, with which weights. Repeat it for more sums.",
 )
 
-file_options = together(
+input_options = together(
     click.argument("files", nargs=-1, type=click.Path(allow_dash=True, readable=False)),
-    click.option(
-        "--keys",
-        metavar="PATH",
-        help="A keyring, a JWK set, a folder of key files, or one key file. "
-        "Without it, records' own keys are used.",
-    ),
     click.option(
         "--format", type=click.Choice(FORMATS), default="auto", show_default=True, help="Of FILES."
     ),
@@ -79,6 +73,16 @@ file_options = together(
         type=_kernel.parse_time,
         help="Hold keys' validity dates against this time.  [default: now]",
     ),
+)
+
+file_options = together(
+    click.option(
+        "--keys",
+        metavar="PATH",
+        help="A keyring, a JWK set, a folder of key files, or one key file. "
+        "Without it, records' own keys are used.",
+    ),
+    input_options,
 )
 
 reading_options = together(

@@ -149,3 +149,30 @@ def test_a_program_must_exist_and_have_a_name_of_its_own(tmp_path):
     options = given(tmp_path, program=PROGRAM | {"name": "north"})
     assert "has the name of a key" in verify(*options, input=lines(READINGS)).error
     assert "cannot read the program absent.json" in verify("--program", "absent.json").error
+
+
+def test_the_help_says_that_keys_are_needed():
+    said = " ".join(aggregate("--help").stdout.decode().split())
+    assert "signers. [required]" in said
+    assert "own keys" not in said
+
+
+def test_explain_knows_a_sum_from_a_reading(tmp_path, total):
+    def pages(*options):
+        records = [total, changed(total, message="{}"), changed(READINGS[0], message="{}")]
+        records += [changed(READINGS[0], scheme=name) for name in ("ktp", "ecdsa")]
+        ended = run(
+            SIGFLEET, "explain", *options, *(f"--index={n}" for n in range(5)), input=lines(records)
+        )
+        return [" ".join(page.split()) for page in ended.stdout.decode().split("\n\n")]
+
+    options = given(tmp_path)
+    valid, altered, reading, *misnamed, _ = pages(*options)
+    assert "program total" in valid
+    assert valid.endswith("The signature holds as it is.")
+    assert "other inputs, weights or keys" in altered
+    assert "key north in the keyring, mklhs" in reading
+    assert "or another key made it" in reading
+    for page, name in zip(misnamed, ["ktp", "ecdsa"], strict=True):
+        assert f"names the scheme {name}, but its key is of mklhs" in page
+    assert "--program" in pages(*options[2:])[0]
