@@ -21,7 +21,6 @@ SSH_VARIABLES = {
     "OMPI_MCA_plm_rsh_args": _OPTIONS,
     "OMPI_MCA_plm_rsh_no_tree_spawn": "1",
 }
-_SECONDS_TO_ANSWER = 4
 _PROBES_AT_ONCE = 64
 _SAY_VERSION = "from sigfleet._kernel import VERSION; print('sigfleet', VERSION)"
 
@@ -54,18 +53,18 @@ def ssh_command(host: Host, program: Sequence[str]) -> list[str]:
     ]
 
 
-def unfit_hosts(hosts: Sequence[Host]) -> dict[str, str]:
-    """Those that could not run a rank now, each with the reason. It takes a few seconds at most."""
+def unfit_hosts(hosts: Sequence[Host], seconds: float) -> dict[str, str]:
+    """Those that could not run a rank now, each with the reason. Each has so many `seconds`."""
     with ThreadPoolExecutor(_PROBES_AT_ONCE, thread_name_prefix="probe") as pool:
-        faults = zip(hosts, pool.map(_fault_of, hosts), strict=True)
+        faults = zip(hosts, pool.map(lambda host: _fault_of(host, seconds), hosts), strict=True)
         return {host.name: fault for host, fault in faults if fault}
 
 
-def _fault_of(host: Host) -> str | None:
+def _fault_of(host: Host, seconds: float) -> str | None:
     try:
-        done = run_on(host, [sys.executable, "-P", "-c", _SAY_VERSION], _SECONDS_TO_ANSWER)
+        done = run_on(host, [sys.executable, "-P", "-c", _SAY_VERSION], seconds)
     except subprocess.TimeoutExpired:
-        return f"no answer by ssh within {_SECONDS_TO_ANSWER} s"
+        return f"no answer by ssh within {seconds:.0f} s"
     except OSError as error:
         return f"cannot run ssh: {error.strerror}"
     # A login script may print something first.

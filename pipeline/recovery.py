@@ -2,9 +2,10 @@
 again once that is possible."""
 
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from sigfleet.cluster.hostfile import Hostfile
+from sigfleet.cluster.hostfile import Host, Hostfile
 from sigfleet.cluster.ssh import unfit_hosts
 from sigfleet.common.events import Event, OnEvent
 from sigfleet.common.nodes import Node
@@ -51,7 +52,7 @@ class Recovery:
         """Begin the probe that `lost` will wait for, so that it runs while the ranks are ended."""
         if self._has_ever_started and self._inquiry is None:
             in_use = [host for host in self._other_hosts if host.name not in self._lost_hosts]
-            self._inquiry = self._prober.submit(unfit_hosts, in_use)
+            self._inquiry = self._begin_probe(in_use)
 
     def lost(self, cause: str) -> None:
         """Raises if there is to be no other launch."""
@@ -86,7 +87,7 @@ class Recovery:
         self._lacking_since = self._lacking_since or now
         if self._probe is None:
             if now >= self._lacking_since + self.retries.seconds_to_repair(now, most_are_down):
-                self._probe = self._prober.submit(unfit_hosts, self._other_hosts)
+                self._probe = self._begin_probe(self._other_hosts)
         elif self._probe.done():
             unfit, self._lacking_since, self._probe = self._probe.result(), None, None
             self._returning_hosts = self._lost_hosts - unfit.keys()
@@ -94,6 +95,9 @@ class Recovery:
                 self._lose(unfit)
                 self.retries.repaired(now)
                 self.is_repair_due = True
+
+    def _begin_probe(self, hosts: Sequence[Host]) -> Future[dict[str, str]]:
+        return self._prober.submit(unfit_hosts, hosts, self.retries.seconds_to_answer())
 
     def _lose(self, unfit: dict[str, str]) -> None:
         for host in sorted(unfit.keys() - self._lost_hosts):

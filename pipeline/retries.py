@@ -10,6 +10,7 @@ _SOUND_AFTER_SECONDS = 60
 # For the first start. Many ranks may have to share few cores.
 _START_SECONDS, _START_SECONDS_A_RANK = 20, 3
 _LEAST_RESTART_SECONDS = 10
+_LEAST_ANSWER_SECONDS = 4.0
 # A repair is a pause for every client, so one that does not last is tried ever more rarely.
 _URGENT_REPAIR_SECONDS, _FIRST_REPAIR_SECONDS, _LONGEST_REPAIR_SECONDS = 1, 10, 300
 _REPAIRS_REMEMBERED_SECONDS = 900
@@ -19,15 +20,20 @@ class Retries:
     def __init__(self, ranks: int) -> None:
         self._failed_starts = self._fruitless_losses = 0
         self._seconds_to_start: float = _START_SECONDS + ranks * _START_SECONDS_A_RANK
-        self._started_at = 0.0
+        self._started_at = self._last_start_seconds = 0.0
         self._repairs: list[float] = []
 
     def seconds_to_start(self) -> float:
         return self._seconds_to_start * 2.0**self._failed_starts
 
+    def seconds_to_answer(self) -> float:
+        """A probe does less than a start, so a host that is only slow or busy answers in time."""
+        return max(_LEAST_ANSWER_SECONDS, self._last_start_seconds)
+
     def started(self, now: float, seconds: float) -> None:
         """Once it is known how long a start takes here, one that hangs is soon given up."""
         self._failed_starts, self._started_at = 0, now
+        self._last_start_seconds = seconds
         self._seconds_to_start = max(_LEAST_RESTART_SECONDS, 3 * seconds)
 
     def failed_to_start(self, cause: str) -> None:
