@@ -62,7 +62,7 @@ cluster-down:
 
 test-containers: install .venv/dev-tools
 	rm -rf dist/test
-	$(BIN)/maturin build --quiet --release --interpreter $(BIN)/python --out dist/test
+	$(BIN)/python -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir dist/test .
 	WHEEL=$$(echo dist/test/*.whl) $(BIN)/pytest -m containers tests/deploy
 
 fuzz: fuzz-json fuzz-framing fuzz-envelopes fuzz-keyring
