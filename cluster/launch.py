@@ -84,7 +84,7 @@ class Launch:
             r"rank (\d+) with PID \d+ on node (\S+) exited on (signal \d+)", words
         ):
             return "rank {} on {} died by {}".format(*death.groups())
-        if remote := re.search(r"Remote daemon: \S+ on node (\S+)", words):
+        if remote := re.search(r"Remote (?:daemon: \S+ on node|host:) (\S+)", words):
             return f"mpiexec lost touch with {remote[1]}"
         if (status := self._process.returncode or 0) < 0:
             return f"mpiexec died by signal {-status}"

@@ -87,3 +87,10 @@ def test_repairs_that_do_not_last_become_rarer():
         retries.repaired(now)
     assert waits == [10, 20, 40, 80, 160, 300, 300]
     assert retries.seconds_to_repair(10_000, is_urgent=False) == 10
+
+
+@pytest.mark.parametrize(("start", "patience"), [(0.5, 4), (9, 9)])
+def test_where_a_start_is_slow_a_host_may_be_slow_to_answer(start, patience):
+    retries = Retries(ranks=7)
+    retries.started(now=100, seconds=start)
+    assert retries.seconds_to_answer() == patience
