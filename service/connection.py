@@ -20,7 +20,9 @@ MOST_IN_FLIGHT = 1000
 _MESSAGES_A_TURN = 200
 _KEEPALIVE_SECONDS = 30
 _NEVER_EXPIRES = 0xFFFFFFFF
-_LARGEST_PACKET = 268_435_455
+_LARGEST_PACKET, _LEAST_PACKET_LIMIT = 268_435_455, 1024
+# A packet's type, its lengths and its identifier.
+_PACKET_OVERHEAD = 16
 _PASSING_TROUBLES = ("Server unavailable", "Server busy", "Connection rate exceeded")
 
 OnMessage: TypeAlias = Callable[["Connection", MQTTMessage], None]
@@ -47,7 +49,9 @@ class Connection:
         # By packet identifier; the connection's own acknowledgement has none, and takes 0.
         self._awaited: dict[int, asyncio.Future[Any]] = {}
         self._window = asyncio.Semaphore(0)
-        self.largest_packet = _LARGEST_PACKET
+        self._largest_packet = _LARGEST_PACKET
+        # Lowered by the publisher when it meets a limit that the broker has not announced.
+        self.safe_payload = _LARGEST_PACKET
         self.had_session = self._is_reading = False
         self.messages = 0
 
@@ -88,7 +92,9 @@ class Connection:
         if getattr(offer, "MaximumQoS", 1) < 1:
             raise Denied("it does not offer QoS 1")
         self.had_session = flags.session_present
-        self.largest_packet = getattr(offer, "MaximumPacketSize", _LARGEST_PACKET)
+        self._largest_packet = getattr(offer, "MaximumPacketSize", _LARGEST_PACKET)
+        if self._largest_packet < _LEAST_PACKET_LIMIT:
+            raise Denied(f"it takes no packet of {_LEAST_PACKET_LIMIT:,} bytes")
         window = min(getattr(offer, "ReceiveMaximum", MOST_IN_FLIGHT), MOST_IN_FLIGHT)
         self._window = asyncio.Semaphore(window)
 
@@ -100,12 +106,18 @@ class Connection:
         if reason.value != 1:
             raise Denied(f"it refused {topic_filter} at QoS 1: {reason}")
 
+    def room_on(self, topic: str) -> int:
+        return self._largest_packet - len(topic.encode()) - _PACKET_OVERHEAD
+
     async def publish(self, topic: str, payload: bytes) -> asyncio.Future[ReasonCode | None]:
         """Wait for room in the broker's window. The answer is None if the connection ends first."""
-        await self._window.acquire()
-        if not self.is_open:
-            raise ConnectionError(self._end)
-        return self._expect(self._client.publish(topic, payload, qos=1).mid)
+        if self.is_open:
+            await self._window.acquire()
+        if self.is_open:
+            return self._expect(self._client.publish(topic, payload, qos=1).mid)
+        unsent = self._loop.create_future()
+        unsent.set_result(None)
+        return unsent
 
     def acknowledge(self, number: int, qos: int) -> None:
         if self.is_open:

@@ -19,7 +19,10 @@ from sigfleet.service.refusals import Refusal
 
 # No signed record is shorter. Junk can be, and its verdicts would be far larger than itself.
 _LEAST_RECORD_BYTES = 64
-_GZIP_MARK = b"\x1f\x8b\x08"
+GZIP_MARK = b"\x1f\x8b\x08"
+# Unpacking holds up all clients, and each gzip member costs time, if only to copy what follows it.
+_PACKED_STRIDE_BYTES = 16 << 10
+_LEAST_MEMBER_BYTES = 1024
 
 
 @dataclass(kw_only=True)
@@ -74,7 +77,7 @@ class Desk:
         batches: list[Batch] = []
         records, most = 0, self.most_request_bytes // _LEAST_RECORD_BYTES
         try:
-            body = self._unpacked(body) if body.startswith(_GZIP_MARK) else body
+            body = self._unpacked(body) if body.startswith(GZIP_MARK) else body
             for batch in batches_in(body, self.format, self.settings, self.batch_size, time.time()):
                 batches.append(batch)
                 if (records := records + batch.records) > most:
@@ -86,12 +89,18 @@ class Desk:
 
     def _unpacked(self, packed: bytes) -> bytes:
         """The intake would do it too, but with no regard to the limit."""
+        most = self.most_request_bytes // _LEAST_MEMBER_BYTES
+        if packed.count(GZIP_MARK) > most:
+            detail = f"the body is over the limit of {most:,} gzip members (--max-request)"
+            raise Refusal("too_large", detail)
+        starts = range(0, len(packed), _PACKED_STRIDE_BYTES)
+        blocks = ((packed[at : at + _PACKED_STRIDE_BYTES], False) for at in starts)
         body = bytearray()
         with explained("read the records"):
-            for block, _ in as_utf8([(packed, True)], self.settings.gzip_ratio):
+            for block, _ in as_utf8(blocks, self.settings.gzip_ratio):
                 body += block
                 self.require_within_limit(len(body))
-            if body.startswith(_GZIP_MARK):
+            if body.startswith(GZIP_MARK):
                 raise OSError("they are packed twice")
         return bytes(body)
 

@@ -48,7 +48,12 @@ class HttpServer:
             ]
         )
         self._runner = web.AppRunner(
-            application, access_log=None, keepalive_timeout=timeout, shutdown_timeout=1
+            application,
+            access_log=None,
+            keepalive_timeout=timeout,
+            shutdown_timeout=1,
+            # The desk unpacks. aiohttp would do it even for a request that was refused.
+            auto_decompress=False,
         )
         self._listener: asyncio.Server | None = None
 

@@ -10,7 +10,7 @@ acknowledgements, which would empty the queue, must not be stuck behind what is 
 import asyncio
 import time
 from collections import deque
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 from paho.mqtt.client import MQTTMessage
@@ -22,7 +22,7 @@ from sigfleet.service.backlog import Hold
 from sigfleet.service.broker import Broker
 from sigfleet.service.connection import MOST_IN_FLIGHT, Connection
 from sigfleet.service.desk import Desk, final_verdicts
-from sigfleet.service.properties import skip_properties_of_messages
+from sigfleet.service.paho_patches import patch_paho
 from sigfleet.service.publisher import publish
 from sigfleet.service.redial import Redial
 from sigfleet.service.refusals import Refusal
@@ -52,7 +52,7 @@ class _Message:
 
 class MqttBridge:
     def __init__(self, desk: Desk, subscription: Subscription) -> None:
-        skip_properties_of_messages()
+        patch_paho()
         self._desk, self._topics = desk, subscription.topics
         broker, name = subscription.broker, subscription.client_id
         self._subscriber = Redial(broker, "subscriber", name, self._open_subscriber, self._take)
@@ -150,29 +150,34 @@ class MqttBridge:
         return group
 
     async def _answer(self, group: list[_Message]) -> None:
-        desk = self._desk
-        replies = [_reply_of(message) for message in group]
-        with await self._screen(Reply.join(replies)) as screening:
-            replies = (await final_verdicts(screening)).split([len(r.reasons) for r in replies])
-            answers = [
-                (m.answer_topic, m.outcome if isinstance(m.outcome, bytes) else reply.lines)
-                for m, reply in zip(group, replies, strict=True)
-            ]
-            refusals = await publish(self._publisher, answers)
-            delivered = Reply.join([r for r, why in zip(replies, refusals, strict=True) if not why])
-            if not any(refusals):
-                screening.commit()
-            elif desk.settings.counter_field:
-                desk.guard.recall(delivered.lines)
-        desk.metrics.count_verdicts(delivered)
-        for message, refusal in zip(group, refusals, strict=True):
-            if refusal is None:
-                message.source.acknowledge(message.number, message.qos)
-                if not isinstance(message.outcome, bytes):
-                    desk.note_delivery("mqtt", message.arrival)
-                self._let_go(message)
-            else:
+        """Each is screened on its own, since the broker may refuse one and take the next."""
+        with ExitStack() as claims:
+            ready: list[tuple[_Message, Screening]] = []
+            for message in group:
+                screening = claims.enter_context(await self._screen(_reply_of(message)))
+                if not screening.verdicts.done():  # It may be waiting for one of those.
+                    await self._deliver(ready)
+                    await final_verdicts(screening)
+                    ready = []
+                ready.append((message, screening))
+            await self._deliver(ready)
+
+    async def _deliver(self, ready: list[tuple[_Message, Screening]]) -> None:
+        answers = [(m.answer_topic, _lines_of(m, screening)) for m, screening in ready]
+        refusals = await publish(self._publisher, answers, self._topics.outward)
+        delivered = []
+        for (message, screening), refusal in zip(ready, refusals, strict=True):
+            if refusal is not None:
+                screening.release()
                 self._put_aside(message, refusal)
+                continue
+            screening.commit()
+            message.source.acknowledge(message.number, message.qos)
+            if not isinstance(message.outcome, bytes):
+                delivered.append(screening.verdicts.result())
+                self._desk.note_delivery("mqtt", message.arrival)
+            self._let_go(message)
+        self._desk.metrics.count_verdicts(Reply.join(delivered))
 
     async def _screen(self, reply: Reply) -> Screening:
         while True:
@@ -219,3 +224,8 @@ def _is_judged(message: _Message) -> bool:
 
 def _reply_of(message: _Message) -> Reply:
     return Reply(b"", b"") if isinstance(message.outcome, bytes) else message.outcome.result()
+
+
+def _lines_of(message: _Message, screening: Screening) -> bytes:
+    outcome = message.outcome
+    return outcome if isinstance(outcome, bytes) else screening.verdicts.result().lines

@@ -1,55 +1,64 @@
 """Hands answers to the broker, and does not give up on one until the broker has spoken."""
 
-import asyncio
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-
-from paho.mqtt.reasoncodes import ReasonCode
 
 from sigfleet.service.connection import Connection
+from sigfleet.service.paho_patches import PACKET_TOO_LARGE
 from sigfleet.service.redial import Redial
 
-# A packet's type, its lengths and its identifier.
-_PACKET_OVERHEAD = 16
+# Enough for a refusal, or for a verdict that is shortened.
+_LEAST_ROOM = 512
+_GIST = re.compile(
+    rb'("key_id":"([^"\\]|\\.){0,150}",)?("counter":\d+,)?"verdict":"\w+"(,"reason":"\w+")?'
+)
 
 
-async def publish(redial: Redial, answers: Sequence[tuple[str, bytes]]) -> list[str | None]:
+async def publish(
+    redial: Redial, answers: Sequence[tuple[str, bytes]], short_topic: str
+) -> list[str | None]:
     """For each topic and its lines: None if the broker took them all, or else why it did not.
 
-    They go out in order. After a lost connection, those that were in doubt go out again.
+    They go out in order. What was in doubt when a connection was lost goes out again, and so does
+    what was too large, in smaller parts: no sender's message may be one that cannot be answered.
     """
-    refusals: dict[int, str | None] = {}
-    while len(refusals) < len(answers):
+    refusals: list[str | None] = [None] * len(answers)
+    untaken = [(number, lines) for number, (_, lines) in enumerate(answers)]
+    while untaken:
         connection = await redial.connection()
-        sent = {}
-        with suppress(ConnectionError):
-            for number, (topic, lines) in enumerate(answers):
-                if number in refusals:
-                    continue
-                try:
-                    sent[number] = await _send(connection, topic, lines)
-                except ValueError as error:
-                    refusals[number] = str(error)
-        for number, receipts in sent.items():
-            reasons = [await receipt for receipt in receipts]
-            if all(reason is not None for reason in reasons):
-                refusals[number] = next((str(r) for r in reasons if r and r.is_failure), None)
-    return [refusals[number] for number in range(len(answers))]
+        sent = []
+        for number, lines in untaken:
+            topic = answers[number][0]
+            if connection.room_on(topic) < _LEAST_ROOM:
+                topic = short_topic
+            for part in _parts(lines, connection, topic):
+                sent.append((number, part, await connection.publish(topic, part)))
+        untaken = []
+        for number, part, receipt in sent:
+            if (reason := await receipt) is None:
+                untaken.append((number, part))
+            elif reason.value == PACKET_TOO_LARGE and part.count(b"\n") > 1:
+                connection.safe_payload = min(connection.safe_payload, len(part) // 2)
+                untaken.append((number, part))
+            elif reason.value == PACKET_TOO_LARGE and (shorter := _shortened(part)) != part:
+                untaken.append((number, shorter))
+            elif reason.is_failure:
+                refusals[number] = str(reason)
+    return refusals
 
 
-async def _send(
-    connection: Connection, topic: str, lines: bytes
-) -> list[asyncio.Future[ReasonCode | None]]:
-    room = connection.largest_packet - len(topic.encode()) - _PACKET_OVERHEAD
-    return [await connection.publish(topic, part) for part in list(_parts(lines, room))]
-
-
-def _parts(lines: bytes, most_bytes: int) -> Iterator[bytes]:
-    """The broker would hang up on a larger packet, each time that it came."""
-    start = 0
+def _parts(lines: bytes, connection: Connection, topic: str) -> Iterator[bytes]:
+    """The broker would hang up on a packet beyond its limit, each time that it came."""
+    room = connection.room_on(topic)
+    start, stride = 0, max(0, min(room, connection.safe_payload))
     while start < len(lines):
-        end = lines.rfind(b"\n", start, start + max(most_bytes, 0)) + 1
-        if end == 0:
-            raise ValueError("one verdict is larger than the broker's largest packet")
-        yield lines[start:end]
+        end = lines.rfind(b"\n", start, start + stride) + 1 or lines.index(b"\n", start) + 1
+        yield lines[start:end] if end - start <= room else _shortened(lines[start:end])
         start = end
+
+
+def _shortened(line: bytes) -> bytes:
+    """A verdict without what its sender can make long."""
+    # The last, since an id may be an object with a verdict of its own.
+    gists = [found[0] for found in _GIST.finditer(line)]
+    return b"%s,%s}\n" % (line[: line.index(b",")], gists[-1]) if gists else line

@@ -19,30 +19,30 @@ class Topics:
     def __init__(self, inward: str, outward: str) -> None:
         has_wildcard = "+" in inward or "#" in inward
         self.filter = inward if has_wildcard else f"{inward.removesuffix('/')}/#"
-        self._outward = outward.removesuffix("/#").removesuffix("/")
+        self.outward = outward.removesuffix("/#").removesuffix("/")
         levels = _SHARED.sub("", self.filter).split("/")
         plain = ["x" if level == "+" else level for level in self.filter.split("/")]
         if not inward or not _is_safe("/".join(plain).removesuffix("#") + "x"):
             raise SigfleetError(f"--mqtt-in {inward!r} is neither a topic nor a topic filter")
         if "#" in levels[-1] and levels[-1] != "#":
             raise SigfleetError(f"--mqtt-in {inward!r} must have # as a level of its own")
-        if not _is_safe(self._outward) or self._outward.startswith("$"):
+        if not _is_safe(self.outward) or self.outward.startswith("$"):
             raise SigfleetError(f"--mqtt-out {outward!r} is not a topic that can be published to")
-        if _could_match_below(levels, self._outward.split("/")):
+        if _could_match_below(levels, self.outward.split("/")):
             raise SigfleetError(
-                f"verdicts on {self._outward} would come back as records on {self.filter}: "
+                f"verdicts on {self.outward} would come back as records on {self.filter}: "
                 "choose --mqtt-in and --mqtt-out apart"
             )
         self._fixed = levels[: next(n for n, level in enumerate(levels) if level in ("+", "#"))]
 
     def answering(self, topic: str) -> str | None:
         """None for our own verdicts, which a subscription left by an earlier run can bring."""
-        if f"{topic}/".startswith(f"{self._outward}/"):
+        if f"{topic}/".startswith(f"{self.outward}/"):
             return None
         levels = topic.split("/")
         is_ours = levels[: len(self._fixed)] == self._fixed
-        answer = "/".join([self._outward, *levels[len(self._fixed) if is_ours else 0 :]])
-        return answer if _is_safe(answer) else self._outward
+        answer = "/".join([self.outward, *levels[len(self._fixed) if is_ours else 0 :]])
+        return answer if _is_safe(answer) else self.outward
 
 
 def _is_safe(topic: str) -> bool:

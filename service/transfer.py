@@ -23,7 +23,7 @@ _SHORTEST_SLEEP, _LONGEST_SLEEP = 0.001, 0.05
 
 
 async def receive(request: web.Request, timeout: float, on_size: Callable[[int], None]) -> bytes:
-    """`on_size` hears of the bytes so far, once unpacked, and may refuse them."""
+    """`on_size` hears of the bytes so far, and may refuse them."""
     pieces: list[bytes] = []
     size = in_time = 0
     try:
@@ -38,7 +38,7 @@ async def receive(request: web.Request, timeout: float, on_size: Callable[[int],
         detail = f"the body stalled after {size:,} bytes for {timeout:g} s (--client-timeout)"
         raise Refusal("too_slow", detail) from None
     except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
-        detail = "the body is cut short, or does not match its Content- or Transfer-Encoding"
+        detail = "the body is cut short, or does not match its Transfer-Encoding"
         raise Refusal("unreadable", detail) from None
     return b"".join(pieces)
 

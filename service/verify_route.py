@@ -12,7 +12,7 @@ from sigfleet.pipeline.answers import KeyReusedError, Request
 from sigfleet.service import log, transfer
 from sigfleet.service.access import Access
 from sigfleet.service.backlog import Hold
-from sigfleet.service.desk import Desk, final_verdicts
+from sigfleet.service.desk import GZIP_MARK, Desk, final_verdicts
 from sigfleet.service.openapi import JSON_LINES, MOST_KEY_CHARACTERS
 from sigfleet.service.refusals import Refusal
 
@@ -53,7 +53,13 @@ class VerifyRoute:
         hold.require_room(request.content_length or 0)
         # Room is taken only as bytes come, so that announcing a large body keeps nobody out.
         take(0)
-        return await transfer.receive(request, self._timeout, take)
+        body = await transfer.receive(request, self._timeout, take)
+        encoding = request.headers.get("Content-Encoding", "").lower() or "identity"
+        if encoding != "identity" and not (encoding == "gzip" and body.startswith(GZIP_MARK)):
+            raise Refusal(
+                "unreadable", "Content-Encoding can only be gzip, and must match the body"
+            )
+        return body
 
     async def _judge(
         self,

@@ -18,6 +18,8 @@ RECORDS_A_REQUEST = 4096
 # Enough to keep the service busy, and enough to overfill its queue.
 _FEW_CONNECTIONS, _MANY_CONNECTIONS = 12, 400
 _MEMORY_SAMPLES = 100
+# What memory may gain after the first half and still count as flat. Allocators settle slowly.
+_GROWTH_SHARE, _GROWTH_BYTES = 0.1, 64 << 20
 
 
 def overload(recording: Recording, options: Sequence[object], seconds: float) -> str:
@@ -30,8 +32,7 @@ def overload(recording: Recording, options: Sequence[object], seconds: float) ->
         # Longer than planned if the client could not keep up.
         taken = max(seconds, load.last_offer - started)
         load.require_all_counted()
-    quarters = [memory[n * len(memory) // 4 : (n + 1) * len(memory) // 4] for n in range(4)]
-    peaks = ", ".join(f"{max(quarter, default=0) >> 20:,}" for quarter in quarters)
+    peaks = flat_peaks(memory)
     return (
         f"{taken:.0f} s at {statuses.total() / taken / capacity:.1f} times the capacity of "
         f"{capacity * RECORDS_A_REQUEST:,.0f} records a second: "
@@ -39,6 +40,16 @@ def overload(recording: Recording, options: Sequence[object], seconds: float) ->
         f"{statuses[429] * RECORDS_A_REQUEST:,} refused with 429 and not judged. "
         f"Peak memory of all processes in each quarter: {peaks} MiB"
     )
+
+
+def flat_peaks(memory: Sequence[int]) -> str:
+    """The peak of each quarter of the samples, in MiB. Raises if the last shows growth."""
+    quarters = [memory[n * len(memory) // 4 : (n + 1) * len(memory) // 4] for n in range(4)]
+    peaks = [max(quarter, default=0) for quarter in quarters]
+    text = ", ".join(f"{peak >> 20:,}" for peak in peaks)
+    if (early := max(peaks[:2])) and peaks[-1] > early * (1 + _GROWTH_SHARE) + _GROWTH_BYTES:
+        raise SigfleetError(f"memory grew under overload; its peak in each quarter: {text} MiB")
+    return text
 
 
 class _Load:

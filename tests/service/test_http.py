@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import socket
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -103,6 +104,8 @@ def test_bodies_may_be_chunked_or_packed(service):
     assert service.post(iter([GENUINE[:9], GENUINE[9:]])).column("verdict") == ["valid"]
     packed = service.post(gzip.compress(GENUINE), {"Content-Encoding": "gzip"})
     assert packed.column("verdict") == ["valid"]
+    appended = service.post(gzip.compress(GENUINE) * 300, {"Content-Encoding": "gzip"})
+    assert appended.column("verdict") == ["valid"] * 300
 
 
 @pytest.mark.parametrize(
@@ -117,8 +120,13 @@ def test_bodies_may_be_chunked_or_packed(service):
         (gzip.compress(b"\n" * 20 * MEBIBYTE), {"Content-Encoding": "gzip"}, 413, "too_large"),
         (gzip.compress(b"\n" * 20 * MEBIBYTE), {}, 413, "too_large"),
         (b"x\n" * 500_000, {}, 413, "too_large"),
+        (gzip.compress(b"") * 100_000, {}, 413, "too_large"),
+        (zlib.compress(GENUINE), {"Content-Encoding": "deflate"}, 400, "unreadable"),
     ],
-    ids=["empty", "blank", "not gzip", "key", "big", "chunks", "bomb", "bare bomb", "tiny records"],
+    ids=[
+        *["empty", "blank", "not gzip", "key", "big", "chunks", "bomb", "bare bomb"],
+        *["tiny records", "gzip members", "deflate"],
+    ],
 )
 def test_a_bad_request_is_refused_by_name(service, body, headers, status, code):
     response = service.post(body, headers)

@@ -1,6 +1,7 @@
 """MQTT, against a real Mosquitto."""
 
 import base64
+import json
 import signal
 import subprocess
 from contextlib import ExitStack
@@ -10,10 +11,12 @@ from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv5
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
+from sigfleet.common.errors import SigfleetError
 from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.serving.endurance import ATTACKS
 from sigfleet.experiments.serving.losses import Trials
 from sigfleet.gateway.network import Network
+from sigfleet.service.paho_patches import patch_paho
 from tests.support.commands import SIGFLEET, run, wait_until
 from tests.support.records import MEBIBYTE, Device, line, lines
 from tests.support.service import Peer, Served, mosquitto, ranks_of, require_mosquitto, self_signed
@@ -93,6 +96,12 @@ def test_a_property_that_paho_cannot_read_stops_nothing(keys, tmp_path):
         sender.disconnect()
 
 
+def test_another_version_of_paho_is_refused(monkeypatch):
+    monkeypatch.setattr("paho.mqtt.__version__", "2.10.0")
+    with pytest.raises(SigfleetError, match=r"needs paho-mqtt .* not 2\.10\.0"):
+        patch_paho()
+
+
 def test_overload_sheds_only_qos_0_and_counts_it(keys, tmp_path):
     body = reading(1, padding="x" * (MEBIBYTE // 8))
     with (
@@ -123,6 +132,39 @@ def test_verdicts_are_cut_to_the_brokers_packet_size(keys, tmp_path):
         peer.send("sigfleet/in/a", lines(["junk"] * 300))
         wait_until(lambda: any(b'"index":299' in each for _, each in peer.received[:]), "the end")
         assert [each["index"] for _, part in peer.answers(2) for each in part] == list(range(300))
+
+
+@pytest.mark.parametrize("limit", ["max_packet_size", "message_size_limit"])
+def test_no_message_is_too_large_to_answer(limit, keys, tmp_path):
+    with (
+        mosquitto(tmp_path, f"{limit} 2000") as broker,
+        Served("--keys", keys, "--mqtt", broker.url) as service,
+        Peer(broker.port) as peer,
+    ):
+        peer.send("sigfleet/in/many", lines(["junk"] * 100))
+        peer.send("sigfleet/in/long", line({"id": "x" * 1950}))
+        peer.send("sigfleet/in/".ljust(1980, "x"), b"junk")
+        wait_until(lambda: service.metric("requests_total", outcome="answered") == 3, "all are")
+        peer.send("sigfleet/in/last", reading(1))
+        wait_until(lambda: "sigfleet/out/last" in dict(peer.received[:]), "the last is answered")
+        found = [(t, json.loads(each)) for t, part in peer.received for each in part.splitlines()]
+        assert len(found) == 103
+        assert sorted(v["index"] for t, v in found if t.endswith("many")) == list(range(100))
+        (long,) = [verdict for topic, verdict in found if topic.endswith("long")]
+        assert (long["index"], long["verdict"], "id" in long) == (0, "malformed", False)
+
+
+def test_a_copy_is_valid_if_the_broker_refused_the_originals_verdict(keys, protection, tmp_path):
+    rules = tmp_path / "rules"
+    rules.write_text("topic sigfleet/in/#\ntopic sigfleet/out/open\ntopic read sigfleet/out/#\n")
+    with mosquitto(tmp_path, f"acl_file {rules}") as broker, Peer(broker.port) as peer:
+        options = ["--keys", keys, "--mqtt", broker.url, *protection]
+        with Served(*options):
+            pass  # It leaves a session, in which the next three wait and so come together.
+        for topic in ("closed", "open", "open"):
+            peer.send(f"sigfleet/in/{topic}", reading(1))
+        with Served(*options):
+            assert [verdicts for _, verdicts in outcomes(peer, 2)] == [["valid"], ["replayed"]]
 
 
 @pytest.mark.parametrize("is_killed", [False, True])
