@@ -36,7 +36,7 @@ class HttpServer:
     ) -> None:
         self._desk, self._engine, self._access = desk, engine, access
         self._timeout, self._troubles = timeout, troubles
-        application = web.Application(middlewares=[self._guard])
+        application = web.Application(middlewares=[self._send_in_time, self._guard])
         application.add_routes(
             [
                 web.post("/v1/verify", VerifyRoute(desk, access, timeout).answer),
@@ -81,6 +81,19 @@ class HttpServer:
         if self._listener:
             self._listener.close()
             await self._runner.cleanup()
+
+    @web.middleware
+    async def _send_in_time(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """aiohttp would wait for ever for a client that does not read, and that needs no token."""
+        response = await handler(request)
+        try:
+            async with asyncio.timeout(self._timeout):
+                await response.prepare(request)
+                await response.write_eof()
+        except OSError:
+            if request.transport:
+                request.transport.abort()
+        return response
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:

@@ -39,7 +39,7 @@ def _skip_properties_of_messages(self: Properties, buffer: bytes) -> Any:
     return self, bytes_of_length + length
 
 
-def _admit_packet_too_large(self: ReasonCode, buffer: bytearray) -> Any:
+def _admit_packet_too_large(self: ReasonCode, buffer: bytes | bytearray) -> Any:
     """Mosquitto answers so past its `message_size_limit`. The standard has it for other packets."""
     if self.packetType == PacketTypes.PUBACK and buffer[0] == PACKET_TOO_LARGE:
         self.packetType = PacketTypes.DISCONNECT

@@ -8,6 +8,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psutil
 import pytest
 
 from sigfleet.experiments.serving.served import response_on
@@ -210,3 +211,17 @@ def test_the_openapi_documents_schemas_and_routes_exist(service):
     )
     routes = [path for path, methods in document["paths"].items() if "get" in methods]
     assert [service.get(path).status for path in routes] == [200] * 5
+
+
+def test_a_client_that_asks_and_never_reads_is_dropped(keys):
+    with Served("--keys", keys, "--client-timeout", 1) as service, socket.socket() as deaf:
+        deaf.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        deaf.connect(("127.0.0.1", service.connect().port))
+        process = psutil.Process(service.process.pid)
+
+        def is_connected():
+            return any(each.raddr == deaf.getsockname() for each in process.net_connections())
+
+        deaf.sendall(b"GET /openapi.json HTTP/1.1\r\nHost: x\r\n\r\n" * 2000)
+        assert deaf.recv(12) == b"HTTP/1.1 200"
+        wait_until(lambda: not is_connected(), "it is dropped")
