@@ -115,7 +115,7 @@ def run(lab: Lab) -> Findings:
         for kind, (_, truth) in forger.kinds.items():
             readings = [reading for _ in range(groups) for reading in forger.group(kind)]
             workload = Workload.of(readings)
-            records.append(workload.batch.data)
+            records.append(json_lines(reading.record() for reading in readings))
             bad[kind] += (bad_here := workload.truth.count(False))
             for form in _forms(len(truth)):
                 accepted, *counts = _attempt(lab, Case(form, workload))
