@@ -11,9 +11,8 @@
 #       -o verdicts.jsonl --report report.json
 set -euo pipefail
 
-# A line for each task, those of this node first: it holds the master.
-hosts=$(srun printenv SLURMD_NODENAME)
-hostfile=$(grep --fixed-strings --line-regexp "$SLURMD_NODENAME" <<< "$hosts"
-    grep --fixed-strings --line-regexp --invert-match "$SLURMD_NODENAME" <<< "$hosts" || true)
+# A line for each task. Open MPI confuses the nodes unless they are in Slurm's own order, which also
+# puts first the one that runs this script.
+hosts=$(srun --label printenv SLURMD_NODENAME | sort --numeric-sort | awk '{print $2}')
 
-exec sigfleet "$@" -n "$(wc -l <<< "$hosts")" --hostfile <(echo "$hostfile")
+exec sigfleet "$@" -n "$(wc -l <<< "$hosts")" --hostfile <(echo "$hosts")
