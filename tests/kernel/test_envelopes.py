@@ -50,6 +50,14 @@ OCMF_CASES = {
     "in hex, as OCPP sends it": (ocmf(METER).encode().hex(), "valid"),
     "spaces and a bar": (ocmf(METER, '{ "MS": "meter", "TT": "a|b" } '), "valid"),
     "the gateway's key": (ocmf(METER, '{"MS":"unlisted","GS":"meter"}'), "valid"),
+    "a gateway speaks for a meter that has a key": (
+        ocmf(SECOND, '{"MS":"meter","GS":"second"}'),
+        "invalid: bad_signature",
+    ),
+    "or for a revoked one": (
+        ocmf(SECOND, '{"MS":"revoked","GS":"second"}'),
+        "untrusted: revoked_key",
+    ),
     "a number rewritten": (ocmf(METER).replace("0.00", "0.0"), "invalid: bad_signature"),
     "another curve": (ocmf(METER, SA="ECDSA-secp256k1-SHA256"), "untrusted: key_mismatch"),
     "its own key": (

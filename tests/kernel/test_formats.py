@@ -51,6 +51,9 @@ SAVED = {
     "tabs": as_csv(delimiter="\t", lineterminator="\n"),
     "all quoted": as_csv(quoting=csv.QUOTE_ALL),
     "doubled returns": as_csv(lineterminator="\r\r\n"),
+    "bare returns, and line feeds in cells": "Title\r" + as_csv(lineterminator="\r") + "\n",
+    "a title that is CBOR too": "ÄNDERUNGEN\n" + as_csv(),
+    "UTF-16 under a title with no ASCII": ("计量数据\r\n" + as_csv()).encode("utf-16"),
     "other headers": as_csv(title=lambda name: name.replace("_", " ").title() + " "),
     "titles": 'sep=,\r\n"Readings, hall 3",,,\r\n,,,\r\n\r\n' + as_csv(),
     "empty rows": as_csv().replace("\r\nmeter", "\r\n,,,\r\n\r\nmeter") + ",,,",
@@ -87,6 +90,20 @@ def test_cells_are_read_as_pythons_csv_module_wrote_them(texts, separator):
 def test_a_space_after_every_separator_and_old_line_ends(judged):
     assert judged((HEADER + ROW * 2).replace(",", ", ")).valid == [True, True]
     assert judged((HEADER + ROW * 2).replace("\n", "\r")).valid == [True, True]
+
+
+def test_a_return_in_an_oversized_first_line_hides_no_record(judged):
+    junk = b"{}\r" + b"x" * (2 << 20)
+    assert judged(lines([junk, METER.named(), METER.named()])).valid[-2:] == [True, True]
+
+
+def test_a_row_above_the_header_is_no_title(judged):
+    with pytest.raises(sigfleet.SigfleetError, match="line 1: a row of data stands above"):
+        judged(f"meter,21.5,{METER.sign(b'21.5').hex(':')}\n{HEADER}{ROW}")
+
+
+def test_an_unknown_field_does_not_make_a_record_a_jws(judged):
+    assert judged(line({"protected": True, "ocmf": ocmf(METER)}))
 
 
 def test_an_empty_cell_is_absent_beside_its_alternative(judged):

@@ -84,6 +84,10 @@ RINGS = {
     f'Active;meter;"{METER.pem}"\r\n;;\r\nRevoked ; other ;{OTHER.point.hex()}\r\n',
     "tabs in UTF-16": f"KEY_ID\tPUBLIC_KEY\tSTATUS\nmeter\t{json.dumps(jwk(METER))}\t\n"
     f"other\t{OTHER.point.hex()}\trevoked\n".encode("utf-16"),
+    "returns, then a line feed": f"key_id,public_key,status\rother,{OTHER.point.hex()},revoked\n"
+    f"meter,{METER.point.hex()},\n",
+    "and under a title": f"Keys\nkey_id,public_key,status\rother,{OTHER.point.hex()},revoked\n"
+    f"meter,{METER.point.hex()},\n",
     "an array": json.dumps(ENTRIES, indent=2),
     "gzip": gzip.compress(lines(ENTRIES)),
     "a JWK set": json.dumps({"keys": [{"kty": "RSA", "kid": "meter"}, *JWKS]}, indent=2),
@@ -104,8 +108,9 @@ def test_keyrings_as_people_save_them(form, tmp_path):
         f'key_id,public_key\nmeter,"{METER.pem}"',
         lines([METER.entry()]),
         json.dumps({"keys": JWKS[:1]}),
+        json.dumps(jwk(METER, KEY_ID="meter")),
     ],
-    ids=["CSV", "JSON", "a JWK set"],
+    ids=["CSV", "JSON", "a JWK set", "a JWK with an id"],
 )
 def test_a_table_with_one_key_does_not_serve_every_record(table, tmp_path):
     assert (
@@ -156,6 +161,17 @@ REFUSED = {
         f"key_id,public_key,Revoked\na,{METER.point.hex()},TRUE",
         "would be ignored",
     ),
+    "a column with no name": (f"key_id,public_key,\na,{METER.point.hex()},revoked", "no name"),
+    "a title with a unit": (
+        f"key_id,public_key,Not After (UTC)\na,{METER.point.hex()},2001-01-01",
+        "line 2: Not After (UTC) would be ignored",
+    ),
+    "nested terms": (lines([METER.entry(validity={"not_after": "2001-01-01"})]), "not_after would"),
+    "terms within the key": (lines([METER.entry(public_key=jwk(METER, exp=1))]), "exp would"),
+    "a list beside a set": (json.dumps({"keys": JWKS, "revoked": ["meter"]}), "revoked would"),
+    "PEM first in a row": (METER.pem.replace("\n", "") + ",meter,revoked", "line 1"),
+    "spaces for separators": ("meter " + METER.pem.replace("\n", ""), "line 1"),
+    "a workbook": (b"PK\3\4" + bytes(40), "save it as CSV"),
     "an unclosed quote": (
         f'key_id,public_key\n"a,{METER.point.hex()}\n',
         "line 2: a quote is not closed",
@@ -195,9 +211,20 @@ def test_spellings_of_dates(text, hour):
         ("31/01/30", "four digits"),
         ("47514", "spreadsheet's day number"),
         ("2030-01-31 12:00 EST", "must be a date"),
+        ("2030-01-31T12:00[America/New_York]", "must be a date"),
+        ("12:00:00.5 01/02/2030", "day or its month first"),
         ("31/31/2030", "must be a date"),
     ],
 )
 def test_a_date_is_never_guessed(text, cause):
     with pytest.raises(ValueError, match=cause):
         _kernel.parse_time(text)
+
+
+@pytest.mark.parametrize(
+    "never", ["9999-12-31", "9999-12-31T23:59:59Z", "Dec 31 23:59:59 9999 GMT"]
+)
+def test_the_last_day_of_the_calendar(never):
+    assert (
+        outcome(METER.named(), [METER.entry(not_before="0001-01-01", not_after=never)]) == "valid"
+    )

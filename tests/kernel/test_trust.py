@@ -197,8 +197,20 @@ def test_a_long_history_of_keys_hides_none_that_is_in_force():
     assert outcome(retired[-5].named(key_id="meter"), keys) == "invalid: bad_signature"
 
 
-@pytest.mark.parametrize("field", [{"revoked": True}, {"expires": "2001-01-01"}], ids=str)
+@pytest.mark.parametrize(
+    "field",
+    [
+        *[{"revoked": True}, {"is_revoked": 1}, {"state": "REVOKED"}, {"enabled": False}],
+        *[{name: "2001-01-01"} for name in ("expires", "expirationDate", "exp", "valid_to")],
+    ],
+    ids=str,
+)
 def test_a_limit_on_trust_under_another_name_is_not_ignored(field):
     with pytest.raises(sigfleet.SigfleetError, match=f"{next(iter(field))} would be ignored"):
         sigfleet.Verifier([METER.entry(**field)])
-    assert outcome(METER.named(), [METER.entry(revoked=False, site="north")]) == "valid"
+
+
+def test_other_fields_that_limit_nothing_are_ignored():
+    theirs = {"revoked": False, "is_revoked": 0, "expires": "never", "enabled": True, "floor": 0}
+    entry = METER.entry(**theirs, state="Bavaria", site={"status": "ok", "revocations": []})
+    assert outcome(METER.named(), [entry]) == "valid"

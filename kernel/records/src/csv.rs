@@ -3,13 +3,14 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr2};
+use memchr::{memchr, memchr3};
 
 pub const SEPARATORS: &[u8] = b",;\t|";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Dialect {
     pub separator: u8,
+    /// A line feed ends a row too.
     pub newline: u8,
     /// A space follows each separator, and is no part of the cell.
     is_spaced: bool,
@@ -32,6 +33,10 @@ pub struct Cell<'a> {
 impl<'a> Cell<'a> {
     pub fn is_blank(self) -> bool {
         self.written.trim_ascii().is_empty()
+    }
+
+    pub fn lossy_text(self) -> Cow<'a, str> {
+        String::from_utf8_lossy(self.written)
     }
 
     /// `None` if it is not UTF-8.
@@ -69,7 +74,7 @@ impl Dialect {
     /// The cell at `start`, and the offset of the separator or line end after it.
     fn cell(self, data: &[u8], start: usize) -> Result<(Cell<'_>, usize), Fault> {
         let end_from = |at: usize| {
-            memchr2(self.separator, self.newline, &data[at..])
+            memchr3(self.separator, self.newline, b'\n', &data[at..])
                 .map_or(data.len(), |length| at + length)
         };
         if data.get(start) != Some(&b'"') {

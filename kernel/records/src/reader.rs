@@ -66,6 +66,14 @@ impl<'a> Reader<'a> {
         let start = self.parsed.meanings.len();
         let mut first: Option<(Range<usize>, Result<(), Refusal>)> = None;
         let decoded = record::decode(fields, self.options, |signed| {
+            let is_known = |tried: &Result<(), Refusal>| {
+                !tried.as_ref().is_err_and(|refusal| refusal.reason == Reason::UnknownKey)
+            };
+            if signed.as_ref().is_ok_and(|signed| signed.is_fallback)
+                && first.as_ref().is_some_and(|(_, tried)| is_known(tried))
+            {
+                return;
+            }
             let is_first = self.parsed.meanings.len() == start;
             let (names, tried) = match signed {
                 Ok(signed) => self.push_signed(&signed, id, is_first),

@@ -109,6 +109,8 @@ pub struct Signed<'a> {
     pub payload: Option<Cow<'a, [u8]>>,
     pub signature: Encoded<'a>,
     pub hint: Option<u8>,
+    /// The signature before it under another name, which counts only if that one's is unknown.
+    pub is_fallback: bool,
 }
 
 /// Hands `take` each signature of a record, or why that one cannot be read: at least one, unless
@@ -147,6 +149,7 @@ pub fn decode<'a>(
         payload: None,
         signature: read_signature(signature, r, s)?,
         hint: recovery_id.and_then(read_hint),
+        is_fallback: false,
     }));
     Ok(())
 }

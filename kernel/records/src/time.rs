@@ -2,9 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use jiff::civil::{Date, DateTime, Time};
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, ToSpan};
+use jiff::civil::{DateTime, Time};
+use jiff::fmt::temporal::Pieces;
 
 const UNREADABLE: &str =
     "must be a date such as 2030-01-31, a time such as 2030-01-31T12:00:00Z, or Unix seconds";
@@ -41,15 +40,20 @@ pub fn parse_time(text: &str) -> Result<f64, &'static str> {
 }
 
 fn iso_span(text: &str) -> Option<RangeInclusive<f64>> {
-    let seconds = |time: Timestamp| time.as_duration().as_secs_f64();
-    let in_utc = |time: DateTime| TimeZone::UTC.to_timestamp(time).ok();
-    if !text.contains(['T', 't', ' ']) {
-        let start = in_utc(text.parse::<Date>().ok()?.to_datetime(Time::midnight()))?;
-        let end = start.checked_add(24.hours()).unwrap_or(Timestamp::MAX);
-        return Some(seconds(start)..=seconds(end).next_down());
-    }
-    let instant = text.parse().ok().or_else(|| in_utc(text.parse().ok()?))?;
-    Some(seconds(instant)..=seconds(instant))
+    // A `Timestamp` ends before 9999-12-31, which is how certificates and databases say "never".
+    const EPOCH: DateTime = jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0);
+    const DAY_SECONDS: f64 = 86_400.0;
+    let in_utc = |time: DateTime| time.duration_since(EPOCH).as_secs_f64();
+    let pieces = Pieces::parse(text).ok()?;
+    let offset = match pieces.to_numeric_offset() {
+        Some(offset) => f64::from(offset.seconds()),
+        // A zone's name would be passed over.
+        None if pieces.time_zone_annotation().is_some() => return None,
+        None => 0.0,
+    };
+    let start =
+        in_utc(pieces.date().to_datetime(pieces.time().unwrap_or(Time::midnight()))) - offset;
+    Some(start..=if pieces.time().is_some() { start } else { (start + DAY_SECONDS).next_down() })
 }
 
 /// In ISO 8601, what people, spreadsheets and `openssl` write.
@@ -66,7 +70,7 @@ fn respelled(text: &str) -> Result<String, &'static str> {
             _ => date.extend(word.split(['-', '/', '.']).filter(|part| !part.is_empty())),
         }
     }
-    let is_dotted = text.split([' ', ',']).next().is_some_and(|word| word.contains('.'));
+    let is_dotted = text.split([' ', ',']).any(|word| word.contains('.') && !word.contains(':'));
     let (year, month, day) = year_month_day(&date, is_dotted)?;
     let date = format!("{year}-{month:02}-{day:02}");
     let Some((hour, rest)) = clock else { return half_day.map_or(Ok(date), |_| Err(UNREADABLE)) };

@@ -41,6 +41,10 @@ const ALGORITHMS: [(i128, Option<&str>, Hash); 8] = [
 /// Whether the input starts with any tags, then an array of four, then a byte string, as no text
 /// does. `None` if it is too short to say.
 pub fn starts(input: &[u8]) -> Option<bool> {
+    // In UTF-8, "Ä" is the tag of a big number and an array of four.
+    if input.starts_with(&[0xc3]) {
+        return Some(false);
+    }
     let mut cbor = Decoder::new(input);
     let mut look = || {
         while cbor.datatype()? == Type::Tag {
@@ -203,6 +207,7 @@ impl Headers {
             payload: Some(owned(payload)),
             signature: Encoded::Fixed(owned(signature)),
             hint: None,
+            is_fallback: false,
         })
     }
 }

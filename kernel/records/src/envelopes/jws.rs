@@ -176,6 +176,7 @@ fn read_signature(
         payload: Some(payload.into()),
         signature: Encoded::Fixed(decode(parts.signature, "signature")?.into()),
         hint: None,
+        is_fallback: false,
     })
 }
 

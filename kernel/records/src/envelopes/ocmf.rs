@@ -17,7 +17,8 @@ pub const HEADER: &str = "OCMF|";
 struct PayloadSchema;
 
 impl Schema for PayloadSchema {
-    /// The serial numbers of the meter and of the gateway. Either may hold the key.
+    /// The serial numbers of the meter and of the gateway. The gateway signs for a meter that has no
+    /// key, and must not be able to speak for one that has.
     const NAMES: &[&str] = &["MS", "GS"];
 }
 
@@ -75,7 +76,7 @@ pub fn open(
     if ids.is_empty() {
         ids.push(None);
     }
-    let signed = |id: Option<&str>| Signed {
+    let signed = |(place, id): (usize, Option<&str>)| Signed {
         signer: Signer {
             key_id: id.map(owned),
             public_key: public_key.clone(),
@@ -87,8 +88,9 @@ pub fn open(
         payload: None,
         signature: Encoded::Whole(owned(&*data)),
         hint: None,
+        is_fallback: place > 0,
     };
-    Ok(ids.into_iter().map(signed).map(Ok).collect())
+    Ok(ids.into_iter().enumerate().map(signed).map(Ok).collect())
 }
 
 fn read_algorithm(field: Field) -> Result<(Curve, Hash), Refusal> {

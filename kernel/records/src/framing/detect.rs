@@ -5,6 +5,7 @@ use super::{Format, Framing, FramingLost, Layout, without_mark};
 use crate::columns::Columns;
 use crate::csv::SEPARATORS;
 use crate::field_map::FieldMap;
+use crate::fields::Schema;
 use crate::keyring::EntrySchema;
 use crate::options::Limits;
 use crate::record::{ENVELOPES, RecordSchema};
@@ -122,6 +123,10 @@ impl<'a> Start<'a> {
                 || asked.is_none() && envelopes::jws::is_compact(text)
             {
                 return as_lines(Format::Jws);
+            } else if before.is_empty()
+                && let Some(found) = self.header_among_returns(&line, subject)?
+            {
+                return Ok(Some(found));
             } else if let Some(found) = self.header(&line, &before, subject)? {
                 return Ok(Some(found));
             }
@@ -143,7 +148,8 @@ impl<'a> Start<'a> {
     /// Those that are whole and not blank.
     fn lines(&self) -> impl Iterator<Item = Line<'a>> {
         let (newline, is_all, mut end) = (self.newline, self.is_all, 0);
-        let lines = (1..).zip(self.bytes.split_inclusive(move |&byte| byte == newline));
+        let lines =
+            (1..).zip(self.bytes.split_inclusive(move |&byte| byte == newline || byte == b'\n'));
         lines.filter_map(move |(number, line)| {
             end += line.len();
             let mut text = without_mark(line);
@@ -185,7 +191,7 @@ impl<'a> Start<'a> {
         let read = json::read_first_object(first_value, self.limits.nesting, |name, _| {
             let name = name.unescape().unwrap_or_default();
             is_jws |= ["protected", "signatures"].contains(&&*name);
-            is_record |= name.starts_with("message") || name == "digest_hex";
+            is_record |= RecordSchema::CONTENTS.contains(&&*name);
         });
         if read.is_err() && framing == Framing::Values && !self.is_all {
             return None;
@@ -193,6 +199,22 @@ impl<'a> Start<'a> {
         let is_unmapped = matches!(subject, Subject::Records(map) if map.is_empty());
         let format = if is_jws && !is_record && is_unmapped { Format::Jws } else { Format::Json };
         Some(self.whole(asked.unwrap_or(format), framing))
+    }
+
+    /// Rows that end in bare returns may still have a line feed in a cell, or at the very end.
+    /// They must not all pass for the header.
+    fn header_among_returns(
+        &self,
+        line: &Line,
+        subject: &Subject,
+    ) -> Result<Option<Detected>, FramingLost> {
+        if !line.text.contains(&b'\r') {
+            return Ok(None);
+        }
+        let start = Self { bytes: &self.bytes[..line.end], is_all: true, newline: b'\r', ..*self };
+        let lines: Vec<_> = start.lines().take(MOST_LINES).collect();
+        let header = |at: usize| start.header(&lines[at], &lines[..at], subject).transpose();
+        (0..lines.len()).find_map(header).transpose()
     }
 
     fn header(
@@ -208,6 +230,9 @@ impl<'a> Start<'a> {
         let Some((2.., separator)) = scored.max_by_key(|&(score, _)| score) else {
             return Ok(None);
         };
+        if line.text.contains(&b'\r') {
+            return self.header_among_returns(line, subject)?.ok_or(subject.no_header()).map(Some);
+        }
         if let Some(row) = before.iter().find(|title| is_data(title.text, separator)) {
             let (number, header) = (row.number, line.number);
             return Err(FramingLost(format!(
@@ -225,7 +250,7 @@ impl<'a> Start<'a> {
 
 /// A title has no cell as long as a key or a signature and of their letters.
 fn is_data(line: &[u8], separator: u8) -> bool {
-    let is_encoded = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte);
+    let is_encoded = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/-_:".contains(byte);
     line.contains(&separator) && line.split(|byte| !is_encoded(byte)).any(|run| run.len() >= 44)
 }
 

@@ -1,6 +1,6 @@
 //! Where the next record ends, in each kind of framing.
 
-use memchr::{memchr, memchr_iter};
+use memchr::{memchr, memchr_iter, memchr2};
 
 use super::{BYTE_ORDER_MARK, Framing, Layout, record_on, without_mark};
 use crate::csv::{Dialect, Fault};
@@ -84,6 +84,15 @@ impl Finder {
         }
     }
 
+    /// A line feed always ends a line, lest a stray return at the start join all that follow.
+    #[inline]
+    fn line_end(&self, bytes: &[u8]) -> Option<usize> {
+        match self.dialect.newline {
+            b'\n' => memchr(b'\n', bytes),
+            other => memchr2(other, b'\n', bytes),
+        }
+    }
+
     fn lines_in(&self, bytes: &[u8]) -> u64 {
         memchr_iter(self.dialect.newline, bytes).count() as u64
     }
@@ -96,7 +105,7 @@ impl Finder {
     fn drop_some<'a>(&mut self, rest: &'a [u8]) -> Found<'a> {
         let (end, dropping) = match self.dropping.as_ref().expect("the caller has looked") {
             Dropping::Line { is_quoted } => {
-                let newline = memchr(self.dialect.newline, rest);
+                let newline = self.line_end(rest);
                 let is_quoted =
                     is_quoted ^ self.flips_quote(&rest[..newline.unwrap_or(rest.len())]);
                 if is_quoted && newline.is_some() {
@@ -113,7 +122,7 @@ impl Finder {
 
     #[inline]
     fn line<'a>(&mut self, window: Window<'a>) -> Option<Extent<'a>> {
-        let newline = memchr(self.dialect.newline, window.bytes);
+        let newline = self.line_end(window.bytes);
         if newline.is_none() && window.is_full {
             self.dropping = Some(Dropping::Line { is_quoted: self.flips_quote(window.bytes) });
         } else if newline.is_none() && !window.is_last {

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::fields::{Field, Fields, Schema, Value, loosely_equal, missing};
+use crate::fields::{Field, Fields, Schema, loosely_equal, missing};
 use crate::hash::Hash;
 use crate::jwk::Jwk;
 use crate::options::Options;
@@ -19,9 +19,6 @@ impl Schema for EntrySchema {
         "key_id", "public_key", "curve", "hash", "scheme", "not_before", "not_after", "status",
         // An entry that is itself a JWK has these in place of the first two.
         "kid", "kty",
-        // Other people's words for the terms, known only so that they can be refused.
-        "revoked", "revoked_at", "expires", "expires_at", "expiry", "valid_from", "valid_until", "valid_to",
-        "exp", "nbf",
     ];
 
     /// Takes "Status" and "Not After" too: to ignore them as unknown would trust a key too far.
@@ -31,7 +28,7 @@ impl Schema for EntrySchema {
     }
 }
 
-pub type EntryFields<'a> = Fields<'a, EntrySchema, 20>;
+pub type EntryFields<'a> = Fields<'a, EntrySchema, 10>;
 
 #[derive(Clone)]
 pub struct Entry {
@@ -62,17 +59,8 @@ impl Entry {
         options: &Options,
     ) -> Result<Self, Refusal> {
         fields.refuse_repeats()?;
-        #[rustfmt::skip]
-        let [
-            key_id, public_key, curve, hash, scheme, not_before, not_after, status, kid, _kty,
-            misnamed @ ..
-        ] = fields.all();
-        if let Some(Field { name, .. }) =
-            misnamed.into_iter().flatten().find(|field| !says_no(field.value))
-        {
-            let detail = format!("{name} would be ignored; use status, not_before or not_after");
-            return Err(Reason::BadField.because(detail));
-        }
+        let [key_id, public_key, curve, hash, scheme, not_before, not_after, status, kid, _kty] =
+            fields.all();
         let id = key_id.or(kid).map(Field::label).transpose()?;
         if id.is_none() && needs_id {
             return Err(missing("key_id"));
@@ -88,7 +76,7 @@ impl Entry {
             .object()
             .or_else(|_| public_key.text())
             .ok()
-            .filter(|text| text.starts_with('{'));
+            .filter(|text| text.trim_start().starts_with('{'));
         let start = not_before.map(read_time).transpose()?.map_or(f64::MIN, |span| *span.start());
         let end = not_after.map(read_time).transpose()?.map_or(f64::MAX, |span| *span.end());
         Ok(Self {
@@ -99,10 +87,6 @@ impl Entry {
             is_revoked: status.map(read_is_revoked).transpose()?.unwrap_or(false),
         })
     }
-}
-
-fn says_no(value: &Value) -> bool {
-    matches!(value, Value::Other(word) | Value::Text(word) if word.eq_ignore_ascii_case("false"))
 }
 
 fn read_time(field: Field) -> Result<RangeInclusive<f64>, Refusal> {

@@ -2,7 +2,9 @@
 
 use super::Keyring;
 use super::entry::{Entry, EntryFields, EntrySchema};
+use super::overlooked::{self, Unread};
 use crate::columns::Columns;
+use crate::csv::SEPARATORS;
 use crate::field_map::FieldMap;
 use crate::fields::{Field, Fields, Schema, Value};
 use crate::framing::{Format, Framer, FramingLost, Subject, records_in, without_mark};
@@ -49,7 +51,10 @@ impl Keyring {
         let document =
             Fields::<DocumentSchema, 3>::of_json(without_mark(data), options.limits.nesting);
         let entries = match document.as_ref().map(Fields::all) {
-            Ok([Some(keys), None, None]) => read_set(keys, options)?,
+            Ok([Some(keys), None, None]) => {
+                overlooked::refuse_in_json(without_mark(data), options.limits.nesting)?;
+                read_set(keys, options)?
+            }
             _ => read_table(data, options)?,
         };
         if entries.is_empty() {
@@ -72,7 +77,7 @@ fn read_lone_key(data: &[u8], options: &Options) -> Result<Option<Entry>, Refusa
         || text.starts_with(b"Certificate:")
         || text.starts_with(b"Bag Attributes");
     let is_der = data.starts_with(&[0x30]) && data.iter().take(8).any(|&byte| byte < b'\t');
-    if text.is_empty() || data.len() > options.limits.record_bytes {
+    if text.is_empty() || data.len() > options.limits.record_bytes || has_pem_in_a_row(text) {
         Ok(None)
     } else if let binary @ Ok(_) = read(Value::Bytes(data.into())) {
         binary
@@ -80,13 +85,28 @@ fn read_lone_key(data: &[u8], options: &Options) -> Result<Option<Entry>, Refusa
         read(Value::Bytes(data.into()))
     } else if is_pem || is_one_word(text) {
         read(Value::Text(String::from_utf8_lossy(text)))
-    } else if Fields::<DocumentSchema, 3>::of_json(text, options.limits.nesting)
-        .is_ok_and(|document| document.has("kty") && !document.has("key_id"))
+    } else if EntryFields::of_json(text, options.limits.nesting)
+        .is_ok_and(|entry| entry.has("kty") && !entry.has("key_id") && !entry.has("public_key"))
     {
         read_json_entry(text, options).map(Some)
     } else {
         Ok(None)
     }
+}
+
+/// Whether a PEM block shares a line with other cells, which may name or revoke it.
+fn has_pem_in_a_row(text: &[u8]) -> bool {
+    let find = memchr::memmem::find;
+    let is_in_a_row = |line: &[u8]| {
+        let line = line.trim_ascii();
+        let after_end = find(line, b"-----END").and_then(|end| line.get(end + 5..));
+        let after = after_end.and_then(|rest| rest.get(find(rest, b"-----")? + 5..));
+        find(line, b"-----BEGIN").is_some_and(|at| at > 0)
+            || after
+                .and_then(<[u8]>::first)
+                .is_some_and(|byte| SEPARATORS.contains(byte) || *byte == b' ')
+    };
+    !text.starts_with(b"{") && text.split(|byte| b"\r\n".contains(byte)).any(is_in_a_row)
 }
 
 fn read_set(keys: Field, options: &Options) -> Result<Vec<Entry>, KeyringError> {
@@ -112,6 +132,7 @@ fn read_table(data: &[u8], options: &Options) -> Result<Vec<Entry>, KeyringError
     while let Some(batch) = framer.cut(ENTRIES_AT_ONCE, true)? {
         let layout = framer.layout().expect("there is a batch");
         let columns = Columns::new::<EntrySchema>(&layout.header, layout.separator, &no_map);
+        let unread = Unread::columns_of(layout);
         for (span, record) in records_in(&batch.data, &batch.spans) {
             let entry = options.limits.check(record).and_then(|()| {
                 if layout.format != Format::Csv {
@@ -119,6 +140,7 @@ fn read_table(data: &[u8], options: &Options) -> Result<Vec<Entry>, KeyringError
                 }
                 let mut fields = EntryFields::default();
                 columns.read(record, &mut fields, options.limits)?;
+                unread.refuse_in(record)?;
                 Entry::read(&fields, true, options)
             });
             entries.push(
@@ -132,6 +154,7 @@ fn read_table(data: &[u8], options: &Options) -> Result<Vec<Entry>, KeyringError
 
 fn read_json_entry(json: &[u8], options: &Options) -> Result<Entry, Refusal> {
     let mut fields = EntryFields::of_json(json, options.limits.nesting)?;
+    overlooked::refuse_in_json(json, options.limits.nesting)?;
     let is_jwk = fields.has("kty") && !fields.has("public_key");
     if is_jwk {
         fields.replace("public_key", Value::Object(String::from_utf8_lossy(json.trim_ascii())));

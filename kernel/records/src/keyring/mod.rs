@@ -2,6 +2,7 @@
 
 mod entry;
 mod forms;
+mod overlooked;
 
 use std::ops::Range;
 
