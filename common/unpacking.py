@@ -13,14 +13,26 @@ Block: TypeAlias = tuple[bytes, bool]
 BLOCK_BYTES = 4 << 20
 
 _MARK_BYTES = 4
+# After a byte-order mark, a title in another script may stand before the first ASCII.
+_TITLE_BYTES = 1024
 _GZIP_MARK = b"\x1f\x8b\x08"
 _GZIP_FRAMING = 16 + zlib.MAX_WBITS
+# Each member's end copies the input after it, and a log may have a member for each record.
+_GZIP_STEP_BYTES = 16 << 10
 # Any stretch of gzip data may unpack to this much beyond its ratio.
 _UNCOUNTED_BYTES = 16 << 20
 # A byte-order mark and an ASCII character, or two such characters. Less could be a junk line.
 _UTF16_MARKS = {
-    "utf-16-le": re.compile(rb"\xff\xfe[\t-~]\0|[ -~]\0[\n-~]\0"),
-    "utf-16-be": re.compile(rb"\xfe\xff\0[\t-~]|\0[ -~]\0[\n-~]"),
+    "utf-16-le": re.compile(rb"(?s)\xff\xfe([\t-~]\0|(..)+?([\t-~]\0){2})|[ -~]\0[\n-~]\0"),
+    "utf-16-be": re.compile(rb"(?s)\xfe\xff(\0[\t-~]|(..)+?(\0[\t-~]){2})|\0[ -~]\0[\n-~]"),
+}
+_UNREADABLE = {
+    b"PK\x03\x04": "a workbook or a ZIP archive; save it as CSV UTF-8, or unpack it",
+    b"\xd0\xcf\x11\xe0": "a workbook; save it as CSV UTF-8",
+    b"\x28\xb5\x2f\xfd": "packed by zstd; unpack it",
+    b"\xfd7zX": "packed by xz; unpack it",
+    b"\xff\xfe\0\0": "in UTF-32; save it as UTF-8",
+    b"\0\0\xfe\xff": "in UTF-32; save it as UTF-8",
 }
 _PLAIN_RECORD_START = re.compile(rb'\n{ ?"[ -~]{2}')
 
@@ -30,44 +42,78 @@ def as_utf8(blocks: Iterable[Block], gzip_ratio: int) -> Iterator[Block]:
     mark, blocks = _peek(blocks)
     if mark.startswith(_GZIP_MARK):
         mark, blocks = _peek(_inflated(blocks, gzip_ratio))
-    encoding = next((name for name, form in _UTF16_MARKS.items() if form.match(mark)), None)
+    if what := _UNREADABLE.get(mark[:_MARK_BYTES]):
+        raise OSError(f"it is {what}")
+    encoding = _utf16_encoding(mark)
     yield from _transcoded(blocks, encoding) if encoding else blocks
 
 
+def _utf16_encoding(mark: bytes) -> str | None:
+    return next((name for name, form in _UTF16_MARKS.items() if form.match(mark)), None)
+
+
 def _peek(blocks: Iterable[Block]) -> tuple[bytes, Iterator[Block]]:
-    """The first few bytes, and all the blocks still."""
+    """Enough bytes to show how the input is written, and all the blocks still."""
+
+    def is_enough(start: bytes) -> bool:
+        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return len(start) >= _TITLE_BYTES or bool(_utf16_encoding(start))
+        return len(start) >= _MARK_BYTES
+
     start, pauses, rest = b"", True, iter(blocks)
-    while len(start) < _MARK_BYTES and (block := next(rest, None)):
+    while not is_enough(start) and (block := next(rest, None)):
         start, pauses = start + block[0], block[1]
-    return start[:_MARK_BYTES], itertools.chain([(start, pauses)], rest)
+    return start[:_TITLE_BYTES], itertools.chain([(start, pauses)], rest)
 
 
 def _inflated(blocks: Iterable[Block], most_ratio: int) -> Iterator[Block]:
-    member, allowance = zlib.decompressobj(_GZIP_FRAMING), _UNCOUNTED_BYTES
+    """Small members are gathered, since framing looks at an unfinished record for each block."""
+    inflater, plain = _Inflater(most_ratio), bytearray()
     for packed, pauses in blocks:
-        while True:
-            if member.eof and packed:  # Files joined by `cat` have several members.
-                member = zlib.decompressobj(_GZIP_FRAMING)
-            if member.eof:
-                break
+        try:
+            for at in range(0, len(packed), _GZIP_STEP_BYTES):
+                for piece in inflater.pieces(packed[at : at + _GZIP_STEP_BYTES]):
+                    plain += piece
+                    if len(plain) >= BLOCK_BYTES:
+                        yield bytes(plain[:BLOCK_BYTES]), False
+                        del plain[:BLOCK_BYTES]
+        except OSError:
+            yield bytes(plain), False
+            raise
+        yield bytes(plain), pauses
+        plain.clear()
+    if not inflater.member.eof:
+        raise OSError("its gzip data is cut short")
+
+
+class _Inflater:
+    def __init__(self, most_ratio: int) -> None:
+        self.member = zlib.decompressobj(_GZIP_FRAMING)
+        self._most_ratio, self._allowance = most_ratio, _UNCOUNTED_BYTES
+
+    def pieces(self, packed: bytes) -> Iterator[bytes]:
+        while packed or not self.member.eof:
+            if self.member.eof:  # Files joined by `cat` have several members.
+                self.member = zlib.decompressobj(_GZIP_FRAMING)
             try:
-                plain = member.decompress(packed, BLOCK_BYTES)
+                plain = self.member.decompress(packed, BLOCK_BYTES)
             except zlib.error as error:
                 raise OSError(f"its gzip data is damaged ({error})") from None
-            rest = member.unused_data if member.eof else member.unconsumed_tail
-            allowance += (len(packed) - len(rest)) * most_ratio - len(plain)
-            allowance, packed = min(allowance, _UNCOUNTED_BYTES), rest
-            if allowance < 0:
-                raise OSError(
-                    f"its gzip data unpacks to over {most_ratio} times its size, as a gzip bomb "
-                    "does (--max-gzip-ratio)"
-                )
-            if not (plain or packed):
-                break
-            yield plain, False
-        yield b"", pauses
-    if not member.eof:
-        raise OSError("its gzip data is cut short")
+            rest = self.member.unused_data if self.member.eof else self.member.unconsumed_tail
+            self._charge(len(packed) - len(rest), len(plain))
+            if not (plain or rest):
+                return
+            yield plain
+            packed = rest
+
+    def _charge(self, packed_bytes: int, plain_bytes: int) -> None:
+        earned = packed_bytes * self._most_ratio - plain_bytes
+        self._allowance = min(self._allowance + earned, _UNCOUNTED_BYTES)
+        if self._allowance < 0:
+            raise OSError(
+                f"its gzip data unpacks to over {self._most_ratio} times its size, as a gzip bomb "
+                "does (--max-gzip-ratio)"
+            )
 
 
 def _transcoded(blocks: Iterable[Block], encoding: str) -> Iterator[Block]:

@@ -35,6 +35,24 @@ def test_the_text_is_the_same_however_it_arrives(form, cuts):
     assert b"".join(unpacked(SAVED[form](TEXT), cuts)).decode("utf-8-sig") == TEXT
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@given(cuts=st.lists(st.integers(0, 30), max_size=6))
+def test_utf16_may_start_with_any_letter(encoding, cuts):
+    text = "\ufeffÜ上数据\n" + TEXT
+    assert b"".join(unpacked(text.encode(encoding), cuts)).decode() == text
+
+
+def test_small_members_come_out_together():
+    assert unpacked(gzip.compress(b"x") * 200_000) == [b"x" * 200_000]
+
+
+def test_what_precedes_damage_comes_out():
+    blocks = as_utf8([(gzip.compress(b"first") + b"more", True)], 200)
+    assert next(blocks)[0] == b"first"
+    with pytest.raises(OSError, match="damaged"):
+        next(blocks)
+
+
 def test_a_dense_archive_comes_out_in_bounded_blocks():
     sizes = [len(block) for block in unpacked(gzip.compress(b"\n" * (3 * BLOCK_BYTES + 1)))]
     assert (sum(sizes), max(sizes)) == (3 * BLOCK_BYTES + 1, BLOCK_BYTES)
@@ -58,8 +76,10 @@ def test_records_and_keyring_give_the_clean_verdicts(form, tmp_path):
         (SAVED["gzip"](TEXT) + b"more", "gzip data is damaged"),
         (SAVED["UTF-16"](TEXT)[:-1], "UTF-16 text is cut short"),
         (SAVED["UTF-16"](TEXT) + TEXT.encode(), "has records in UTF-8 too"),
+        (b"PK\3\4" + bytes(40), "save it as CSV UTF-8"),
+        (TEXT.encode("utf-32"), "UTF-32"),
     ],
-    ids=["short gzip", "damaged gzip", "short UTF-16", "mixed"],
+    ids=["short gzip", "damaged gzip", "short UTF-16", "mixed", "workbook", "UTF-32"],
 )
 def test_a_damaged_file_is_an_error_and_not_a_shorter_input(data, cause, tmp_path):
     (tmp_path / "records").write_bytes(data)
