@@ -1,16 +1,16 @@
 """Ways to read one signature, and whether it holds under each."""
 
 import hashlib
-import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from sigfleet import _kernel
-from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.curves import curve_named
 from sigfleet.common.settings import Settings
 from sigfleet.worker.judge import Judge
+
+_ATTEMPTS_AT_ONCE, _BYTES_AT_ONCE = 512, 8 << 20
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Bench:
 
     def first_to_hold(self, attempts: Iterable[Attempt]) -> Attempt | None:
         rest = iter(attempts)
-        while some := list(itertools.islice(rest, DEFAULT_BATCH_SIZE // 16)):
+        while some := list(_next_few(rest)):
             reasons = self._judge.conclude(self._read(some)).reasons
             for attempt, reason in zip(some, reasons, strict=True):
                 if _kernel.REASONS[reason][0] == "valid":
@@ -72,3 +72,12 @@ class Bench:
 
     def _read(self, attempts: Iterable[Attempt]) -> _kernel.Parsed:
         return self._judge.reader.read_items([dict(each.fields) for each in attempts], 0, 0, 1)
+
+
+def _next_few(attempts: Iterator[Attempt]) -> Iterator[Attempt]:
+    room = _BYTES_AT_ONCE
+    for count, attempt in enumerate(attempts, 1):
+        yield attempt
+        room -= len(attempt.message or b"")
+        if count == _ATTEMPTS_AT_ONCE or room <= 0:
+            return

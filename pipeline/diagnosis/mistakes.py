@@ -2,11 +2,12 @@
 
 import base64
 import hashlib
+import itertools
 import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from sigfleet import _kernel
 from sigfleet.pipeline.diagnosis.attempts import Attempt, Numbers
@@ -16,6 +17,8 @@ Mistake: TypeAlias = Callable[[Attempt, Numbers | None], Iterator[Attempt]]
 
 _ENDINGS = {b"\n": "newline (\\n)", b"\r\n": "newline (\\r\\n)", b"\0": "zero byte"}
 _HASH_OF_LENGTH = {hashlib.new(name).digest_size: name for name in reversed(_kernel.HASHES)}
+# Indented, deeper JSON would grow with the square of its size.
+_MOST_INDENTS = 16
 _JSON_TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*"|[^\s"]')
 
 
@@ -88,6 +91,19 @@ def _line_end(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
             yield attempt.but(change, message=text)
 
 
+def _spaces(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+    if (message := attempt.message) is None:
+        return
+    plain = message.replace("\N{NO-BREAK SPACE}".encode(), b" ")
+    for what, text in [
+        ("no-break spaces in place of plain ones", plain),
+        ("spaces around it", plain.strip(b" \t")),
+    ]:
+        if text != message:
+            change = f"The message has gained {what} since it was signed. Export it unchanged."
+            yield attempt.but(change, message=text)
+
+
 def _encoded_message(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
     if (message := attempt.message) is None:
         return
@@ -114,22 +130,39 @@ def _json_spacing(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
         "a space after each colon": {b":": b": "},
         "a space after each comma": {b",": b", "},
     }
-    forms = {
-        name: b"".join(spaced.get(token, token) for token in tokens)
+    forms = [
+        (name, b"".join(spaced.get(token, token) for token in tokens))
         for name, spaced in spacings.items()
-    }
-    for name, indent in [("2 spaces", "  "), ("4 spaces", "    "), ("tabs", "\t")]:
-        forms[f"lines indented by {name}"] = json.dumps(value, indent=indent).encode()
-    for name, separators in [("no spaces", (",", ":")), ("spaces", (", ", ": "))]:
-        text = json.dumps(value, separators=separators, sort_keys=True)
-        forms[f"sorted names and {name}"] = text.encode()
+    ]
+    steps = ((token in b"[{") - (token in b"]}") for token in tokens)
+    if max(itertools.accumulate(steps)) <= _MOST_INDENTS:
+        forms += _written_anew(value)
     ending = attempt.message[len(attempt.message.rstrip()) :]  # A mistake of its own.
-    for name, message in forms.items():
+    for name, message in forms:
         yield attempt.but(
             f"The JSON was written anew after it was signed, when it had {name}. Carry it as "
             "text, and let no tool reformat it.",
             message=message + ending,
         )
+
+
+def _written_anew(value: object) -> Iterator[tuple[str, bytes]]:
+    styles: dict[str, dict[str, Any]] = {
+        "lines indented by 2 spaces": {"indent": 2},
+        "lines indented by 4 spaces": {"indent": 4},
+        "lines indented by tabs": {"indent": "\t"},
+        "no spaces": {"separators": (",", ":")},
+        "spaces": {},
+        "sorted names and no spaces": {"separators": (",", ":"), "sort_keys": True},
+        "sorted names and spaces": {"sort_keys": True},
+    }
+    for name, style in styles.items():
+        escaped, plain = (json.dumps(value, ensure_ascii=is_so, **style) for is_so in (True, False))
+        if escaped == plain:
+            yield name, escaped.encode()
+        else:
+            yield f"{name}, with \\u escapes", escaped.encode()
+            yield f"{name}, with no \\u escapes", plain.encode(errors="surrogatepass")
 
 
 def _key_byte_order(attempt: Attempt, numbers: Numbers | None) -> Iterator[Attempt]:
@@ -171,6 +204,7 @@ MISTAKES: list[tuple[str, Mistake]] = [
     ("r and s swapped", _swapped),
     ("JSON spacing", _json_spacing),
     ("a trailing newline", _line_end),
+    ("stray spaces", _spaces),
     ("a digest passed as the message", _digest_as_message),
     ("a message in hex or base64", _encoded_message),
     ("another hash", _other_hash),

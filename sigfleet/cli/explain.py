@@ -11,7 +11,7 @@ import click
 from sigfleet.cli.options import file_options, inputs_from, policy_options, reading_options
 from sigfleet.cli.terminal import as_plain_line
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch
-from sigfleet.common.errors import ALL_VALID, SOME_NOT_VALID, SigfleetError
+from sigfleet.common.errors import ALL_VALID, COULD_NOT_FINISH, SOME_NOT_VALID, SigfleetError
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.output import STANDARD_OUTPUT, Output
 from sigfleet.common.settings import Settings
@@ -66,7 +66,7 @@ def explain(
     batches = read_batches(inputs_from(files), format, settings, DEFAULT_BATCH_SIZE, now)
     judge = Judge(settings, None if keys is None else KeyringData.read(keys, settings.gzip_ratio))
     examiner = Examiner(judge.reader, now)
-    records = not_valid = 0
+    records = not_valid = unchecked = 0
     with closing(Output(STANDARD_OUTPUT)) as output:
         for batch in batches:
             verdicts = Verdicts([judge.judge(batch)])
@@ -77,12 +77,15 @@ def explain(
                 lines = _page(record, verdict, examiner.examine(record, verdict))
                 output.write("".join(f"{as_plain_line(line)}\n" for line in lines).encode())
             records, not_valid = records + batch.records, not_valid + len(failing)
+            unchecked += verdicts.counts.get("unchecked", 0)
         if records == 0:
             raise SigfleetError("there are no records in the input")
         if indices and max(indices) >= records:
             raise SigfleetError(f"there is no index {max(indices)}: the last is {records - 1}")
         more = f"; the first {first} are explained" if not_valid > first and not indices else ""
         output.write(f"Not valid: {not_valid:,} of {records:,}{more}.\n".encode())
+    if unchecked:
+        return COULD_NOT_FINISH
     return SOME_NOT_VALID if not_valid else ALL_VALID
 
 

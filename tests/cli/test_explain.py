@@ -47,6 +47,8 @@ CASES = {
     "another curve": (KOBLITZ.named(), ["The curve is secp256k1"]),
     "a newline lost": (signed(b"21.5\n"), ["had a trailing newline (\\n)"]),
     "a newline gained": (METER.named(message="21.5\n"), ["gained a trailing newline"]),
+    "padded": (METER.named(message=" 21.5 "), ["spaces around it"]),
+    "no-break": (signed(b"21.5 C", message="21.5\xa0C"), ["no-break spaces"]),
     "little-endian": (METER.named(signature=(R[::-1] + S[::-1]).hex()), ["each of r and s"]),
     "reversed": (METER.named(signature=RAW[::-1].hex()), ["r‖s as one"]),
     "a little-endian key": (
@@ -63,6 +65,11 @@ CASES = {
         ["no spaces"],
     ),
     "indents lost": (signed(b'{\n  "a": 1\n}', message='{"a":1}'), ["indented by 2 spaces"]),
+    "escapes gained": (
+        signed('{"u":"°C"}'.encode(), message='{"u": "\\u00b0C"}'),
+        ["no spaces, with no \\u escapes"],
+    ),
+    "deep JSON": (METER.named(message="[" * 1200 + "]" * 1200), ["None of the usual mistakes"]),
     "spaces in OCMF": ({"ocmf": ocmf(METER).replace('":', '": ')}, ["no spaces"]),
     "hex as text": (METER.named(message="32312e35"), ["message_hex"]),
     "another key": (OTHER.named(key_id="meter"), ["another key of the ring, other"]),

@@ -120,6 +120,7 @@ def test_a_missing_extra_stops_a_keyring_and_leaves_a_record_unchecked(tmp_path)
     assert (ended.status, ended.column("verdict")) == (2, ["unchecked", "valid"])
     assert ended.lines[0]["reason"] == "scheme_unavailable"
     assert advice in ended.lines[0]["detail"]
+    assert run(*command[:-1], "explain", input=lines([carrying])).status == 2
 
 
 def test_ecdsa_alone_imports_no_scheme_and_none_of_their_libraries(tmp_path):
