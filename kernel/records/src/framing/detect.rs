@@ -1,7 +1,7 @@
 //! Tells the layout of an input from its start.
 
 use super::extent::SLACK;
-use super::{Format, Framing, FramingLost, Layout, without_mark};
+use super::{BYTE_ORDER_MARK, Format, Framing, FramingLost, Layout, without_mark};
 use crate::columns::Columns;
 use crate::csv::SEPARATORS;
 use crate::field_map::FieldMap;
@@ -101,6 +101,10 @@ impl<'a> Start<'a> {
             }
         }
         match asked {
+            // Half a mark would pass for CBOR.
+            Some(Format::Cose) if self.bytes.len() <= BYTE_ORDER_MARK.len() && !self.is_all => {
+                return Ok(None);
+            }
             Some(Format::Cose)
                 if without_mark(self.bytes).first().is_some_and(|byte| !byte.is_ascii()) =>
             {
