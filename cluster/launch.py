@@ -51,7 +51,7 @@ class Launch:
             listener.bind(address)
             listener.listen()
             if hostfile:
-                (self._folder / "hosts").write_text(hostfile.text())
+                (self._folder / "hosts").write_text(hostfile.dealt(ranks).text())
 
             # -P: a file in the user's folder must not stand in for a module.
             program = [sys.executable, "-P", "-m", module, address]
@@ -147,8 +147,8 @@ def _mpiexec_command(folder: Path, hostfile: Hostfile | None, survives_deaths: b
     # Naming the transports saves a second of probing for others.
     parameters = {"pml": "ob1"}
     if hostfile:
-        # By node, or the first host would get a rank on every core before the second got any.
-        command += ["--hostfile", str(folder / "hosts"), "--map-by", "node"]
+        # The file has a slot for each rank. Mapping by node would give every host the same number.
+        command += ["--hostfile", str(folder / "hosts"), "--map-by", "slot", "--rank-by", "node"]
         parameters["btl"] = "self,vader,tcp"
     else:
         parameters |= {"btl": "self,vader", "btl_sm_backing_directory": str(folder)}

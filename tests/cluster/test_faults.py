@@ -75,6 +75,13 @@ def test_another_version_is_refused_by_name():
     assert ended.stdout == b""
 
 
+def test_each_host_gets_as_many_ranks_as_it_has_slots(report, tmp_path):
+    with SimulatedHosts(tmp_path, slots=[1, 3]) as hosts:
+        options = ["--hostfile", hosts.hostfile, "--report", report]
+        assert verify(*options, input=line(RECORD), env=hosts.environment).status == 0
+    assert [node["host"] for node in read_json(report)["nodes"][1:]] == ["node2"] * 3
+
+
 def test_a_lost_host_is_left_out_and_taken_back(report, tmp_path):
     with (
         SimulatedHosts(tmp_path, slots=[1, 1, 1]) as hosts,
