@@ -99,7 +99,7 @@ def test_the_service_answers_those_who_have_the_token(cluster):
 
 def test_the_gateway_gets_its_verdicts_through_the_broker(cluster):
     assert docker("wait", cluster.id("gateway")) == "0"
-    assert f"{BY_GATEWAY} " in cluster.compose("logs", "gateway")
+    assert f"Sent {BY_GATEWAY} records." in cluster.compose("logs", "gateway")
 
 
 def test_the_tables_of_seven_nodes_land_on_the_host(cluster, tmp_path):
