@@ -182,6 +182,7 @@ def test_a_lorawan_uplink_needs_no_script(tmp_path):
         input=lines(records),
     )
     assert ended.column("reason") == [None, "bad_signature", "bad_field", "missing_field"]
+    assert "--field finds nothing at end_device_ids.device_id" in ended.lines[3]["detail"]
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 use crate::encoding;
 use crate::fields::{Field, Fields, Schema, Value};
 use crate::path;
-use crate::reason::Reason;
-use crate::record::{ALTERNATIVES, RecordSchema};
+use crate::reason::{Reason, Refusal};
+use crate::record::{ALTERNATIVES, RecordFields, RecordSchema};
 
 /// `[start:end]` of a value's bytes, as Python would take it. A radio payload often has the message
 /// and its signature in one.
@@ -74,6 +74,16 @@ impl FieldMap {
             sources.push(Source { name, path: "", slice: None });
         }
         sources
+    }
+
+    /// A missing field is likelier to be a mistyped path than a broken record.
+    pub(crate) fn blame(&self, mut refusal: Refusal, fields: &RecordFields) -> Refusal {
+        if refusal.reason == Reason::MissingField
+            && let Some(mapping) = self.mappings.iter().find(|mapping| !fields.has(mapping.name))
+        {
+            refusal.detail += &format!("; --field finds nothing at {}", mapping.path);
+        }
+        refusal
     }
 
     /// Whether this field or an alternative to it is mapped.

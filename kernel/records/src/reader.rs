@@ -86,7 +86,8 @@ impl<'a> Reader<'a> {
         let (names, tried) = first.unwrap_or_else(|| {
             (self.parsed.push_names(id, key_id.and_then(|field| field.label().ok())), decoded)
         });
-        let meanings = tried.map(|()| start..self.parsed.meanings.len()).map_err(Box::new);
+        let tried = tried.map_err(|refusal| Box::new(self.options.fields.blame(refusal, fields)));
+        let meanings = tried.map(|()| start..self.parsed.meanings.len());
         self.parsed.records.push(Pending { span, names, meanings });
     }
 

@@ -188,6 +188,7 @@ impl<'a> Start<'a> {
         };
 
         let (mut is_jws, mut is_record) = (false, false);
+        let first_value = if framing == Framing::Lines { line.text } else { first_value };
         let first_value = match std::str::from_utf8(first_value) {
             Ok(_) => first_value,
             Err(error) => &first_value[..error.valid_up_to()],
