@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -56,11 +56,14 @@ class Hostfile:
     def text(self) -> str:
         return "".join(f"{host.name} slots={host.slots} {host.options}\n" for host in self.hosts)
 
+    def seats(self) -> Iterator[Host]:
+        """The host of each rank in order: they take turns while their slots last."""
+        turns = range(max(host.slots for host in self.hosts))
+        return (host for turn in turns for host in self.hosts if turn < host.slots)
+
     def dealt(self, ranks: int) -> Self:
         """The hosts with a slot for each rank that they get, dealt in turn while slots last."""
-        turns = range(min(ranks, max(host.slots for host in self.hosts)))
-        slots = (host for turn in turns for host in self.hosts if turn < host.slots)
-        counts = Counter(itertools.islice(itertools.cycle(slots), ranks))
+        counts = Counter(itertools.islice(itertools.cycle(self.seats()), ranks))
         return type(self)(tuple(replace(host, slots=count) for host, count in counts.items()))
 
     def without(self, names: Collection[str]) -> Self:

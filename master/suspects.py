@@ -7,14 +7,16 @@ from dataclasses import replace
 from sigfleet import _kernel
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.events import Event
+from sigfleet.common.pulses import PULSE_SECONDS, TICK_SECONDS
 from sigfleet.master.pieces import Piece
 
 # Each round of the search costs a worker, while innocent pieces cost next to nothing. Halves would
 # take sixteen workers to convict one record of 8,192; this takes five.
 _WAYS = 128
 _STRIKES_TO_CONVICT = 2
-# Workers that die together are missed one by one. The last trial waits until all are missed.
-_CALM_SECONDS = 0.5
+# Workers that are lost together are missed one by one, up to a pulse apart. The last trial waits
+# until all are missed.
+_CALM_SECONDS = PULSE_SECONDS + 2 * TICK_SECONDS
 _VERDICT, _REASON = "unchecked", "kills_workers"
 KILLS_WORKERS = bytes([_kernel.REASONS.index((_VERDICT, _REASON))])
 

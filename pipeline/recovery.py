@@ -23,6 +23,9 @@ class Recovery:
         self._lost_hosts: set[str] = set()
         # They answer again, but count as lost until a launch with them has succeeded.
         self._returning_hosts: set[str] = set()
+        # The host of each rank of the launch, and the other hosts on which no rank was up.
+        self._seats: list[str] = []
+        self._silent_hosts: set[str] = set()
         self._has_ever_started = self._has_started = False
         self._first_failures: list[Event] = []
         self._launched_at = 0.0
@@ -38,11 +41,14 @@ class Recovery:
         if self._hostfile is None:
             return self._ranks, None
         survivors = self._hostfile.without(self._lost_hosts - self._returning_hosts)
+        self._seats = [host.name for host in survivors.seats()]
         return survivors.slots, survivors
 
     def pulsed(self, nodes: list[Node]) -> None:
         if not self._has_started:
             self._started(nodes)
+        heard = {host for host, node in zip(self._seats, nodes, strict=False) if node.up}
+        self._silent_hosts = set(self._seats) - heard
         if all(node.up for node in nodes) and not self._lost_hosts:
             self._lacking_since = self._probe = None
         elif not self.is_repair_due:
@@ -63,6 +69,8 @@ class Recovery:
             self.retries.lost(time.monotonic(), cause)
         else:
             self.retries.failed_to_start(cause)
+            # MPI may use another network than ssh, so a probe can pass a host that is cut off.
+            self._lose(dict.fromkeys(self._silent_hosts, "its ranks fell silent, and stay so"))
         self._returning_hosts = set()
         self.suspect_hosts()
         if self._inquiry:

@@ -102,13 +102,14 @@ def test_a_worker_with_a_pulse_may_take_an_hour():
     assert answer(scheduler, send) == [Deliver(0, echo(batch))]
 
 
-def test_workers_that_die_together_convict_no_record():
+@pytest.mark.parametrize("missed_at", [[0, 0.02, 0.04, 0.06, 0.08], [0, 0.25, 1, 1.25, 1.25]])
+def test_workers_that_are_lost_together_convict_no_record(missed_at):
     scheduler, batch = scheduler_of(WORKERS), batch_of(1)
     instructions = scheduler.submitted(0, batch)
-    for worker in WORKERS[:-1]:
-        instructions += scheduler.ticked(0.02 * worker) + scheduler.died(worker)
+    for worker, now in zip(WORKERS, missed_at, strict=False):
+        instructions += scheduler.ticked(now) + scheduler.died(worker)
     assert not any(isinstance(each, Convicted) for each in instructions)
-    (send,) = scheduler.ticked(1)
+    (send,) = scheduler.ticked(3)
     assert answer(scheduler, send) == [Deliver(0, echo(batch))]
 
 

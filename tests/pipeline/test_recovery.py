@@ -5,6 +5,7 @@ import pytest
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.nodes import Node
+from sigfleet.pipeline import recovery
 from sigfleet.pipeline.retries import Retries
 from sigfleet.pipeline.roster import Roster
 
@@ -94,3 +95,15 @@ def test_where_a_start_is_slow_a_host_may_be_slow_to_answer(start, patience):
     retries = Retries(ranks=7)
     retries.started(now=100, seconds=start)
     assert retries.seconds_to_answer() == patience
+
+
+def test_a_host_that_only_ssh_reaches_is_left_out(read, monkeypatch):
+    monkeypatch.setattr(recovery, "unfit_hosts", lambda *_: {})
+    events = []
+    state = recovery.Recovery(4, read("a\nb slots=2\nc\n"), events.append)
+    state.next_launch()
+    state.pulsed([Node(rank, "worker", "", 0, 0, up=up) for rank, up in enumerate([1, 1, 0, 0])])
+    assert state.next_launch()[0] == 4
+    state.lost("the ranks did not start")
+    assert [host.name for host in state.next_launch()[1].hosts] == ["a", "b"]
+    assert [(event.kind, event.host) for event in events][-1] == ("host_lost", "c")
