@@ -18,6 +18,7 @@ RECORDS_A_REQUEST = 4096
 # Enough to keep the service busy, and enough to overfill its queue.
 _FEW_CONNECTIONS, _MANY_CONNECTIONS = 12, 400
 _MEMORY_SAMPLES = 100
+_SECONDS_TO_FILL_QUEUE = 120
 # What memory may gain after the first half and still count as flat. Allocators settle slowly.
 _GROWTH_SHARE, _GROWTH_BYTES = 0.1, 64 << 20
 
@@ -32,6 +33,11 @@ def overload(recording: Recording, options: Sequence[object], seconds: float) ->
         # Longer than planned if the client could not keep up.
         taken = max(seconds, load.last_offer - started)
         load.require_all_counted()
+    if seconds >= _SECONDS_TO_FILL_QUEUE and not statuses[429]:
+        raise SigfleetError(
+            "no request got 429, so overload was not tried: "
+            "was the machine busy while the capacity was measured?"
+        )
     peaks = flat_peaks(memory)
     return (
         f"{taken:.0f} s at {statuses.total() / taken / capacity:.1f} times the capacity of "
