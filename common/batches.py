@@ -2,7 +2,7 @@
 
 import itertools
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -75,9 +75,7 @@ class Batch:
     def split(self, ways: int) -> list[Self]:
         """Up to `ways` sub-batches, none empty, whose sizes differ by at most one record."""
         smaller, larger_parts = divmod(self.records, ways)
-        return self._parts(smaller + (n < larger_parts) for n in range(min(ways, self.records)))
-
-    def _parts(self, counts: Iterable[int]) -> list[Self]:
+        counts = (smaller + (n < larger_parts) for n in range(min(ways, self.records)))
         parts, start = [], 0
         for first, last in itertools.pairwise(itertools.accumulate(counts, initial=0)):
             parts.append(self.part(first, last, start))

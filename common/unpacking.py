@@ -15,7 +15,7 @@ BLOCK_BYTES = 4 << 20
 _MARK_BYTES = 4
 # After a byte-order mark, a title in another script may stand before the first ASCII.
 _TITLE_BYTES = 1024
-_GZIP_MARK = b"\x1f\x8b\x08"
+GZIP_MARK = b"\x1f\x8b\x08"
 _GZIP_FRAMING = 16 + zlib.MAX_WBITS
 # Each member's end copies the input after it, and a log may have a member for each record.
 _GZIP_STEP_BYTES = 16 << 10
@@ -40,7 +40,7 @@ _PLAIN_RECORD_START = re.compile(rb'\n{ ?"[ -~]{2}')
 def as_utf8(blocks: Iterable[Block], gzip_ratio: int) -> Iterator[Block]:
     """Raises OSError, like a failed read, if the input is damaged or unpacks beyond the ratio."""
     mark, blocks = _peek(blocks)
-    if mark.startswith(_GZIP_MARK):
+    if mark.startswith(GZIP_MARK):
         mark, blocks = _peek(_inflated(blocks, gzip_ratio))
     if what := _UNREADABLE.get(mark[:_MARK_BYTES]):
         raise OSError(f"it is {what}")

@@ -24,10 +24,7 @@ class Originals:
         self._has_records = False
 
     def write(self, batch: Batch, reply: Reply) -> None:
-        self._output.write(self.bytes_for(batch, reply))
-
-    def bytes_for(self, batch: Batch, reply: Reply) -> bytes:
-        """What comes next in the file. Every batch must pass here, in order."""
+        """Every batch must pass here, in order."""
         if self._layout not in (None, batch.layout):
             raise SigfleetError(
                 f"{batch.file} differs in format or columns from the input before it, "
@@ -38,7 +35,7 @@ class Originals:
         if records and not self._has_records:
             records, self._has_records = records[len(before.rstrip()) :], True
         start, self._layout = b"" if self._layout else opening, batch.layout
-        return start + records
+        self._output.write(start + records)
 
     def finish(self) -> None:
         self._output.write(_punctuation(self._layout).closing if self._layout else b"")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.settings import Settings
-from sigfleet.common.unpacking import as_utf8
+from sigfleet.common.unpacking import GZIP_MARK, as_utf8
 from sigfleet.pipeline.intake import batches_in
 from sigfleet.pipeline.replay import ReplayGuard, Screening
 from sigfleet.service import log
@@ -19,9 +19,7 @@ from sigfleet.service.refusals import Refusal
 
 # No signed record is shorter. Junk can be, and its verdicts would be far larger than itself.
 _LEAST_RECORD_BYTES = 64
-GZIP_MARK = b"\x1f\x8b\x08"
 # Unpacking holds up all clients, and each gzip member costs time, if only to copy what follows it.
-_PACKED_STRIDE_BYTES = 16 << 10
 _LEAST_MEMBER_BYTES = 1024
 
 
@@ -93,11 +91,9 @@ class Desk:
         if packed.count(GZIP_MARK) > most:
             detail = f"the body is over the limit of {most:,} gzip members (--max-request)"
             raise Refusal("too_large", detail)
-        starts = range(0, len(packed), _PACKED_STRIDE_BYTES)
-        blocks = ((packed[at : at + _PACKED_STRIDE_BYTES], False) for at in starts)
         body = bytearray()
         with explained("read the records"):
-            for block, _ in as_utf8(blocks, self.settings.gzip_ratio):
+            for block, _ in as_utf8([(packed, True)], self.settings.gzip_ratio):
                 body += block
                 self.require_within_limit(len(body))
             if body.startswith(GZIP_MARK):

@@ -8,11 +8,12 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from sigfleet.common.errors import SigfleetError
+from sigfleet.common.unpacking import GZIP_MARK
 from sigfleet.pipeline.answers import KeyReusedError, Request
 from sigfleet.service import log, transfer
 from sigfleet.service.access import Access
 from sigfleet.service.backlog import Hold
-from sigfleet.service.desk import GZIP_MARK, Desk, final_verdicts
+from sigfleet.service.desk import Desk, final_verdicts
 from sigfleet.service.openapi import JSON_LINES, MOST_KEY_CHARACTERS
 from sigfleet.service.refusals import Refusal
 
