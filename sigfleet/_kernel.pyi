@@ -9,6 +9,7 @@ from sigfleet.common.settings import Settings
 VERSION: str
 # After so many signatures, a key has its table, and G its widest.
 USES_TO_EARN_TABLE: int
+TABLE_SIZES: int
 SIGNATURES_TO_SETTLE: int
 # The backends that this CPU has, the fastest first.
 BACKENDS: list[str]

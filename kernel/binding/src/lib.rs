@@ -38,6 +38,8 @@ mod _kernel {
     #[pymodule_export]
     const USES_TO_EARN_TABLE: usize = sigfleet_ecdsa::USES_TO_EARN;
     #[pymodule_export]
+    const TABLE_SIZES: usize = 2;
+    #[pymodule_export]
     const SIGNATURES_TO_SETTLE: usize = sigfleet_ecdsa::SIGNATURES_TO_SETTLE;
 
     #[pymodule_init]

@@ -65,7 +65,10 @@ pub struct Verifier(ecdsa::Verifier);
 #[pymethods]
 impl Verifier {
     #[new]
-    fn new(backend: &str, table_bytes: usize) -> PyResult<Self> {
+    #[pyo3(signature = (backend, table_bytes, table_size = None))]
+    fn new(backend: &str, table_bytes: usize, table_size: Option<usize>) -> PyResult<Self> {
+        // There are two sizes: none, and the table that a busy key earns.
+        let table_bytes = if table_size == Some(0) { 0 } else { table_bytes };
         let found = Backend::available().find(|known| known.name() == backend);
         Ok(Self(ecdsa::Verifier::new(
             found.ok_or_else(|| unknown("backend", backend))?,
