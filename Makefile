@@ -13,7 +13,7 @@ KERNEL_SOURCES := $(wildcard kernel/Cargo.* kernel/*/Cargo.toml) $(shell find ke
 RUST_NEEDED := $(shell sed -n 's/^rust-version = "\(.*\)"/\1/p' kernel/Cargo.toml)
 
 .PHONY: fuzz run install test chaos lint format bench experiments constraints clean rust
-.PHONY: cluster-up cluster-experiment cluster-down test-containers
+.PHONY: cluster-up cluster-experiment cluster-down test-containers test-ifma test-aarch64
 
 run: install
 	@$(BIN)/python -P -m sigfleet.experiments.demo
@@ -23,6 +23,24 @@ install: .venv/installed
 test: install .venv/dev-tools
 	cargo test $(KERNEL) --locked --quiet --workspace --exclude sigfleet-kernel
 	$(BIN)/pytest
+
+# For a CPU with AVX-512 but no IFMA.
+WITH_IFMA := $(CURDIR)/tests/support/ifma/run
+test-ifma: install .venv/dev-tools
+	$(WITH_IFMA) true
+	CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER=$(WITH_IFMA) \
+	  cargo test $(KERNEL) --locked --quiet -p sigfleet-ecdsa
+	$(WITH_IFMA) $(BIN)/pytest tests/kernel tests/test_vectors.py
+
+AARCH64 := aarch64-unknown-linux-gnu
+test-aarch64: | rust
+	@test -d "$$(rustc --print target-libdir --target $(AARCH64))" || \
+	  { echo "Rust's library for aarch64 is missing: rustup target add $(AARCH64)" >&2; exit 1; }
+	@command -v aarch64-linux-gnu-gcc > /dev/null && command -v qemu-aarch64 > /dev/null || \
+	  { echo "A linker or emulator is missing: apt install gcc-aarch64-linux-gnu qemu-user" >&2; exit 1; }
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu" \
+	  cargo test $(KERNEL) --locked --quiet --target $(AARCH64) -p sigfleet-ecdsa -p sigfleet-records
 
 RUNS ?= 100
 SEED ?= 0

@@ -12,7 +12,9 @@ settings.load_profile("seeded")
 
 def pytest_terminal_summary(terminalreporter):
     if "ifma" not in _kernel.BACKENDS:
-        terminalreporter.write_line("NOTE: this CPU has no AVX-512 IFMA; that backend is untested.")
+        terminalreporter.write_line(
+            "NOTE: this CPU has no AVX-512 IFMA; only test_emulated_ifma.py tests that backend."
+        )
 
 
 @pytest.fixture(scope="session")
