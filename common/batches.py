@@ -6,9 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from sigfleet import _kernel
-from sigfleet.common.settings import Settings
-
 # For one worker. The kernel shares inversions among thousands of signatures.
 DEFAULT_BATCH_SIZE = 8192
 
@@ -37,16 +34,6 @@ class Batch:
     file: str | None
     # The verifier's time, which keys' validity dates are held against.
     now: float
-
-    @classmethod
-    def of_lines(cls, data: bytes, now: float) -> Self:
-        """All of some JSON Lines, numbered from 0."""
-        framer = _kernel.Framer(Settings().kernel_options(), "jsonl", 0)
-        framer.push(data)
-        framer.end()
-        cuts = iter(lambda: framer.cut(len(data), True), None)
-        parts = [cls(records, spans, Layout(), None, now) for records, spans, _ in cuts]
-        return cls.join(parts) if parts else cls(b"", b"", Layout(), None, now)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

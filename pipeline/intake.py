@@ -42,6 +42,12 @@ def batches_in(
         yield from _Intake(format, settings, batch_size, now).of_blocks(blocks, None)
 
 
+def batch_of_lines(data: bytes, now: float) -> Batch:
+    """All of some JSON Lines, numbered from 0."""
+    parts = list(batches_in(data, "jsonl", Settings(), len(data), now))
+    return Batch.join(parts) if parts else Batch(b"", b"", Layout(), None, now)
+
+
 def wait_briefly_for_standard_input() -> None:
     select.select([0], [], [], _FIRST_INPUT_SECONDS)
 

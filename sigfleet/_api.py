@@ -86,7 +86,7 @@ class Verifier:
             raise TypeError("format is that of a file; in a list, give records as {'jws': token}")
         replies, index, line = [], 0, 1
         for items in _batched(map(_item, records)):
-            replies.append(judge.conclude(judge.reader.read_items(items, now, index, line)))
+            replies.append(judge.conclude(judge.reader.read_items(items, now, index, line), now))
             index, line = index + len(replies[-1].reasons), line + len(items)
         return Verdicts(replies)
 
@@ -124,7 +124,7 @@ class Verifier:
             rows = slice(start, start + DEFAULT_BATCH_SIZE)
             part = [(name, list(column[rows])) for name, column in columns.items()]
             parsed = self._judge.reader.read_columns(part, now, start)
-            replies.append(self._judge.conclude(parsed))
+            replies.append(self._judge.conclude(parsed, now))
         return Verdicts(replies)
 
 

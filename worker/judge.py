@@ -32,14 +32,12 @@ class Judge:
 
     def judge(self, batch: Batch) -> Reply:
         started = time.perf_counter()
-        reply = self.conclude(self.reader.read_batch(batch, batch.now), batch.file, batch.now)
+        reply = self.conclude(self.reader.read_batch(batch, batch.now), batch.now, batch.file)
         with self._counting:
             self._busy_seconds += time.perf_counter() - started
         return reply
 
-    def conclude(
-        self, parsed: _kernel.Parsed, file: str | None = None, now: float | None = None
-    ) -> Reply:
+    def conclude(self, parsed: _kernel.Parsed, now: float, file: str | None = None) -> Reply:
         holds, groups, fallbacks = self._verify(parsed)
         faults, other_groups, other_fallbacks = self._verify_other_schemes(parsed, now)
         reply = Reply(*parsed.render(holds, faults, file))
@@ -76,13 +74,12 @@ class Judge:
         return verifier.verify(parsed, self._settings.algorithm, self._settings.group_size_in_use())
 
     def _verify_other_schemes(
-        self, parsed: _kernel.Parsed, now: float | None
+        self, parsed: _kernel.Parsed, now: float
     ) -> tuple[list[tuple[str, str] | None], int, int]:
         if not (claims := parsed.claims()):
             return [], 0, 0
         from sigfleet.schemes.claims import verify_claims
 
-        now = time.time() if now is None else now
         return verify_claims(
             claims, self._programs.sums(self.reader, now) if self._programs else None
         )

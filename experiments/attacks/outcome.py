@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Self
 
-from sigfleet.common.batches import Batch
 from sigfleet.common.errors import SigfleetError
 from sigfleet.experiments.trials.lab import Lab
 from sigfleet.gateway.network import Network
 from sigfleet.gateway.packets import Arrival
+from sigfleet.pipeline.intake import batch_of_lines
 from sigfleet.pipeline.replay import ReplayGuard
 
 
@@ -28,7 +28,7 @@ class Outcome:
         """The lab must have the network's keyring."""
         arrivals = list(network.arrivals(readings))
         lines = "".join(arrival.packet.line() for arrival in arrivals).encode()
-        reply = lab.judge(Batch.of_lines(lines, now=0.0))
+        reply = lab.judge(batch_of_lines(lines, now=0.0))
         with closing(ReplayGuard(None)) as guard, guard.screen(reply) as screening:
             verdicts = list(map(json.loads, screening.verdicts.result().lines.splitlines()))
         truth = [(arrival.packet.id, arrival.packet.truth) for arrival in arrivals]

@@ -8,6 +8,7 @@ from sigfleet.common.batches import Batch
 from sigfleet.common.keyring import KeyringData
 from sigfleet.gateway.network import Network
 from sigfleet.gateway.packets import Reading, json_lines
+from sigfleet.pipeline.intake import batch_of_lines
 
 
 @dataclass(frozen=True)
@@ -33,5 +34,5 @@ class Workload:
     def of(cls, readings: Sequence[Reading]) -> Self:
         lines = json_lines(reading.record() for reading in readings)
         # No key here has validity dates, so any time will do.
-        batch = Batch.of_lines(lines, now=0.0)
+        batch = batch_of_lines(lines, now=0.0)
         return cls(batch, [reading.truth == "valid" for reading in readings])

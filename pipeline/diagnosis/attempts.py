@@ -57,7 +57,7 @@ class Bench:
     def first_to_hold(self, attempts: Iterable[Attempt]) -> Attempt | None:
         rest = iter(attempts)
         while some := list(_next_few(rest)):
-            reasons = self._judge.conclude(self._read(some)).reasons
+            reasons = self._judge.conclude(self._read(some), now=0).reasons
             for attempt, reason in zip(some, reasons, strict=True):
                 if _kernel.REASONS[reason][0] == "valid":
                     return attempt

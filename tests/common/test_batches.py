@@ -2,6 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sigfleet.common.batches import Batch, Reply
+from sigfleet.pipeline.intake import batch_of_lines
 
 TEXTS = st.lists(st.sampled_from([b"{}", b"x", b"\n", b"\r\n", b" \n"])).map(b"".join)
 
@@ -17,7 +18,7 @@ def expected_records(text: bytes) -> list[tuple[int, int, bytes]]:
 
 @given(TEXTS, st.integers(1, 8))
 def test_splitting_keeps_every_record_with_its_index_and_line(text, ways):
-    batch = Batch.of_lines(text, 5.0)
+    batch = batch_of_lines(text, 5.0)
     parts = batch.split(ways)
     assert [each for part in parts for each in numbered_records(part)] == expected_records(text)
     assert len(parts) == min(ways, batch.records)
@@ -26,7 +27,7 @@ def test_splitting_keeps_every_record_with_its_index_and_line(text, ways):
 
 @given(st.lists(TEXTS, min_size=1, max_size=4))
 def test_joined_batches_keep_their_own_numbers(texts):
-    joined = Batch.join([Batch.of_lines(text, 0) for text in texts])
+    joined = Batch.join([batch_of_lines(text, 0) for text in texts])
     assert numbered_records(joined) == [each for text in texts for each in expected_records(text)]
 
 

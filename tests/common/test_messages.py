@@ -8,6 +8,7 @@ from sigfleet.common.events import Event
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node
 from sigfleet.common.settings import Settings
+from sigfleet.pipeline.intake import batch_of_lines
 
 ALL_BYTES = bytes(range(256))
 
@@ -19,7 +20,7 @@ ALL_BYTES = bytes(range(256))
             3,
             Batch(ALL_BYTES, bytes(48), Layout("csv", "rows", 9, ALL_BYTES), "é\n", 1893456000.25),
         ),
-        messages.Task(0, Batch.of_lines(b"x", 0.0)),
+        messages.Task(0, batch_of_lines(b"x", 0.0)),
         messages.Result(3, Reply(ALL_BYTES, b"\0\n")),
         messages.Reload(KeyringData("keys", ALL_BYTES)),
         messages.Pulse([Node(2, "worker", "host", 0.5, 1.5, up=False)]),

@@ -9,10 +9,10 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from sigfleet.common.batches import Batch
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.settings import Settings
 from sigfleet.gateway.network import ATTACKS, Network
+from sigfleet.pipeline.intake import batch_of_lines
 from sigfleet.schemes.registry import OTHER_SCHEMES, scheme_named
 from sigfleet.worker.judge import Judge
 from tests.support.commands import gateway, shell, verify
@@ -128,7 +128,7 @@ def test_hints_are_right(curve):
     keyring = KeyringData("ring", lines(sensor.keyring_entry() for sensor in network.sensors))
     judge = Judge(Settings(algorithm="ecdsa-star"), keyring)
     records = lines(reading.record() for reading in network.readings(30))
-    assert judge.judge(Batch.of_lines(records, 0)).reasons == bytes(30)
+    assert judge.judge(batch_of_lines(records, 0)).reasons == bytes(30)
     assert (judge.node(0).groups, judge.node(0).fallbacks) == (1, 0)
 
 

@@ -7,9 +7,9 @@ from random import Random
 import pytest
 
 from sigfleet import _kernel
-from sigfleet.common.batches import Batch
 from sigfleet.common.keyring import make_reader
 from sigfleet.common.settings import Settings
+from sigfleet.pipeline.intake import batch_of_lines
 from sigfleet.worker.reference.batch import verify_batch
 from sigfleet.worker.reference.group import GROUP_ALGORITHMS, check_group
 from tests.support.constructions import (
@@ -30,7 +30,7 @@ each_curve = pytest.mark.parametrize("curve", ["P-192", "P-224", "P-256", "secp2
 
 def parsed(cases):
     return make_reader(Settings(), None).read_batch(
-        Batch.of_lines(lines(case.record() for case in cases), 0), 0
+        batch_of_lines(lines(case.record() for case in cases), 0), 0
     )
 
 

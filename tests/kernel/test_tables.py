@@ -3,9 +3,9 @@
 import pytest
 
 from sigfleet import _kernel
-from sigfleet.common.batches import Batch
 from sigfleet.common.keyring import make_reader
 from sigfleet.common.settings import Settings
+from sigfleet.pipeline.intake import batch_of_lines
 from tests.support.records import Device, lines
 
 pytestmark = pytest.mark.parametrize("backend", _kernel.BACKENDS)
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.parametrize("backend", _kernel.BACKENDS)
 def use_key(verifier: _kernel.Verifier, name: str, times: int) -> None:
     device = Device(name)
     records = [device.carrying()] * (times - 1) + [device.carrying(message="altered")]
-    parsed = make_reader(Settings(), None).read_batch(Batch.of_lines(lines(records), 0), 0)
+    parsed = make_reader(Settings(), None).read_batch(batch_of_lines(lines(records), 0), 0)
     assert verifier.verify(parsed, "lanes", 1)[0] == b"\1" * (times - 1) + b"\0"
 
 

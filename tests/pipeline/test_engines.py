@@ -5,18 +5,18 @@ from contextlib import closing
 import psutil
 import pytest
 
-from sigfleet.common.batches import Batch
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.messages import Start
 from sigfleet.common.settings import Settings
 from sigfleet.common.verdicts import Verdicts
 from sigfleet.pipeline.engines import start_engine
+from sigfleet.pipeline.intake import batch_of_lines
 from tests.support.commands import wait_until
 from tests.support.records import Device, line
 
 OLD, NEW = Device("old"), Device("new")
-BATCH = Batch.of_lines((line(OLD.named()) + line(NEW.named())) * 4, 0.0)
+BATCH = batch_of_lines((line(OLD.named()) + line(NEW.named())) * 4, 0.0)
 
 
 def ring_of(*devices: Device) -> KeyringData:

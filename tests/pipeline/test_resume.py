@@ -14,6 +14,7 @@ from random import Random
 import pytest
 
 from sigfleet.common.batches import Batch
+from sigfleet.pipeline.intake import batch_of_lines
 from sigfleet.pipeline.resume import Recut
 from tests.support.commands import (
     SIGFLEET,
@@ -266,7 +267,7 @@ def test_links_permissions_and_streams_survive(folder):
 
 
 def test_batches_can_be_taken_in_any_sizes():
-    rng, whole = Random(1), Batch.of_lines(lines(map(str, range(500))), 0)
+    rng, whole = Random(1), batch_of_lines(lines(map(str, range(500))), 0)
     batches, taken = Recut(iter(whole.split(4))), []
     for size in [rng.choice([1, 2, 7, 130]) for _ in range(6)]:
         taken.append(batches.take(size))

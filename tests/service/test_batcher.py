@@ -7,9 +7,9 @@ from concurrent.futures import Future
 
 import pytest
 
-from sigfleet.common.batches import Batch
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.settings import Settings
+from sigfleet.pipeline.intake import batch_of_lines
 from sigfleet.service.batcher import Batcher
 from sigfleet.service.refusals import Refusal
 from sigfleet.worker.judge import Judge
@@ -33,7 +33,7 @@ def answer(batch, future):
 
 
 def request(name, records=1, now=0.0):
-    return [Batch.of_lines(b'{"id":"%s"}\n' % name.encode() * records, now)]
+    return [batch_of_lines(b'{"id":"%s"}\n' % name.encode() * records, now)]
 
 
 def with_batcher(most_open):

@@ -9,13 +9,14 @@ from random import Random
 
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.master.scheduler import Convicted, Deliver, Frozen, Scheduler, Send
+from sigfleet.pipeline.intake import batch_of_lines
 
 TICK, LATENCY, NOTICE_OF_DEATH, RELAUNCH = 0.25, 0.001, 0.02, 2.0
 
 
 @cache
 def _numbers() -> Batch:
-    return Batch.of_lines(b"".join(b"%d;\n" % number for number in range(100_000)), 0.0)
+    return batch_of_lines(b"".join(b"%d;\n" % number for number in range(100_000)), 0.0)
 
 
 def batch_of(records: int, first: int = 0) -> Batch:
