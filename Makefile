@@ -12,7 +12,7 @@ FUZZ_SECONDS ?= 600
 KERNEL_SOURCES := $(wildcard kernel/Cargo.* kernel/*/Cargo.toml) $(shell find kernel/*/src -name '*.rs')
 RUST_NEEDED := $(shell sed -n 's/^rust-version = "\(.*\)"/\1/p' kernel/Cargo.toml)
 
-.PHONY: fuzz run install test chaos lint format bench experiments constraints clean rust
+.PHONY: fuzz run install test chaos compare lint format bench experiments constraints clean rust
 .PHONY: cluster-up cluster-experiment cluster-down test-containers test-ifma test-aarch64
 
 run: install
@@ -46,6 +46,10 @@ RUNS ?= 100
 SEED ?= 0
 chaos: install .venv/dev-tools
 	@$(BIN)/python -m tests.chaos $(RUNS) $(SEED)
+
+COUNT ?= 10000000
+compare: install .venv/dev-tools
+	@$(BIN)/python -m tests.compare --count $(COUNT) --seed $(SEED) $(OPTIONS)
 
 lint: install .venv/dev-tools
 	$(BIN)/ruff check .

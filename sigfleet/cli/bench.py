@@ -5,7 +5,7 @@ import importlib
 import click
 
 _MODULES = {
-    "core": "bench",
+    "core": "bench.suite",
     "scale": "scale",
     "service": "serving.speed",
     "endurance": "serving.endurance",

@@ -8,7 +8,7 @@ import pytest
 from sigfleet import _kernel
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.settings import ALGORITHMS
-from sigfleet.experiments import bench
+from sigfleet.experiments.bench import suite as bench
 from sigfleet.experiments.commands import Recording, require_truth
 from sigfleet.gateway.network import Network
 from tests.support.commands import run

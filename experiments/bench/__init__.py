@@ -1,0 +1,1 @@
+"""`sigfleet bench`: speed per core, beside other verifiers in the same run."""

@@ -1,0 +1,137 @@
+"""Signs in a few microseconds, for measurements and tests that need millions of signatures.
+
+Its keys are related and its nonces repeat, which gives away every secret: never use it for real.
+A verifier sees nothing unusual, since each digest makes u₁ and u₂ random again.
+"""
+
+import hashlib
+import itertools
+from collections.abc import Sequence
+from functools import cache
+from random import Random
+from typing import NamedTuple
+
+from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
+
+from sigfleet.common.arithmetic.modular import invert_all, to_gmp
+from sigfleet.common.arithmetic.points import Affine, points_of
+from sigfleet.common.curves import Curve
+
+_STEPS = 8
+
+
+class Signed(NamedTuple):
+    # In SEC 1 form.
+    key: bytes
+    hash: str
+    # The message, or its digest if that was chosen freely.
+    content: bytes
+    is_digest: bool
+    # In DER.
+    signature: bytes
+    is_valid: bool
+    hint: int = 0
+
+    def altered(self) -> "Signed":
+        """The same signature on something else: only the arithmetic can tell."""
+        first = self.content[0] if self.content else 0
+        return self._replace(content=bytes([first ^ 1]) + self.content[1:], is_valid=False)
+
+    def compressed(self) -> "Signed":
+        x = self.key[1 : 1 + len(self.key) // 2]
+        return self._replace(key=bytes([2 + self.key[-1] % 2]) + x)
+
+
+class Key(NamedTuple):
+    secret: int
+    public: bytes
+
+
+class Nonce(NamedTuple):
+    k: int
+    inverse: int
+    r: int
+    hint: int
+
+
+class Multiple(NamedTuple):
+    """The point ΣkᵢBᵢ of some bases."""
+
+    scalars: Sequence[int]
+    point: Affine
+
+
+class Signer:
+    """Everything follows from `rng`. Nonces come round again after `nonces` signatures."""
+
+    def __init__(
+        self, curve: Curve, rng: Random, nonces: int, hash: str = "sha256", low_s: bool = False
+    ) -> None:
+        self.curve, self.rng, self.hash = curve, rng, hash
+        self.n, self.generator = to_gmp(curve.n), (curve.gx, curve.gy)
+        self._highest_s = self.n // 2 if low_s else self.n
+        self._hasher = getattr(hashlib, hash)
+        self._dropped_bits = max(0, 8 * self._hasher().digest_size - curve.n.bit_length())
+        points = self.walk((self.generator,), nonces)
+        inverses = invert_all([k for (k,), _ in points], self.n)
+        self.nonces = itertools.cycle(
+            Nonce(k, inverse, x % self.n, int(2 * (x >= self.n) + y % 2))
+            for ((k,), (x, y)), inverse in zip(points, inverses, strict=True)
+        )
+
+    def keys(self, count: int) -> list[Key]:
+        multiples = self.walk((self.generator,), count)
+        return [Key(secret, self.encoded(point)) for (secret,), point in multiples]
+
+    def key_of(self, secret: int) -> Key:
+        point = _multiple(self.curve, (self.generator,), [secret % self.n]).point
+        return Key(secret % self.n, self.encoded(point))
+
+    def sign(self, key: Key, message: bytes) -> Signed:
+        e = int.from_bytes(self._hasher(message).digest()) >> self._dropped_bits
+        _, inverse, r, hint = next(self.nonces)
+        s = (e + r * key.secret) * inverse % self.n
+        if s > self._highest_s:
+            s, hint = self.n - s, hint ^ 1
+        signature = encode_dss_signature(int(r), int(s))
+        return Signed(key.public, self.hash, message, False, signature, True, hint)
+
+    def on_digest(self, key: bytes, e: int, r: int, s: int, is_valid: bool = True) -> Signed:
+        """For an e of one's choice, which takes a hash as long as n."""
+        digest = int(e % self.n << self._dropped_bits).to_bytes(self._hasher().digest_size)
+        signature = encode_dss_signature(int(r), int(s % self.n))
+        return Signed(key, self.hash, digest, True, signature, is_valid)
+
+    def scalar(self) -> int:
+        return self.rng.randrange(1, self.curve.n)
+
+    def encoded(self, point: Affine) -> bytes:
+        width = (self.curve.p.bit_length() + 7) // 8
+        return b"\4" + b"".join(int(coordinate).to_bytes(width) for coordinate in point)
+
+    def walk(self, bases: tuple[Affine, ...], count: int) -> list[Multiple]:
+        """Distinct points with known scalars, for one addition each."""
+        add, walked = points_of(self.curve).add, []
+        here = _multiple(self.curve, bases, [self.scalar() for _ in bases])
+        for step in self.rng.choices(_steps(self.curve, bases), k=count):
+            point = add(here.point, step.point)
+            assert point is not None
+            pairs = zip(here.scalars, step.scalars, strict=True)
+            here = Multiple([(a + b) % self.n for a, b in pairs], point)
+            walked.append(here)
+        # Neighbours often differ by the same step, which is a rare case for batch equations.
+        self.rng.shuffle(walked)
+        return walked
+
+
+@cache
+def _steps(curve: Curve, bases: tuple[Affine, ...]) -> list[Multiple]:
+    rng = Random(0)
+    scalars = ([rng.randrange(1, curve.n) for _ in bases] for _ in range(_STEPS))
+    return [_multiple(curve, bases, each) for each in scalars]
+
+
+def _multiple(curve: Curve, bases: Sequence[Affine], scalars: Sequence[int]) -> Multiple:
+    point = points_of(curve).sum_of_multiples(list(zip(scalars, bases, strict=True)))
+    assert point is not None
+    return Multiple(scalars, point)
