@@ -35,17 +35,17 @@ class _TryAgain(Exception):
 
 
 class HttpUplink:
-    def __init__(self, service: Target, answers: Answers, patience: float) -> None:
-        self._service, self._answers, self._patience = service, answers, patience
+    def __init__(self, service: Target, answers: Answers, timeout: float) -> None:
+        self._service, self._answers, self._timeout = service, answers, timeout
         self._path = quote(service.path, "/%").rstrip("/").removesuffix(_ROUTE) + _ROUTE
         self._headers = {"Content-Type": "application/x-ndjson"}
         if service.secret:
             self._headers["Authorization"] = f"Bearer {service.secret.decode()}"
         address = service.host, service.port
         self._connection = (
-            http.client.HTTPSConnection(*address, timeout=patience, context=service.tls)
+            http.client.HTTPSConnection(*address, timeout=timeout, context=service.tls)
             if service.tls
-            else http.client.HTTPConnection(*address, timeout=patience)
+            else http.client.HTTPConnection(*address, timeout=timeout)
         )
         # A wrong address is told at once. Only a service that was there is waited for.
         with explained(f"connect to {self._service}"):
@@ -54,7 +54,7 @@ class HttpUplink:
     def send(self, parcel: Parcel) -> None:
         # Not from the seed: the same records sent by a second run are replays, not retries.
         headers = {**self._headers, "Idempotency-Key": str(uuid.uuid4())}
-        deadline, pause = time.monotonic() + self._patience, _FIRST_PAUSE
+        deadline, pause = time.monotonic() + self._timeout, _FIRST_PAUSE
         while True:
             try:
                 return self._answers.add(parcel.packets, self._post(parcel.lines, headers))
@@ -62,7 +62,7 @@ class HttpUplink:
                 wait = max(pause, failure.after_seconds)
                 if time.monotonic() + wait > deadline:
                     raise SigfleetError(
-                        f"gave up on {self._service} (--patience {self._patience:g}): {failure}"
+                        f"gave up on {self._service} (--timeout {self._timeout:g}): {failure}"
                     ) from None
             time.sleep(wait)
             pause = min(2 * pause, _LONGEST_PAUSE)

@@ -42,9 +42,9 @@ class MqttUplink:
     """Without `answers`, a message is done once the broker has it."""
 
     def __init__(
-        self, broker: Target, answers: Answers | None, patience: float, inward: str, outward: str
+        self, broker: Target, answers: Answers | None, timeout: float, inward: str, outward: str
     ) -> None:
-        self._broker, self._answers, self._patience = broker, answers, patience
+        self._broker, self._answers, self._timeout = broker, answers, timeout
         run = f"gateway-{uuid.uuid4().hex[:15]}"
         self._inward, self._outward = (f"{_prefix(topic)}/{run}" for topic in (inward, outward))
         self._sent = 0
@@ -98,7 +98,7 @@ class MqttUplink:
     def _connect(self) -> None:
         # The session outlasts a lost connection, so that verdicts wait for our return. It is new
         # without a clean start, after which Mosquitto 2.0.11 would not keep it over a restart.
-        session = _session(PacketTypes.CONNECT, seconds=math.ceil(self._patience))
+        session = _session(PacketTypes.CONNECT, seconds=math.ceil(self._timeout))
         with explained(f"connect to {self._broker}"):
             address = self._broker.host, self._broker.port
             self._client.connect(*address, clean_start=False, properties=session)
@@ -106,10 +106,10 @@ class MqttUplink:
         self._wait_until(lambda: self._is_ready)
 
     def _wait_until(self, is_done: Callable[[], bool]) -> None:
-        deadline, open_before = time.monotonic() + self._patience, len(self._open)
+        deadline, open_before = time.monotonic() + self._timeout, len(self._open)
         while not is_done():
             if len(self._open) < open_before:
-                deadline, open_before = time.monotonic() + self._patience, len(self._open)
+                deadline, open_before = time.monotonic() + self._timeout, len(self._open)
             try:
                 self._steps.get(timeout=max(0, deadline - time.monotonic()))()
             except queue.Empty:
@@ -117,7 +117,7 @@ class MqttUplink:
                 is_taken = self._is_connected and oldest and oldest.is_acknowledged
                 cause = f"no verdicts on {self._outward}" if is_taken else "it does not answer"
                 raise SigfleetError(
-                    f"gave up on {self._broker} (--patience {self._patience:g}): {cause}"
+                    f"gave up on {self._broker} (--timeout {self._timeout:g}): {cause}"
                 ) from None
 
     def _connected(self, reason: ReasonCode) -> None:

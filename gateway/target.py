@@ -47,7 +47,7 @@ class Target:
         if not is_broker and "@" in parts.netloc:
             raise SigfleetError("the service takes no user or password, but --token-file")
         if authority_path and not has_tls:
-            raise SigfleetError("--ca needs an https:// or mqtts:// URL")
+            raise SigfleetError("--tls-ca needs an https:// or mqtts:// URL")
         with explained(f"read the certificates in {authority_path}"):
             tls = ssl.create_default_context(cafile=authority_path) if has_tls else None
         user = unquote(parts.username) if parts.username else None

@@ -32,7 +32,7 @@ class Row:
 ECDSA = "ecdsa"
 
 SCHEMES = {
-    ECDSA: Row("ecdsa", (SignOption("hash", "NAME", "The hash; sha256 by default."),)),
+    ECDSA: Row("ecdsa", (SignOption("hash", "NAME", "The hash.  [default: sha256]"),)),
     "merkle-ecdsa": Row("merkle.ecdsa"),
     "merkle-mldsa": Row("merkle.mldsa", extra="pq"),
     "merkle-falcon": Row("merkle.falcon", extra="pq"),
@@ -40,9 +40,9 @@ SCHEMES = {
     "mklhs": Row(
         "mklhs",
         (
-            SignOption("value-field", "NAME", "The message's number to add up; value by default."),
-            SignOption("tag-field", "NAME", "The field that tells readings apart; seq by default."),
-            SignOption("decimals", "N", "The most decimals of a value; 6 by default."),
+            SignOption("value-field", "NAME", "The message's number to add up.  [default: value]"),
+            SignOption("tag-field", "NAME", "The field that tells readings apart.  [default: seq]"),
+            SignOption("decimals", "N", "The most decimals of a value.  [default: 6]"),
             SignOption("dataset", "NAME", "The series that the tags belong to."),
             SignOption("labels", "FILE", "Record signed values here, not in ~/.local/state."),
         ),

@@ -31,7 +31,7 @@ class Verifier:
 
     `keys` is the path of a keyring, its entries, or a mapping from key id to public key. Without
     it, records are checked against the keys that they carry. The other arguments are the command's
-    flags of the same names; `table_memory` is in bytes.
+    flags of the same names; `table_bytes` is `--table-memory`, in bytes.
 
     Calls release the GIL, and threads may share one verifier.
     """
@@ -43,7 +43,7 @@ class Verifier:
         algorithm: str = "lanes",
         backend: str = "auto",
         group_size: int | None = None,
-        table_memory: int = DEFAULT_TABLE_BYTES,
+        table_bytes: int = DEFAULT_TABLE_BYTES,
         allow: Iterable[str] = (),
         lenient_der: bool = False,
         low_s: bool = False,
@@ -56,7 +56,7 @@ class Verifier:
             algorithm=algorithm,
             backend=backend,
             group_size=group_size,
-            table_bytes=table_memory,
+            table_bytes=table_bytes,
             allow=(allow,) if isinstance(allow, str) else tuple(allow),
             lenient_der=lenient_der,
             low_s=low_s,

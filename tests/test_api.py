@@ -158,7 +158,7 @@ def test_what_is_no_list_of_records_is_a_type_error(records):
 
 @pytest.mark.parametrize(
     "options",
-    [{"algorithm": "a9"}, {"backend": "gpu"}, {"allow": "md5"}, {"table_memory": -1}, {"keys": ""}],
+    [{"algorithm": "a9"}, {"backend": "gpu"}, {"allow": "md5"}, {"table_bytes": -1}, {"keys": ""}],
     ids=str,
 )
 def test_bad_options_are_refused_at_once(options):
@@ -171,9 +171,9 @@ def test_a_missing_file_is_an_error(tmp_path):
         sigfleet.verify(tmp_path / "absent")
 
 
-@pytest.mark.parametrize("table_memory", [300_000, 1 << 30], ids=["tight", "roomy"])
-def test_threads_share_a_verifier(table_memory):
-    verifier = Verifier(table_memory=table_memory)
+@pytest.mark.parametrize("table_bytes", [300_000, 1 << 30], ids=["tight", "roomy"])
+def test_threads_share_a_verifier(table_bytes):
+    verifier = Verifier(table_bytes=table_bytes)
 
     def work(number: int) -> bool:
         device, genuine = Device(f"meter-{number % 12}"), 10 * number

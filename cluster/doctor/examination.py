@@ -53,7 +53,7 @@ def examine(questions: Questions) -> Answers:
         )
     return Answers(
         version=_kernel.VERSION,
-        backend="ifma" if "ifma" in _kernel.BACKENDS else "portable",
+        backend=_kernel.BACKENDS[0],
         missing_paths=[path for path in questions.paths if not os.path.exists(path)],
         free_shared_bytes=shutil.disk_usage("/dev/shm").free
         if os.access("/dev/shm", os.W_OK)

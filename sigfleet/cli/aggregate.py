@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
+from sigfleet.cli.declaring import command, option
 from sigfleet.cli.options import input_options, inputs_from, program_option, reading_options
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
-from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.output import STANDARD_OUTPUT, Output, refuse_overwriting
 from sigfleet.common.settings import Settings
@@ -16,25 +16,24 @@ from sigfleet.pipeline.intake import STANDARD_INPUT, read_batches, wait_briefly_
 from sigfleet.schemes.keyrings import load_reader, programs_of
 
 
-@click.command(
-    epilog="Example: sigfleet aggregate readings.jsonl --program mean.json --keys keys.jsonl"
-)
-@click.option("--keys", metavar="PATH", help="A keyring with the program's signers.  [required]")
+@command(example="sigfleet aggregate readings.jsonl --program mean.json --keys keys.jsonl")
+@option("--keys", metavar="PATH", required=True, help="A keyring with the programs' signers.")
+@program_option(required=True, help="Which readings to add, with which weights. May be repeated.")
 @input_options
-@program_option
-@click.option("-o", "--output", metavar="FILE", default=STANDARD_OUTPUT, help="Write sums here.")
+@option("-o", "--output", metavar="FILE", default=STANDARD_OUTPUT, help="Write sums here.")
 @reading_options
 def aggregate(
     files: tuple[str, ...],
-    keys: str | None,
+    keys: str,
     format: str,
     at: float | None,
     output: str,
     **reading: Any,
 ) -> None:
-    """Combine the mklhs readings in FILES into one signed sum for each program.
+    """Combine mklhs readings into signed sums.
 
-    It needs the signers' public keys, and no secret. Check a sum with verify --program.
+    It makes one sum for each program. It needs the signers' public keys, and no secret. Check a
+    sum with verify --program.
     """
     from sigfleet.schemes.interface import Claim
     from sigfleet.schemes.mklhs.aggregator import Aggregator
@@ -43,8 +42,8 @@ def aggregate(
     from sigfleet.schemes.signing import json_line
 
     settings, now = Settings(**reading), time.time() if at is None else at
-    if not (keys and (programs := programs_of(settings))):
-        raise SigfleetError("name the sum with --program FILE, and its signers' keys with --keys")
+    programs = programs_of(settings)
+    assert programs is not None
     files = inputs_from(files)
     refuse_overwriting([output], [*files, keys, *(path for path, _ in settings.programs)])
     if files[0] == STANDARD_INPUT:

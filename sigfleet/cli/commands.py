@@ -7,6 +7,7 @@ import click
 from sigfleet import _kernel
 from sigfleet.cli.aggregate import aggregate
 from sigfleet.cli.bench import bench
+from sigfleet.cli.completion import completion
 from sigfleet.cli.counters import counters
 from sigfleet.cli.doctor import doctor
 from sigfleet.cli.experiment import experiment
@@ -22,21 +23,34 @@ if TYPE_CHECKING:
     from sigfleet.cluster.world import World
 
 
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # In the order of need, not of the alphabet.
+
+
 @click.group(
+    cls=_Commands,
     commands=[
         verify,
         explain,
         serve,
         counters,
-        gateway,
         keygen,
         sign,
         aggregate,
+        gateway,
         experiment,
         bench,
         doctor,
+        completion,
     ],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "show_default": True,
+    },
+    epilog="Each command has its own --help.\n\n"
+    "\b\nExample:\n  sigfleet verify readings.jsonl --keys keys.jsonl",
 )
 @click.version_option(_kernel.VERSION, message="sigfleet %(version)s")
 def sigfleet() -> None:
@@ -47,8 +61,11 @@ def run_command(world: "World | None") -> int:
     """Do what the command line asks, and give the exit status."""
     try:
         return sigfleet.main(prog_name="sigfleet", standalone_mode=False, obj=world) or 0
+    except SystemExit as completed:  # So click ends when a shell has asked for completions.
+        return COULD_NOT_FINISH if completed.code else 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return COULD_NOT_FINISH
     except click.ClickException as error:
-        raise SigfleetError(error.format_message()) from None
+        cause = " ".join(error.format_message().split()).removesuffix(".")
+        raise SigfleetError(cause[:1].lower() + cause[1:]) from None

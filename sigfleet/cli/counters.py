@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sigfleet.cli.declaring import command, option
 from sigfleet.cli.terminal import as_plain_line
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import STANDARD_OUTPUT, Output
@@ -17,33 +18,16 @@ if TYPE_CHECKING:
 
 _PATIENCE_SECONDS = 10
 
-counter_field_option = click.option(
-    "--counter-field",
-    metavar="NAME",
-    help="Refuse replays, by this counter in each signed message. It needs --keys and --state.",
-)
-state_option = click.option(
-    "--state",
-    metavar="FILE",
-    help="Keep the counters of replay protection in this file, which is made if need be.",
-)
 
-
-def check_replay_options(counter_field: str | None, state: str | None, keys: str | None) -> None:
-    if counter_field is not None and not state:
-        raise SigfleetError("--counter-field needs --state FILE, where the counters are kept")
-    if counter_field is not None and keys is None:
-        raise SigfleetError("replay protection needs a keyring, which names the devices: --keys")
-
-
-@click.command(epilog="Example: sigfleet counters --state fleet.db --reset sensor-7")
-@click.option("--state", metavar="FILE", required=True, help="The state file of verify or serve.")
-@click.option("--reset", metavar="KEY_ID", help="Forget this device's counters.")
+@command(example="sigfleet counters --state fleet.db --reset sensor-7")
+@option("--state", metavar="FILE", required=True, help="The state file of verify or serve.")
+@option("--reset", metavar="KEY_ID", help="Forget this device's counters.")
 def counters(state: str, reset: str | None) -> None:
-    """List each device's highest counter, as JSON Lines, or reset one device's.
+    """List or reset the counters of replay protection.
 
-    Both work while a service uses the file. After a reset the device's earlier readings can be
-    replayed, so it is safer to give the device a new key and key id.
+    It prints each device's highest counter, as JSON Lines, also while a service uses the file.
+    After a reset the device's earlier readings can be replayed, so it is safer to give the device
+    a new key and key id.
     """
     from sigfleet.pipeline.state import StateFile
 

@@ -1,33 +1,29 @@
 """`sigfleet doctor`"""
 
+import sys
 from collections.abc import Iterable
 
 import click
 
+from sigfleet.cli.declaring import command
 from sigfleet.cli.ranks import cluster_options, ranks_in_use
-from sigfleet.cli.terminal import as_plain_line
+from sigfleet.cli.terminal import as_plain_line, judged
 from sigfleet.cluster.environment import launched
 from sigfleet.cluster.hostfile import Hostfile
 
 _USUAL_RANKS = 7
 
 
-@click.command(
-    epilog="Exit status: 0 if all is well, 1 if there is a fault, 2 if the checks could not run."
-    "\n\nExample: sigfleet doctor --hostfile hosts"
+@command(
+    example="sigfleet doctor --hostfile hosts",
+    statuses="0 if all is well, 1 if there is a fault, 2 if the checks could not run.",
 )
-@click.option(
-    "-n",
-    "--ranks",
-    metavar="RANKS",
-    type=click.IntRange(2, 4096),
-    help=f"The ranks to check for.  [default: {_USUAL_RANKS}, or the slots of the hostfile]",
-)
-@cluster_options
+@cluster_options(least_ranks=2, default=f"{_USUAL_RANKS}, or a rank for each slot of the hostfile")
 def doctor(ranks: int | None, hostfile: Hostfile | None) -> int:
-    """Check this machine or a cluster for the usual faults, and give the remedy for each.
+    """Check this machine or a cluster for the usual faults.
 
-    Under your own mpirun or srun, it checks that this launcher matches the MPI library.
+    It gives the remedy for each. Under your own mpirun or srun, it checks that this launcher
+    matches the MPI library.
     """
     from sigfleet.cluster.doctor.checkup import check_cluster
     from sigfleet.cluster.doctor.finding import Finding
@@ -41,8 +37,10 @@ def doctor(ranks: int | None, hostfile: Hostfile | None) -> int:
     for finding in findings:
         has_fault |= finding.remedy is not None
         if given is None or given.rank == 0:
-            state = "FAULT" if finding.remedy else "ok"
-            click.echo(as_plain_line(f"{state:7}{finding.subject}: {finding.observed}"))
+            state = judged(
+                "FAULT  " if finding.remedy else "ok     ", not finding.remedy, sys.stdout
+            )
+            click.echo(state + as_plain_line(f"{finding.subject}: {finding.observed}"))
             if finding.remedy:
                 click.echo(as_plain_line(f"{'':7}{finding.remedy}"))
     return int(has_fault)

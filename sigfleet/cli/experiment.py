@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sigfleet.cli.declaring import command, option
 from sigfleet.cli.ranks import cluster_options, ranks_in_use
 from sigfleet.cli.terminal import as_plain_line, progress_bar
 from sigfleet.cluster.hostfile import Hostfile
+from sigfleet.common.settings import BACKENDS
 
 if TYPE_CHECKING:
     from sigfleet.cluster.world import World
@@ -32,51 +34,44 @@ _RANKS_OF_PAPER = 7
 _REPEATS, _QUICK_REPEATS = 7, 3
 
 
-@click.command(epilog="Example: sigfleet experiment nodes --quick --out out")
+@command(example="sigfleet experiment nodes --quick --out out")
 @click.argument("name", metavar="NAME", type=click.Choice([*NAMES, "all"]))
-@click.option(
-    "--out", metavar="DIR", required=True, help="Write tables, plots and report.html here."
+@option("--out", metavar="DIR", required=True, help="Write tables, plots and report.html here.")
+@option("--quick", "is_quick", is_flag=True, help="Small sizes and few repeats.")
+@option(
+    "--backend",
+    type=click.Choice([name for name in BACKENDS if name != "reference"]),
+    default="auto",
+    help="The arithmetic: auto takes the fastest that the CPU has.",
 )
-@click.option("--quick", "is_quick", is_flag=True, help="Small sizes and few repeats.")
-@click.option(
-    "-n",
-    "--ranks",
-    metavar="RANKS",
-    type=click.IntRange(2, 4096),
-    help=f"A master and RANKS - 1 workers.  [default: {_RANKS_OF_PAPER}]",
-)
-@cluster_options
-@click.option(
-    "--backend", type=click.Choice(["auto", "ifma", "portable"]), default="auto", show_default=True
-)
-@click.option(
+@option(
     "--curve",
     metavar="NAME",
     default="P-256",
-    show_default=True,
-    help="Of nodes, crossover, invalid and attacks.",
+    help="The curve of nodes, crossover, invalid and attacks.",
 )
-@click.option(
+@option(
     "--signers",
     metavar="N",
     type=click.IntRange(1, 1024),
     default=1,
-    show_default=True,
     help="Keys with warm tables, in nodes and invalid.",
 )
-@click.option(
+@option(
     "--group-size",
     metavar="T",
     type=int,
-    help="Of A1, A2 and A3 in nodes, curves and invalid.  [default: each one's own]",
+    help="Signatures under one equation of A1, A2 or A3, in nodes, curves and invalid.  "
+    "[default: the algorithm's own]",
 )
-@click.option(
+@option(
     "--repeats",
     metavar="N",
     type=click.IntRange(1, 1000),
     help=f"Timed runs of each case.  [default: {_REPEATS}, or {_QUICK_REPEATS} with --quick]",
 )
-@click.option("--seed", metavar="N", default=0, show_default=True, help="Fixes keys and readings.")
+@option("--seed", metavar="N", default=0, help="Fixes keys and readings.")
+@cluster_options(least_ranks=2, default=_RANKS_OF_PAPER)
 @click.pass_obj
 def experiment(
     world: "World | None",
@@ -88,7 +83,9 @@ def experiment(
     repeats: int | None,
     **choices: Any,
 ) -> None:
-    """Repeat the experiments of Kumar, Sharma and Kadam (2022) on MPI ranks, and others.
+    """Measure the papers' tables and figures on MPI ranks.
+
+    The numbered tables and figures are those of Kumar, Sharma and Kadam (2022).
 
     \b
     NAME is one of:

@@ -1,5 +1,6 @@
 """`sigfleet explain`"""
 
+import sys
 import textwrap
 import time
 from collections.abc import Iterator
@@ -8,8 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sigfleet.cli.options import file_options, inputs_from, policy_options, reading_options
-from sigfleet.cli.terminal import as_plain_line
+from sigfleet.cli.declaring import command, option
+from sigfleet.cli.options import (
+    VERDICT_STATUSES,
+    file_options,
+    inputs_from,
+    policy_options,
+    reading_options,
+)
+from sigfleet.cli.terminal import as_plain_line, judged
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch
 from sigfleet.common.errors import ALL_VALID, COULD_NOT_FINISH, SOME_NOT_VALID, SigfleetError
 from sigfleet.common.keyring import KeyringData
@@ -23,25 +31,24 @@ if TYPE_CHECKING:
     from sigfleet.pipeline.diagnosis.examiner import Account
 
 
-@click.command(
-    epilog="Exit status: as for verify.\n\n"
-    "Example: sigfleet explain readings.jsonl --keys keys.jsonl --index 41"
+@command(
+    example="sigfleet explain readings.jsonl --keys keys.jsonl --index 41",
+    statuses=VERDICT_STATUSES,
 )
 @file_options
-@click.option(
+@option(
     "--index",
     "indices",
     metavar="N",
     type=click.IntRange(min=0),
     multiple=True,
-    help="Explain the record with this verdict index, valid or not. Repeat it for several.",
+    help="Explain the record with this verdict index, valid or not. May be repeated.",
 )
-@click.option(
+@option(
     "--first",
     metavar="N",
     type=click.IntRange(min=1),
     default=5,
-    show_default=True,
     help="Without --index, explain this many of the records that are not valid.",
 )
 @reading_options
@@ -55,7 +62,7 @@ def explain(
     first: int,
     **options: Any,
 ) -> int:
-    """Say why records in FILES, or on standard input, are not valid.
+    """Say why records are not valid.
 
     It shows how each part was read, then tries the usual mistakes and says which one makes the
     signature hold. No verdict changes.
@@ -74,8 +81,9 @@ def explain(
             asked = sorted({n - records for n in indices if 0 <= n - records < batch.records})
             for place in asked if indices else failing[: max(0, first - not_valid)]:
                 record, verdict = batch.part(place, place + 1), verdicts[place]
-                lines = _page(record, verdict, examiner.examine(record, verdict))
-                output.write("".join(f"{as_plain_line(line)}\n" for line in lines).encode())
+                parts = _parts(record, verdict, examiner.examine(record, verdict))
+                lines = [_heading(record, verdict), *map(as_plain_line, parts)]
+                output.write("".join(f"{line}\n" for line in lines).encode())
             records, not_valid = records + batch.records, not_valid + len(failing)
             unchecked += verdicts.counts.get("unchecked", 0)
         if records == 0:
@@ -89,12 +97,16 @@ def explain(
     return SOME_NOT_VALID if not_valid else ALL_VALID
 
 
-def _page(record: Batch, verdict: Verdict, accounts: "list[Account]") -> Iterator[str]:
+def _heading(record: Batch, verdict: Verdict) -> str:
     unit = "message" if record.layout.framing == "items" else "line"
     name = "" if verdict.id is None else f", id {verdict.id!s:.80}"
     reason = f" ({verdict.reason})" if verdict.reason else ""
     place = f"{record.file}, {unit} {record.place_of(0)[1]}{name}"
-    yield f"Index {verdict.index} ({place}): {verdict.verdict}{reason}"
+    word = judged(verdict.verdict, bool(verdict), sys.stdout)
+    return f"Index {verdict.index} ({as_plain_line(place)}): {word}{reason}"
+
+
+def _parts(record: Batch, verdict: Verdict, accounts: "list[Account]") -> Iterator[str]:
     yield f"  {'format':10} {record.layout.format}"
     if verdict.detail:
         yield f"  {'detail':10} {verdict.detail}"

@@ -3,18 +3,26 @@
 import math
 import os
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
+from sigfleet.cli.declaring import command, option, refuse_section
+from sigfleet.cli.options import variant_option
 from sigfleet.cli.terminal import as_plain_line, progress_bar
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import STANDARD_OUTPUT, Output, refuse_overwriting
+from sigfleet.schemes.registry import ECDSA, SCHEMES
 
 if TYPE_CHECKING:
     from sigfleet.gateway.answers import Answers
     from sigfleet.gateway.recording import Destination
+
+_SENDING = "With --to"
+_network_option = partial(option, section="Network")
+_output_option = partial(option, section="Output")
+_sending_option = partial(option, section=_SENDING)
 
 
 def _attack(text: str) -> tuple[str, float]:
@@ -31,64 +39,73 @@ def _positive(text: str) -> float:
     return float(text)
 
 
-@click.command(
-    epilog="Example: sigfleet gateway --sensors 100 --readings 10000 --attack tamper=0.01 "
-    "--keys-out keys.jsonl -o readings.jsonl"
+@command(
+    example="sigfleet gateway --sensors 10 --readings 1000 --keys-out keys.jsonl -o readings.jsonl"
 )
-@click.option("--sensors", metavar="N", type=click.IntRange(min=1), required=True)
-@click.option(
+@option(
+    "--sensors",
+    metavar="N",
+    type=click.IntRange(min=1),
+    required=True,
+    help="How many sensors there are.",
+)
+@option(
     "--readings",
     metavar="TOTAL",
     type=click.IntRange(min=1),
     required=True,
     help="How many the sensors take. Loss and attacks make the records fewer or more.",
 )
-@click.option("--scheme", metavar="NAME", default="ecdsa", show_default=True)
-@click.option("--curve", metavar="NAME", help="Or parameter set.  [default: the scheme's own]")
-@click.option("--seed", metavar="N", default=0, show_default=True, help="Fixes keys and readings.")
-@click.option(
+@option("--scheme", type=click.Choice(list(SCHEMES)), default=ECDSA, help="The signature scheme.")
+@variant_option
+@option("--seed", metavar="N", default=0, help="Fixes keys and readings.")
+@option("--hints", is_flag=True, help="Add the recovery_id that ecdsa-star uses.")
+@_network_option(
     "--attack",
     "attacks",
     metavar="KIND=RATE",
     type=_attack,
     multiple=True,
-    help="May be repeated. RATE is a share of the readings, from 0 to 1.",
+    help="RATE is a share of the readings, from 0 to 1. May be repeated.",
 )
-@click.option("--loss", metavar="RATE", default=0.0, help="The chance of loss on each hop.")
-@click.option("--delay", metavar="SECONDS", default=0.0, help="The mean delay of each hop.")
-@click.option("--duplicates", metavar="RATE", default=0.0, help="The chance of a copy on each hop.")
-@click.option("--hints", is_flag=True, help="Add the recovery_id that ecdsa-star uses.")
-@click.option("--keys-out", metavar="FILE", help="Write the sensors' keyring here.")
-@click.option("--truth", metavar="FILE", help="Write the verdict that each record should get here.")
-@click.option("-o", "--output", metavar="FILE", help="Write records here.  [default: -]")
-@click.option("--to", "url", metavar="URL", help="Or send them to http(s):// or mqtt(s)://.")
-@click.option("--rate", metavar="N", type=_positive, help="At most so many records a second.")
-@click.option(
+@_network_option("--loss", metavar="RATE", default=0.0, help="The chance of loss on each hop.")
+@_network_option("--delay", metavar="SECONDS", default=0.0, help="The mean delay of each hop.")
+@_network_option(
+    "--duplicates", metavar="RATE", default=0.0, help="The chance of a copy on each hop."
+)
+@_output_option("--keys-out", metavar="FILE", help="Write the sensors' keyring here.")
+@_output_option("--truth", metavar="FILE", help="Write each record's true verdict here.")
+@_output_option("-o", "--output", metavar="FILE", help="Write records here.  [default: -]")
+@_output_option("--to", "url", metavar="URL", help="Or send them to http(s):// or mqtt(s)://.")
+@_output_option("--rate", metavar="N", type=_positive, help="At most so many records a second.")
+@_output_option(
     "--batch-size",
     metavar="N",
     type=click.IntRange(1, 1 << 20),
     default=1024,
-    show_default=True,
     help="At most so many records in a write, request or message.",
 )
-@click.option("--verdicts", metavar="FILE", help="Write the verdicts that come back here.")
-@click.option("--token-file", metavar="FILE", help="The bearer token, or the broker's password.")
-@click.option("--ca", metavar="FILE", help="Trust these certificates, and not the system's.")
-@click.option("--mqtt-in", metavar="TOPIC", default="sigfleet/in", show_default=True)
-@click.option("--mqtt-out", metavar="TOPIC", default="sigfleet/out", show_default=True)
-@click.option(
-    "--patience",
+@_sending_option(
+    "--verdicts-out", "verdicts", metavar="FILE", help="Write the verdicts that come back here."
+)
+@_sending_option("--token-file", metavar="FILE", help="The bearer token, or the broker's password.")
+@_sending_option("--tls-ca", metavar="FILE", help="Trust these authorities, not the system's.")
+@_sending_option("--mqtt-in", metavar="TOPIC", default="sigfleet/in", help="Records go below it.")
+@_sending_option(
+    "--mqtt-out", metavar="TOPIC", default="sigfleet/out", help="Verdicts come below it."
+)
+@_sending_option(
+    "--timeout",
     metavar="SECONDS",
     type=_positive,
     default=60,
-    show_default=True,
     help="How long to bear with a service that is busy or away.",
 )
 def gateway(
     sensors: int,
     readings: int,
     scheme: str,
-    curve: str | None,
+    variant: str | None,
     seed: int,
     attacks: tuple[tuple[str, float], ...],
     loss: float,
@@ -104,7 +121,9 @@ def gateway(
     verdicts: str | None,
     **link: Any,
 ) -> None:
-    """Simulate a sensor network under attack, and write or send what reaches its sink.
+    """Simulate a sensor network under attack.
+
+    It writes what reaches the sink as records, or sends them to a service.
 
     \b
     KIND is one of:
@@ -122,14 +141,14 @@ def gateway(
     from sigfleet.gateway.recording import File, deliver
 
     if url is None:
-        _refuse_without_url(["verdicts", *link])
+        refuse_section(_SENDING, lacking="--to")
         output = output or STANDARD_OUTPUT
     elif output:
         raise SigfleetError("give -o or --to, not both")
-    secrets = filter(None, [link["token_file"], link["ca"]])
+    secrets = filter(None, [link["token_file"], link["tls_ca"]])
     refuse_overwriting(filter(None, [output, keys_out, truth, verdicts]), secrets)
     radio = Radio(loss, delay, duplicates)
-    network = Network(sensors, curve, seed, dict(attacks), hints, scheme_name=scheme, radio=radio)
+    network = Network(sensors, variant, seed, dict(attacks), hints, scheme_name=scheme, radio=radio)
     lines_fill_terminal = STANDARD_OUTPUT in (output, verdicts) and os.isatty(1)
     with ExitStack() as opened:
         answers = Answers(opened.enter_context(closing(Output(verdicts))) if verdicts else None)
@@ -151,28 +170,20 @@ def gateway(
         click.echo(as_plain_line(f"Sent {sent:,} records.{answers.summary()}"), err=True)
 
 
-def _refuse_without_url(names: list[str]) -> None:
-    for name in names:
-        if click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT:
-            raise SigfleetError(f"--{name.replace('_', '-')} needs --to")
-
-
 def _uplink(
     url: str,
     answers: "Answers",
     token_file: str | None,
-    ca: str | None,
+    tls_ca: str | None,
     mqtt_in: str,
     mqtt_out: str,
-    patience: float,
+    timeout: float,
 ) -> "Destination":
     from sigfleet.gateway.http_uplink import HttpUplink
     from sigfleet.gateway.mqtt_uplink import MqttUplink
     from sigfleet.gateway.target import Target
 
-    target = Target.at(url, token_file, ca)
+    target = Target.at(url, token_file, tls_ca)
     if target.is_broker:
-        return MqttUplink(
-            target, answers if answers.are_kept else None, patience, mqtt_in, mqtt_out
-        )
-    return HttpUplink(target, answers, patience)
+        return MqttUplink(target, answers if answers.are_kept else None, timeout, mqtt_in, mqtt_out)
+    return HttpUplink(target, answers, timeout)

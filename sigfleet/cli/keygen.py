@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from sigfleet.cli.declaring import command, option
+from sigfleet.cli.options import variant_option
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import STANDARD_OUTPUT, Output, refuse_overwriting
 from sigfleet.schemes.registry import ECDSA, SCHEMES, scheme_named
@@ -16,19 +18,18 @@ def checked_key_id(text: str) -> str:
     return text
 
 
-@click.command(epilog="Example: sigfleet keygen -o sensor-7.pem >> keys.jsonl")
-@click.option("-o", "--output", metavar="FILE", help="Write the private key here, with mode 0600.")
-@click.option("--key-id", metavar="ID", help="[default: the file's name, without its suffix]")
-@click.option("--scheme", "name", type=click.Choice(list(SCHEMES)), help=f"[default: {ECDSA}]")
-@click.option(
-    "--curve",
-    "--variant",
-    "variant",
-    metavar="NAME",
-    help="The curve or parameter set.  [default: the scheme's first, for ECDSA P-256]",
+@command(example="sigfleet keygen -o sensor-7.pem >> keys.jsonl")
+@option("-o", "--output", metavar="FILE", help="Write the private key here, with mode 0600.")
+@option("--key-id", metavar="ID", help="The key's name in the keyring.  [default: the file's stem]")
+@option(
+    "--scheme",
+    "name",
+    type=click.Choice(list(SCHEMES)),
+    help=f"The signature scheme.  [default: {ECDSA}]",
 )
-@click.option("--force", is_flag=True, help="Replace the file if it exists.")
-@click.option("--from", "source", metavar="FILE", help="Make no key; print the entry of this one.")
+@variant_option
+@option("--force", is_flag=True, help="Replace the file if it exists.")
+@option("--from", "source", metavar="FILE", help="Make no key; print the entry of this one.")
 def keygen(
     output: str | None,
     key_id: str | None,

@@ -1,13 +1,14 @@
 """The options that several commands share."""
 
 import os
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from sigfleet import _kernel
+from sigfleet.cli.declaring import option, together
 from sigfleet.cli.ranks import cluster_options
 from sigfleet.cluster.environment import launched
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
@@ -23,18 +24,15 @@ from sigfleet.common.settings import (
 )
 from sigfleet.pipeline.intake import STANDARD_INPUT
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+VERDICT_STATUSES = (
+    "0 if every record is valid, 1 if some record is not, 2 if the run could not start or finish."
+)
+KEYS_HELP = "A keyring, a JWK set, a folder of key files, or one key file."
+MEBIBYTE = 1 << 20
 
-_MEBIBYTE = 1 << 20
-
-
-def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
+_reading_option = partial(option, section="Reading records")
+_policy_option = partial(option, section="Policy")
+_engine_option = partial(option, section="Engine")
 
 
 def _field(text: str) -> tuple[str, str]:
@@ -53,21 +51,28 @@ def _program(path: str) -> tuple[str, str]:
         raise SigfleetError(f"cannot read the program {path}: it is not UTF-8 text") from None
 
 
-program_option = click.option(
-    "--program",
-    "programs",
-    metavar="FILE",
-    type=_program,
-    multiple=True,
-    help="Which mklhs readings a sum takes, with which weights. Repeat it for more sums.",
+files_argument = click.argument(
+    "files", metavar="[FILE ... | -]", nargs=-1, type=click.Path(allow_dash=True, readable=False)
+)
+
+program_option = partial(
+    option, "--program", "programs", metavar="FILE", type=_program, multiple=True
+)
+
+variant_option = option(
+    "--curve",
+    "--variant",
+    "variant",
+    metavar="NAME",
+    help="The scheme's curve or parameter set.  [default: its first; for ECDSA, P-256]",
 )
 
 input_options = together(
-    click.argument("files", nargs=-1, type=click.Path(allow_dash=True, readable=False)),
-    click.option(
-        "--format", type=click.Choice(FORMATS), default="auto", show_default=True, help="Of FILES."
+    files_argument,
+    option(
+        "--format", type=click.Choice(FORMATS), default="auto", help="The format of every file."
     ),
-    click.option(
+    option(
         "--at",
         metavar="TIME",
         type=_kernel.parse_time,
@@ -76,100 +81,116 @@ input_options = together(
 )
 
 file_options = together(
-    click.option(
-        "--keys",
-        metavar="PATH",
-        help="A keyring, a JWK set, a folder of key files, or one key file. "
-        "Without it, records' own keys are used.",
-    ),
+    option("--keys", metavar="PATH", help=f"{KEYS_HELP} Without it, records' own keys are used."),
     input_options,
 )
 
 reading_options = together(
-    click.option(
+    _reading_option(
         "--field",
         "fields",
         metavar="NAME=PATH",
         type=_field,
         multiple=True,
         help="Take a record's field from another column or from nested JSON, as in "
-        "key_id=device.eui. A last [START:END] takes some of its bytes.",
+        "key_id=device.eui. A last [START:END] takes some of its bytes. May be repeated.",
     ),
-    click.option(
+    _reading_option(
         "--max-record-bytes",
         "record_bytes",
         metavar="N",
         default=Settings.record_bytes,
-        show_default=True,
         help="A longer record is malformed.",
     ),
-    click.option(
+    _reading_option(
         "--max-nesting",
         "nesting",
         metavar="N",
         default=Settings.nesting,
-        show_default=True,
         help="JSON that is nested deeper is malformed.",
     ),
-    click.option(
+    _reading_option(
         "--max-gzip-ratio",
         "gzip_ratio",
         metavar="N",
         default=Settings.gzip_ratio,
-        show_default=True,
         help="Refuse gzip data that unpacks to more than N times its size.",
     ),
 )
 
 policy_options = together(
-    click.option("--lenient-der", is_flag=True, help="Accept DER with a missing or spare 00."),
-    click.option("--low-s", is_flag=True, help="Refuse signatures whose s exceeds n/2."),
-    click.option(
+    _policy_option("--lenient-der", is_flag=True, help="Accept DER with a missing or spare 00."),
+    _policy_option("--low-s", is_flag=True, help="Refuse signatures whose s exceeds n/2."),
+    _policy_option(
         "--allow",
         type=click.Choice(ALLOWABLE),
         multiple=True,
-        help="Trust digest_hex or SHA-1 under a keyring. Repeat it for both.",
+        help="Trust digest_hex or SHA-1 under a keyring. May be repeated.",
     ),
-    program_option,
+    program_option(section="Policy", help="Accept the mklhs sum of this program. May be repeated."),
+)
+
+replay_options = together(
+    _policy_option(
+        "--counter-field",
+        metavar="NAME",
+        help="Refuse replays, by this counter in each signed message. It needs --keys and --state.",
+    ),
+    _policy_option(
+        "--state",
+        metavar="FILE",
+        help="Keep the counters of replay protection in this file, which is made if need be.",
+    ),
 )
 
 # A command takes `ranks`, `hostfile` and `batch_size` by name.
 engine_options = together(
-    click.option("--algorithm", type=click.Choice(ALGORITHMS), default="lanes", show_default=True),
-    click.option("--backend", type=click.Choice(BACKENDS), default="auto", show_default=True),
-    click.option(
-        "-n",
-        "--ranks",
-        metavar="RANKS",
-        type=click.IntRange(1, 4096),
-        help="Start an MPI cluster of a master and RANKS - 1 workers.  "
-        "[default: one process, or a rank for each slot of the hostfile]",
+    _engine_option(
+        "--algorithm",
+        type=click.Choice(ALGORITHMS),
+        default=Settings.algorithm,
+        help="How ECDSA signatures are checked. All give the same verdicts.",
     ),
-    cluster_options,
-    click.option(
+    _engine_option(
+        "--backend",
+        type=click.Choice(BACKENDS),
+        default=Settings.backend,
+        help="The arithmetic: auto takes the fastest that the CPU has.",
+    ),
+    _engine_option(
         "--threads",
         metavar="N",
         type=click.IntRange(1, 1024),
         help="Threads of each worker.  [default: every core in one process, 1 under MPI]",
     ),
-    click.option(
+    _engine_option(
         "--batch-size",
         metavar="N",
         type=click.IntRange(1, 1 << 30),
         help=f"Records that the master scatters at once.  [default: {DEFAULT_BATCH_SIZE} a worker]",
     ),
-    click.option(
-        "--group-size", metavar="T", type=int, help="Signatures under one batch equation."
+    _engine_option(
+        "--group-size",
+        metavar="T",
+        type=int,
+        help="Signatures under one batch equation.  [default: the algorithm's own]",
     ),
-    click.option(
+    _engine_option(
         "--table-memory",
         metavar="MIB",
         type=click.IntRange(min=0),
-        default=DEFAULT_TABLE_BYTES // _MEBIBYTE,
-        show_default=True,
+        default=DEFAULT_TABLE_BYTES // MEBIBYTE,
         help="Each worker's limit for the tables of busy keys.",
     ),
+    cluster_options(least_ranks=1, default="one process, or a rank for each slot of the hostfile"),
 )
+
+
+def check_replay_options(counter_field: str | None, state: str | None, keys: str | None) -> None:
+    if counter_field is not None and state is None:
+        raise SigfleetError("--counter-field needs --state FILE, where the counters are kept")
+    if counter_field is not None and keys is None:
+        raise SigfleetError("replay protection needs a keyring, which names the devices: --keys")
 
 
 def inputs_from(files: tuple[str, ...]) -> tuple[str, ...]:
@@ -177,8 +198,12 @@ def inputs_from(files: tuple[str, ...]) -> tuple[str, ...]:
         raise SigfleetError(
             "standard input is unreliable under mpirun: name a file, or use -n in place of mpirun"
         )
+    return files_or_standard_input(files)
+
+
+def files_or_standard_input(files: tuple[str, ...]) -> tuple[str, ...]:
     if not files and os.isatty(0):
-        raise SigfleetError("name a file of records, or pipe one in; see --help")
+        raise SigfleetError("name a file to read, or pipe one in; see --help")
     return files or (STANDARD_INPUT,)
 
 
@@ -186,6 +211,6 @@ def settings_from(ranks: int, *, threads: int | None, table_memory: int, **other
     """From the rest of the engine's options, and those of reading and policy."""
     return Settings(
         threads=threads or (len(usable_cores()) if ranks == 1 else 1),
-        table_bytes=table_memory * _MEBIBYTE,
+        table_bytes=table_memory * MEBIBYTE,
         **others,
     )

@@ -3,48 +3,57 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
 
 import click
 
+from sigfleet.cli.declaring import Function, option, together
 from sigfleet.cluster.environment import launched
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.cluster.site import INTERFACE_VARIABLE, MPIEXEC_VARIABLE
 from sigfleet.common.errors import SigfleetError
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
+_cluster_option = partial(option, section="Cluster")
 
 
-def cluster_options(command: _Command) -> _Command:
-    """Of these, only `hostfile` is passed to the command."""
-    hostfile = click.option(
-        "--hostfile",
-        metavar="FILE",
-        type=Hostfile.read,
-        help="Deal the ranks out to the hosts of this Open MPI hostfile. List this machine first.",
+def cluster_options(*, least_ranks: int, default: object) -> Callable[[Function], Function]:
+    """Of these, only `ranks` and `hostfile` are passed to the command."""
+    return together(
+        _cluster_option(
+            "-n",
+            "--ranks",
+            metavar="RANKS",
+            type=click.IntRange(least_ranks, 4096),
+            help=f"Start a master and RANKS - 1 workers under MPI.  [default: {default}]",
+        ),
+        _cluster_option(
+            "--hostfile",
+            metavar="FILE",
+            type=Hostfile.read,
+            help="Deal the ranks out to the hosts of this Open MPI hostfile, this machine first.",
+        ),
+        _cluster_option(
+            "--interface",
+            metavar="NAME|SUBNET",
+            expose_value=False,
+            callback=partial(_override, INTERFACE_VARIABLE),
+            help="Keep MPI on this network, such as eth0 or 10.0.0.0/24.  "
+            f"[env: {INTERFACE_VARIABLE}]",
+        ),
+        _cluster_option(
+            "--mpiexec",
+            metavar="PATH",
+            expose_value=False,
+            callback=partial(_override, MPIEXEC_VARIABLE),
+            help=f"Use the site's own Open MPI, 4.1 or later.  [env: {MPIEXEC_VARIABLE}]",
+        ),
     )
-    interface = click.option(
-        "--interface",
-        metavar="NAME|SUBNET",
-        expose_value=False,
-        callback=partial(_override, INTERFACE_VARIABLE),
-        help=f"Keep MPI on this network, such as eth0 or 10.0.0.0/24.  [env: {INTERFACE_VARIABLE}]",
-    )
-    mpiexec = click.option(
-        "--mpiexec",
-        metavar="PATH",
-        expose_value=False,
-        callback=partial(_override, MPIEXEC_VARIABLE),
-        help=f"Use the site's own Open MPI, 4.1 or later.  [env: {MPIEXEC_VARIABLE}]",
-    )
-    return hostfile(interface(mpiexec(command)))
 
 
-def _override(variable: str, _: click.Context, option: click.Parameter, value: str | None) -> None:
+def _override(variable: str, _: click.Context, flag: click.Parameter, value: str | None) -> None:
     if value is None:
         return
     if launched():
-        raise SigfleetError(f"--{option.name} comes too late: mpirun has started the ranks already")
+        raise SigfleetError(f"--{flag.name} comes too late: mpirun has started the ranks already")
     os.environ[variable] = value
 
 

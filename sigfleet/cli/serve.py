@@ -1,22 +1,24 @@
 """`sigfleet serve`"""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
-from sigfleet.cli.counters import check_replay_options, counter_field_option, state_option
+from sigfleet.cli.declaring import command, option, refuse_section, together
 from sigfleet.cli.options import (
+    KEYS_HELP,
+    MEBIBYTE,
+    check_replay_options,
     engine_options,
     policy_options,
     reading_options,
+    replay_options,
     settings_from,
-    together,
 )
 from sigfleet.cli.ranks import ranks_in_use
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
-from sigfleet.common.errors import SigfleetError
 from sigfleet.common.settings import FORMATS
 
 if TYPE_CHECKING:
@@ -25,73 +27,67 @@ if TYPE_CHECKING:
     from sigfleet.service.mqtt import Subscription
 
 _DEFAULT_ADDRESS = "127.0.0.1:8080"
-_MEBIBYTE = 1 << 20
 _SECONDS = click.FloatRange(0, 86400, min_open=True)
 _HTTP_NAMES = ["token_file", "no_token", "tls_cert", "tls_key"]
 _MQTT_NAMES = [
     f"mqtt_{name}" for name in ("in", "out", "client_id", "password_file", "ca", "cert", "key")
 ]
 
+_http = partial(option, section="HTTP", metavar="FILE")
+_mqtt = partial(option, section="MQTT", metavar="FILE")
+_size = partial(option, section="Limits", metavar="MIB", type=click.IntRange(1))
+_timeout = partial(option, section="Limits", metavar="SECONDS", type=_SECONDS)
 
-def _with_default(name: str, metavar: str, default: object, help: str, type: Any = None) -> Any:
-    return click.option(
-        name, metavar=metavar, default=default, show_default=True, help=help, type=type
-    )
-
-
-_http_options = together(
-    click.option(
+_service_options = together(
+    _http(
         "--http",
         metavar="HOST:PORT",
         help=f"Listen here.  [default: {_DEFAULT_ADDRESS}, unless --mqtt is given]",
     ),
-    click.option("--token-file", metavar="FILE", help="Require the bearer token in this file."),
-    click.option("--no-token", is_flag=True, help="Let other machines in without a token."),
-    click.option("--tls-cert", metavar="FILE", help="Speak HTTPS, with this PEM certificate."),
-    click.option("--tls-key", metavar="FILE", help="Its private key, if that is in another file."),
-)
-_mqtt_options = together(
-    click.option("--mqtt", metavar="URL", help="The broker: mqtt[s]://[USER@]HOST[:PORT]."),
-    _with_default("--mqtt-in", "TOPIC", "sigfleet/in", "Records come below it, or by a filter."),
-    _with_default("--mqtt-out", "TOPIC", "sigfleet/out", "Verdicts go below it."),
-    _with_default("--mqtt-client-id", "ID", "sigfleet", "Each service of a broker needs its own."),
-    click.option("--mqtt-password-file", metavar="FILE", help="The password of the URL's user."),
-    click.option("--mqtt-ca", metavar="FILE", help="Trust these authorities, not the system's."),
-    click.option("--mqtt-cert", metavar="FILE", help="Show the broker this PEM certificate."),
-    click.option("--mqtt-key", metavar="FILE", help="Its private key, if that is in another file."),
-)
-_limit_options = together(
-    _with_default("--max-request", "MIB", 64, "Of a request or message.", click.IntRange(1)),
-    _with_default("--max-queue", "MIB", 256, "Of all that are unanswered.", click.IntRange(1)),
-    _with_default("--client-timeout", "SECONDS", 30, "Drop a stalled HTTP client.", _SECONDS),
-    _with_default("--drain-timeout", "SECONDS", 20, "Answer for so long after SIGTERM.", _SECONDS),
+    _http("--token-file", help="Require the bearer token in this file."),
+    _http("--no-token", metavar=None, is_flag=True, help="Let other machines in without a token."),
+    _http("--tls-cert", help="Speak HTTPS, with this PEM certificate."),
+    _http("--tls-key", help="Its private key, if that is in another file."),
+    _mqtt("--mqtt", metavar="URL", help="The broker: mqtt[s]://[USER@]HOST[:PORT]."),
+    _mqtt(
+        "--mqtt-in",
+        metavar="TOPIC",
+        default="sigfleet/in",
+        help="Records come below it, or by a filter.",
+    ),
+    _mqtt("--mqtt-out", metavar="TOPIC", default="sigfleet/out", help="Verdicts go below it."),
+    _mqtt(
+        "--mqtt-client-id",
+        metavar="ID",
+        default="sigfleet",
+        help="Each service of a broker needs its own.",
+    ),
+    _mqtt("--mqtt-password-file", help="The password of the URL's user."),
+    _mqtt("--mqtt-ca", help="Trust these authorities, not the system's."),
+    _mqtt("--mqtt-cert", help="Show the broker this PEM certificate."),
+    _mqtt("--mqtt-key", help="Its private key, if that is in another file."),
+    _size("--max-request", default=64, help="Refuse a larger request or message."),
+    _size("--max-queue", default=256, help="Take no more while so much is unanswered."),
+    _timeout("--client-timeout", default=30, help="Drop an HTTP client that stalls for so long."),
+    _timeout("--drain-timeout", default=20, help="Answer for so long after SIGTERM."),
 )
 
 
-@click.command(
-    epilog="SIGHUP reloads the keyring, and so does a change of it. SIGTERM answers what was taken "
-    "and exits 0.\n\nExample: sigfleet serve --keys keys.jsonl --http 127.0.0.1:8080 -n 7"
+@command(
+    example="sigfleet serve --keys keys.jsonl --http 127.0.0.1:8080 -n 7",
+    statuses="0 after SIGTERM or Ctrl-C, once what was taken is answered; else 2.",
 )
-@click.option(
-    "--keys",
-    metavar="PATH",
-    required=True,
-    help="A keyring, a JWK set, a folder of key files, or one key file.",
-)
-@click.option(
+@option("--keys", metavar="PATH", required=True, help=KEYS_HELP)
+@option(
     "--format",
     type=click.Choice([name for name in FORMATS if name != "auto"]),
     default="jsonl",
-    show_default=True,
-    help="Of every request and message.",
+    help="The format of every request and message.",
 )
-@_http_options
-@_mqtt_options
-@_limit_options
+@_service_options
 @reading_options
 @policy_options
-@counter_field_option
-@state_option
+@replay_options
 @engine_options
 @click.pass_obj
 def serve(
@@ -114,13 +110,18 @@ def serve(
     """Judge records as they come, over HTTP and MQTT.
 
     POST /v1/verify answers with the verdicts of its records. A message on sigfleet/in/REST is
-    answered on sigfleet/out/REST. The log is JSON Lines on standard error.
+    answered on sigfleet/out/REST. The log is JSON Lines on standard error. SIGHUP reloads the
+    keyring, and so does a change of it.
     """
     check_replay_options(others["counter_field"], state, keys)
     if http is None and mqtt is None:
         http = _DEFAULT_ADDRESS
-    of_http = _take(others, _HTTP_NAMES, "--http", is_in_use=http is not None)
-    of_mqtt = _take(others, _MQTT_NAMES, "--mqtt", is_in_use=mqtt is not None)
+    if http is None:
+        refuse_section("HTTP", lacking="--http")
+    if mqtt is None:
+        refuse_section("MQTT", lacking="--mqtt")
+    of_http = [others.pop(name) for name in _HTTP_NAMES]
+    of_mqtt = [others.pop(name) for name in _MQTT_NAMES]
     ranks = ranks_in_use(ranks, hostfile, default=hostfile.slots if hostfile else 1)
 
     from sigfleet.service import server
@@ -136,23 +137,12 @@ def serve(
         batch_size=batch_size or DEFAULT_BATCH_SIZE * max(1, ranks - 1),
         http=None if http is None else _access(http, *of_http),
         mqtt=None if mqtt is None else _subscription(mqtt, *of_mqtt),
-        most_request_bytes=max_request * _MEBIBYTE,
-        most_queue_bytes=max_queue * _MEBIBYTE,
+        most_request_bytes=max_request * MEBIBYTE,
+        most_queue_bytes=max_queue * MEBIBYTE,
         client_seconds=client_timeout,
         drain_seconds=drain_timeout,
     )
     server.serve(plan, world)
-
-
-def _take(options: dict[str, Any], names: list[str], needed: str, *, is_in_use: bool) -> list[Any]:
-    """An option that would do nothing is refused: its user believes, say, that a token is asked."""
-    context = click.get_current_context()
-    for name in names:
-        if not is_in_use and context.get_parameter_source(name) is not ParameterSource.DEFAULT:
-            raise SigfleetError(f"--{name.replace('_', '-')} needs {needed}")
-        if options[name] == "":
-            raise SigfleetError(f"--{name.replace('_', '-')} is empty")
-    return [options.pop(name) for name in names]
 
 
 def _access(address: str, *options: Any) -> "Access":

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sigfleet.cli.declaring import Option, command, option
 from sigfleet.cli.keygen import checked_key_id
+from sigfleet.cli.options import files_argument, files_or_standard_input
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import STANDARD_OUTPUT, Output, refuse_overwriting
 from sigfleet.common.settings import Settings
@@ -15,39 +17,38 @@ from sigfleet.schemes.registry import SCHEMES, scheme_named
 if TYPE_CHECKING:
     from sigfleet.schemes.interface import PrivateKey
 
-_SCHEME_OPTIONS = {option.name: option for row in SCHEMES.values() for option in row.sign_options}
+_SCHEME_OPTIONS = {each.name: each for row in SCHEMES.values() for each in row.sign_options}
 _LONGEST_DEADLINE_SECONDS = 24 * 60 * 60
 
 
-@click.command(epilog="Example: sigfleet sign readings.txt --key sensor-7.pem --key-id sensor-7")
-@click.argument("paths", metavar="[FILE ... | -]", nargs=-1)
-@click.option("--key", "key_path", metavar="FILE", required=True, help="The private key.")
-@click.option("--key-id", metavar="ID", help="Name the key so. Without it, records carry the key.")
-@click.option("--whole", is_flag=True, help="Sign each file as one message, not each line.")
-@click.option("-o", "--output", metavar="FILE", default=STANDARD_OUTPUT, help="Write records here.")
-@click.option(
+@command(example="sigfleet sign readings.txt --key sensor-7.pem --key-id sensor-7")
+@files_argument
+@option("--key", "key_path", metavar="FILE", required=True, help="The private key.")
+@option("--key-id", metavar="ID", help="Name the key so. Without it, records carry the key.")
+@option("--whole", is_flag=True, help="Sign each file as one message, not each line.")
+@option("-o", "--output", metavar="FILE", default=STANDARD_OUTPUT, help="Write records here.")
+@option(
     "--batch-size",
     metavar="N",
     type=click.IntRange(1, 65535),
     help="Messages signed together: the size of a Merkle tree.  [default: 32 for those, else 1]",
 )
-@click.option(
+@option(
     "--deadline",
     metavar="SECONDS",
     default=1.0,
-    show_default=True,
     help="Sign a batch that is not full, once its first line has waited so long.",
 )
-@click.option(
+@option(
     "--max-record-bytes",
     "record_bytes",
     metavar="N",
     type=click.IntRange(1, 1 << 30),
     default=Settings.record_bytes,
-    help="Refuse to make a longer record.  [default: 1 MiB, which verify takes]",
+    help="Refuse to make a longer record.",
 )
 def sign(
-    paths: tuple[str, ...],
+    files: tuple[str, ...],
     key_path: str,
     key_id: str | None,
     whole: bool,
@@ -57,12 +58,15 @@ def sign(
     record_bytes: int,
     **scheme_options: str | None,
 ) -> None:
-    """Sign lines or whole files, and write them as records. The key settles the scheme."""
+    """Sign lines or whole files, and write them as records.
+
+    The key settles the scheme.
+    """
     from sigfleet.schemes import keyfiles, signing
 
     if not 0 <= deadline <= _LONGEST_DEADLINE_SECONDS:
         raise SigfleetError(f"--deadline must be from 0 to {_LONGEST_DEADLINE_SECONDS} seconds")
-    paths = paths or (signing.STANDARD_INPUT,)
+    paths = files_or_standard_input(files)
     key = keyfiles.read_private_key(key_path)
     scheme, options = scheme_named(key.scheme), _options_of(key.scheme, scheme_options)
     own_files = [text for name, text in options.items() if _SCHEME_OPTIONS[name].metavar == "FILE"]
@@ -90,8 +94,14 @@ def sign(
 
 for _option in _SCHEME_OPTIONS.values():
     _owners = ", ".join(name for name, row in SCHEMES.items() if _option in row.sign_options)
-    _help = f"{_option.help}  [{_owners} only]"
-    sign.params.append(click.Option([f"--{_option.name}"], metavar=_option.metavar, help=_help))
+    sign.params.append(
+        Option(
+            [f"--{_option.name}"],
+            metavar=_option.metavar,
+            help=_option.help,
+            section=f"With a key of {_owners}",
+        )
+    )
 
 
 def _options_of(scheme: str, parameters: Mapping[str, str | None]) -> dict[str, str]:
@@ -100,7 +110,7 @@ def _options_of(scheme: str, parameters: Mapping[str, str | None]) -> dict[str, 
         for name in _SCHEME_OPTIONS
         if (text := parameters[name.replace("-", "_")]) is not None
     }
-    for name in given.keys() - {option.name for option in SCHEMES[scheme].sign_options}:
+    for name in given.keys() - {each.name for each in SCHEMES[scheme].sign_options}:
         raise SigfleetError(f"--{name} does not apply to a key of {scheme}")
     return given
 

@@ -1,13 +1,25 @@
-"""What people see on standard error while a command runs."""
+"""What people see on a terminal: plain lines, colour and progress."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TextIO
+
+_GREEN, _RED, _PLAIN = "\x1b[32m", "\x1b[31m", "\x1b[0m"
 
 
 def as_plain_line(text: str) -> str:
     """Names and values from users' files must not steer the terminal or start a new line."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def judged(text: str, is_good: bool, stream: TextIO | None) -> str:
+    """In green or red, if `stream` is a terminal whose user wants colour."""
+    is_wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    if not (is_wanted and stream and stream.isatty()):
+        return text
+    return f"{_GREEN if is_good else _RED}{text}{_PLAIN}"
 
 
 @contextmanager

@@ -5,13 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sigfleet.cli.counters import check_replay_options, counter_field_option, state_option
+from sigfleet.cli.declaring import command, option
 from sigfleet.cli.options import (
+    VERDICT_STATUSES,
+    check_replay_options,
     engine_options,
     file_options,
     inputs_from,
     policy_options,
     reading_options,
+    replay_options,
     settings_from,
 )
 from sigfleet.cli.ranks import ranks_in_use
@@ -26,20 +29,16 @@ if TYPE_CHECKING:
     from sigfleet.cluster.world import World
 
 
-@click.command(
-    epilog="Exit status: 0 if every record is valid, 1 if some record is not, 2 if the run could "
-    "not start or finish.\n\nExample: sigfleet verify readings.jsonl --keys keys.jsonl -n 7"
-)
+@command(example="sigfleet verify readings.jsonl --keys keys.jsonl -n 7", statuses=VERDICT_STATUSES)
 @file_options
-@click.option("-o", "--output", metavar="FILE", help="Write verdicts here.")
-@click.option("--resume", is_flag=True, help="Continue the job that left -o FILE unfinished.")
-@click.option("--valid-out", metavar="FILE", help="Write the valid records here, as they came.")
-@click.option("--rejected-out", metavar="FILE", help="Write all other records here, as they came.")
-@click.option("--report", metavar="FILE", help="Write counts and per-node timings here, as JSON.")
+@option("-o", "--output", metavar="FILE", help="Write verdicts here.  [default: -]")
+@option("--resume", is_flag=True, help="Continue the job that left -o FILE unfinished.")
+@option("--valid-out", metavar="FILE", help="Write the valid records here, as they came.")
+@option("--rejected-out", metavar="FILE", help="Write all other records here, as they came.")
+@option("--report", metavar="FILE", help="Write counts and per-node timings here, as JSON.")
 @reading_options
 @policy_options
-@counter_field_option
-@state_option
+@replay_options
 @engine_options
 @click.pass_obj
 def verify(
@@ -60,7 +59,7 @@ def verify(
     batch_size: int | None,
     **settings: Any,
 ) -> int:
-    """Judge the signed records in FILES, or on standard input.
+    """Judge the signed records in files, or on standard input.
 
     Records may be JSON, CSV, OCMF, JWS or COSE. Each gets one verdict, a line of JSON on standard
     output, in input order.

@@ -76,7 +76,8 @@ def test_a_failed_write_keeps_the_old_key_and_leaves_no_part_of_the_new(tmp_path
         (["-o", "-"], "it is never printed"),
         (["-o", "k", "--curve", "secp192k1"], "cryptography, which lacks secp192k1"),
         (["-o", "k", "--scheme", "ktp", "--curve", "P-521"], "it has P-256, secp256k1"),
-        (["-o", "k", "--key-id", ""], "is not printable text"),
+        (["-o", "k", "--key-id", ""], "--key-id is empty"),
+        (["-o", "k", "--key-id", "\a"], "is not printable text"),
         (["-o", "k", "--from", "j"], "--from makes no key"),
     ],
 )

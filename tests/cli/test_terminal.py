@@ -8,20 +8,21 @@ from contextlib import suppress
 
 import pytest
 
-from tests.support.commands import SIGFLEET, gateway, verify
+from tests.support.commands import SIGFLEET, gateway, run, verify
 from tests.support.records import Device, write_lines
 
-PROGRESS = "%|"
+PROGRESS, GREEN, RED = "%|", "\x1b[32m", "\x1b[31m"
 
 
-def on_terminal(*arguments: object, streams: list[str]) -> tuple[int, str]:
+def on_terminal(*arguments: object, streams: list[str], **variables: str) -> tuple[int, str]:
     """The status, and what a terminal shows that is attached to these `streams`."""
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 100))
     attached = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
     attached |= dict.fromkeys(streams, terminal)
     shown = b""
-    with subprocess.Popen([SIGFLEET, *map(str, arguments)], **attached) as process:
+    environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | variables
+    with subprocess.Popen([SIGFLEET, *map(str, arguments)], env=environment, **attached) as process:
         os.close(terminal)
         with suppress(OSError):  # Linux reports the end of a terminal as an error.
             while data := os.read(screen, 1 << 16):
@@ -59,7 +60,30 @@ def test_the_gateway_shows_progress():
     assert PROGRESS in shown
 
 
-def test_verify_does_not_wait_silently_for_the_keyboard():
-    status, shown = on_terminal("verify", streams=["stdin", "stderr"])
+@pytest.mark.parametrize("command", [["verify"], ["explain"], ["sign", "--key", "key"]])
+def test_no_command_waits_silently_for_the_keyboard(command):
+    status, shown = on_terminal(*command, streams=["stdin", "stderr"])
     assert status == 2
     assert "name a file" in shown
+
+
+def test_colour_tells_good_from_bad(tmp_path):
+    meter = Device("meter")
+    mixed = write_lines(tmp_path / "mixed", [meter.carrying(), meter.carrying(message="22")])
+    _, shown = on_terminal("verify", mixed, streams=["stderr"])
+    assert f"{GREEN}  1 valid" in shown
+    assert f"{RED}  1 invalid" in shown
+    assert f"{RED}invalid" in on_terminal("explain", mixed, streams=["stdout"])[1]
+    assert f"{RED}sigfleet:" in on_terminal("verify", "--no-such", streams=["stderr"])[1]
+
+
+@pytest.mark.parametrize("variables", [{"NO_COLOR": "1"}, {"TERM": "dumb"}])
+def test_colour_can_be_declined(records, variables):
+    _, shown = on_terminal("verify", records, streams=["stderr"], **variables)
+    assert "3 valid" in shown
+    assert GREEN not in shown
+
+
+def test_colour_stays_out_of_pipes(records):
+    explained = run(SIGFLEET, "explain", records, "--index", 0).stdout.decode()
+    assert "\x1b" not in explained + verify(records).stderr + verify("--no-such").stderr

@@ -7,12 +7,10 @@ import signal
 
 import pytest
 
-import sigfleet
 from tests.support.commands import (
     SIGFLEET,
     Running,
     in_process_and_on_ranks,
-    run,
     shell,
     verify,
 )
@@ -216,15 +214,3 @@ def test_a_closed_pipe_is_never_success():
         running.process.stdout.close()
         running.send(line(METER.carrying()))
         assert "standard output" in running.end().error
-
-
-def test_help_and_version():
-    assert run(SIGFLEET, "--version").stdout.decode() == f"sigfleet {sigfleet.__version__}\n"
-    for command in ("verify", "gateway", "bench"):
-        ended = run(SIGFLEET, command, "--help")
-        assert ended.status == 0
-        assert f"Example: sigfleet {command}".encode() in ended.stdout
-    bare = run(SIGFLEET)
-    assert bare.status == 2
-    assert "verify" in bare.stderr
-    assert "frobnicate" in run(SIGFLEET, "frobnicate").error

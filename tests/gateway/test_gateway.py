@@ -107,7 +107,7 @@ def test_the_rate_of_tampering(rate, least, most, simulate):
         ("--delay inf", "the delay must be from 0 to 3600 seconds"),
         ("--scheme ktp --hints", "only ecdsa has hints"),
         ("--rate nan", "--rate"),
-        ("--verdicts file", "--verdicts needs --to"),
+        ("--verdicts-out file", "--verdicts-out needs --to"),
         ("-o same --truth same", "also being written"),
         ("--keys-out absent/keys", "cannot write absent/keys"),
     ],

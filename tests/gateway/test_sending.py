@@ -28,7 +28,7 @@ class Files:
         assert gateway("--sensors", 30, "--readings", 1, "--keys-out", folder / "keys").status == 0
         self.of_service = ["--keys", folder / "keys", "--counter-field", "seq"]
         self.of_service += ["--state", folder / "state"]
-        self.of_gateway = ["--truth", self.truth, "--verdicts", self.verdicts]
+        self.of_gateway = ["--truth", self.truth, "--verdicts-out", self.verdicts]
 
     def require_truth(self, ended):
         truth, verdicts = (parse_lines(path.read_bytes()) for path in (self.truth, self.verdicts))
@@ -50,13 +50,13 @@ def test_over_https_with_a_token(files, tmp_path):
     door = ["--token-file", token, "--tls-cert", certificate, "--tls-key", key]
     with Served(*files.of_service, *door) as service:
         assert "certificate verify failed" in gateway(*SMALL, "--to", service.url).error
-        target = ["--to", service.url, "--ca", certificate]
+        target = ["--to", service.url, "--tls-ca", certificate]
         assert gateway(*SMALL, *target).error.endswith("see --token-file")
 
         command = [*UNDER_ATTACK, *target, "--token-file", token, "--batch-size", 100]
         files.require_truth(gateway(*command, *files.of_gateway))
         # A second run is no retry of the first, so it must not be given the first's answers.
-        again = gateway(*command, "--verdicts", "-")
+        again = gateway(*command, "--verdicts-out", "-")
         assert "valid" not in again.column("verdict")
         assert "replayed where it has valid" in again.stderr
 
@@ -83,13 +83,13 @@ def test_over_mqtts_with_a_password_and_other_topics(files, tmp_path):
     with mosquitto(tmp_path, *settings, "allow_anonymous false") as broker:
         address = f"127.0.0.1:{broker.port}"
         assert "is TLS right" in gateway(*SMALL, "--to", f"mqtt://{address}").error
-        refusal = gateway(*SMALL, "--to", f"mqtts://field:guess@{address}", "--ca", certificate)
+        refusal = gateway(*SMALL, "--to", f"mqtts://field:guess@{address}", "--tls-ca", certificate)
         assert refusal.error == f"{address} refused the connection: Not authorized"
 
         link = ["--mqtt", f"mqtts://field:open%20sesame@{address}", "--mqtt-ca", certificate]
         with Served(*files.of_service, *link, *topics):
             target = ["--to", f"mqtts://field@{address}", "--token-file", password, *topics]
-            options = [*target, "--ca", certificate, "--batch-size", 7, *files.of_gateway]
+            options = [*target, "--tls-ca", certificate, "--batch-size", 7, *files.of_gateway]
             files.require_truth(gateway(*UNDER_ATTACK, *options))
 
 
@@ -101,7 +101,7 @@ def test_a_broker_with_no_service_behind_it(tmp_path):
             assert gateway(*command, "--batch-size", 4).stderr == "Sent 6 records.\n"
             first, second = (lines for _, lines in listener.answers(2))
             assert (len(first), first + second) == (4, gateway(*SMALL).lines)
-            unanswered = gateway(*command, "--verdicts", "-", "--patience", 2)
+            unanswered = gateway(*command, "--verdicts-out", "-", "--timeout", 2)
             assert "no verdicts on sigfleet/out/" in unanswered.error
             assert "see --batch-size" in gateway(*command, "--readings", 20).error
 
@@ -163,7 +163,7 @@ def test_the_rate_is_never_exceeded():
 @pytest.mark.parametrize(
     ("answer", "cause"),
     [
-        ((429, {"Retry-After": "3600"}, b"busy"), "(--patience 60): 429 busy"),
+        ((429, {"Retry-After": "3600"}, b"busy"), "(--timeout 60): 429 busy"),
         ((413, {}, b""), "see --batch-size"),
         ((200, {}, b"<html>\x1b"), "the answer is not verdicts: <html>\\x1b"),
         ((200, {}, json.dumps({"verdict": "valid"}).encode()), "6 records got 1 verdicts"),
@@ -183,7 +183,7 @@ def test_an_answer_that_ends_the_run(answer, cause):
         ("--to http://user:secret@HERE", "but --token-file"),
         ("--to http://HERE -o file", "not both"),
         ("--to http://HERE --token-file absent", "cannot read the token file absent"),
-        ("--to http://HERE --ca file", "--ca needs"),
+        ("--to http://HERE --tls-ca file", "--tls-ca needs"),
         ("--to mqtt://HERE --mqtt-in a/+/b", "without wildcards"),
     ],
 )

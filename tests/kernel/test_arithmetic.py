@@ -61,7 +61,7 @@ def test_every_curve_of_the_kernel_is_tested():
 @each_curve
 @each_engine(NATIVE_ENGINES)
 def test_constructed_cases_on_keys_without_tables(engine, curve):
-    assert misjudged(sigfleet.Verifier(**engine.options, table_memory=0), curve, 1) == set()
+    assert misjudged(sigfleet.Verifier(**engine.options, table_bytes=0), curve, 1) == set()
 
 
 @each_curve
@@ -83,7 +83,7 @@ def test_constructed_cases_once_the_generator_has_its_largest_table(engine):
 
 @each_engine(LANES_ENGINES)
 def test_constructed_cases_each_alone_in_its_batch(engine):
-    verifier = sigfleet.Verifier(**engine.options, table_memory=0)
+    verifier = sigfleet.Verifier(**engine.options, table_bytes=0)
     for name, case in rare_cases("P-256").items():
         assert holds(verifier, [case]) == [name.startswith("valid: ")], name
 
@@ -121,11 +121,11 @@ def honest_cases(curve: str, count: int, signers: int) -> list[Case]:
     return honest(CURVES[curve], count, signers, Random(count))
 
 
-@pytest.mark.parametrize("table_memory", [0, 1 << 30], ids=["no tables", "tables"])
+@pytest.mark.parametrize("table_bytes", [0, 1 << 30], ids=["no tables", "tables"])
 @pytest.mark.parametrize("curve", ["P-192", "P-224", "P-256"])
 @each_engine(LANES_ENGINES)
-def test_partly_filled_vectors(engine, curve, table_memory):
-    verifier = sigfleet.Verifier(**engine.options, table_memory=table_memory)
+def test_partly_filled_vectors(engine, curve, table_bytes):
+    verifier = sigfleet.Verifier(**engine.options, table_bytes=table_bytes)
     cases = honest_cases(curve, 50, 2)
     for count in range(len(cases), 0, -1):
         for bad in {0, count // 2, count - 1}:

@@ -1,0 +1,100 @@
+"""What all commands share: help, the version, completion, and the refusal of empty values."""
+
+import os
+import shlex
+import shutil
+
+import click
+import pytest
+from click.testing import CliRunner
+
+import sigfleet
+from sigfleet.cli.commands import sigfleet as root
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.settings import BACKENDS
+from tests.support.commands import SIGFLEET, run, shell
+
+each_command = pytest.mark.parametrize("name", root.commands)
+
+
+def options_of(name):
+    return [each for each in root.commands[name].params if isinstance(each, click.Option)]
+
+
+def test_the_version():
+    assert run(SIGFLEET, "--version").stdout.decode() == f"sigfleet {sigfleet.__version__}\n"
+
+
+def test_without_a_command_it_lists_them_all_in_full():
+    bare = run(SIGFLEET)
+    assert bare.status == 2
+    listed = bare.stderr.split("Commands:\n")[1].split("\n\n")[0].splitlines()
+    assert [line.split()[0] for line in listed] == list(root.commands)
+    assert not [line for line in listed if line.endswith("...")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["frobnicate"], "no such command 'frobnicate'"),
+        (["experiment", "--out", "out"], "Choose from: nodes, curves, "),
+    ],
+)
+def test_bad_usage_is_one_plain_line(arguments, cause):
+    assert cause in run(SIGFLEET, *arguments).error
+
+
+@each_command
+def test_the_help_explains_every_option_and_ends_in_an_example(name):
+    said = CliRunner().invoke(root, [name, "--help"], prog_name="sigfleet")
+    assert said.exit_code == 0
+    assert f"sigfleet {name} " in said.output.split("Example:")[1]
+    for option in options_of(name):
+        assert option.opts[-1] in said.output
+        assert option.help[0].isupper(), option
+
+
+@each_command
+def test_no_option_takes_an_unset_variable_for_a_value(name):
+    for option in options_of(name):
+        if not option.is_flag:
+            with pytest.raises(SigfleetError, match=f"^{option.opts[-1]} is empty$"):
+                root.commands[name].make_context(name, [option.opts[0], ""])
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("ve", ["plain,verify"]),
+        ("verify --len", ["plain,--lenient-der"]),
+        ("verify --hostfile absent --backend ''", [f"plain,{name}" for name in BACKENDS]),
+        ("serve --keys ke", ["file,ke"]),
+        ("sign re", ["file,re"]),
+    ],
+)
+def test_what_is_completed(typed, offered):
+    asking = {
+        "_SIGFLEET_COMPLETE": "bash_complete",
+        "COMP_WORDS": f"sigfleet {typed}",
+        "COMP_CWORD": str(len(shlex.split(typed))),
+    }
+    ended = run(SIGFLEET, env=os.environ | asking)
+    assert (ended.status, ended.stderr, ended.stdout.decode().split()) == (0, "", offered)
+
+
+# Each loads the script as the help says, and completes `sigfleet ve`.
+SESSIONS = {
+    "bash": """eval "$(sigfleet completion bash)"; complete -p sigfleet > /dev/null || exit
+        COMP_WORDS=(sigfleet ve) COMP_CWORD=1; _sigfleet_completion sigfleet; echo $COMPREPLY""",
+    "zsh": """autoload compinit; compinit -Du; eval "$(sigfleet completion zsh)"
+        _describe() { print -l ${(P)3} }; words=(sigfleet ve) CURRENT=2; $_comps[sigfleet]""",
+    "fish": "sigfleet completion fish | source; complete --do-complete 'sigfleet ve'",
+}
+
+
+@pytest.mark.parametrize("name", SESSIONS)
+def test_a_real_shell_completes_a_command(name, tmp_path):
+    if not shutil.which(name):
+        pytest.skip(f"{name} is not installed")
+    ended = shell(f"HOME=$PWD {name} -c {shlex.quote(SESSIONS[name])}", tmp_path)
+    assert ended.stdout.startswith(b"verify"), ended.stderr
