@@ -57,7 +57,7 @@ class Option(click.Option):
 
     def type_cast_value(self, ctx: click.Context, value: Any) -> Any:
         # As from an unset shell variable. It must not pass for no option, or the current folder.
-        if value == "":
+        if value == "" or (isinstance(value, list) and "" in value):
             raise SigfleetError(f"{self.opts[-1]} is empty")
         return super().type_cast_value(ctx, value)
 

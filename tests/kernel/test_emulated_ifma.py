@@ -17,7 +17,7 @@ CANNOT_EMULATE = 77
 JUDGE = """
 import json, sys, sigfleet
 records = json.load(sys.stdin)
-without_tables = sigfleet.Verifier(backend="ifma", table_memory=0).verify(records)
+without_tables = sigfleet.Verifier(backend="ifma", table_bytes=0).verify(records)
 with_tables = sigfleet.Verifier(backend="ifma").verify(records * int(sys.argv[1]))
 json.dump([[each.verdict for each in run] for run in (without_tables, with_tables)], sys.stdout)
 """
