@@ -12,7 +12,7 @@ FUZZ_SECONDS ?= 600
 KERNEL_SOURCES := $(wildcard kernel/Cargo.* kernel/*/Cargo.toml) $(shell find kernel/*/src -name '*.rs')
 RUST_NEEDED := $(shell sed -n 's/^rust-version = "\(.*\)"/\1/p' kernel/Cargo.toml)
 
-.PHONY: fuzz run install test chaos compare lint format bench experiments constraints clean rust
+.PHONY: fuzz run install test chaos compare lint format bench experiments constraints notices clean rust
 .PHONY: cluster-up cluster-experiment cluster-down test-containers test-ifma test-aarch64
 
 run: install
@@ -96,9 +96,12 @@ fuzz-%: | rust
 	  -- -max_total_time=$(FUZZ_SECONDS) -timeout=10 -print_final_stats=1
 
 constraints: install .venv/dev-tools
-	$(BIN)/python -m pip install --quiet --upgrade --upgrade-strategy eager --group dev --editable .
+	$(BIN)/python -m pip install --quiet --upgrade --upgrade-strategy eager --group dev --editable '.[all]'
 	sed -i.old '1!d' constraints.txt && rm constraints.txt.old
 	$(BIN)/python -m pip freeze --all --exclude-editable --exclude setuptools >> constraints.txt
+
+notices: .venv/created | rust
+	$(BIN)/python kernel/notices.py > THIRD-PARTY-NOTICES
 
 clean:
 	rm -rf .venv kernel/target sigfleet/*.so
@@ -111,7 +114,7 @@ clean:
 
 .venv/installed: .venv/created pyproject.toml $(KERNEL_SOURCES) | rust
 	@echo "Building the kernel, which takes a few minutes."
-	$(INSTALL) --no-build-isolation --editable .
+	$(INSTALL) --no-build-isolation --editable '.[service,experiments]'
 	@touch $@
 
 .venv/dev-tools: .venv/created pyproject.toml

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from sigfleet.common.extras import MissingExtraError
 from sigfleet.schemes.interface import Claim, Malformed, Outcome
-from sigfleet.schemes.registry import Unavailable, verifying_scheme
+from sigfleet.schemes.registry import verifying_scheme
 
 if TYPE_CHECKING:
     from sigfleet.schemes.mklhs.trust import Sums
@@ -38,7 +39,7 @@ def verify_claims(
 def _verify(name: str, claims: Sequence[Claim]) -> Outcome:
     try:
         scheme = verifying_scheme(name)
-    except Unavailable as error:
+    except MissingExtraError as error:
         return Outcome([Malformed("scheme_unavailable", str(error))] * len(claims))
     return scheme.verify(claims)
 

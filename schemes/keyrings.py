@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from sigfleet import _kernel
 from sigfleet.common.errors import SigfleetError
+from sigfleet.common.extras import MissingExtraError
 from sigfleet.common.keyring import KeyringData, make_reader
 from sigfleet.common.settings import Settings
-from sigfleet.schemes.registry import OTHER_SCHEMES, Unavailable, verifying_scheme
+from sigfleet.schemes.registry import OTHER_SCHEMES, verifying_scheme
 
 if TYPE_CHECKING:
     from sigfleet.schemes.mklhs.trust import Programs
@@ -22,7 +23,7 @@ def load_reader(settings: Settings, keyring: KeyringData | None) -> _kernel.Read
         for key_id, scheme, key, *_ in entries:
             try:
                 verifying_scheme(scheme).check_key(key)
-            except (Malformed, Unavailable) as cause:
+            except (Malformed, MissingExtraError) as cause:
                 where = f"{keyring.name}: the key {key_id!r}"
                 raise SigfleetError(f"cannot read the keyring {where}: {cause}") from None
     programs = programs_of(settings)

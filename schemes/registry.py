@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
 from sigfleet.common.errors import SigfleetError
+from sigfleet.common.extras import Extra, needing
 
 if TYPE_CHECKING:
     from sigfleet.schemes.interface import Scheme, VerifyingScheme
@@ -25,8 +26,8 @@ class Row:
     # A module of this package, whose `scheme()` makes the scheme.
     module: str
     sign_options: tuple[SignOption, ...] = ()
-    # The extra of sigfleet that installs the module's libraries.
-    extra: str | None = None
+    # What installs the module's libraries.
+    extra: Extra | None = None
 
 
 ECDSA = "ecdsa"
@@ -55,23 +56,13 @@ SCHEMES = {
 OTHER_SCHEMES = tuple(name for name in SCHEMES if name != ECDSA)
 
 
-class Unavailable(SigfleetError):
-    """A scheme's library is not installed."""
-
-
 @cache
 def scheme_named(name: str) -> "Scheme":
     if name not in SCHEMES:
         raise SigfleetError(f"scheme {name!r} is not one of {', '.join(SCHEMES)}")
     row = SCHEMES[name]
-    try:
+    with needing(row.extra, name):
         scheme: Scheme = import_module(f"sigfleet.schemes.{row.module}").scheme()
-    except ImportError:
-        if row.extra is None:
-            raise
-        raise Unavailable(
-            f"{name} needs a library that is missing; run: pip install 'sigfleet[{row.extra}]'"
-        ) from None
     return scheme
 
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from sigfleet import _kernel
+from tests.support.system import require
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -21,8 +22,6 @@ def pytest_terminal_summary(terminalreporter):
 def vectors():
     """The folder of public test data."""
     folder = os.environ.get("SIGFLEET_VECTORS")
-    if not folder and not os.environ.get("CI"):
-        pytest.skip("SIGFLEET_VECTORS does not name the folder of public test vectors")
-    assert folder, "in CI, SIGFLEET_VECTORS must name the folder of public test vectors"
+    require(folder, "SIGFLEET_VECTORS does not name the folder of public test vectors")
     assert (Path(folder) / "records").is_dir(), f"there are no test vectors in {folder}"
     return Path(folder)

@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,7 @@ BUILDING = {
     "CARGO_PROFILE_RELEASE_OPT_LEVEL": "0",
     "CARGO_PROFILE_RELEASE_LTO": "off",
 }
+LICENCES = {"LICENSE", "THIRD-PARTY-NOTICES"}
 INSTALLED_FILES = (
     "import json; from importlib.metadata import files;"
     "print(json.dumps([str(file) for file in files('sigfleet')]))"
@@ -57,6 +59,13 @@ def repository(tmp_path_factory):
     return copy
 
 
+def python_sources(repository: Path) -> set[str]:
+    parts = (part for part in (repository / "sigfleet").iterdir() if part.is_dir())
+    modules = (module for part in parts for module in part.rglob("*.py"))
+    typing = {"sigfleet/py.typed", "sigfleet/_kernel.pyi"}
+    return {str(module.relative_to(repository)) for module in modules} | typing
+
+
 def as_wheel(repository: Path, folder: Path) -> Path:
     call(SCRIPTS / "maturin", "build", "-i", sys.executable, "--out", folder, cwd=repository)
     (wheel,) = folder.glob("*.whl")
@@ -65,6 +74,28 @@ def as_wheel(repository: Path, folder: Path) -> Path:
 
 def as_git_url(repository: Path, _folder: Path) -> str:
     return f"git+{repository.as_uri()}"
+
+
+def test_the_sdist_has_every_source_and_nothing_else(repository, tmp_path):
+    call(SCRIPTS / "maturin", "sdist", "--out", tmp_path, cwd=repository)
+    with tarfile.open(*tmp_path.glob("*.tar.gz")) as sdist:
+        assert all(member.isfile() for member in sdist)
+        files = {name.partition("/")[2] for name in sdist.getnames()}
+    rust = {
+        str(path.relative_to(repository))
+        for pattern in ("Cargo.*", "*/Cargo.toml", "*/build.rs", "*/src/**/*.rs")
+        for path in (repository / "kernel").glob(pattern)
+        if path.parent.name != "fuzz"
+    }
+    assert python_sources(repository) | rust <= files
+    tops = {"sigfleet", "kernel", "pyproject.toml", "PKG-INFO", "README.md", *LICENCES}
+    assert {name.split("/")[0] for name in files} == tops
+    assert not [name for name in files if name.endswith((".so", ".pyc")) or "/target/" in name]
+
+
+def test_the_notices_are_those_of_todays_crates():
+    fresh = call(sys.executable, "kernel/notices.py", cwd=CHECKOUT)
+    assert fresh == (CHECKOUT / "THIRD-PARTY-NOTICES").read_text(), "run: make notices"
 
 
 @pytest.mark.parametrize("package", [as_wheel, as_git_url])
@@ -78,13 +109,8 @@ def test_a_clean_installation(package, repository, tmp_path):
     files = set(json.loads(call(scripts / "python", "-c", INSTALLED_FILES, cwd=tmp_path)))
     assert {name.split("/")[0] for name in files if ".dist-info/" not in name} == {"sigfleet", ".."}
     assert {name for name in files if name.startswith("..")} == {"../../../bin/sigfleet"}
-    sources = {
-        f"sigfleet/{part.name}/{module.relative_to(part)}"
-        for part in (repository / "sigfleet").iterdir()
-        if part.is_dir()
-        for module in part.rglob("*.py")
-    }
-    assert sources | {"sigfleet/py.typed", "sigfleet/_kernel.pyi"} <= files
+    assert python_sources(repository) <= files
+    assert {Path(name).name for name in files if "/licenses/" in name} == LICENCES
 
     # The environment is not active, so nothing of it is on PATH.
     as_user = {"cwd": tmp_path, "env": {"PATH": os.defpath, "HOME": str(tmp_path)}}
@@ -96,3 +122,7 @@ def test_a_clean_installation(package, repository, tmp_path):
         assert len(read_json(tmp_path / "report.json")["nodes"]) == 7
     simulated = run(scripts / "sigfleet", "gateway", "--sensors", 2, "--readings", 3, **as_user)
     assert len(simulated.lines) == 3
+    served = run(
+        scripts / "sigfleet", "serve", "--keys", "keys", "--http", "127.0.0.1:0", **as_user
+    )
+    assert "pip install 'sigfleet[service]'" in served.error

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from sigfleet.common.extras import MissingExtraError
 from sigfleet.common.keyring import KeyringData
 from sigfleet.experiments.reporting.findings import Cell, Findings, Table
 from sigfleet.experiments.schemes.workloads import messages
@@ -16,7 +17,7 @@ from sigfleet.experiments.trials.trial import Sample
 from sigfleet.gateway.network import Network
 from sigfleet.gateway.packets import Reading, json_lines
 from sigfleet.schemes.interface import Signer
-from sigfleet.schemes.registry import ECDSA, SCHEMES, Unavailable, scheme_named
+from sigfleet.schemes.registry import ECDSA, SCHEMES, scheme_named
 
 # A whole number of trees, so that no two workers verify the same root.
 _TREE = 32
@@ -58,7 +59,7 @@ def run(lab: Lab) -> Findings:
     for name in SCHEMES:
         try:
             entrants[name] = Entrant(name, lab)
-        except Unavailable as error:
+        except MissingExtraError as error:
             warnings.append(f"Left out: {error}")
     ecdsa = entrants[ECDSA]
     entries = json_lines(entry for each in entrants.values() for entry in each.keyring())

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
+from sigfleet.common.extras import MissingExtraError
 from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Series, Table
 from sigfleet.experiments.schemes.goals import Goal, goals_table
 from sigfleet.experiments.schemes.workloads import all_held, messages
@@ -11,7 +12,7 @@ from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
 from sigfleet.schemes.interface import Claim
 from sigfleet.schemes.merkle.batches import Merkle
-from sigfleet.schemes.registry import Unavailable, scheme_named
+from sigfleet.schemes.registry import scheme_named
 
 
 class Published(NamedTuple):
@@ -58,7 +59,7 @@ def run(lab: Lab) -> Findings:
     for name in _PUBLISHED:
         try:
             costs[name] = _measure(lab, name)
-        except Unavailable as error:
+        except MissingExtraError as error:
             warnings.append(f"Left out: {error}")
     goal_size = Merkle.batch_size
     ecdsa = costs["merkle-ecdsa"]

@@ -4,6 +4,9 @@ import importlib
 
 import click
 
+from sigfleet.cli.declaring import command, option
+from sigfleet.common.extras import needing
+
 _MODULES = {
     "core": "bench.suite",
     "scale": "scale",
@@ -12,9 +15,9 @@ _MODULES = {
 }
 
 
-@click.command(epilog="Example: sigfleet bench service --quick")
+@command(example="sigfleet bench service --quick")
 @click.argument("subject", type=click.Choice(list(_MODULES)), default="core")
-@click.option("--quick", is_flag=True, help="A small sample; start-up then weighs on the command.")
+@option("--quick", is_flag=True, help="A small sample; start-up then weighs on the command.")
 def bench(subject: str, quick: bool) -> None:
     """Measure speed, or try the service at length.
 
@@ -24,6 +27,7 @@ def bench(subject: str, quick: bool) -> None:
     service    The service's speed in bulk and for a lone request, and its cost at rest.
     endurance  Seven ranks under load, restarts and SIGKILL. It needs mosquitto.
     """
-    benchmark = importlib.import_module(f"sigfleet.experiments.{_MODULES[subject]}")
+    with needing("service" if "serving" in _MODULES[subject] else None, f"bench {subject}"):
+        benchmark = importlib.import_module(f"sigfleet.experiments.{_MODULES[subject]}")
     size = benchmark.QUICK if quick else benchmark.FULL
     click.echo(benchmark.run(size, announce=lambda step: click.echo(step, err=True)))

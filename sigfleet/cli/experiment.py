@@ -11,6 +11,7 @@ from sigfleet.cli.declaring import command, option
 from sigfleet.cli.ranks import cluster_options, ranks_in_use
 from sigfleet.cli.terminal import as_plain_line, progress_bar
 from sigfleet.cluster.hostfile import Hostfile
+from sigfleet.common.extras import needing
 from sigfleet.common.settings import BACKENDS
 
 if TYPE_CHECKING:
@@ -112,6 +113,8 @@ def experiment(
         repeats=repeats or (_QUICK_REPEATS if choices["is_quick"] else _REPEATS),
         **choices,
     )
+    with needing("experiments", "experiment"):
+        import matplotlib  # noqa: F401  Now, and not after minutes of measuring.
     folder = Folder(out)
     warnings: dict[str, None] = {}
     with _cluster(world, options.ranks, hostfile) as cluster:

@@ -12,6 +12,7 @@ from sigfleet.cli.declaring import command, option, refuse_section
 from sigfleet.cli.options import variant_option
 from sigfleet.cli.terminal import as_plain_line, progress_bar
 from sigfleet.common.errors import SigfleetError
+from sigfleet.common.extras import needing
 from sigfleet.common.output import STANDARD_OUTPUT, Output, refuse_overwriting
 from sigfleet.schemes.registry import ECDSA, SCHEMES
 
@@ -180,10 +181,12 @@ def _uplink(
     timeout: float,
 ) -> "Destination":
     from sigfleet.gateway.http_uplink import HttpUplink
-    from sigfleet.gateway.mqtt_uplink import MqttUplink
     from sigfleet.gateway.target import Target
 
     target = Target.at(url, token_file, tls_ca)
-    if target.is_broker:
-        return MqttUplink(target, answers if answers.are_kept else None, timeout, mqtt_in, mqtt_out)
-    return HttpUplink(target, answers, timeout)
+    if not target.is_broker:
+        return HttpUplink(target, answers, timeout)
+    with needing("service", "sending by MQTT"):
+        from sigfleet.gateway.mqtt_uplink import MqttUplink
+
+    return MqttUplink(target, answers if answers.are_kept else None, timeout, mqtt_in, mqtt_out)

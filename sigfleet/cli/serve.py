@@ -19,6 +19,7 @@ from sigfleet.cli.options import (
 from sigfleet.cli.ranks import ranks_in_use
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
+from sigfleet.common.extras import needing
 from sigfleet.common.settings import FORMATS
 
 if TYPE_CHECKING:
@@ -124,8 +125,9 @@ def serve(
     of_mqtt = [others.pop(name) for name in _MQTT_NAMES]
     ranks = ranks_in_use(ranks, hostfile, default=hostfile.slots if hostfile else 1)
 
-    from sigfleet.service import server
-    from sigfleet.service.plan import Plan
+    with needing("service", "serve"):
+        from sigfleet.service import server
+        from sigfleet.service.plan import Plan
 
     plan = Plan(
         keyring_path=keys,

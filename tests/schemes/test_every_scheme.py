@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sigfleet.common.errors import SigfleetError
+from sigfleet.common.extras import MissingExtraError
 from sigfleet.schemes import registry
 from sigfleet.schemes.framing import frame_private, frame_public
 from sigfleet.schemes.interface import Claim, Malformed
@@ -138,5 +139,5 @@ def test_multipliers_are_long_and_never_repeat():
 def test_a_missing_extra_gives_the_install_command(name, library, monkeypatch):
     monkeypatch.setitem(sys.modules, library, None)
     monkeypatch.delitem(sys.modules, f"sigfleet.schemes.{registry.SCHEMES[name].module}")
-    with pytest.raises(registry.Unavailable, match=r"pip install 'sigfleet\[pq\]'"):
+    with pytest.raises(MissingExtraError, match=r"pip install 'sigfleet\[pq\]'"):
         registry.scheme_named.__wrapped__(name)

@@ -7,9 +7,9 @@ import pytest
 
 
 def require(is_there: object, lack: str) -> None:
-    """Skip a test that this machine cannot run. In CI, which installs everything, fail it."""
+    """Skip a test that this machine cannot run. Under .ci/run, which has it all, fail it."""
     if not is_there:
-        assert not os.environ.get("CI"), lack
+        assert not os.environ.get("SIGFLEET_FULL_TESTS"), lack
         pytest.skip(lack)
 
 

@@ -1,0 +1,28 @@
+"""The libraries that not everyone needs, which pyproject.toml groups into extras."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal, TypeAlias
+
+from sigfleet.common.errors import SigfleetError
+
+Extra: TypeAlias = Literal["service", "experiments", "pq"]
+
+
+class MissingExtraError(SigfleetError):
+    """It says what to install."""
+
+
+@contextmanager
+def needing(extra: Extra | None, user: str) -> Iterator[None]:
+    """Around the imports of an extra's libraries. `user` is a command or a scheme."""
+    try:
+        yield
+    except ImportError as error:
+        library = (error.name or "a library").partition(".")[0]
+        if extra is None or library == "sigfleet":
+            raise
+        raise MissingExtraError(
+            f"{user} needs {library}, which is missing or too old; "
+            f"run: pip install 'sigfleet[{extra}]'"
+        ) from None
