@@ -1,6 +1,7 @@
 """A keyring as bytes, which is how it reaches the workers. Only the kernel decodes it."""
 
 import json
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,8 +14,11 @@ from sigfleet.common.settings import Settings
 from sigfleet.common.unpacking import as_utf8
 
 # Only these are cut from a file's name, since an id such as 10.0.0.7 has dots of its own.
-_KEY_FILE_ENDINGS = re.compile(
-    r"(?i)(\.(pem|pub|public|der|crt|cer|cert|key|jwk|json|hex|b64|txt|bin|gz))+$"
+_ENDING = r"\.(pem|pub|public|der|crt|cer|cert|key|jwk|json|hex|b64|txt|bin|gz)"
+_KEY_FILE_ENDINGS = re.compile(rf"(?i)({_ENDING})+$")
+# A key that was set aside, or an editor's copy of it, must not go on signing under a new id.
+_SET_ASIDE = re.compile(
+    rf"(?i){_ENDING}[^a-z]|[~#]$|\.(bak|backup|old|orig|rej|save|swp|tmp|disabled|revoked)$"
 )
 
 
@@ -29,10 +33,10 @@ class KeyringData:
     def read(cls, path: str, gzip_ratio: int = Settings.gzip_ratio) -> Self:
         """From a file, or a folder of key files that are named by key id."""
         with explained(f"read the keyring {path}"):
-            if not Path(path).is_dir():
+            if not os.path.isdir(path):
                 return cls(path, _contents(Path(path), gzip_ratio))
             names = sorted(each.name for each in Path(path).iterdir() if not each.is_dir())
-        files, entries = [name for name in names if not name.startswith(".")], []
+        files, entries = list(filter(_is_key_file, names)), []
         for name in files:
             with explained(f"read the key file {Path(path, name)}"):
                 key = _contents(Path(path, name), gzip_ratio)
@@ -55,6 +59,11 @@ def make_reader(
         if line is not None:
             cause = f"{keyring.files[line - 1] if keyring.files else f'line {line}'}: {cause}"
         raise SigfleetError(f"cannot read the keyring {keyring.name}: {cause}") from None
+
+
+def _is_key_file(name: str) -> bool:
+    is_set_aside = _SET_ASIDE.search(name) and not _KEY_FILE_ENDINGS.search(name)
+    return not (name.startswith(".") or is_set_aside)
 
 
 def _contents(path: Path, gzip_ratio: int) -> bytes:

@@ -69,6 +69,24 @@ def test_a_folder_names_keys_by_their_files(form, tmp_path):
     assert outcome(METER.named(key_id="other"), tmp_path) == "invalid: bad_signature"
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["meter.pem.bak", "meter.pem~", "#meter.pem#", "meter.OLD", "meter.pem.1", "meter.crt-2029"],
+)
+def test_a_key_that_was_set_aside_in_a_folder_is_not_trusted(name, tmp_path):
+    save(tmp_path / name, METER.pem)
+    save(tmp_path / "old.key.example.pem", OTHER.pem)
+    assert outcome(METER.named(key_id=name), tmp_path) == "untrusted: unknown_key"
+    assert outcome(METER.carrying(), tmp_path) == "untrusted: unknown_key"
+    assert outcome(OTHER.named(key_id="old.key.example"), tmp_path) == "valid"
+
+
+def test_an_empty_path_is_not_the_current_folder(tmp_path, monkeypatch):
+    save(tmp_path / "meter.pem", METER.pem)
+    monkeypatch.chdir(tmp_path)
+    assert "cannot read the keyring" in refusal("")
+
+
 def test_a_folder_names_its_bad_file(tmp_path):
     save(tmp_path / "a.pem", METER.pem)
     save(tmp_path / "b.pem", METER.private_bytes(Encoding.PEM, PrivateFormat.PKCS8))
