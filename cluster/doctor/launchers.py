@@ -14,7 +14,7 @@ from sigfleet.cluster.doctor.finding import Finding
 from sigfleet.cluster.environment import Launched
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.cluster.launch import Launch
-from sigfleet.cluster.site import Mpi
+from sigfleet.cluster.site import LIBRARY_VARIABLE, Mpi
 from sigfleet.cluster.world import World
 from sigfleet.common.errors import SigfleetError
 
@@ -47,10 +47,13 @@ def try_launch(ranks: int, hostfile: Hostfile | None) -> Finding:
 def check_launchers_on_path(mpi: Mpi) -> Iterator[Finding]:
     """Those that the user would get by typing `mpirun` or `mpiexec`."""
     found = filter(None, map(shutil.which, ["mpiexec", "mpirun"]))
+    library = {LIBRARY_VARIABLE: mpi.library} if mpi.library else {}
+    # Only -n passes the library on by itself.
+    condition = f", given {LIBRARY_VARIABLE}={mpi.library}" if mpi.library else ""
     for launcher in {os.path.dirname(path): path for path in found}.values():
-        sizes = re.findall(r"<world of (\d+)>", _start_two_ranks(launcher))
+        sizes = re.findall(r"<world of (\d+)>", _start_two_ranks(launcher, library))
         if sizes == ["2", "2"]:
-            yield Finding("launcher", f"{launcher} matches the MPI library")
+            yield Finding("launcher", f"{launcher} matches the MPI library{condition}")
         else:
             fault = "starts each rank in a world of its own" if "1" in sizes else "starts no world"
             yield Finding(
@@ -69,7 +72,7 @@ def check_given_ranks(given: Launched) -> Finding:
     return Finding("launcher", f"its {given.size} ranks are one world")
 
 
-def _start_two_ranks(launcher: str) -> str:
+def _start_two_ranks(launcher: str, library: dict[str, str]) -> str:
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as output:
         # A rank that is alone in its world leaves its files behind.
         places = {"TMPDIR": scratch, "OMPI_MCA_btl_sm_backing_directory": scratch}
@@ -79,7 +82,7 @@ def _start_two_ranks(launcher: str) -> str:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.DEVNULL,
-                env={**_PERMISSIONS, **os.environ, **places},
+                env={**_PERMISSIONS, **os.environ, **library, **places},
             )
         except OSError:
             return ""

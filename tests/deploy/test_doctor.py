@@ -34,6 +34,12 @@ def test_a_launcher_that_starts_worlds_of_one(tmp_path):
     assert f"put {SCRIPTS} first on PATH" in said
 
 
+def test_launchers_are_tried_with_the_library_of_the_named_mpiexec(system_mpiexec, tmp_path):
+    program(tmp_path / "mpirun", f'echo "$MPI4PY_LIBMPI" > {tmp_path}/library')
+    doctor("-n", 2, "--mpiexec", system_mpiexec, first_on_path=tmp_path)
+    assert (tmp_path / "library").read_text().startswith("/usr/lib")
+
+
 def test_under_a_matching_launcher(tmp_path):
     ended = run(*mpiexec(2, tmp_path), SIGFLEET, "doctor")
     assert (ended.status, ended.stdout.count(b"its 2 ranks are one world")) == (0, 1)
