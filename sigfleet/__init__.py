@@ -1,4 +1,7 @@
-"""Tells which of a fleet's signed sensor readings are genuine."""
+"""Tells which of a fleet's signed sensor readings are genuine.
+
+The names in `__all__` are the public API. Every submodule is internal, and may change.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -15,6 +18,9 @@ else:
         import importlib
 
         return getattr(importlib.import_module("sigfleet._api"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]
 
 
 __all__ = ["SigfleetError", "Verdict", "Verdicts", "Verifier", "verify"]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from sigfleet.common.errors import explained
+from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.experiments.reporting.findings import Figure, Findings, Table
 from sigfleet.experiments.reporting.page import as_html
 from sigfleet.experiments.reporting.text import as_csv, as_latex, as_markdown
@@ -53,10 +53,11 @@ class Folder:
                     images[figure.name] = png.read_bytes()
                 as_html([findings], images, [])  # One damaged file must not cost the others.
                 experiments.append(findings)
+            except SigfleetError as error:
+                warnings.append(f"The report leaves out {name}.json: {error}.")
             except (OSError, ValueError, TypeError, LookupError, AttributeError):
                 warnings.append(
-                    f"The report leaves out {name}: its files are damaged, or {name}.json is not "
-                    f"of format version {FORMAT_VERSION}. Run that experiment again."
+                    f"The report leaves out {name}: its files are damaged. Run it again."
                 )
         self._write(self.report.name, as_html(experiments, images, warnings).encode())
         return warnings
@@ -79,8 +80,10 @@ def _stored(findings: Findings) -> bytes:
 
 def _restored(data: bytes) -> Findings:
     fields = json.loads(data)
-    if fields.pop("version") != FORMAT_VERSION:
-        raise ValueError("another format version")
+    if (version := fields.pop("version")) != FORMAT_VERSION:
+        raise SigfleetError(
+            f"it has format version {version}, and this sigfleet reads only {FORMAT_VERSION}"
+        )
     figures = [Figure(**figure) for figure in fields.pop("figures")]
     tables = [Table(**table) for table in fields.pop("tables")]
     return Findings(**fields, figures=figures, tables=tables)

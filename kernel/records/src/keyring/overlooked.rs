@@ -8,6 +8,8 @@ use crate::framing::Layout;
 use crate::json;
 use crate::reason::{Reason, Refusal};
 
+const FORMAT_VERSION: &str = "1";
+
 #[rustfmt::skip]
 const PARTS_OF_LIMITS: &[&str] = &[
     "revok", "revoc", "expir", "disabled", "notbefore", "notafter", "validfrom", "validuntil",
@@ -75,6 +77,12 @@ fn refuse(name: &str, value: &str) -> Result<(), Refusal> {
         letters.map(|letter| letter.to_ascii_lowercase()).collect()
     };
     let (kind, word) = (&*letters(name), &*letters(value));
+    // Not plain `version`, which exports use for a key's or a firmware's.
+    if kind == "sigfleetkeyring" && !["", FORMAT_VERSION].contains(&value.trim()) {
+        return Err(Reason::BadField.because(format!(
+            "it has format version {value:.20}, and this sigfleet reads only {FORMAT_VERSION}"
+        )));
+    }
     let is_limit = LIMITS.contains(&kind) || PARTS_OF_LIMITS.iter().any(|part| kind.contains(part));
     let limits = if NO.contains(&word) {
         SWITCHES.contains(&kind)

@@ -1,0 +1,125 @@
+"""What users' scripts rely on. Each line of surface.txt is a promise: add to it, never change it.
+
+`python -m tests.test_surface` adds the lines of whatever is new.
+"""
+
+import dataclasses
+import inspect
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import get_args
+
+import click
+from prometheus_client.parser import text_string_to_metric_families
+
+import sigfleet
+from sigfleet import _kernel
+from sigfleet.cli.commands import sigfleet as root
+from sigfleet.common.events import Kind
+from sigfleet.service.refusals import CAUSES
+from tests.support.commands import shell
+from tests.support.records import Device, line, write_lines
+from tests.support.service import Served, mosquitto
+
+PROMISES = Path(__file__).with_name("surface.txt")
+METER = Device("meter")
+
+
+def python_api() -> Iterator[str]:
+    for name in sigfleet.__all__:
+        thing = getattr(sigfleet, name)
+        yield f"python {name}"
+        if name in ("verify", "Verifier"):  # The others are only ever received.
+            yield from _signature(name, thing)
+        for member, value in vars(thing).items():
+            if not member.startswith("_") or member in ("__bool__", "__getitem__", "__len__"):
+                yield f"python {name}.{member}"
+                if inspect.isfunction(value) and not member.startswith("_"):
+                    yield from _signature(f"{name}.{member}", value)
+    for field in dataclasses.fields(sigfleet.Verdict):
+        yield f"python Verdict.{field.name}: {getattr(field.type, '__name__', field.type)}"
+
+
+def _signature(name: str, function: object) -> Iterator[str]:
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    needed = [p.name for p in parameters if p.default is p.empty and p.kind != p.VAR_KEYWORD]
+    yield f"python {name} requires {needed}"
+    for place, each in enumerate(parameters):
+        where = f"at {place}" if each.kind == each.POSITIONAL_OR_KEYWORD else "by name"
+        yield f"python {name} takes {each.replace(annotation=each.empty)} {where}"
+
+
+def commands() -> Iterator[str]:
+    for name, command in {"sigfleet": root, **root.commands}.items():
+        yield f"command {name} requires {[p.opts[-1] for p in command.params if p.required]}"
+        for each in command.params:
+            facts = each.to_info_dict()
+            is_option = isinstance(each, click.Option)
+            spellings = each.opts if is_option else ["ARGUMENT"]
+            takes = "nothing" if facts.get("is_flag") else "a value"
+            takes = "values" if each.multiple or each.nargs != 1 else takes
+            yield from (f"command {name} {spelling} takes {takes}" for spelling in spellings)
+            if facts["default"] is not None and takes == "a value":
+                yield f"command {name} {spellings[0]} defaults to {facts['default']}"
+            for choice in facts["type"].get("choices", ()):
+                yield f"command {name} {spellings[0]} may be {choice}"
+
+
+def codes() -> Iterator[str]:
+    yield from (f"verdict {verdict} {reason}".strip() for verdict, reason in _kernel.REASONS)
+    yield from (f"refusal {code} {status}" for code, (status, _) in CAUSES.items())
+    yield from (f"event {kind}" for kind in get_args(Kind))
+
+
+def service(folder: Path) -> Iterator[str]:
+    keys = write_lines(folder / "keys", [METER.entry()])
+    with mosquitto(folder) as broker, Served("--keys", keys, "--mqtt", broker.url) as served:
+        for route, methods in json.loads(served.get("/openapi.json").body)["paths"].items():
+            for method in methods:
+                answer = served.post(line(METER.named())) if method == "post" else served.get(route)
+                yield f"route {method.upper()} {route} answers {answer.status}"
+        for family in text_string_to_metric_families(served.get("/metrics").body.decode()):
+            for sample in family.samples:
+                if sample.name.startswith("sigfleet_"):
+                    yield f"metric {sample.name} {family.type} {sorted(sample.labels)}"
+
+
+def statuses(folder: Path) -> Iterator[str]:
+    write_lines(folder / "valid", [METER.carrying()])
+    write_lines(folder / "mixed", [METER.carrying(), METER.carrying(message="altered")])
+    write_lines(folder / "empty", [])
+    for command in ("verify", "explain"):
+        for given in ("valid", "mixed", "empty", "--unknown"):
+            ended = shell(f"sigfleet {command} {given}", folder)
+            yield f"status {command} {given} is {ended.status}"
+
+
+def promised(*, of_service: bool) -> set[str]:
+    every = PROMISES.read_text().splitlines()
+    return {each for each in every if each.startswith(("route", "metric")) == of_service}
+
+
+def test_the_api_and_the_commands_keep_their_promises(tmp_path):
+    today = {*python_api(), *commands(), *codes(), *statuses(tmp_path)}
+    assert sorted(promised(of_service=False) - today) == []
+
+
+def test_the_service_keeps_its_promises(tmp_path):
+    assert sorted(promised(of_service=True) - set(service(tmp_path))) == []
+
+
+def test_the_api_is_documented_and_can_be_listed():
+    assert set(sigfleet.__all__) <= set(dir(sigfleet))
+    manual = (PROMISES.parents[1] / "docs" / "python.md").read_text()
+    for name in sigfleet.__all__:
+        assert inspect.getdoc(getattr(sigfleet, name))
+        assert f"`{name}" in manual
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        observed = {*service(Path(scratch)), *statuses(Path(scratch))}
+    every = {*PROMISES.read_text().splitlines(), *python_api(), *commands(), *codes(), *observed}
+    PROMISES.write_text("".join(f"{each}\n" for each in sorted(every)))
