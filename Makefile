@@ -66,8 +66,10 @@ format: .venv/dev-tools
 	$(BIN)/ruff format .
 	cargo fmt $(KERNEL) --all
 
+# A peer that cannot be installed is named in the results.
 bench: install
-	@$(BIN)/sigfleet bench
+	-$(INSTALL) --group peers
+	@$(BIN)/sigfleet bench --out out/bench $(OPTIONS)
 
 experiments: install
 	@$(BIN)/sigfleet experiment all --out out
@@ -96,7 +98,7 @@ fuzz-%: | rust
 	  -- -max_total_time=$(FUZZ_SECONDS) -timeout=10 -print_final_stats=1
 
 constraints: install .venv/dev-tools
-	$(BIN)/python -m pip install --quiet --upgrade --upgrade-strategy eager --group dev --editable '.[all]'
+	$(BIN)/python -m pip install --quiet --upgrade --upgrade-strategy eager --group dev --group peers --editable '.[all]'
 	sed -i.old '1!d' constraints.txt && rm constraints.txt.old
 	$(BIN)/python -m pip freeze --all --exclude-editable --exclude setuptools >> constraints.txt
 

@@ -7,9 +7,11 @@ import resource
 import subprocess
 import sys
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
+
+import xxhash
 
 from sigfleet.common.errors import ALL_VALID, SOME_NOT_VALID, SigfleetError
 from sigfleet.gateway.network import Network
@@ -28,13 +30,23 @@ class Recording:
     readings: Path
     keyring: Path
     truth: Path
+    verdicts: Path
+    # Digests of verdicts and truths that matched. Comparing them takes longer than verifying.
+    _matched: set[tuple[int, ...]] = field(default_factory=set)
+
+    @classmethod
+    def inside(cls, folder: Path) -> Self:
+        """The files are yet to be written."""
+        names = ("readings", "keys", "truth", "verdicts")
+        readings, keyring, truth, verdicts = (folder / f"{name}.jsonl" for name in names)
+        return cls(readings, keyring, truth, verdicts)
 
     @classmethod
     def of(cls, network: Network, count: int, folder: Path) -> Self:
-        paths = [folder / f"{name}.jsonl" for name in ("readings", "keys", "truth")]
-        readings, keyring, truth = map(str, paths)
+        files = cls.inside(folder)
+        readings, keyring, truth = map(str, [files.readings, files.keyring, files.truth])
         record(network, count, readings_path=readings, keyring_path=keyring, truth_path=truth)
-        return cls(*paths)
+        return files
 
     def as_csv(self) -> Self:
         """The same readings in a new file. Their messages are JSON, so each is quoted."""
@@ -47,8 +59,7 @@ class Recording:
 
     def verify(self, *options: str) -> Run:
         """Fails unless every verdict is the truth's."""
-        verdicts = self.readings.with_name("verdicts.jsonl")
-        files = [self.readings, "--keys", self.keyring, "-o", verdicts]
+        files = [self.readings, "--keys", self.keyring, "-o", self.verdicts]
         command = [sys.executable, "-P", "-m", "sigfleet", "verify", *map(str, files), *options]
         before, started = _children_cpu_seconds(), time.perf_counter()
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
@@ -59,7 +70,11 @@ class Recording:
         cpu_seconds, seconds = _children_cpu_seconds() - before, time.perf_counter() - started
         if process.returncode not in (ALL_VALID, SOME_NOT_VALID):
             raise SigfleetError(f"verify {' '.join(options)} failed: {summary}")
-        require_truth(verdicts, self.truth)
+        compared = (self.verdicts, self.truth)
+        digests = tuple(xxhash.xxh3_128_intdigest(path.read_bytes()) for path in compared)
+        if digests not in self._matched:
+            require_truth(*compared)
+            self._matched.add(digests)
         return Run(summary, cpu_seconds, seconds)
 
 
@@ -67,7 +82,7 @@ def require_truth(verdicts_path: Path, truth_path: Path) -> None:
     with verdicts_path.open() as verdicts, truth_path.open() as truth:
         for index, lines in enumerate(itertools.zip_longest(verdicts, truth, fillvalue="{}")):
             got, expected = map(json.loads, lines)
-            if any(got.get(field) != expected.get(field) for field in ("id", "verdict")):
+            if any(got.get(name) != expected.get(name) for name in ("id", "verdict")):
                 raise SigfleetError(f"record {index} got {got}, but the truth is {expected}")
 
 

@@ -114,8 +114,14 @@ def run(size: Size, announce: Callable[[str], None]) -> str:
     )
 
 
+def intake_and_master_seconds(recording: Recording, ranks: int, passes: int) -> float:
+    """Their CPU time for a record, with the command's writing and the start of MPI."""
+    done = _carry(recording, ranks, DEFAULT_BATCH_SIZE, passes)
+    return (done.supervisor_seconds + done.nodes[0].cpu_seconds) / done.records
+
+
 def _verify(recording: Recording, ranks: int) -> Run:
-    verdicts = recording.readings.with_name("verdicts.jsonl")
+    verdicts = recording.verdicts
     done = _run([str(recording.readings)], str(recording.keyring), str(verdicts), ranks, None)
     require_truth(verdicts, recording.truth)
     return done

@@ -123,7 +123,7 @@ class Counters:
 class Verifier:
     """Keeps tables between batches. Threads may share one."""
 
-    def __new__(cls, backend: str, table_bytes: int) -> Verifier: ...
+    def __new__(cls, backend: str, table_bytes: int, table_size: int | None = None) -> Verifier: ...
     def verify(self, parsed: Parsed, algorithm: str, group_size: int) -> tuple[bytes, int, int]:
         """A 1 or 0 per signature, the groups, and the fallbacks.
 

@@ -37,6 +37,11 @@ class Signed(NamedTuple):
         first = self.content[0] if self.content else 0
         return self._replace(content=bytes([first ^ 1]) + self.content[1:], is_valid=False)
 
+    def digested(self) -> "Signed":
+        if self.is_digest:
+            return self
+        return self._replace(content=hashlib.new(self.hash, self.content).digest(), is_digest=True)
+
     def compressed(self) -> "Signed":
         x = self.key[1 : 1 + len(self.key) // 2]
         return self._replace(key=bytes([2 + self.key[-1] % 2]) + x)

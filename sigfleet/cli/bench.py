@@ -4,9 +4,10 @@ import importlib
 
 import click
 
-from sigfleet.cli.declaring import command, option
+from sigfleet.cli.declaring import command, option, refuse_section
 from sigfleet.common.extras import needing
 
+_CORE = "Of core"
 _MODULES = {
     "core": "bench.suite",
     "scale": "scale",
@@ -18,16 +19,27 @@ _MODULES = {
 @command(example="sigfleet bench service --quick")
 @click.argument("subject", type=click.Choice(list(_MODULES)), default="core")
 @option("--quick", is_flag=True, help="A small sample; start-up then weighs on the command.")
-def bench(subject: str, quick: bool) -> None:
+@option(
+    "--only",
+    metavar="ROW",
+    multiple=True,
+    section=_CORE,
+    help="The rows whose names begin so, such as warm, slow, command or stages. May be repeated.",
+)
+@option("--out", metavar="DIR", section=_CORE, help="Also write JSON, tables and a plot there.")
+def bench(subject: str, quick: bool, only: tuple[str, ...], out: str | None) -> None:
     """Measure speed, or try the service at length.
 
     \b
-    core       Speed per core, beside the cryptography package (OpenSSL). The default.
+    core       Speed per core, beside OpenSSL and any other peers installed. The default.
     scale      32 ranks, and from the master's costs, how many workers it can feed.
     service    The service's speed in bulk and for a lone request, and its cost at rest.
     endurance  Seven ranks under load, restarts and SIGKILL. It needs mosquitto.
     """
+    choices = {"only": only, "out": out} if subject == "core" else {}
+    if not choices:
+        refuse_section(_CORE, lacking="the subject core")
     with needing("service" if "serving" in _MODULES[subject] else None, f"bench {subject}"):
         benchmark = importlib.import_module(f"sigfleet.experiments.{_MODULES[subject]}")
     size = benchmark.QUICK if quick else benchmark.FULL
-    click.echo(benchmark.run(size, announce=lambda step: click.echo(step, err=True)))
+    click.echo(benchmark.run(size, lambda step: click.echo(step, err=True), **choices))

@@ -26,7 +26,9 @@ _SHOWN_OF_A_CHUNK = 3
 @click.option("--seed", default=0)
 @click.option("--processes", type=click.IntRange(1), default=len(usable_cores()))
 @click.option("--cache", type=Path, default="out/compare", help="For OpenSSL's verdicts.")
-@click.option("--curve", "curves", type=click.Choice(list(SHARES)), multiple=True, help="Only its.")
+@click.option(
+    "--curve", "curves", type=click.Choice(list(SHARES)), multiple=True, help="Omit the others."
+)
 @click.option("--fill-cache", is_flag=True, help="Run only OpenSSL.")
 def main(
     count: int, seed: int, processes: int, cache: Path, curves: tuple[str, ...], fill_cache: bool

@@ -1,14 +1,12 @@
-"""The demonstration and the benchmark run, and would notice a wrong verdict."""
+"""The demonstration runs, and would notice a wrong verdict."""
 
 import re
 import sys
 
 import pytest
 
-from sigfleet import _kernel
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.settings import ALGORITHMS
-from sigfleet.experiments.bench import suite as bench
 from sigfleet.experiments.commands import Recording, require_truth
 from sigfleet.gateway.network import Network
 from tests.support.commands import run
@@ -48,10 +46,3 @@ def test_the_demonstration_shows_seven_ranks_under_each_algorithm():
     assert re.findall(r"200 records in \S+ s by (\S+)", shown) == list(ALGORITHMS)
     assert shown.count("verdicts match") == len(ALGORITHMS)
     assert len(re.findall(r"^ +\d +worker ", shown, re.MULTILINE)) == 6 * len(ALGORITHMS)
-
-
-def test_the_benchmark_gives_a_ratio_for_each_contender():
-    size = bench.Size(rounds=1, kernel_signatures=400, command_records=400)
-    rows = [row for row in bench.run(size, lambda _: None).splitlines() if re.search(r"\d×", row)]
-    for name in ("cryptography", *_kernel.BACKENDS, "never-seen", "whole command"):
-        assert any(name in row for row in rows), name

@@ -1,0 +1,99 @@
+"""sigfleet as a contender: the kernel alone, a worker's whole job, and the command."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from sigfleet import _kernel
+from sigfleet.common.nodes import usable_cores
+from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
+from sigfleet.experiments import scale
+from sigfleet.experiments.bench.contender import Contender, Counted, Sampler, Unavailable, timed
+from sigfleet.experiments.bench.sizes import Size
+from sigfleet.experiments.bench.workloads import Fleet, Workload
+from sigfleet.experiments.commands import Recording
+from sigfleet.worker.judge import Judge
+
+FASTEST = _kernel.BACKENDS[0]
+# What a thousand busy keys have after a long run.
+WARM_TABLE_SIZE = _kernel.TABLE_SIZES - 2
+TAMPERED = 0.01
+MPI_RANKS = 3
+# The file is sent so many times, to outweigh the start of MPI.
+_MPI_PASSES = 4
+_EVERYTHING = Counted(hashing=True, parsing=True, tables=True)
+_IS_VALID = bytes(verdict == "valid" for verdict, _ in _kernel.REASONS).ljust(256, b"\0")
+
+
+def kernel(
+    backend: str = FASTEST, algorithm: str = "lanes", group_size: int = 1, *, is_warm: bool
+) -> Contender:
+    """A warm one has built its tables before it is timed. Any other builds them as it likes."""
+
+    def start() -> Sampler:
+        table_size = WARM_TABLE_SIZE if is_warm else None
+        verifier = _kernel.Verifier(backend, DEFAULT_TABLE_BYTES, table_size)
+
+        def sample(workload: Workload) -> float:
+            batches = workload.parsed
+            answers = (verifier.verify(batch, algorithm, group_size)[0] for batch in batches)
+            return timed(lambda: b"".join(answers), workload.signatures)
+
+        return sample
+
+    return Contender(backend, start, Counted(tables=not is_warm))
+
+
+def worker(table_bytes: int) -> Contender:
+    """From framed records to the lines of their verdicts."""
+
+    def start() -> Sampler:
+        judge: Judge | None = None
+
+        def sample(workload: Workload) -> float:
+            nonlocal judge
+            settings = Settings(table_bytes=table_bytes, allow=["digest"])
+            judge = judge or Judge(settings, workload.keyring)
+            reasons = (reply.reasons for reply in map(judge.judge, workload.batches))
+            return timed(lambda: b"".join(reasons).translate(_IS_VALID), workload.signatures)
+
+        return sample
+
+    return Contender(FASTEST, start, _EVERYTHING)
+
+
+@dataclass(frozen=True)
+class Command:
+    """`sigfleet verify` on one file of readings, which is written when it is first needed."""
+
+    size: Size
+    folder: Path
+
+    @cached_property
+    def recording(self) -> Recording:
+        return Fleet("P-256", self.size.keys, TAMPERED).record(self.size.records, self.folder)
+
+    def on_one_core(self, *, as_csv: bool) -> Contender:
+        def start() -> Sampler:
+            recording = self.recording.as_csv() if as_csv else self.recording
+            return self._sampler(lambda: recording.verify("--threads", "1").cpu_seconds)
+
+        return Contender(FASTEST, start, _EVERYTHING)
+
+    def by_the_clock(self, name: str, threads: int) -> Contender:
+        def start() -> Sampler:
+            if len(usable_cores()) < threads:
+                raise Unavailable(f"{threads} threads need as many cores.")
+            return self._sampler(lambda: self.recording.verify("--threads", str(threads)).seconds)
+
+        return Contender(name, start, _EVERYTHING)
+
+    def intake_and_master(self) -> Contender:
+        def sample(_: Workload) -> float:
+            return scale.intake_and_master_seconds(self.recording, MPI_RANKS, _MPI_PASSES)
+
+        return Contender("", lambda: sample)
+
+    def _sampler(self, seconds: Callable[[], float]) -> Sampler:
+        return lambda _: seconds() / self.size.records

@@ -1,0 +1,102 @@
+"""The benchmark's results as tables."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import median
+
+from sigfleet.experiments.bench.ours import MPI_RANKS, TAMPERED, WARM_TABLE_SIZE
+from sigfleet.experiments.bench.rounds import OPENSSL, OWN, Result
+from sigfleet.experiments.bench.rows import Faster, Within
+from sigfleet.experiments.reporting.findings import Cell, Table
+
+_NANOSECONDS = 1e9
+
+METHOD = [
+    "Times are CPU time, on simulated readings with SHA-256 and keys in random order. The "
+    "contenders of a row take turns on the same input, between two samples of cryptography; each "
+    "ratio is within one round. Every verdict is checked against the truth.",
+    "The kernel cannot hash without parsing, so its own rows count neither, and there every peer "
+    "gets digests too. cryptography always decodes DER, and decodes keys where records carry them "
+    "and parsing is counted. The others get decoded keys and signatures, and ecdsa its tables.",
+    f"Where tables are not counted, every key has one of size {WARM_TABLE_SIZE} already, as after "
+    "a long run. The Zipf row follows as many records as the whole command reads, within the "
+    "default memory limit. The slow inputs count all from framed records to rendered verdicts.",
+    "The whole command counts everything from Python's start to the last verdict written, and "
+    f"{TAMPERED:.0%} of its readings are invalid. Under MPI, {MPI_RANKS} ranks run without a "
+    "keyring: the same records travel and are all refused, so the master's waiting is not counted "
+    "as work.",
+]
+
+
+def speeds(results: Sequence[Result]) -> Table:
+    rows = [_speed(result) for result in results if OWN in result.seconds]
+    columns = ["row", "work", "curve", "backend", "a second", "× cryptography", "lowest", "highest"]
+    caption = (
+        "Medians, and the range of the rounds. Besides the arithmetic, a row counts hashing (H), "
+        "parsing (P) and table building (T)."
+    )
+    return Table("bench_speeds", "Speed per core", caption, [*columns, "counts"], rows)
+
+
+def goals(results: Sequence[Result]) -> Table:
+    held: dict[str, list[tuple[Faster | Within, Result]]] = {}
+    for result in results:
+        for goal in result.row.goals:
+            held.setdefault(goal.title, []).append((goal, result))
+    rows = []
+    for sharing in held.values():
+        goal, result = min(sharing, key=lambda pair: _spread(pair[1].ratios())[0] or 0)
+        title = f"{goal.title}: {result.row.name}" if len(sharing) > 1 else goal.title
+        rows.append([title, *_outcome(goal, result), _spread(result.ratios())[0]])
+    columns = ["work", "goal", "median", "lowest", "highest", "result", "× cryptography"]
+    return Table("bench_goals", "Goals", "The median decides, in the goal's unit.", columns, rows)
+
+
+def stages(seconds: Mapping[str, float]) -> Table:
+    total = sum(seconds.values())
+    rows: list[list[Cell]] = [
+        [name, round(each * _NANOSECONDS), round(100 * each / total)]
+        for name, each in seconds.items()
+    ]
+    caption = (
+        "Start-up is the command on one record. Table building is all that the kernel took beyond "
+        "its final speed, so it includes running on smaller tables. The rest is what remains of "
+        "the command's time, such as writing; noise can make either negative."
+    )
+    columns = ["stage", "ns a record", "%"]
+    return Table("bench_stages", "The whole command, by stage", caption, columns, rows)
+
+
+def samples(results: Sequence[Result]) -> Table:
+    def rows() -> Iterator[list[Cell]]:
+        for result in results:
+            for name, rounds in result.seconds.items():
+                for number, seconds in enumerate(rounds, 1):
+                    yield [result.row.name, name, number, seconds * _NANOSECONDS]
+
+    columns, caption = ["row", "contender", "round", "ns a signature"], "Every round of every row."
+    return Table("bench_samples", "Samples", caption, columns, list(rows()), is_data_only=True)
+
+
+def _speed(result: Result) -> list[Cell]:
+    row, counted = result.row, result.row.contender.counted
+    backend = "" if row.kind == "peer" else row.contender.name
+    counts = "H" * counted.hashing + "P" * counted.parsing + "T" * counted.tables
+    rate = round(1 / median(result.seconds[OWN]))
+    return [row.name, row.work, result.curve, backend, rate, *_spread(result.ratios()), counts]
+
+
+def _outcome(goal: Faster | Within, result: Result) -> list[Cell]:
+    if isinstance(goal, Within):
+        wanted = f"under {goal.nanoseconds:g} ns"
+        values = [seconds * _NANOSECONDS for seconds in result.seconds.get(OWN, [])]
+        is_met = values and median(values) < goal.nanoseconds
+    else:
+        rival = goal.rival.name if goal.rival else OPENSSL
+        wanted, values = f"{goal.factor:g}× {rival}", result.ratios(rival)
+        is_met = values and median(values) >= goal.factor
+    outcome = "met" if is_met else "MISSED" if values else "not measurable here"
+    return [wanted, *_spread(values), outcome]
+
+
+def _spread(values: Sequence[float]) -> Sequence[float | None]:
+    return [median(values), min(values), max(values)] if values else [None] * 3

@@ -1,0 +1,138 @@
+"""What is verified. A generator here gives a workload for each round, and starts when asked."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from random import Random
+from typing import Self
+
+from sigfleet import _kernel
+from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch
+from sigfleet.common.curves import curve_named
+from sigfleet.common.keyring import KeyringData, make_reader
+from sigfleet.common.settings import Settings
+from sigfleet.experiments.bench import rare
+from sigfleet.experiments.bench.records import carrying_key, keyring_entry, naming_key
+from sigfleet.experiments.bench.signer import Key, Signed, Signer
+from sigfleet.experiments.commands import Recording
+from sigfleet.gateway.packets import json_lines
+from sigfleet.pipeline.intake import batches_in
+
+_SEED, _NONCES = 1, 1021
+
+
+@dataclass(frozen=True)
+class Workload:
+    curve: str
+    signatures: Sequence[Signed]
+    lines: bytes
+    # Without one, the records carry their keys.
+    keyring: KeyringData | None = None
+    batch_size: int = DEFAULT_BATCH_SIZE
+
+    @classmethod
+    def carrying_keys(
+        cls, curve: str, signatures: Sequence[Signed], batch_size: int = DEFAULT_BATCH_SIZE
+    ) -> Self:
+        lines = "".join(carrying_key(curve, signed) for signed in signatures)
+        return cls(curve, signatures, lines.encode(), None, batch_size)
+
+    @cached_property
+    def batches(self) -> list[Batch]:
+        return list(batches_in(self.lines, "jsonl", Settings(), self.batch_size, now=0))
+
+    @cached_property
+    def parsed(self) -> list[_kernel.Parsed]:
+        reader = make_reader(Settings(), self.keyring)
+        return [reader.read_batch(batch, batch.now) for batch in self.batches]
+
+
+class Fleet:
+    """Sensors in a keyring, with records like the gateway's. The i-th sends as often as i^−skew."""
+
+    def __init__(self, curve: str, sensors: int, invalid: float = 0, skew: float = 0) -> None:
+        self._signer, self._invalid = _signer(curve, _NONCES), invalid
+        keys = self._signer.keys(sensors)
+        self._sensors = [(f"sensor-{i}", key) for i, key in enumerate(keys)]
+        self._weights = list(itertools.accumulate((i + 1) ** -skew for i in range(sensors)))
+        entries = json_lines(keyring_entry(name, curve, key) for name, key in self._sensors)
+        self.keyring, self._sent = KeyringData("of the benchmark", entries), 0
+
+    def send(self, count: int) -> Workload:
+        signer, rng, signatures, lines = self._signer, self._signer.rng, [], []
+        senders = rng.choices(self._sensors, cum_weights=self._weights, k=count)
+        for number, (name, key) in enumerate(senders, self._sent):
+            celsius = 5 + 25 * rng.random()
+            message = f'{{"sensor":"{name}","seq":{number},"celsius":{celsius:.2f},"rh":55}}'
+            signed = signer.sign(key, message.encode())
+            if rng.random() < self._invalid:
+                tampered = message.replace('"rh":55', '"rh":95').encode()
+                signed = signed._replace(content=tampered, is_valid=False)
+            signatures.append(signed)
+            lines.append(naming_key(f"r{number}", name, signed))
+        self._sent += count
+        return Workload(signer.curve.name, signatures, "".join(lines).encode(), self.keyring)
+
+    def record(self, count: int, folder: Path) -> Recording:
+        recording = Recording.inside(folder)
+        recording.keyring.write_bytes(self.keyring.data)
+        with recording.readings.open("wb") as readings, recording.truth.open("w") as truth:
+            for sent in range(0, count, DEFAULT_BATCH_SIZE):
+                first, workload = self._sent, self.send(min(DEFAULT_BATCH_SIZE, count - sent))
+                readings.write(workload.lines)
+                truth.writelines(
+                    f'{{"id":"r{number}","verdict":"{"valid" if each.is_valid else "invalid"}"}}\n'
+                    for number, each in enumerate(workload.signatures, first)
+                )
+        return recording
+
+
+def repeating(curve: str, keys: int, count: int, invalid: float = 0) -> Iterator[Workload]:
+    yield from itertools.repeat(Fleet(curve, keys, invalid).send(count))
+
+
+def zipf(keys: int, skew: float, count: int) -> Iterator[Workload]:
+    """Always new traffic: if it were played again, its rare keys would become frequent."""
+    yield from map(Fleet("P-256", keys, skew=skew).send, itertools.repeat(count))
+
+
+def ordinary(signer: Signer, key: Key) -> Signed:
+    return signer.sign(key, signer.rng.randbytes(64))
+
+
+def never_seen(
+    count: int,
+    sign: Callable[[Signer, Key], Signed] = ordinary,
+    *,
+    curve: str = "P-256",
+    uses: int = 1,
+    batch_size: int = DEFAULT_BATCH_SIZE,
+) -> Iterator[Workload]:
+    """Each key signs in `uses` successive batches, and never again."""
+    signer = _signer(curve, nonces=count)
+    while True:
+        keys = signer.keys(count // uses)
+        signatures = [sign(signer, key) for key in keys * uses]
+        yield Workload.carrying_keys(curve, signatures, min(batch_size, len(keys)))
+
+
+def wrapped_x(count: int) -> Iterator[Workload]:
+    signer = _signer("P-256", nonces=1)
+    while True:
+        yield Workload.carrying_keys("P-256", rare.wrapped_x(signer, count))
+
+
+def one_signer(
+    count: int, sign: Callable[[Signer, Key], Signed] = ordinary, secret: int | None = None
+) -> Iterator[Workload]:
+    signer = _signer("P-256", nonces=count)
+    key = signer.key_of(secret or signer.scalar())
+    signatures = [sign(signer, key) for _ in range(count)]
+    yield from itertools.repeat(Workload.carrying_keys("P-256", signatures))
+
+
+def _signer(curve: str, nonces: int) -> Signer:
+    # libsecp256k1 refuses a high s.
+    return Signer(curve_named(curve), Random(_SEED), nonces, low_s=curve == "secp256k1")

@@ -1,0 +1,111 @@
+"""The benchmark measures every goal, checks every verdict, and makes up no figure."""
+
+import json
+import sys
+from dataclasses import replace
+
+import pytest
+
+from sigfleet import _kernel
+from sigfleet.common.errors import SigfleetError
+from sigfleet.experiments.bench import rounds, suite, tables, workloads
+from sigfleet.experiments.bench.contender import Contender, Unavailable
+from sigfleet.experiments.bench.ours import kernel, worker
+from sigfleet.experiments.bench.rivals import CRYPTO_MB, ECDSA, LIBSECP256K1
+from sigfleet.experiments.bench.rounds import OPENSSL, OWN, Result
+from sigfleet.experiments.bench.rows import Faster, Row, Within
+from sigfleet.experiments.bench.sizes import Size
+from sigfleet.experiments.bench.stages import STAGES
+from sigfleet.experiments.bench.workloads import Fleet
+
+TINY = Size(1, 1, keys=2, large_fleet_keys=20, peer=4, warm=32, cold=32, records=200)
+
+
+def row_with(*goals, name="row", contender=None):
+    return Row(name, "work", "speed", contender, workloads.repeating("P-256", 2, 8), goals)
+
+
+def test_a_run_writes_every_goal_row_and_stage(tmp_path):
+    text = suite.run(TINY, lambda _: None, out=str(tmp_path))
+    stored = json.loads((tmp_path / "bench.json").read_text())
+    found = {table["name"]: table["rows"] for table in stored["tables"]}
+    assert stored["version"] == 1
+    assert len(found["bench_goals"]) == 14
+    for work, _, median, _, _, result, _ in found["bench_goals"]:
+        assert work in text
+        assert (median is None) == (result == "not measurable here")
+    names = {row[0] for row in found["bench_speeds"]}
+    assert names >= {f"{row}-{each}" for row in ("warm", "a1") for each in _kernel.BACKENDS}
+    assert names >= {"command-csv", "ecdsa-star", "mpi", "peer-ecdsa-P-256"}
+    assert [row[0] for row in found["bench_stages"]] == list(STAGES)
+    assert (tmp_path / "bench.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_only_the_rows_asked_for_are_run():
+    steps = []
+    suite.run(TINY, steps.append, only=["slow-leaving-2", "half"])
+    assert steps == ["1 of 2: half-invalid", "2 of 2: slow-leaving-2"]
+    with pytest.raises(SigfleetError, match=r"no row begins with 'wram'; there are warm-"):
+        suite.run(TINY, steps.append, only=["wram"])
+
+
+def test_a_missing_peer_is_named_and_its_goal_left_open(monkeypatch):
+    monkeypatch.setitem(sys.modules, "coincurve", None)
+    monkeypatch.delitem(sys.modules, "sigfleet.experiments.bench.peers.libsecp256k1", raising=False)
+    text = suite.run(TINY, lambda _: None, only=["curve-secp256k1", "peer-libsecp256k1"])
+    assert text.count("pip install coincurve") == 1
+    assert "not measurable here" in text
+    assert "peer-libsecp256k1" not in text
+
+
+@pytest.mark.parametrize(
+    ("peer", "curve"),
+    [(ECDSA, "P-256"), (LIBSECP256K1, "secp256k1"), (CRYPTO_MB, "P-256"), (CRYPTO_MB, "P-384")],
+    ids=lambda each: getattr(each, "name", each),
+)
+def test_a_peer_tells_valid_from_invalid(peer, curve):
+    digested = [each.digested() for each in Fleet(curve, 3, invalid=0.2).send(43).signatures]
+    try:
+        verdicts = peer.load().prepare(curve, digested)()
+    except Unavailable as why:
+        pytest.skip(str(why))
+    assert set(verdicts) == {0, 1}
+    assert verdicts == bytes(each.is_valid for each in digested)
+
+
+@pytest.mark.parametrize("contender", [kernel(is_warm=True), worker(0), ECDSA.contender(100)])
+def test_a_wrong_verdict_ends_the_benchmark(contender):
+    workload = Fleet("P-256", 2).send(8)
+    assert contender.start()(workload) > 0
+    signatures = [workload.signatures[0]._replace(is_valid=False), *workload.signatures[1:]]
+    with pytest.raises(SigfleetError, match="differs from the truth"):
+        contender.start()(replace(workload, signatures=signatures))
+
+
+def test_contenders_take_turns_and_the_warm_up_is_not_counted():
+    calls = []
+
+    def counting(name):
+        return Contender(name, lambda: lambda _: calls.append(name) or len(calls))
+
+    row = row_with(Faster("goal", 1, counting("rival")), contender=counting("ours"))
+    result = rounds.measure(row, replace(TINY, rounds=2))
+    assert calls == ["rival", "ours", "ours", "rival", "rival", "ours"]
+    assert result.ratios("rival") == [4 / 3, 5 / 6]
+
+
+def test_a_goal_goes_by_the_median_of_its_worst_row():
+    def result(name, goal, own):
+        return Result(row_with(goal, name=name), "P-256", {OWN: own, OPENSSL: [8e-7] * 3})
+
+    results = [
+        result("quick", Faster("shared", 2), [1e-7] * 3),
+        result("slow", Faster("shared", 2), [1e-7, 8e-7, 16e-7]),
+        result("enough", Faster("own", 2), [2e-7, 4e-7, 8e-7]),
+        result("over", Within("time", 400), [1e-7, 5e-7, 6e-7]),
+    ]
+    assert [row[:6] for row in tables.goals(results).rows] == [
+        ["shared: slow", "2× cryptography", 1, 0.5, 8, "MISSED"],
+        ["own", "2× cryptography", 2, 1, 4, "met"],
+        ["time", "under 400 ns", *map(pytest.approx, (500, 100, 600)), "MISSED"],
+    ]
