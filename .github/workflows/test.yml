@@ -37,8 +37,9 @@ jobs:
             ~/.cargo/registry
             kernel/target
           key: cargo-${{ hashFiles('kernel/Cargo.*') }}
-      - name: Install a broker, a second MPI and the shells
+      - name: Install the programs that tests use
         run: |
           sudo apt-get update --quiet
-          sudo apt-get install --quiet --yes --no-install-recommends fish mosquitto openmpi-bin zsh
+          sudo apt-get install --quiet --yes --no-install-recommends \
+            fish jq mosquitto mosquitto-clients openmpi-bin xxd zsh
       - run: make lint test

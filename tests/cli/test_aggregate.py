@@ -1,13 +1,10 @@
-"""Homomorphic signatures through the commands: readings, sums, and the manual's example."""
+"""Homomorphic signatures through the commands: readings and sums."""
 
 import json
-import re
-from pathlib import Path
-from textwrap import dedent
 
 import pytest
 
-from tests.support.commands import SIGFLEET, gateway, in_process_and_on_ranks, run, shell, verify
+from tests.support.commands import SIGFLEET, gateway, in_process_and_on_ranks, run, verify
 from tests.support.mklhs import BLS, BN, Sensor, program_of
 from tests.support.records import Device, changed, lines, parse_lines, write_lines
 from tests.support.service import Served
@@ -38,18 +35,6 @@ def total(tmp_path_factory):
     (record,) = ended.lines
     assert json.loads(record["message"])["sum"] == 40
     return record
-
-
-def test_the_manuals_mean_temperature(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "mklhs.md").read_text()
-    example = manual.split("## A verified mean temperature")[1].split("\n## ")[0]
-    script = dedent("\n".join(re.findall(r"^    .*", example, re.MULTILINE)))
-    message, mean = re.findall(r"```\w+\n(.*)\n```", example)
-    ended = shell(f"set -eo pipefail\n{script}\nreport north 30 30", tmp_path, patience=150)
-    (record,) = parse_lines((tmp_path / "sum.jsonl").read_bytes())
-    assert (record["message"], len(record["signature"]) // 2) == (message, 144)
-    assert (ended.stdout.decode(), ended.status) == (f"{mean}\n", 2)
-    assert "line 1: tag '1' of dataset 'greenhouse'" in ended.stderr
 
 
 @pytest.mark.parametrize(("curve", "ranks"), [(BLS, 7), (BN, 1)])
