@@ -71,7 +71,7 @@ class Launch:
             )
             cleanup.callback(self._end_process)
             connection = self._accept(listener, seconds_to_start, cancelled or threading.Event())
-            self.link = Link(cleanup.enter_context(connection))
+            self.link = Link.accepted(cleanup.enter_context(connection))
             cleanup.callback(self.link.hang_up)
             self._cleanup = cleanup.pop_all()
 

@@ -1,4 +1,4 @@
-"""Whole messages over the Unix socket between the supervisor and rank 0."""
+"""Whole messages between the supervisor and rank 0: over a Unix socket, or in shared memory."""
 
 import socket
 import struct
@@ -6,38 +6,61 @@ import threading
 from contextlib import suppress
 from typing import Self
 
-_LENGTH = struct.Struct("<Q")
+from sigfleet import _kernel
+from sigfleet.cluster.slots import Slots
+from sigfleet.common.batches import Bytes
+
+# A message's size, and its slot.
+_NOTICE = struct.Struct("<Qq")
+_FOLLOWS_ON_SOCKET = -1
+_LEAST_SHARED_BYTES = 32 << 10
 
 
 class Link:
     """Any thread may send; one receives. Both raise ConnectionError once the other end is gone."""
 
-    def __init__(self, connection: socket.socket) -> None:
-        self._socket = connection
+    def __init__(self, connection: socket.socket, slots: Slots | None) -> None:
+        self._socket, self._slots = connection, slots
         self._sending = threading.Lock()
+
+    @classmethod
+    def accepted(cls, connection: socket.socket) -> Self:
+        slots = Slots.make()
+        with suppress(ConnectionError):  # `receive` meets it too.
+            socket.send_fds(connection, [b"\0"], [slots.descriptor] if slots else [])
+        return cls(connection, slots)
 
     @classmethod
     def connect(cls, path: str) -> Self:
         connection = socket.socket(socket.AF_UNIX)
         connection.connect(path)
-        return cls(connection)
+        _, descriptors, *_ = socket.recv_fds(connection, 1, 1)
+        return cls(connection, Slots(descriptors[0], is_maker=False) if descriptors else None)
 
-    def send(self, data: bytes) -> None:
+    def send(self, *parts: Bytes) -> None:
+        """They arrive as one message."""
+        size = sum(map(len, parts))
         with self._sending:
-            self._socket.sendall(_LENGTH.pack(len(data)))
-            self._socket.sendall(data)
+            slot = self._slots.put(parts) if self._slots and size >= _LEAST_SHARED_BYTES else None
+            if slot is None:
+                self._socket.sendall(b"".join([_NOTICE.pack(size, _FOLLOWS_ON_SOCKET), *parts]))
+            else:
+                self._socket.sendall(_NOTICE.pack(size, slot))
 
-    def receive(self) -> bytearray:
-        return self._read(_LENGTH.unpack(self._read(_LENGTH.size))[0])
+    def receive(self) -> memoryview:
+        size, slot = _NOTICE.unpack(self._read(_NOTICE.size))
+        if slot == _FOLLOWS_ON_SOCKET:
+            return self._read(size)
+        assert self._slots is not None
+        return self._slots.take(slot, size)
 
     def hang_up(self) -> None:
         """End every `send` and `receive`, at both ends."""
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
 
-    def _read(self, size: int) -> bytearray:
-        data = bytearray(size)
-        rest = memoryview(data)
+    def _read(self, size: int) -> memoryview:
+        rest = data = _kernel.buffer(size)
         while rest:
             count = self._socket.recv_into(rest, 0, socket.MSG_WAITALL)
             if count == 0:

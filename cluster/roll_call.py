@@ -5,6 +5,7 @@ import socket
 
 from sigfleet import _kernel
 from sigfleet.cluster.world import World
+from sigfleet.common.batches import Bytes
 from sigfleet.common.errors import ClusterLostError, SigfleetError
 from sigfleet.common.pulses import TICK_SECONDS, AwakeClock
 
@@ -15,9 +16,9 @@ def greeting() -> bytes:
     return json.dumps({"version": _kernel.VERSION, "host": socket.gethostname()}).encode()
 
 
-def host_of(rank: int, its_greeting: bytes | bytearray) -> str:
+def host_of(rank: int, its_greeting: Bytes) -> str:
     """Refuses another version, which might read the same record in another way."""
-    said = json.loads(its_greeting)
+    said = json.loads(bytes(its_greeting))
     if said["version"] != _kernel.VERSION:
         raise SigfleetError(
             f"rank {rank} on {said['host']} has sigfleet {said['version']}, but this is "

@@ -4,7 +4,12 @@ import itertools
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
+
+from sigfleet import _kernel
+
+# Views let records be cut, sent and received without a copy. Nothing writes to one that is in use.
+Bytes: TypeAlias = bytes | memoryview
 
 # For one worker. The kernel shares inversions among thousands of signatures.
 DEFAULT_BATCH_SIZE = 8192
@@ -28,8 +33,8 @@ class Batch:
     """Records of one layout, framed but not parsed."""
 
     # The records as written, end to end, and a span for each.
-    data: bytes
-    spans: bytes
+    data: Bytes
+    spans: Bytes
     layout: Layout
     file: str | None
     # The verifier's time, which keys' validity dates are held against.
@@ -38,6 +43,8 @@ class Batch:
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """Each record keeps its index and line. The layout, file and time are the first part's."""
+        if len(parts) == 1:
+            return parts[0]
         data, spans = b"".join(p.data for p in parts), b"".join(p.spans for p in parts)
         return replace(parts[0], data=data, spans=spans)
 
@@ -52,12 +59,12 @@ class Batch:
 
     def part(self, start: int, stop: int, first_byte: int | None = None) -> Self:
         """Who knows where record `start` begins saves the adding up of all before it."""
-        spans = self.spans[start * _SPAN.size : stop * _SPAN.size]
+        data, all_spans = memoryview(self.data), memoryview(self.spans)
+        spans = all_spans[start * _SPAN.size : stop * _SPAN.size]
         if first_byte is None:
-            first_byte = _bytes_in(self.spans[: start * _SPAN.size])
-        return replace(
-            self, data=self.data[first_byte : first_byte + _bytes_in(spans)], spans=spans
-        )
+            first_byte = _kernel.bytes_in(all_spans[: start * _SPAN.size])
+        end = first_byte + _kernel.bytes_in(spans)
+        return type(self)(data[first_byte:end], spans, self.layout, self.file, self.now)
 
     def split(self, ways: int) -> list[Self]:
         """Up to `ways` sub-batches, none empty, whose sizes differ by at most one record."""
@@ -70,20 +77,29 @@ class Batch:
         return parts
 
 
-def _bytes_in(spans: bytes) -> int:
-    return sum(memoryview(spans).cast("Q")[::3])
-
-
-@dataclass(frozen=True)
 class Reply:
     """The verdicts of a batch: a line of JSON and a reason number for each record."""
 
-    lines: bytes
-    reasons: bytes
+    def __init__(self, lines: Bytes | list[Bytes], reasons: bytes) -> None:
+        # The lines as they came from the workers. To pass them on, nobody need join them.
+        self.stretches = lines if isinstance(lines, list) else [lines]
+        self.reasons = reasons
+
+    @property
+    def lines(self) -> bytes:
+        self.stretches = [joined := b"".join(self.stretches)]
+        return joined
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reply) and (self.lines, self.reasons) == (
+            other.lines,
+            other.reasons,
+        )
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(b"".join(p.lines for p in parts), b"".join(p.reasons for p in parts))
+        stretches = [each for part in parts for each in part.stretches]
+        return cls(stretches, b"".join(part.reasons for part in parts))
 
     def split(self, counts: Sequence[int]) -> list[Self]:
         """The replies to batches of these sizes, which were joined."""

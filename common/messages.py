@@ -6,10 +6,10 @@ A message is a small JSON header and a body that no Python code looks into. Noth
 import json
 import socket
 import struct
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self, TypeAlias, assert_never
 
-from sigfleet.common.batches import Batch, Layout, Reply
+from sigfleet.common.batches import Batch, Bytes, Layout, Reply
 from sigfleet.common.errors import ClusterLostError, SigfleetError, describe
 from sigfleet.common.events import Event
 from sigfleet.common.keyring import KeyringData
@@ -26,6 +26,13 @@ class Start:
     # The master cuts no sub-batch smaller than this. With 1, even six records reach six workers.
     # Where latency matters use some hundreds: a split batch waits for the last worker to wake.
     smallest_share: int = 1
+    # Filled in by the master. The workers of one host share its memory.
+    workers_by_host: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def tasks_per_worker(self) -> int:
+        """One more than it has threads, so that a worker never waits for its next."""
+        return self.settings.threads + 1
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,11 @@ class Task:
 class Result:
     number: int
     reply: Reply
+
+
+@dataclass(frozen=True)
+class Loading:
+    """A sign of life from a master whose workers are still loading the keyring."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +101,18 @@ class Failure:
 
 
 Message: TypeAlias = (
-    Start | Reload | Task | Result | Pulse | Event | Crash | Finish | Finished | Dismiss | Failure
+    Start
+    | Reload
+    | Task
+    | Result
+    | Loading
+    | Pulse
+    | Event
+    | Crash
+    | Finish
+    | Finished
+    | Dismiss
+    | Failure
 )
 
 
@@ -99,20 +122,28 @@ def ending_in(error: BaseException) -> Failure | Crash:
 
 
 def encode(message: Message) -> bytes:
+    return b"".join(parts_of(message))
+
+
+def parts_of(message: Message) -> list[Bytes]:
+    """Its bytes, with the body not yet copied."""
     header: list[Any]
-    body: list[bytes] = []
+    body: list[Bytes] = []
     match message:
         case Reload(ring):
             header, body = ["reload", ring.name], [ring.data]
-        case Start(settings, keyring, smallest_share):
-            header = ["start", asdict(settings), keyring and keyring.name, smallest_share]
+        case Start(settings, keyring, smallest_share, hosts):
+            header = ["start", asdict(settings), keyring and keyring.name, smallest_share, hosts]
             body = [keyring.data] if keyring else []
         case Task(number, batch):
             layout = [*batch.layout[:-1], batch.layout.header.hex()]
             header = ["task", number, len(batch.spans), layout, batch.file, batch.now]
             body = [batch.spans, batch.data]
         case Result(number, reply):
-            header, body = ["result", number, len(reply.reasons)], [reply.reasons, reply.lines]
+            header = ["result", number, len(reply.reasons)]
+            body = [reply.reasons, *reply.stretches]
+        case Loading():
+            header = ["loading"]
         case Pulse(nodes):
             header = ["pulse", [vars(node) for node in nodes]]
         case Event():
@@ -130,23 +161,26 @@ def encode(message: Message) -> bytes:
         case _:
             assert_never(message)
     text = json.dumps(header).encode()
-    return b"".join([_HEADER_LENGTH.pack(len(text)), text, *body])
+    return [_HEADER_LENGTH.pack(len(text)) + text, *body]
 
 
-def decode(data: bytes | bytearray) -> Message:
+def decode(data: Bytes) -> Message:
+    """Records and verdicts stay where they are, as views of `data`."""
     end = _HEADER_LENGTH.size + _HEADER_LENGTH.unpack_from(data)[0]
-    header, body = json.loads(data[_HEADER_LENGTH.size : end]), memoryview(data)[end:]
+    header, body = json.loads(bytes(data[_HEADER_LENGTH.size : end])), memoryview(data)[end:]
     match header:
         case ["reload", name]:
             return Reload(KeyringData(name, bytes(body)))
-        case ["start", settings, name, smallest_share]:
+        case ["start", settings, name, smallest_share, hosts]:
             keyring = None if name is None else KeyringData(name, bytes(body))
-            return Start(Settings(**settings), keyring, smallest_share)
+            return Start(Settings(**settings), keyring, smallest_share, hosts)
         case ["task", number, spans, [format, framing, separator, columns], file, now]:
             layout = Layout(format, framing, separator, bytes.fromhex(columns))
-            return Task(number, Batch(bytes(body[spans:]), bytes(body[:spans]), layout, file, now))
+            return Task(number, Batch(body[spans:], body[:spans], layout, file, now))
         case ["result", number, records]:
-            return Result(number, Reply(bytes(body[records:]), bytes(body[:records])))
+            return Result(number, Reply(body[records:], bytes(body[:records])))
+        case ["loading"]:
+            return Loading()
         case ["pulse", nodes]:
             return Pulse([Node(**node) for node in nodes])
         case ["event", event]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from io import FileIO
 
+from sigfleet.common.batches import Bytes
 from sigfleet.common.errors import SigfleetError, explained
 
 STANDARD_OUTPUT = "-"
@@ -25,16 +26,16 @@ class Output:
         self._action = "write standard output" if path == STANDARD_OUTPUT else f"write {path}"
         self._file: FileIO | None = None
 
-    def write(self, data: bytes) -> None:
+    def write(self, *parts: Bytes) -> None:
         with explained(self._action):
             if self._file is None:
                 self._file = self._open()
-            rest = memoryview(data)
-            while rest:
-                written = self._file.write(rest)
-                if written is None:  # A full pipe that its creator made non-blocking.
-                    select.select([], [self._file], [])
-                rest = rest[written:]
+            for rest in (memoryview(part) for part in parts):
+                while rest:
+                    written = self._file.write(rest)
+                    if written is None:  # A full pipe that its creator made non-blocking.
+                        select.select([], [self._file], [])
+                    rest = rest[written:]
 
     def sync(self) -> None:
         """Wait until what was written would survive a power cut."""

@@ -13,6 +13,8 @@ TICK_SECONDS = 0.25
 FROZEN_SECONDS = 6.0
 # After so much silence from the master, a worker concludes that it was left behind.
 ABANDONED_SECONDS = 30.0
+# Under a user's mpirun, the master is silent while it reads the keyring, perhaps from a slow pipe.
+UNSTARTED_SECONDS = 300.0
 
 
 class AwakeClock:

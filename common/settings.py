@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sigfleet import _kernel
 from sigfleet.common.errors import SigfleetError
+from sigfleet.common.memory import usable_memory
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ ALGORITHMS = ("lanes", *GROUP_SIZES, "individual")
 BACKENDS = ("auto", "ifma", "portable", "reference")
 ALLOWABLE = ("digest", "sha1")
 FORMATS = ("auto", "jsonl", "csv", "ocmf", "jws", "cose")
-DEFAULT_TABLE_BYTES = 1 << 30
+# Unless told otherwise, a worker's key tables get so much, and those of a host at most this share.
+DEFAULT_TABLE_BYTES, _TABLES_SHARE_OF_MEMORY = 1 << 30, 1 / 4
 # JSON is read by recursion, so its limit must suit a thread's stack.
 _MOST_RECORD_BYTES, _MOST_NESTING = 1 << 28, 1000
 
@@ -35,7 +37,7 @@ class Settings:
     backend: str = "auto"
     group_size: int | None = None
     threads: int = 1
-    table_bytes: int = DEFAULT_TABLE_BYTES
+    table_bytes: int | None = None
     allow: Collection[str] = ()
     lenient_der: bool = False
     low_s: bool = False
@@ -54,7 +56,7 @@ class Settings:
         require_one_of("backend", self.backend, BACKENDS)
         for form in self.allow:
             require_one_of("allow", form, ALLOWABLE)
-        if not 0 <= self.table_bytes < 1 << 63:
+        if not 0 <= (self.table_bytes or 0) < 1 << 63:
             raise SigfleetError("the memory for key tables is out of range")
         if not 1 <= self.record_bytes <= _MOST_RECORD_BYTES:
             raise SigfleetError(f"a record's limit must be from 1 to {_MOST_RECORD_BYTES} bytes")
@@ -90,6 +92,13 @@ class Settings:
         """One for an algorithm that checks each signature on its own."""
         sizes = GROUP_SIZES.get(self.algorithm)
         return (self.group_size or sizes.default) if sizes else 1
+
+    def table_bytes_in_use(self, workers_here: int) -> int:
+        """For each of the workers on this host."""
+        if self.table_bytes is not None:
+            return self.table_bytes
+        share = usable_memory() * _TABLES_SHARE_OF_MEMORY / workers_here
+        return min(DEFAULT_TABLE_BYTES, int(share))
 
     def backend_on_this_cpu(self) -> str:
         if self.backend == "reference":

@@ -10,7 +10,8 @@ from typing import TypeAlias
 # Some input, and whether the input pauses after it.
 Block: TypeAlias = tuple[bytes, bool]
 
-BLOCK_BYTES = 4 << 20
+# Small enough to stay in a core's cache while it is framed.
+BLOCK_BYTES = 256 << 10
 
 _MARK_BYTES = 4
 # After a byte-order mark, a title in another script may stand before the first ASCII.

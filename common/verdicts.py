@@ -39,8 +39,12 @@ class Tally:
         self.by_reason: Counter[tuple[str, str]] = Counter()
 
     def add(self, reply: Reply) -> None:
-        for number in set(reply.reasons):
-            self.by_reason[_kernel.REASONS[number]] += reply.reasons.count(number)
+        # One quick pass for each kind, of which a batch has few.
+        rest = reply.reasons
+        while rest:
+            others = rest.translate(None, delete=rest[:1])
+            self.by_reason[_kernel.REASONS[rest[0]]] += len(rest) - len(others)
+            rest = others
 
     @property
     def records(self) -> int:

@@ -18,6 +18,7 @@ from sigfleet.common.messages import (
     Failure,
     Finish,
     Finished,
+    Loading,
     Message,
     Pulse,
     Reload,
@@ -41,7 +42,10 @@ from sigfleet.schemes.keyrings import load_reader
 
 
 class Master:
-    """`on_news` gets its pulses, its events, and the `Failure` or `Crash` that ends it."""
+    """`on_news` gets its pulses, its events, and the `Failure` or `Crash` that ends it.
+
+    It has started once its workers have loaded the keyring, so a loss before that blames no record.
+    """
 
     def __init__(self, world: World, start: Start, on_news: Callable[[Message], None]) -> None:
         self._world, self._settings, self._on_news = world, start.settings, on_news
@@ -52,19 +56,19 @@ class Master:
         self._records: Counter[int] = Counter()
         self._batches: Counter[int] = Counter()
         self._dead: set[int] = set()
-        self._unfinished = set(hosts)
+        self._loading, self._unfinished = set(hosts), set(hosts)
         self._had_worker_at = 0.0
-        # One task more than it has threads, so that a worker never waits for its next.
-        self._scheduler = Scheduler(start.settings.threads + 1, start.smallest_share)
+        self._early_events: list[Event] = []
+        self._scheduler = Scheduler(start.tasks_per_worker, start.smallest_share)
         for worker in hosts:
             self._scheduler.joined(worker)
         self._tickets = Tickets()
         self._submitted: deque[tuple[int, Batch]] = deque()
-        self._is_finishing = self._is_closed = False
+        self._has_started = self._is_finishing = self._is_closed = False
 
         world.on_death = self._bury
-        self._tell_all(start)
-        on_news(Pulse(self.nodes()))
+        self._tell_all(replace(start, workers_by_host=dict(Counter(hosts.values()))))
+        self._await_workers()
         self._thread = threading.Thread(target=self._run, name="master", daemon=True)
         self._thread.start()
 
@@ -110,25 +114,39 @@ class Master:
         for worker in self._workers:
             self._world.post(worker, data)
 
+    def _await_workers(self) -> None:
+        while not (up := self._up()) or up & self._loading:
+            self._take_turn()
+        self._has_started = True
+        self._on_news(Pulse(self.nodes()))
+        for event in self._early_events:
+            self._on_news(event)
+
+    def _up(self) -> set[int]:
+        return set(filter(self._scheduler.is_up, self._workers))
+
     def _run(self) -> None:
         try:
             while not self._is_done():
-                arrived = self._wait()
-                self._obey(self._scheduler.ticked(self._clock.now()))
-                for worker, data in arrived:
-                    if worker not in self._dead:
-                        self._hear(worker, messages.decode(data))
-                while self._submitted:
-                    self._obey(self._scheduler.submitted(*self._submitted.popleft()))
-                if self._clock.is_pulse_due():
-                    self._pulse()
+                self._take_turn()
         except BaseException as error:
             self._on_news(messages.ending_in(error))
             self._tickets.fail(error)
 
-    def _wait(self) -> list[tuple[int, bytearray]]:
-        if self._scheduler.has_tasks_out or self._is_finishing:
-            return self._world.wait(TICK_SECONDS)
+    def _take_turn(self) -> None:
+        arrived = self._wait()
+        self._obey(self._scheduler.ticked(self._clock.now()))
+        for worker, data in arrived:
+            if worker not in self._dead:
+                self._hear(worker, messages.decode(data))
+        while self._submitted:
+            self._obey(self._scheduler.submitted(*self._submitted.popleft()))
+        if self._clock.is_pulse_due():
+            self._pulse()
+
+    def _wait(self) -> list[tuple[int, memoryview]]:
+        if self._scheduler.has_tasks_out or self._is_finishing or not self._has_started:
+            return self._world.wait(TICK_SECONDS, slack=self._scheduler.quickest_task_seconds())
         # Only pulses can come, and `submit` wakes it.
         return self._world.wait(TICK_SECONDS, longest_sleep=TICK_SECONDS)
 
@@ -138,8 +156,7 @@ class Master:
         return self._is_closed
 
     def _pulse(self) -> None:
-        data, now = messages.encode(Pulse([])), self._clock.now()
-        up = set(filter(self._scheduler.is_up, self._workers))
+        data, now, up = messages.encode(Pulse([])), self._clock.now(), self._up()
         # One that crashed is dead only to the scheduler. If it felt abandoned it would end the job.
         for worker in up | self._dead:
             self._world.post(worker, data, is_routine=True)
@@ -147,7 +164,7 @@ class Master:
             self._had_worker_at = now
         elif now - self._had_worker_at > ABANDONED_SECONDS:
             raise ClusterLostError(f"no worker answered for {ABANDONED_SECONDS:.0f} s")
-        self._on_news(Pulse(self.nodes()))
+        self._on_news(Pulse(self.nodes()) if self._has_started else Loading())
 
     def _hear(self, worker: int, message: Message) -> None:
         self._obey(self._scheduler.heard(worker))
@@ -158,6 +175,7 @@ class Master:
                     self._batches[worker] += 1
                 self._obey(self._scheduler.answered(worker, number, reply))
             case Pulse([node]):
+                self._loading.discard(worker)
                 self._workers[worker] = node
             case Finished([node]):
                 self._workers[worker] = node
@@ -175,13 +193,14 @@ class Master:
         self._announce("worker_died", worker, cause)
         self._obey(instructions)
         if len(self._dead) == len(self._workers) and not self._is_finishing:
-            raise ClusterLostError("every worker has died")
+            when = "" if self._has_started else " while loading the keyring"
+            raise ClusterLostError(f"every worker has died{when}")
 
     def _obey(self, instructions: list[Instruction]) -> None:
         for instruction in instructions:
             match instruction:
                 case Send(worker, task):
-                    self._world.post(worker, messages.encode(task))
+                    self._world.post(worker, *messages.parts_of(task))
                 case Deliver(ticket, reply):
                     self._tickets.redeem(ticket, reply)
                 case Frozen(worker):
@@ -192,5 +211,9 @@ class Master:
                     self._on_news(event_of(record))
 
     def _announce(self, kind: Kind, worker: int, detail: str) -> None:
-        self._on_news(Event(kind, detail, worker, self._workers[worker].host))
-        self._on_news(Pulse(self.nodes()))
+        event = Event(kind, detail, worker, self._workers[worker].host)
+        if self._has_started:
+            self._on_news(event)
+            self._on_news(Pulse(self.nodes()))
+        else:
+            self._early_events.append(event)

@@ -4,6 +4,7 @@ Verdicts leave in order and few batches are open. So with equal shares all would
 slowest worker, however soon they asked for more.
 """
 
+import math
 from collections.abc import Collection
 
 # The time of a smaller task says more about latency than about speed.
@@ -25,6 +26,10 @@ class Paces:
             work = (past_records * _MEMORY + records, past_seconds * _MEMORY + seconds)
             if work[1] > 0:
                 self._work[worker], self._rates[worker] = work, work[0] / work[1]
+
+    def seconds_for(self, worker: int, records: int) -> float:
+        """Zero until the worker is measured."""
+        return records / self._rates.get(worker, math.inf)
 
     def share(self, worker: int, among: Collection[int]) -> float:
         """A worker that is not measured yet counts as the fastest, so that it soon is."""

@@ -90,6 +90,17 @@ class Scheduler:
     def has_tasks_out(self) -> bool:
         return any(worker.tasks for worker in self._up.values())
 
+    def quickest_task_seconds(self) -> float:
+        """How long the quickest of the tasks that are out is expected to take."""
+        return min(
+            (
+                self._paces.seconds_for(worker, piece.batch.records)
+                for worker, state in self._up.items()
+                for piece in state.tasks.values()
+            ),
+            default=0,
+        )
+
     def joined(self, worker: int) -> list[Instruction]:
         self._up[worker], self._is_paused = _Worker(self._now), False
         return self._hand_out()

@@ -44,7 +44,7 @@ class Crew:
 
     def _send(self, message: Message) -> None:
         with suppress(ConnectionError):  # The listener meets it too.
-            self._launch.link.send(messages.encode(message))
+            self._launch.link.send(*messages.parts_of(message))
 
     def _listen(self) -> None:
         link = self._launch.link

@@ -118,7 +118,7 @@ class Delivery:
         if self._progress:
             self._progress.write(batch, reply)
         else:
-            self._to.verdicts.write(reply.lines)
+            self._to.verdicts.write(*reply.stretches)
         self._copy(batch, reply)
 
     def _copy(self, batch: Batch, reply: Reply) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.batches import Batch, Reply
+from sigfleet.common.errors import ClusterLostError, SigfleetError
 from sigfleet.common.events import Event, OnEvent
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.messages import Start
@@ -51,8 +52,19 @@ def start_engine(
     """A worker in this process, the master of the `world` that it is in, or a new cluster."""
     if ranks == 1:
         return LocalWorker(start)
-    # A bad keyring is better refused once, here, than by every worker.
-    load_reader(start.settings, start.keyring)
+    try:
+        return _start_ranks(start, ranks, world, hostfile, on_event)
+    except ClusterLostError:
+        raise
+    except SigfleetError:
+        # If the keyring is at fault, say so without naming the rank that first met it.
+        load_reader(start.settings, start.keyring)
+        raise
+
+
+def _start_ranks(
+    start: Start, ranks: int, world: "World | None", hostfile: Hostfile | None, on_event: OnEvent
+) -> Engine:
     if world:
         from sigfleet.master.master import Master
 

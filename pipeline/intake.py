@@ -15,8 +15,8 @@ from sigfleet.common.unpacking import BLOCK_BYTES, Block, as_utf8
 
 STANDARD_INPUT = "-"
 
-# How long records from a slow pipe wait for their batch to fill.
-_PATIENCE_SECONDS = 0.02
+# Records wait no longer for their batch to fill, unless a whole block comes in that time.
+_PATIENCE_SECONDS, _PIPE_BLOCK_BYTES = 0.02, 4 << 20
 _FIRST_INPUT_SECONDS = 2
 
 
@@ -93,12 +93,18 @@ class _Intake:
 
 
 def _blocks(descriptor: int) -> Iterator[Block]:
+    if stat.S_ISREG(os.fstat(descriptor).st_mode):
+        return ((block, False) for block in iter(lambda: os.read(descriptor, BLOCK_BYTES), b""))
+    return _blocks_of_pipe(descriptor)
+
+
+def _blocks_of_pipe(descriptor: int) -> Iterator[Block]:
     readable = select.poll()
     readable.register(descriptor, select.POLLIN)
     while True:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         pieces: list[bytes] = []
-        room = BLOCK_BYTES
+        room = _PIPE_BLOCK_BYTES
         while room and readable.poll(1000 * max(0, deadline - time.monotonic())):
             if not (piece := os.read(descriptor, room)):
                 yield b"".join(pieces), True

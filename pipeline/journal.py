@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from xxhash import xxh3_128
 
+from sigfleet.common.batches import Bytes
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.locks import try_to_lock
 
@@ -22,7 +23,7 @@ FORMAT_VERSION = 1
 _VERSION_FIELD = "sigfleet_journal"
 
 
-def digest_of(*parts: bytes) -> str:
+def digest_of(*parts: Bytes) -> str:
     """Against accidents only, since whoever can alter these files can alter a finished output."""
     digest = xxh3_128()
     for part in parts:

@@ -18,6 +18,7 @@ from sigfleet.common import messages
 from sigfleet.common.batches import Reply
 from sigfleet.common.errors import COULD_NOT_FINISH, SigfleetError, describe
 from sigfleet.common.messages import Dismiss, Finished, Message, Reload, Result, Start, Task
+from sigfleet.common.pulses import ABANDONED_SECONDS
 from sigfleet.master.master import Master
 from sigfleet.worker.loop import serve
 
@@ -75,7 +76,7 @@ def _relay(link: Link, world: World) -> None:
 
         def tell(message: Message) -> None:
             # If the supervisor is gone, `receive` meets that too.
-            sender.submit(lambda: link.send(messages.encode(message)))
+            sender.submit(lambda: link.send(*messages.parts_of(message)))
 
         try:
             with closing(Master(world, start, tell)) as master:
@@ -105,4 +106,6 @@ def _take_orders(link: Link, master: Master, tell: Callable[[Message], None]) ->
 
 if __name__ == "__main__":
     keep_memory_beside(sys.argv[1])
-    sys.exit(live(partial(lead_for_supervisor, sys.argv[1], _relay)))
+    # This master has nothing to read before it starts its workers.
+    work = partial(serve, seconds_to_start=ABANDONED_SECONDS)
+    sys.exit(live(partial(lead_for_supervisor, sys.argv[1], _relay), work))

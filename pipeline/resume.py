@@ -83,7 +83,7 @@ class Progress:
         with explained(f"read {path}"), open(path, "rb") as file:
             for entry in self._journal.entries():
                 reply = Reply(file.read(max(0, entry.verdict_bytes)), entry.reasons)
-                if digest_of(reply.lines, reply.reasons) != entry.verdicts_digest:
+                if _digest_of_verdicts(reply) != entry.verdicts_digest:
                     return
                 batch = batches.take(len(entry.reasons))
                 if batch is None or _digest_of_records(batch) != entry.records_digest:
@@ -98,10 +98,11 @@ class Progress:
             header = {"now": self.now, "spends_counters": self.spends_counters}
             self._journal.begin(header | {"terms": self._terms})
             self._has_begun = True
-        self._output.write(reply.lines)
+        self._output.write(*reply.stretches)
         seconds = round(self.earlier_seconds + time.perf_counter() - self._started, 3)
-        digests = _digest_of_records(batch), digest_of(reply.lines, reply.reasons)
-        self._journal.append(Entry(*digests, len(reply.lines), seconds, reply.reasons))
+        digests = _digest_of_records(batch), _digest_of_verdicts(reply)
+        size = sum(map(len, reply.stretches))
+        self._journal.append(Entry(*digests, size, seconds, reply.reasons))
 
     def sync(self) -> None:
         self._journal.sync()
@@ -117,6 +118,10 @@ class Progress:
             f"cannot resume {self._output.final_path}: {what} has changed since it was begun; "
             "without --resume the job starts again"
         )
+
+
+def _digest_of_verdicts(reply: Reply) -> str:
+    return digest_of(*reply.stretches, reply.reasons)
 
 
 def _digest_of_records(batch: Batch) -> str:

@@ -1,6 +1,6 @@
 """When the supervisor launches again, and when it gives up. It has no I/O and no clock."""
 
-from sigfleet.common.errors import SigfleetError
+from sigfleet.common.errors import ClusterLostError, SigfleetError
 
 _MOST_FAILED_STARTS = 3
 # More than it takes to isolate a few records that each bring the whole cluster down.
@@ -39,7 +39,7 @@ class Retries:
     def failed_to_start(self, cause: str) -> None:
         self._failed_starts += 1
         if self._failed_starts == _MOST_FAILED_STARTS:
-            raise SigfleetError(cause)
+            raise ClusterLostError(cause)
 
     def got_verdict(self) -> None:
         self._fruitless_losses = 0

@@ -24,6 +24,7 @@ from sigfleet.common.messages import (
     Failure,
     Finish,
     Finished,
+    Loading,
     Message,
     Pulse,
     Reload,
@@ -143,6 +144,8 @@ class Supervisor:
                     self._take_order(message)
                 elif sender is self._crew and not self._hear(message):
                     return
+                elif sender is self._crew and isinstance(message, Loading):
+                    since = self._clock.now()  # A large keyring may take any time.
             self._obey(self._scheduler.ticked(self._clock.now()))
             if not self._scheduler.is_up(MASTER) and self._clock.now() > since + seconds:
                 raise ClusterLostError(f"the ranks did not start within {seconds:.0f} s")

@@ -12,7 +12,7 @@ from sigfleet import _kernel
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
-from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
+from sigfleet.common.settings import Settings
 from sigfleet.common.verdicts import Verdict, Verdicts
 from sigfleet.pipeline.intake import read_batches
 from sigfleet.worker.judge import Judge
@@ -43,7 +43,7 @@ class Verifier:
         algorithm: str = "lanes",
         backend: str = "auto",
         group_size: int | None = None,
-        table_bytes: int = DEFAULT_TABLE_BYTES,
+        table_bytes: int | None = None,
         allow: Iterable[str] = (),
         lenient_der: bool = False,
         low_s: bool = False,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, final
 
-from sigfleet.common.batches import Batch
+from sigfleet.common.batches import Batch, Bytes
 from sigfleet.common.settings import Settings
 
 VERSION: str
@@ -17,6 +17,12 @@ CURVES: list[str]
 HASHES: list[str]
 # The verdict and reason code for each reason number; the code of "valid" is empty.
 REASONS: list[tuple[str, str]]
+
+def buffer(size: int) -> memoryview:
+    """Memory to fill before reading it. Unlike a large `bytearray`, it needs no fresh pages."""
+
+def bytes_in(spans: Bytes) -> int:
+    """The length of these records together."""
 
 def select(batch: Batch, reasons: bytes, valid: bool, before: bytes, after: bytes) -> bytes:
     """The valid records, or all the others, each between `before` and `after`."""
@@ -44,7 +50,7 @@ class Framer:
     def end(self) -> None: ...
     def cut(
         self, most_records: int, hurry: bool
-    ) -> tuple[bytes, bytes, tuple[str, str, int, bytes]] | None:
+    ) -> tuple[memoryview, memoryview, tuple[str, str, int, bytes]] | None:
         """The data, spans and layout of a full batch, or in a hurry of whatever there is.
 
         Raises OSError if framing is lost, once the records before that place have been given.

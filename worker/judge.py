@@ -17,14 +17,17 @@ from sigfleet.schemes.keyrings import load_reader, programs_of
 class Judge:
     """Keeps the keyring, the tables and the counts between batches. Threads may share one."""
 
-    def __init__(self, settings: Settings, keyring: KeyringData | None) -> None:
+    def __init__(
+        self, settings: Settings, keyring: KeyringData | None, workers_here: int = 1
+    ) -> None:
         self._stopwatch = Stopwatch()
         self._settings = settings
         self._backend = settings.backend_on_this_cpu()
         self.reader = load_reader(settings, keyring)
         self._programs = programs_of(settings)
         is_native = self._backend != "reference"
-        self._native = _kernel.Verifier(self._backend, settings.table_bytes) if is_native else None
+        table_bytes = settings.table_bytes_in_use(workers_here)
+        self._native = _kernel.Verifier(self._backend, table_bytes) if is_native else None
 
         self._counting = threading.Lock()
         self._records = self._batches = self._groups = self._fallbacks = 0

@@ -1,5 +1,6 @@
 """A worker as a pool of threads: the whole engine of one process, and the heart of a rank."""
 
+import socket
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from sigfleet.common.batches import Batch, Reply
@@ -13,7 +14,8 @@ from sigfleet.worker.judge import Judge
 class LocalWorker:
     def __init__(self, start: Start, rank: int = 0) -> None:
         self._rank, self._settings = rank, start.settings
-        self._judge = Judge(start.settings, start.keyring)
+        workers_here = start.workers_by_host.get(socket.gethostname(), 1)
+        self._judge = Judge(start.settings, start.keyring, workers_here)
         self._pool = ThreadPoolExecutor(start.settings.threads, thread_name_prefix="judge")
 
     def submit(self, batch: Batch) -> Future[Reply]:

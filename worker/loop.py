@@ -1,5 +1,6 @@
 """A worker rank: answers the master until it is dismissed."""
 
+import math
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
@@ -21,19 +22,18 @@ from sigfleet.common.messages import (
     Start,
     Task,
 )
-from sigfleet.common.pulses import ABANDONED_SECONDS, TICK_SECONDS, AwakeClock
+from sigfleet.common.pulses import ABANDONED_SECONDS, TICK_SECONDS, UNSTARTED_SECONDS, AwakeClock
 from sigfleet.worker.local import LocalWorker
 
 
-def serve(world: World) -> None:
+def serve(world: World, seconds_to_start: float = UNSTARTED_SECONDS) -> None:
     """This thread only carries messages, so that no work, however slow, can stop the pulse."""
     desk, clock = _Desk(world), AwakeClock()
-    # Before the start and after the finish, the master may be silent for as long as it likes.
-    is_engaged, heard_at = False, 0.0
+    is_engaged, heard_at, patience = False, 0.0, seconds_to_start
     world.on_death = _mind_only_the_master
     world.post(MASTER, greeting())
     while True:
-        for _, data in world.wait(TICK_SECONDS):
+        for _, data in world.wait(TICK_SECONDS, slack=math.inf if desk.is_full() else 0):
             heard_at = clock.now()
             match message := messages.decode(data):
                 case Dismiss(int(status)):
@@ -42,12 +42,15 @@ def serve(world: World) -> None:
                     return
                 case Pulse():
                     continue
-                case Start() | Finish():
-                    is_engaged = isinstance(message, Start)
+                case Start():
+                    is_engaged, patience = True, ABANDONED_SECONDS
+                case Finish():
+                    # The master may take as long as it likes to finish its files.
+                    is_engaged, patience = False, math.inf
             desk.take(message)
+        if clock.now() - heard_at > patience:
+            raise SigfleetError(f"the master was silent for {patience:.0f} s")
         if clock.is_pulse_due() and is_engaged:
-            if clock.now() - heard_at > ABANDONED_SECONDS:
-                raise SigfleetError(f"the master was silent for {ABANDONED_SECONDS:.0f} s")
             world.post(MASTER, messages.encode(desk.pulse()), is_routine=True)
 
 
@@ -62,9 +65,19 @@ class _Desk:
     def __init__(self, world: World) -> None:
         self._world = world
         self._worker: LocalWorker | None = None
+        self._in_hand: set[int] = set()
+        self._most_in_hand = 1
         self._orders = ThreadPoolExecutor(1, thread_name_prefix="desk")
 
+    def is_full(self) -> bool:
+        """If so, no task comes before one is answered."""
+        return len(self._in_hand) >= self._most_in_hand
+
     def take(self, order: Message) -> None:
+        if isinstance(order, Start):
+            self._most_in_hand = order.tasks_per_worker
+        elif isinstance(order, Task):
+            self._in_hand.add(order.number)
         self._orders.submit(self._carry_out, order)
 
     def pulse(self) -> Pulse:
@@ -88,6 +101,7 @@ class _Desk:
             self._tell(Failure.on_rank(self._world.rank, error))
 
     def _answer(self, number: int, done: Future[Reply]) -> None:
+        self._in_hand.discard(number)
         if done.cancelled():
             return
         match done.exception():

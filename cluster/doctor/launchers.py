@@ -34,7 +34,7 @@ def try_launch(ranks: int, hostfile: Hostfile | None) -> Finding:
     module = "sigfleet.cluster.doctor.trial"
     try:
         with closing(Launch(ranks, module, hostfile, _SECONDS_TO_START)) as launch:
-            hosts = json.loads(launch.link.receive())
+            hosts = json.loads(bytes(launch.link.receive()))
             launch.wait()
     except (SigfleetError, ConnectionError) as error:
         remedy = "Unset MPI4PY_LIBMPI and any OMPI_MCA_ variable that you do not need."

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from sigfleet.common import messages
+from sigfleet.common.batches import Bytes
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.messages import Failure, Message
 
@@ -13,9 +14,9 @@ def seal(message: Message, **notes: object) -> bytes:
     return b"\n".join([json.dumps(notes, default=asdict).encode(), messages.encode(message)])
 
 
-def unseal(data: bytes | bytearray) -> tuple[Message, dict[str, Any]]:
+def unseal(data: Bytes) -> tuple[Message, dict[str, Any]]:
     """Raises the failure that the other end reports."""
-    notes, _, rest = data.partition(b"\n")
+    notes, _, rest = bytes(data).partition(b"\n")
     message = messages.decode(rest)
     if isinstance(message, Failure):
         raise SigfleetError(message.cause)

@@ -179,8 +179,8 @@ engine_options = together(
         "--table-memory",
         metavar="MIB",
         type=click.IntRange(min=0),
-        default=DEFAULT_TABLE_BYTES // MEBIBYTE,
-        help="Each worker's limit for the tables of busy keys.",
+        help="Each worker's limit for the tables of busy keys.  [default: "
+        f"{DEFAULT_TABLE_BYTES // MEBIBYTE}, or its part of a quarter of the host's memory]",
     ),
     cluster_options(least_ranks=1, default="one process, or a rank for each slot of the hostfile"),
 )
@@ -207,10 +207,12 @@ def files_or_standard_input(files: tuple[str, ...]) -> tuple[str, ...]:
     return files or (STANDARD_INPUT,)
 
 
-def settings_from(ranks: int, *, threads: int | None, table_memory: int, **others: Any) -> Settings:
+def settings_from(
+    ranks: int, *, threads: int | None, table_memory: int | None, **others: Any
+) -> Settings:
     """From the rest of the engine's options, and those of reading and policy."""
     return Settings(
         threads=threads or (len(usable_cores()) if ranks == 1 else 1),
-        table_bytes=table_memory * MEBIBYTE,
+        table_bytes=None if table_memory is None else table_memory * MEBIBYTE,
         **others,
     )

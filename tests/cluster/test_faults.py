@@ -1,6 +1,7 @@
 """Real ranks that die, lag, differ, or meet a deadly record. tests/chaos has the random faults."""
 
 import os
+import sys
 
 import pytest
 
@@ -61,6 +62,24 @@ def test_relaunches_come_to_an_end(report):
     assert "lost 12 times with no record judged" in ended.stderr.splitlines()[-1]
     assert kinds(report).count("relaunched") == 11
     assert read_json(report)["complete"] is False
+
+
+def test_a_worker_that_dies_while_loading_is_left_out(report):
+    ended = verify("-n", 3, "--report", report, input=line(RECORD) * 4, env=faulty(loading="1"))
+    assert (ended.status, kinds(report)) == (0, ["worker_died"])
+
+
+def test_no_record_is_blamed_if_all_workers_die_while_loading(report):
+    ended = verify("-n", 3, "--report", report, input=line(RECORD), env=faulty(loading="1,2"))
+    assert ended.error == "every worker has died while loading the keyring"
+    assert (ended.stdout, kinds(report)) == (b"", [])
+
+
+def test_a_worker_that_is_never_started_gives_up(tmp_path):
+    program = "rank.live(lambda _: time.sleep(150), lambda world: loop.serve(world, 1))"
+    imports = "import time; from sigfleet.pipeline import rank; from sigfleet.worker import loop"
+    ended = run(*mpiexec(2, tmp_path), sys.executable, "-c", f"{imports}; {program}")
+    assert "rank 1: the master was silent for 1 s" in ended.stderr
 
 
 def test_a_slow_worker_is_not_taken_for_frozen(report):

@@ -4,32 +4,73 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sigfleet.cluster.link import Link
+from sigfleet.cluster.slots import SLOT_BYTES, SLOTS_AN_END, Slots
+
+LARGE = 100_000
 
 
-@pytest.fixture
-def sockets():
-    near, far = socket.socketpair()
-    with near, far:
-        yield near, far
+@pytest.fixture(params=["shared memory", "the socket alone"])
+def links(request, tmp_path_factory, monkeypatch):
+    if request.param == "the socket alone":
+        monkeypatch.setattr(Slots, "make", lambda: None)
+    path = str(tmp_path_factory.mktemp("link") / "socket")
+    with (
+        socket.create_server(path, family=socket.AF_UNIX) as listener,
+        ThreadPoolExecutor() as pool,
+    ):
+        far = pool.submit(Link.connect, path)
+        with listener.accept()[0] as connection:
+            yield Link.accepted(connection), far.result()
 
 
-def test_messages_from_several_threads_arrive_whole(sockets):
-    near, far = map(Link, sockets)
-    sent = [bytes([number]) * (number * 100_000) for number in range(12)]
+def carry(near: Link, far: Link, *parts: bytes) -> memoryview:
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(near.send, *parts)
+        return far.receive()
+
+
+def test_messages_from_several_threads_arrive_whole(links):
+    near, far = links
+    sent = [bytes([number]) * (number * LARGE) for number in range(12)]
     with ThreadPoolExecutor(4) as pool:
         pool.map(near.send, sent)
-        assert sorted(far.receive() for _ in sent) == sent
+        assert sorted(bytes(far.receive()) for _ in sent) == sent
 
 
-def test_half_a_message_is_an_error(sockets):
-    sockets[0].sendall((100).to_bytes(8, "little") + b"too short")
-    sockets[0].close()
-    with pytest.raises(ConnectionError):
-        Link(sockets[1]).receive()
+def test_no_message_is_overwritten_while_a_part_of_it_is_in_use(links):
+    kept = [
+        carry(*ends, b"head", bytes([number]) * LARGE)[-5:]
+        for number in range(2 * SLOTS_AN_END)
+        for ends in (links, links[::-1])
+    ]
+    assert kept == [bytes([number // 2]) * 5 for number in range(4 * SLOTS_AN_END)]
 
 
-def test_hanging_up_ends_the_wait_at_both_ends(sockets):
-    links = list(map(Link, sockets))
+def test_a_message_may_be_larger_than_a_slot(links):
+    parts = [b"a" * SLOT_BYTES, b"b"]
+    assert bytes(carry(*links, *parts)) == b"".join(parts)
+
+
+def test_a_slot_is_used_again_once_its_last_view_is_gone():
+    slots = Slots.make()
+    first = slots.put([b"one"])
+    rest = slots.take(first, 3)[1:]
+    assert slots.put([b"two"]) not in (first, None)
+    del rest
+    assert slots.put([b"three"]) == first
+
+
+def test_half_a_message_is_an_error():
+    near, far = socket.socketpair()
+    with near, far:
+        Link(near, None).send(b"a whole message")
+        near.sendall(far.recv(100)[:-1])
+        near.close()
+        with pytest.raises(ConnectionError):
+            Link(far, None).receive()
+
+
+def test_hanging_up_ends_the_wait_at_both_ends(links):
     with ThreadPoolExecutor(2) as pool:
         waits = [pool.submit(link.receive) for link in links]
         links[0].hang_up()

@@ -25,6 +25,7 @@ ALL_BYTES = bytes(range(256))
         messages.Reload(KeyringData("keys", ALL_BYTES)),
         messages.Pulse([Node(2, "worker", "host", 0.5, 1.5, up=False)]),
         Event("worker_died", "its process ended", 2, "host"),
+        messages.Loading(),
         messages.Crash("out of memory"),
         messages.Finish(),
         messages.Finished([Node(1, "worker", "host", 0.5, 1.5, "portable", 10)]),

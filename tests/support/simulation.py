@@ -25,11 +25,11 @@ def batch_of(records: int, first: int = 0) -> Batch:
 
 
 def indexes(data: bytes) -> list[int]:
-    return list(map(int, data.split(b";")[:-1]))
+    return list(map(int, bytes(data).split(b";")[:-1]))
 
 
 def echo(batch: Batch) -> Reply:
-    return Reply(batch.data.replace(b";", b"\n"), bytes(batch.records))
+    return Reply(bytes(batch.data).replace(b";", b"\n"), bytes(batch.records))
 
 
 @dataclass

@@ -2,20 +2,21 @@
 
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::PyMemoryView;
 use sigfleet_records::{
     self as records, Format, Framing, FramingLost, Layout, Reason, Subject, records_in,
 };
 
+use crate::buffers::{Bytes, into_view};
 use crate::options::Options;
 
 type LayoutTuple = (String, String, u8, Vec<u8>);
 
 /// A `Batch`, as far as it is framed records.
 #[derive(FromPyObject)]
-pub struct Batch<'py> {
-    pub data: Bound<'py, PyBytes>,
-    pub spans: Bound<'py, PyBytes>,
+pub struct Batch {
+    pub data: Bytes,
+    pub spans: Bytes,
     #[pyo3(from_py_with = to_layout)]
     pub layout: Layout,
 }
@@ -39,7 +40,7 @@ fn to_layout(object: &Bound<'_, PyAny>) -> PyResult<Layout> {
 #[pyclass]
 pub struct Framer(records::Framer);
 
-type Cut<'py> = (Bound<'py, PyBytes>, Bound<'py, PyBytes>, LayoutTuple);
+type Cut<'py> = (Bound<'py, PyMemoryView>, Bound<'py, PyMemoryView>, LayoutTuple);
 
 #[pymethods]
 impl Framer {
@@ -67,22 +68,20 @@ impl Framer {
     ) -> PyResult<Option<Cut<'py>>> {
         let batch = py.detach(|| self.0.cut(most_records, hurry));
         let batch = batch.map_err(|FramingLost(why)| PyOSError::new_err(why))?;
-        Ok(batch.zip(self.0.layout()).map(|(batch, layout)| {
-            let Layout { format, framing, separator, header } = layout.clone();
-            let layout = (format.name().into(), framing.name().into(), separator, header);
-            (PyBytes::new(py, &batch.data), PyBytes::new(py, &batch.spans), layout)
-        }))
+        let Some((batch, layout)) = batch.zip(self.0.layout()) else { return Ok(None) };
+        let Layout { format, framing, separator, header } = layout.clone();
+        let layout = (format.name().into(), framing.name().into(), separator, header);
+        Ok(Some((into_view(py, batch.data)?, into_view(py, batch.spans)?, layout)))
     }
 }
 
 #[pyfunction]
-pub fn select(
-    batch: Batch<'_>,
-    reasons: &[u8],
-    valid: bool,
-    before: &[u8],
-    after: &[u8],
-) -> Vec<u8> {
+pub fn bytes_in(spans: Bytes) -> u64 {
+    records::bytes_in(spans.as_bytes())
+}
+
+#[pyfunction]
+pub fn select(batch: Batch, reasons: &[u8], valid: bool, before: &[u8], after: &[u8]) -> Vec<u8> {
     let mut chosen = Vec::new();
     for ((_, record), &reason) in
         records_in(batch.data.as_bytes(), batch.spans.as_bytes()).zip(reasons)

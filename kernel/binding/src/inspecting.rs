@@ -12,7 +12,7 @@ use crate::framing::Batch;
 pub fn inspect<'py>(
     py: Python<'py>,
     options: &Options,
-    batch: Batch<'py>,
+    batch: Batch,
 ) -> PyResult<Vec<Bound<'py, PyDict>>> {
     let (extractor, mut signatures) = (Extractor::new(&batch.layout, options), Vec::new());
     for (_, record) in records_in(batch.data.as_bytes(), batch.spans.as_bytes()) {

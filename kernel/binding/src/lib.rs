@@ -1,6 +1,7 @@
 //! `sigfleet._kernel`. It only converts: one call per batch, without the GIL while it works.
 //! The types are documented in `sigfleet/_kernel.pyi`.
 
+mod buffers;
 mod framing;
 mod inspecting;
 mod options;
@@ -21,7 +22,9 @@ mod _kernel {
     use sigfleet_records::{Hash, Reason};
 
     #[pymodule_export]
-    use super::framing::{Framer, select};
+    use super::buffers::buffer;
+    #[pymodule_export]
+    use super::framing::{Framer, bytes_in, select};
     #[pymodule_export]
     use super::options::{Options, parse_time};
     #[pymodule_export]

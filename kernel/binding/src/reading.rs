@@ -78,15 +78,11 @@ impl Reader {
         tuples.collect()
     }
 
-    fn inspect<'py>(
-        &self,
-        py: Python<'py>,
-        batch: Batch<'py>,
-    ) -> PyResult<Vec<Bound<'py, PyDict>>> {
+    fn inspect<'py>(&self, py: Python<'py>, batch: Batch) -> PyResult<Vec<Bound<'py, PyDict>>> {
         inspect(py, &self.options, batch)
     }
 
-    fn read_batch(&self, py: Python<'_>, batch: Batch<'_>, now: f64) -> Parsed {
+    fn read_batch(&self, py: Python<'_>, batch: Batch, now: f64) -> Parsed {
         let (layout, records) =
             (&batch.layout, records_in(batch.data.as_bytes(), batch.spans.as_bytes()));
         self.read(py, now, |reader| reader.read(layout, records))

@@ -35,7 +35,7 @@ pub use extraction::Extractor;
 pub use field_map::FieldMap;
 pub use fields::Value;
 pub use framing::{
-    Format, Framer, Framing, FramingLost, Layout, Span, Subject, record_on, records_in,
+    Format, Framer, Framing, FramingLost, Layout, Span, Subject, bytes_in, record_on, records_in,
 };
 pub use hash::Hash;
 pub use keyring::{Keyring, KeyringError};

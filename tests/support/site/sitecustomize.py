@@ -2,6 +2,7 @@
 
 FAULT_VERSION RANK:VERSION, the sigfleet that this rank claims to be
 FAULT_SLOW    RANK:SECONDS, how long this rank computes for each record, holding the GIL
+FAULT_LOADING RANK,...: the workers that are killed while they load the keyring
 FAULT_POISON  kill, exit or raise: what a worker does on meeting the word "poison"
 """
 
@@ -23,7 +24,7 @@ def _spoil_the_judge(seconds_per_record, poison):
     judge = Judge.judge
 
     def spoilt(self, batch):
-        if poison and b"poison" in batch.data:
+        if poison and b"poison" in bytes(batch.data):
             if poison == "raise":
                 raise MemoryError
             if poison == "kill":
@@ -37,6 +38,14 @@ def _spoil_the_judge(seconds_per_record, poison):
     Judge.judge = spoilt
 
 
+def _die_while_loading():
+    from sigfleet.worker import judge
+
+    judge.load_reader = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+
+
+if RANK in os.environ.get("FAULT_LOADING", "").split(","):
+    _die_while_loading()
 if version := _for_this_rank("FAULT_VERSION"):
     from sigfleet import _kernel
 

@@ -5,7 +5,7 @@ mod extent;
 mod spans;
 
 pub use detect::Subject;
-pub use spans::{Records, Span, records_in};
+pub use spans::{Records, Span, bytes_in, records_in};
 
 use crate::options::Limits;
 use extent::{Extent, Finder};
@@ -166,11 +166,13 @@ impl Framer {
 }
 
 /// Files joined by `cat` have a mark on later lines too.
+#[inline]
 pub fn without_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)
 }
 
 /// The record on a line, unless it is blank.
+#[inline]
 pub fn record_on(line: &[u8], limits: Limits) -> Option<&[u8]> {
     let line = line.strip_suffix(b"\n").unwrap_or(line);
     let record = without_mark(line.strip_suffix(b"\r").unwrap_or(line));

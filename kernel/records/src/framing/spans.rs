@@ -26,9 +26,10 @@ impl Records {
         self.spans.is_empty()
     }
 
+    #[inline]
     pub(super) fn push(&mut self, record: &[u8], index: u64, line: u64) {
         self.data.extend_from_slice(record);
-        let span = [record.len() as u64, index, line].map(u64::to_le_bytes);
+        let span = [(record.len() as u64).to_le_bytes(), index.to_le_bytes(), line.to_le_bytes()];
         self.spans.extend_from_slice(span.as_flattened());
     }
 
@@ -39,13 +40,23 @@ impl Records {
     }
 }
 
+/// The length of these records together.
+pub fn bytes_in(spans: &[u8]) -> u64 {
+    numbers_in(spans).map(|[length, ..]| length).sum()
+}
+
 pub fn records_in<'a>(
     mut data: &'a [u8],
     spans: &'a [u8],
 ) -> impl ExactSizeIterator<Item = (Span, &'a [u8])> {
-    spans.as_chunks::<8>().0.as_chunks::<3>().0.iter().map(move |span| {
-        let [length, index, line] = span.map(u64::from_le_bytes);
+    numbers_in(spans).map(move |[length, index, line]| {
         let record = data.split_off(..length as usize).expect("the spans are those of the data");
         (Span { index, line }, record)
     })
+}
+
+fn numbers_in(spans: &[u8]) -> impl ExactSizeIterator<Item = [u64; 3]> {
+    let spans = spans.as_chunks::<8>().0.as_chunks::<3>().0.iter();
+    let number = u64::from_le_bytes;
+    spans.map(move |&[length, index, line]| [number(length), number(index), number(line)])
 }

@@ -1,0 +1,28 @@
+"""How much memory the processes of this host may use."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+# By controller, the folder of its groups and the file of a limit: version 2, then version 1.
+_CGROUP_LIMITS = {"": (".", "memory.max"), "memory": ("memory", "memory.limit_in_bytes")}
+
+
+def usable_memory(root: Path = Path("/")) -> int:
+    """The bytes of the machine, or fewer where a container or a batch system sets a limit."""
+    return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *_cgroup_limits(root)])
+
+
+def _cgroup_limits(root: Path) -> Iterator[int]:
+    try:
+        memberships = os.fsdecode((root / "proc/self/cgroup").read_bytes()).splitlines()
+    except OSError:
+        return
+    for _, controller, path in (line.split(":", 2) for line in memberships):
+        if controller in _CGROUP_LIMITS:
+            folder, file = _CGROUP_LIMITS[controller]
+            own = PurePosixPath(path.lstrip("/"))
+            for group in (own, *own.parents):
+                with suppress(OSError, ValueError):  # It is out of sight, or says "max".
+                    yield int((root / "sys/fs/cgroup" / folder / group / file).read_text())
