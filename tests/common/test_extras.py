@@ -37,6 +37,7 @@ def bare(tmp_path):
         ("bench service --quick", "service"),
         ("bench endurance --quick", "service"),
         ("experiment nodes --quick --out out", "experiments"),
+        ("bench --quick --out out", "experiments"),
         ("keygen --scheme merkle-slhdsa -o out", "pq"),
         ("gateway --sensors 1 --readings 1 --scheme merkle-falcon -o out", "pq"),
     ],
