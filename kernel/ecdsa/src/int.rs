@@ -1,6 +1,8 @@
 //! Plain integers, wide enough for every curve: the form in which values enter and leave a field.
 
-use crypto_bigint::{U576, Uint};
+mod divsteps;
+
+use crypto_bigint::U576;
 
 pub type Int = U576;
 
@@ -83,16 +85,12 @@ pub const fn negated_inverse_word(modulus: &Int) -> u64 {
     inverse.wrapping_neg()
 }
 
-/// 1/`value` modulo an odd prime; zero for zero.
+/// 1/`value` modulo an odd prime above it; zero for zero.
 pub fn invert_mod(value: &Int, prime: &Int) -> Int {
-    fn in_words<const N: usize>(value: &Int, prime: &Int) -> Int {
-        let prime = prime.resize::<N>().to_odd().expect("an odd prime");
-        let inverse = value.resize::<N>().invert_odd_mod_vartime(&prime);
-        inverse.unwrap_or(Uint::ZERO).resize()
-    }
     match prime.bit_width_vartime() {
-        ..=256 => in_words::<4>(value, prime),
-        257..=384 => in_words::<6>(value, prime),
-        _ => in_words::<9>(value, prime),
+        ..=224 => divsteps::invert::<4>(value, prime),
+        225..=256 => divsteps::invert::<5>(value, prime),
+        257..=384 => divsteps::invert::<7>(value, prime),
+        _ => divsteps::invert::<9>(value, prime),
     }
 }

@@ -1,7 +1,7 @@
 //! Points of y² = x³ + ax + b, one per lane.
 //!
 //! The chord formulas alone are incomplete: P + Q must have P ≠ ±Q and neither at infinity, or else
-//! the result has z = 0. `plus` and `add_complete` take every case.
+//! the result has z = 0. `plus` takes every case.
 
 use crate::curve::Params;
 use crate::field::column::{Column, Rows};
@@ -133,11 +133,6 @@ impl<F: Field> Jacobian<F> {
         Self { x: F::one(), y: F::one(), z: F::splat(&Int::ZERO) }
     }
 
-    #[inline(always)]
-    pub fn negate(self) -> Self {
-        Self { y: self.y.negate(), ..self }
-    }
-
     /// Complete, since no point has order two.
     #[inline(always)]
     pub fn double(&self, a: &Coefficient<F>) -> Self {
@@ -222,24 +217,6 @@ impl<F: Field> Jacobian<F> {
         let x = (rise.square() - run_cubed - scaled_x - scaled_x).reduce();
         let y = (rise * (scaled_x - x).reduce() - self.y * run_cubed).reduce();
         Self { x, y, z: self.z * run }
-    }
-
-    /// The sum of any two points. For fields of one lane.
-    pub fn add_complete(&self, other: &Self, a: &Coefficient<F>) -> Self {
-        debug_assert_eq!(F::LANES, 1);
-        if self.z.zero_lanes() != 0 {
-            return *other;
-        }
-        if other.z.zero_lanes() != 0 {
-            return *self;
-        }
-        let (p, q) = (self.scale(other.z), other.scale(self.z));
-        let (run, rise) = ((q.x - p.x).reduce(), (q.y - p.y).reduce());
-        if run.zero_lanes() & rise.zero_lanes() != 0 {
-            return self.double(a);
-        }
-        // With opposite points, run = 0 gives z = 0, as it should.
-        p.along_chord(rise, run)
     }
 
     /// The same point, with z multiplied by `factor`.

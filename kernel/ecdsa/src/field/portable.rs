@@ -1,72 +1,84 @@
 //! One residue in `N` 64-bit limbs, for any CPU.
 //!
-//! Bound: every value is x·2^(64N) mod p, fully reduced. Sums are reduced as they are made.
+//! Bound: every value is x·R mod p, fully reduced, for the R of its `Prime`. Sums are reduced as
+//! they are made.
+
+#[cfg(target_arch = "x86_64")]
+mod adx;
+mod prime;
+#[cfg(test)]
+mod tests;
 
 use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 use std::ops::{Add, Mul, Sub};
 
-use super::{Field, Lanes, Modulus, Sum, words};
+use super::words::{self, Multiplier, Plain};
+use super::{Field, Lanes, Modulus, Sum};
 use crate::int::{self, Int};
+use prime::{Prime, limbs};
 
 #[derive(Clone, Copy)]
 pub struct Portable<M, const N: usize>([u64; N], PhantomData<M>);
 
-const fn limbs<const N: usize>(value: &Int) -> [u64; N] {
-    *value.as_words().first_chunk().expect("no wider than Int")
-}
-
 impl<M: Modulus, const N: usize> Portable<M, N> {
-    const P: [u64; N] = limbs(&M::VALUE);
-    const P_PLUS_ONE_SHIFTED: [u64; N] = limbs(&M::VALUE.wrapping_add(&Int::ONE).shr_vartime(64));
-    const MINUS_INVERSE: u64 = int::negated_inverse_word(&M::VALUE);
-    const R: [u64; N] = limbs(&int::power_of_two(64 * N, &M::VALUE));
-    const R_SQUARED: [u64; N] = limbs(&int::power_of_two(128 * N, &M::VALUE));
-
     #[inline(always)]
     fn new(limbs: [u64; N]) -> Self {
-        debug_assert_eq!(words::subtract(limbs, Self::P).1, 1, "not below p");
+        debug_assert_eq!(words::subtract(limbs, Prime::<M, N>::P).1, 1, "not below p");
         Self(limbs, PhantomData)
     }
 
-    /// Reduces `limbs` + `carry`·2^(64N), which is below 2p.
+    /// a·b/R, for a below p and b no longer than p. `SQUARE` promises that they are equal.
+    ///
+    /// It is inlined where a call would add much to its cost, and not just to the build's length.
     #[inline(always)]
-    fn reduce_once(limbs: [u64; N], carry: u8) -> Self {
-        let (less_p, borrow) = words::subtract(limbs, Self::P);
-        let (was_below_p, _) = words::subtract_with_borrow(carry.into(), 0, borrow);
-        Self::new(words::add(less_p, words::masked(Self::P, was_below_p)).0)
-    }
-
-    /// a·b / 2^(64N) mod p, for a < p and any b.
-    #[inline(always)]
-    fn montgomery(a: [u64; N], b: [u64; N]) -> Self {
-        // After each round, sum + overflow·2^(64N) < 2p.
-        let (mut sum, mut overflow) = ([0; N], 0u8);
-        for digit in b {
-            let (product, product_top) = words::scale(a, digit);
-            let (low, carry) = words::add(sum, product);
-            let (top, first_carry) = words::add_with_carry(product_top, overflow.into(), carry);
-
-            // Adding m·p clears the lowest word, which is shifted out.
-            let shifted = words::shift_down(low, top);
-            let second_carry;
-            (sum, second_carry) = Self::add_shifted_multiple(shifted, low[0]);
-            overflow = first_carry + second_carry;
+    fn product<const SQUARE: bool>(a: [u64; N], b: [u64; N]) -> Self {
+        if Prime::<M, N>::IS_CHEAP {
+            Self::product_inline::<SQUARE>(a, b)
+        } else {
+            Self::product_by_call::<SQUARE>(&a, &b)
         }
-        Self::reduce_once(sum, overflow)
     }
 
-    /// `sum` + (`low` + m·p)/2⁶⁴, for the m that makes the division exact.
-    #[inline(always)]
-    fn add_shifted_multiple(sum: [u64; N], low: u64) -> ([u64; N], u8) {
-        if Self::MINUS_INVERSE == 1 {
-            // Here p ≡ −1 mod 2⁶⁴, so m = `low`, and the quotient is m·(p + 1)/2⁶⁴.
-            return words::add(sum, words::scale(Self::P_PLUS_ONE_SHIFTED, low).0);
-        }
-        let (multiple, top) = words::scale(Self::P, low.wrapping_mul(Self::MINUS_INVERSE));
-        let (_, carry) = words::add_with_carry(low, multiple[0], 0);
-        words::add_onto_carry(sum, words::shift_down(multiple, top), carry)
+    #[inline(never)]
+    fn product_by_call<const SQUARE: bool>(a: &[u64; N], b: &[u64; N]) -> Self {
+        Self::product_inline::<SQUARE>(*a, *b)
     }
+
+    #[inline(always)]
+    fn product_inline<const SQUARE: bool>(a: [u64; N], b: [u64; N]) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        return match adx::Adx::if_detected() {
+            Some(adx) => Self::product_with::<SQUARE>(adx, a, b),
+            // A call wants addresses. It gets opaque copies, so that the others stay in registers.
+            None => Self::new(opaque(Self::product_without_adx::<SQUARE>(opaque(a), opaque(b)).0)),
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        Self::product_with::<SQUARE>(Plain, a, b)
+    }
+
+    /// Every product on an old CPU, and the first on a newer one.
+    #[cfg(target_arch = "x86_64")]
+    #[cold]
+    #[inline(never)]
+    fn product_without_adx<const SQUARE: bool>(a: [u64; N], b: [u64; N]) -> Self {
+        adx::Adx::detect();
+        Self::product_with::<SQUARE>(Plain, a, b)
+    }
+
+    #[inline(always)]
+    fn product_with<const SQUARE: bool>(by: impl Multiplier, a: [u64; N], b: [u64; N]) -> Self {
+        Self::new(Prime::<M, N>::reduce(by, if SQUARE { by.square(&a) } else { by.product(&a, b) }))
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn opaque<const N: usize>(mut words: [u64; N]) -> [u64; N] {
+    for word in &mut words {
+        *word = std::hint::black_box(*word);
+    }
+    words
 }
 
 impl<M: Modulus, const N: usize> Add for Portable<M, N> {
@@ -75,7 +87,7 @@ impl<M: Modulus, const N: usize> Add for Portable<M, N> {
     #[inline(always)]
     fn add(self, other: Self) -> Self {
         let (sum, carry) = words::add(self.0, other.0);
-        Self::reduce_once(sum, carry)
+        Self::new(Prime::<M, N>::reduce_once(sum, carry))
     }
 }
 
@@ -85,9 +97,8 @@ impl<M: Modulus, const N: usize> Sub for Portable<M, N> {
     #[inline(always)]
     fn sub(self, other: Self) -> Self {
         let (difference, borrow) = words::subtract(self.0, other.0);
-        Self::new(
-            words::add(difference, words::masked(Self::P, u64::from(borrow).wrapping_neg())).0,
-        )
+        let p_if_negative = words::masked(Prime::<M, N>::P, u64::from(borrow).wrapping_neg());
+        Self::new(words::add(difference, p_if_negative).0)
     }
 }
 
@@ -96,7 +107,7 @@ impl<M: Modulus, const N: usize> Mul for Portable<M, N> {
 
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        Self::montgomery(self.0, other.0)
+        Self::product::<false>(self.0, other.0)
     }
 }
 
@@ -116,17 +127,17 @@ impl<M: Modulus, const N: usize> Field for Portable<M, N> {
     #[inline(always)]
     fn compiled<T>(work: impl FnOnce() -> T) -> T {
         const { assert!(N == Self::WORDS) };
-        words::compiled(work)
+        work()
     }
 
     fn from_ints<'a>(of_lane: impl Fn(usize) -> &'a Int) -> Self {
         debug_assert!(of_lane(0).bit_width_vartime() <= M::VALUE.bit_width_vartime());
-        Self::new(Self::R_SQUARED) * Self(limbs(of_lane(0)), PhantomData)
+        Self::product_by_call::<false>(&Prime::<M, N>::R_SQUARED, &limbs(of_lane(0)))
     }
 
     fn to_ints(self, mut take: impl FnMut(Int)) {
         let mut words = [0; Int::LIMBS];
-        words[..N].copy_from_slice(&(self * Self::new(limbs(&Int::ONE))).0);
+        words[..N].copy_from_slice(&Self::product_by_call::<false>(&self.0, &limbs(&Int::ONE)).0);
         take(Int::from_words(words));
     }
 
@@ -144,12 +155,12 @@ impl<M: Modulus, const N: usize> Field for Portable<M, N> {
 
     #[inline(always)]
     fn one() -> Self {
-        Self::new(Self::R)
+        Self::new(Prime::<M, N>::R)
     }
 
     #[inline(always)]
     fn square(self) -> Self {
-        self * self
+        Self::product::<true>(self.0, self.0)
     }
 
     #[inline(always)]

@@ -19,6 +19,19 @@ pub fn prefetch(address: *const u64, level: Level) {
             Level::Second => _mm_prefetch::<_MM_HINT_T1>(address.cast()),
         }
     }
-    #[cfg(not(target_arch = "x86_64"))]
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: `prfm` is part of AArch64, and of any address it neither faults nor writes.
+    unsafe {
+        use std::arch::asm;
+        match level {
+            Level::First => {
+                asm!("prfm pldl1keep, [{}]", in(reg) address.addr(), options(nomem, nostack))
+            }
+            Level::Second => {
+                asm!("prfm pldl2keep, [{}]", in(reg) address.addr(), options(nomem, nostack))
+            }
+        }
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     let _ = (address, level);
 }

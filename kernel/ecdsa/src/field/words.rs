@@ -1,4 +1,4 @@
-//! Carry chains over little-endian 64-bit words.
+//! Sums and products of little-endian 64-bit words.
 //!
 //! On x86-64 only the intrinsics reliably compile to one `adc` or `sbb` per word.
 
@@ -33,16 +33,8 @@ pub fn subtract_with_borrow(a: u64, b: u64, borrow: u8) -> (u64, u8) {
 }
 
 #[inline(always)]
-pub fn add<const N: usize>(a: [u64; N], b: [u64; N]) -> ([u64; N], u8) {
-    add_onto_carry(a, b, 0)
-}
-
-#[inline(always)]
-pub fn add_onto_carry<const N: usize>(
-    mut a: [u64; N],
-    b: [u64; N],
-    mut carry: u8,
-) -> ([u64; N], u8) {
+pub fn add<const N: usize>(mut a: [u64; N], b: [u64; N]) -> ([u64; N], u8) {
+    let mut carry = 0;
     for i in 0..N {
         (a[i], carry) = add_with_carry(a[i], b[i], carry);
     }
@@ -56,18 +48,6 @@ pub fn subtract<const N: usize>(mut a: [u64; N], b: [u64; N]) -> ([u64; N], u8) 
         (a[i], borrow) = subtract_with_borrow(a[i], b[i], borrow);
     }
     (a, borrow)
-}
-
-/// a·`factor`, as its low words and its top word.
-#[inline(always)]
-pub fn scale<const N: usize>(mut a: [u64; N], factor: u64) -> ([u64; N], u64) {
-    let (mut high, mut carry) = (0, 0);
-    for word in &mut a {
-        let product = u128::from(*word) * u128::from(factor);
-        (*word, carry) = add_with_carry(product as u64, high, carry);
-        high = (product >> 64) as u64;
-    }
-    (a, add_with_carry(high, 0, carry).0)
 }
 
 /// `a` where `mask` is all ones, zero where it is zero. A branch would be mispredicted.
@@ -85,18 +65,87 @@ pub fn shift_down<const N: usize>(a: [u64; N], top: u64) -> [u64; N] {
     std::array::from_fn(|i| if i + 1 < N { a[i + 1] } else { top })
 }
 
-/// Runs `work` compiled with `mulx` if the CPU has it, which saves a fifth of the instructions.
+/// Drops the highest word and takes in `bottom`.
 #[inline(always)]
-#[allow(unsafe_code)]
-pub fn compiled<T>(work: impl FnOnce() -> T) -> T {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("bmi2") {
-        #[target_feature(enable = "bmi2")]
-        fn with_mulx<T>(work: impl FnOnce() -> T) -> T {
-            work()
-        }
-        // SAFETY: the CPU has BMI2.
-        return unsafe { with_mulx(work) };
+pub fn shift_up<const N: usize>(a: [u64; N], bottom: u64) -> [u64; N] {
+    std::array::from_fn(|i| if i > 0 { a[i - 1] } else { bottom })
+}
+
+/// The lowest word of a number, and the `N` above it.
+pub type Row<const N: usize> = (u64, [u64; N]);
+
+/// The low and the high half of a product.
+pub type Wide<const N: usize> = [[u64; N]; 2];
+
+/// A way to multiply words.
+pub trait Multiplier: Copy {
+    /// `sum` + `a`·`digit`
+    fn add_scaled<const N: usize>(self, sum: [u64; N], a: &[u64; N], digit: u64) -> Row<N>;
+
+    /// `a`·`digit`
+    fn scale<const N: usize>(self, a: &[u64; N], digit: u64) -> Row<N>;
+
+    fn square<const N: usize>(self, a: &[u64; N]) -> Wide<N>;
+
+    #[inline(always)]
+    fn word_product(self, a: u64, b: u64) -> [u64; 2] {
+        a.carrying_mul(b, 0).into()
     }
-    work()
+
+    #[inline(always)]
+    fn product<const N: usize>(self, a: &[u64; N], b: [u64; N]) -> Wide<N> {
+        let (mut low, mut high) = ([0; N], [0; N]);
+        for i in 0..N {
+            (low[i], high) =
+                if i == 0 { self.scale(a, b[i]) } else { self.add_scaled(high, a, b[i]) };
+        }
+        [low, high]
+    }
+}
+
+/// With what every CPU has.
+#[derive(Clone, Copy)]
+pub struct Plain;
+
+impl Multiplier for Plain {
+    #[inline(always)]
+    fn add_scaled<const N: usize>(self, sum: [u64; N], a: &[u64; N], digit: u64) -> Row<N> {
+        let (lowest, upper) = self.scale(a, digit);
+        let (sum, carry) = add(sum, shift_up(upper, lowest));
+        (sum[0], shift_down(sum, add_with_carry(upper[N - 1], 0, carry).0))
+    }
+
+    #[inline(always)]
+    fn scale<const N: usize>(self, a: &[u64; N], digit: u64) -> Row<N> {
+        let (mut lows, mut highs) = ([0; N], [0; N]);
+        for i in 0..N {
+            (lows[i], highs[i]) = a[i].carrying_mul(digit, 0);
+        }
+        (lows[0], add(shift_down(lows, 0), highs).0)
+    }
+
+    /// Each product of two different words is made once, and doubled.
+    #[inline(always)]
+    fn square<const N: usize>(self, a: &[u64; N]) -> Wide<N> {
+        let (mut mixed, mut squares) = ([[0; N]; 2], [[0; N]; 2]);
+        let (words, diagonal) = (mixed.as_flattened_mut(), squares.as_flattened_mut());
+        for i in 0..N {
+            let mut carry = 0;
+            for j in i + 1..N {
+                (words[i + j], carry) = a[i].carrying_mul_add(a[j], words[i + j], carry);
+            }
+            words[i + N] = carry;
+            (diagonal[2 * i], diagonal[2 * i + 1]) = a[i].carrying_mul(a[i], 0);
+        }
+        add_wide(add_wide(mixed, mixed), squares)
+    }
+}
+
+#[inline(always)]
+fn add_wide<const N: usize>(mut a: Wide<N>, b: Wide<N>) -> Wide<N> {
+    let mut carry = 0;
+    for (a, &b) in a.as_flattened_mut().iter_mut().zip(b.as_flattened()) {
+        (*a, carry) = add_with_carry(*a, b, carry);
+    }
+    a
 }

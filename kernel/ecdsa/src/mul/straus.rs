@@ -6,6 +6,7 @@ use crate::int::{Int, bits_at};
 use crate::point::{Affine, Coefficient, Jacobian};
 
 const NAF_WIDTH: usize = 5;
+const MULTIPLES: usize = 1 << (NAF_WIDTH - 2);
 
 /// The width-5 non-adjacent form, least significant first: zeros, and odd digits up to ±15.
 fn non_adjacent_form(scalar: &Int, length: usize) -> Vec<i8> {
@@ -24,27 +25,32 @@ fn non_adjacent_form(scalar: &Int, length: usize) -> Vec<i8> {
     digits
 }
 
-fn odd_multiples<F: Field>(point: Jacobian<F>, a: &Coefficient<F>) -> Vec<Jacobian<F>> {
-    let twice = point.double(a);
-    let multiples = std::iter::successors(Some(point), |last| Some(last.add_complete(&twice, a)));
-    multiples.take(1 << (NAF_WIDTH - 2)).collect()
+/// P, 3P, …, 15P for each point in turn. They are made affine, since each is added many times.
+fn odd_multiples<F: Field>(points: &[Affine<F>], a: &Coefficient<F>) -> Vec<Affine<F>> {
+    let mut doubles: Vec<Jacobian<F>> = points.iter().map(|&point| point.into()).collect();
+    doubles.iter_mut().for_each(|point| point.double_repeatedly(1, a));
+    let mut multiples = Vec::with_capacity(points.len() * MULTIPLES);
+    for (&point, twice) in points.iter().zip(Jacobian::normalize_all(&doubles)) {
+        let next = |last: &Jacobian<F>| Some(last.plus(&twice, a));
+        multiples.extend(std::iter::successors(Some(point.into()), next).take(MULTIPLES));
+    }
+    Jacobian::normalize_all(&multiples)
 }
 
-/// Σ scalar·point. For fields of one lane.
+/// Σ scalar·point.
 pub fn sum<F: Field>(terms: &[(&Int, Affine<F>)], a: &Coefficient<F>) -> Jacobian<F> {
     let length = F::MODULUS.bit_width_vartime() as usize + 1;
-    let terms: Vec<_> = terms
-        .iter()
-        .map(|&(scalar, point)| (non_adjacent_form(scalar, length), odd_multiples(point.into(), a)))
-        .collect();
+    let (digits, points): (Vec<_>, Vec<_>) =
+        terms.iter().map(|&(scalar, point)| (non_adjacent_form(scalar, length), point)).unzip();
+    let multiples = odd_multiples(&points, a);
     let mut sum = Jacobian::infinity();
     for place in (0..length).rev() {
-        sum = sum.double(a);
-        for (digits, multiples) in &terms {
+        sum.double_repeatedly(1, a);
+        for (digits, multiples) in digits.iter().zip(multiples.chunks(MULTIPLES)) {
             let digit = digits[place];
             if digit != 0 {
                 let multiple = multiples[usize::from(digit.unsigned_abs() / 2)];
-                sum = sum.add_complete(&if digit < 0 { multiple.negate() } else { multiple }, a);
+                sum = sum.plus(&if digit < 0 { multiple.negate() } else { multiple }, a);
             }
         }
     }
