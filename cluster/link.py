@@ -7,12 +7,12 @@ from contextlib import suppress
 from typing import Self
 
 from sigfleet import _kernel
-from sigfleet.cluster.slots import Slots
+from sigfleet.cluster.slots import Place, Slots
 from sigfleet.common.batches import Bytes
 
-# A message's size, and its slot.
-_NOTICE = struct.Struct("<Qq")
-_FOLLOWS_ON_SOCKET = -1
+# A message's size, and its place.
+_NOTICE = struct.Struct("<QqQ")
+_FOLLOWS_ON_SOCKET = Place(-1, 0)
 _LEAST_SHARED_BYTES = 32 << 10
 
 
@@ -37,22 +37,26 @@ class Link:
         _, descriptors, *_ = socket.recv_fds(connection, 1, 1)
         return cls(connection, Slots(descriptors[0], is_maker=False) if descriptors else None)
 
+    def room(self) -> memoryview | None:
+        """A last part that starts at the start of this memory is sent without a copy."""
+        return self._slots.room() if self._slots else None
+
     def send(self, *parts: Bytes) -> None:
         """They arrive as one message."""
         size = sum(map(len, parts))
         with self._sending:
-            slot = self._slots.put(parts) if self._slots and size >= _LEAST_SHARED_BYTES else None
-            if slot is None:
-                self._socket.sendall(b"".join([_NOTICE.pack(size, _FOLLOWS_ON_SOCKET), *parts]))
+            place = self._slots.put(parts) if self._slots and size >= _LEAST_SHARED_BYTES else None
+            if place is None:
+                self._socket.sendall(b"".join([_NOTICE.pack(size, *_FOLLOWS_ON_SOCKET), *parts]))
             else:
-                self._socket.sendall(_NOTICE.pack(size, slot))
+                self._socket.sendall(_NOTICE.pack(size, *place))
 
     def receive(self) -> memoryview:
-        size, slot = _NOTICE.unpack(self._read(_NOTICE.size))
-        if slot == _FOLLOWS_ON_SOCKET:
+        size, *where = _NOTICE.unpack(self._read(_NOTICE.size))
+        if (place := Place(*where)) == _FOLLOWS_ON_SOCKET:
             return self._read(size)
         assert self._slots is not None
-        return self._slots.take(slot, size)
+        return self._slots.take(place, size)
 
     def hang_up(self) -> None:
         """End every `send` and `receive`, at both ends."""

@@ -1,28 +1,39 @@
-"""Memory that the two ends of a link share. A message in it is copied once, not twice."""
+"""Memory that the two ends of a link share.
+
+A message is copied into a slot once, and read where it lies. Records that were framed into a
+slot's `room` are not copied at all: only the rest of their message is, to just before them.
+"""
 
 import ctypes
 import mmap
 import os
 import sys
+import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Self
+from typing import NamedTuple, Self
 
 from sigfleet.common.batches import Bytes
 
-# A full batch fits. Only the pages that were written take memory.
-SLOT_BYTES = 20 << 20
+# A full batch fits, with its spans in the head. Only the pages that were written take memory.
+HEAD_BYTES, ROOM_BYTES = 4 << 20, 20 << 20
 SLOTS_AN_END = 16
-# The file starts with a byte for each slot: its sender marks it taken, and its receiver free.
-_FREE, _TAKEN = 0, 1
+_SLOT_BYTES = HEAD_BYTES + ROOM_BYTES
+# The file starts with a byte for each slot: its sender marks it sent, and its receiver free.
+_FREE, _SENT = 0, 1
 
 
 def _start_of(slot: int) -> int:
-    return mmap.PAGESIZE + slot * SLOT_BYTES
+    return mmap.PAGESIZE + slot * _SLOT_BYTES
 
 
 _FILE_BYTES = _start_of(2 * SLOTS_AN_END)
+
+
+class Place(NamedTuple):
+    slot: int
+    offset: int
 
 
 class Slots:
@@ -32,8 +43,12 @@ class Slots:
         self.descriptor = descriptor
         weakref.finalize(self, os.close, descriptor)
         self._memory = mmap.mmap(descriptor, _FILE_BYTES)
-        first = 0 if is_maker else SLOTS_AN_END
-        self._own = range(first, first + SLOTS_AN_END)
+        self._own = range(SLOTS_AN_END) if is_maker else range(SLOTS_AN_END, 2 * SLOTS_AN_END)
+        base = _address(memoryview(self._memory))
+        self._slot_of_room = {base + _start_of(slot) + HEAD_BYTES: slot for slot in self._own}
+        # Slots whose room is in use at this end.
+        self._lent: set[int] = set()
+        self._choosing = threading.Lock()
 
     @classmethod
     def make(cls) -> Self | None:
@@ -44,20 +59,52 @@ class Slots:
                 return cls(os.dup(file.fileno()), is_maker=True)
         return None
 
-    def put(self, parts: Sequence[Bytes]) -> int | None:
-        """The slot that now holds them, if there was room. One thread at a time may call it."""
-        size = sum(map(len, parts))
-        slot = next((each for each in self._own if self._memory[each] == _FREE), None)
-        if slot is not None and size <= SLOT_BYTES:
-            # Unlike a copy into the map, this releases the GIL and meets no page faults.
-            with suppress(OSError):
-                if os.pwritev(self.descriptor, parts, _start_of(slot)) == size:
-                    self._memory[slot] = _TAKEN
-                    return slot
+    def room(self) -> memoryview | None:
+        """Memory for the last part of a message, if some is free."""
+        with self._choosing:
+            if (slot := self._free_slot()) is None:
+                return None
+            self._lent.add(slot)
+        return self._view(slot, lambda: self._lent.remove(slot))[HEAD_BYTES:]
+
+    def put(self, parts: Sequence[Bytes]) -> Place | None:
+        """Where the parts now lie, end to end; None if they do not fit."""
+        *head, last = parts
+        head_bytes = sum(map(len, head))
+        with self._choosing:
+            slot = self._slot_of_room.get(_address(last))
+            if slot is not None and self._memory[slot] == _FREE and head_bytes <= HEAD_BYTES:
+                return self._write(head, Place(slot, HEAD_BYTES - head_bytes))
+            if (slot := self._free_slot()) is not None and head_bytes + len(last) <= ROOM_BYTES:
+                return self._write(parts, Place(slot, HEAD_BYTES))
         return None
 
-    def take(self, slot: int, size: int) -> memoryview:
-        """What the other end put there. The slot stays taken while any view of it lives."""
-        lease = (ctypes.c_ubyte * SLOT_BYTES).from_buffer(self._memory, _start_of(slot))
-        weakref.finalize(lease, self._memory.__setitem__, slot, _FREE)
-        return memoryview(lease).cast("B")[:size]
+    def take(self, place: Place, size: int) -> memoryview:
+        """What the other end put there. The slot is free once no view of it is left."""
+        view = self._view(place.slot, lambda: self._memory.__setitem__(place.slot, _FREE))
+        return view[place.offset : place.offset + size]
+
+    def _free_slot(self) -> int | None:
+        unlent = (slot for slot in self._own if slot not in self._lent)
+        return next((slot for slot in unlent if self._memory[slot] == _FREE), None)
+
+    def _write(self, parts: Sequence[Bytes], place: Place) -> Place | None:
+        # Unlike a copy into the map, this releases the GIL and meets no page faults.
+        with suppress(OSError):
+            written = os.pwritev(self.descriptor, parts, _start_of(place.slot) + place.offset)
+            if written == sum(map(len, parts)):
+                self._memory[place.slot] = _SENT
+                return place
+        return None
+
+    def _view(self, slot: int, on_release: Callable[[], None]) -> memoryview:
+        """Every view that is cut from it keeps `owner` alive."""
+        owner = (ctypes.c_ubyte * _SLOT_BYTES).from_buffer(self._memory, _start_of(slot))
+        weakref.finalize(owner, on_release)
+        return memoryview(owner).cast("B")
+
+
+def _address(memory: Bytes) -> int:
+    """Zero for memory that cannot be a room."""
+    view = memoryview(memory)
+    return ctypes.addressof(ctypes.c_ubyte.from_buffer(view)) if view and not view.readonly else 0

@@ -72,6 +72,9 @@ class Master:
         self._thread = threading.Thread(target=self._run, name="master", daemon=True)
         self._thread.start()
 
+    def room(self) -> None:
+        """Records are used where they lie."""
+
     def submit(self, batch: Batch) -> Future[Reply]:
         ticket, future = self._tickets.issue()
         self._submitted.append((ticket, batch))

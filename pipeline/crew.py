@@ -22,6 +22,9 @@ class Crew:
         self._listener = threading.Thread(target=self._listen, name="listener", daemon=True)
         self._listener.start()
 
+    def room(self) -> memoryview | None:
+        return self._launch.link.room()
+
     def send(self, message: Message) -> None:
         self._sender.submit(self._send, message)
 

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 class Engine(Protocol):
     """Any thread may call it. Futures are completed on the engine's own threads."""
 
+    def room(self) -> memoryview | None:
+        """Memory to frame a batch into, if that would save the engine a copy."""
+
     def submit(self, batch: Batch) -> Future[Reply]:
         """The caller bounds how many batches are open at once."""
 

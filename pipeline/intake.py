@@ -4,8 +4,9 @@ import os
 import select
 import stat
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from sigfleet import _kernel
 from sigfleet.common.batches import Batch, Layout
@@ -19,9 +20,17 @@ STANDARD_INPUT = "-"
 _PATIENCE_SECONDS, _PIPE_BLOCK_BYTES = 0.02, 4 << 20
 _FIRST_INPUT_SECONDS = 2
 
+# Gives memory for the records of a batch, or leaves that to the framer.
+FindRoom: TypeAlias = Callable[[], memoryview | None]
+
 
 def read_batches(
-    paths: Sequence[str], format: str, settings: Settings, batch_size: int, now: float
+    paths: Sequence[str],
+    format: str,
+    settings: Settings,
+    batch_size: int,
+    now: float,
+    find_room: FindRoom = lambda: None,
 ) -> Iterator[Batch]:
     """The records of all files, numbered as one sequence. No batch is empty or spans two files."""
     require_one_of("format", format, FORMATS)
@@ -30,7 +39,7 @@ def read_batches(
         with explained(f"read {path}"):
             if path != STANDARD_INPUT and stat.S_ISDIR(os.stat(path).st_mode):
                 raise SigfleetError(f"cannot read {path}: it is a folder")
-    return _Intake(format, settings, batch_size, now).of_files(paths)
+    return _Intake(format, settings, batch_size, now, find_room).of_files(paths)
 
 
 def batches_in(
@@ -39,7 +48,7 @@ def batches_in(
     """The records of one request or message, numbered from 0."""
     blocks = ((data[at : at + BLOCK_BYTES], False) for at in range(0, len(data), BLOCK_BYTES))
     with explained("read the records"):
-        yield from _Intake(format, settings, batch_size, now).of_blocks(blocks, None)
+        yield from _Intake(format, settings, batch_size, now, lambda: None).of_blocks(blocks, None)
 
 
 def batch_of_lines(data: bytes, now: float) -> Batch:
@@ -58,6 +67,7 @@ class _Intake:
     settings: Settings
     batch_size: int
     now: float
+    find_room: FindRoom
     index: int = 0
 
     def of_files(self, paths: Iterable[str]) -> Iterator[Batch]:
@@ -72,7 +82,8 @@ class _Intake:
 
     def of_blocks(self, blocks: Iterable[Block], file: str | None) -> Iterator[Batch]:
         """A batch closes when it has enough records or bytes, or when the input pauses."""
-        framer = _kernel.Framer(self.settings.kernel_options(), self.format, self.index)
+        options = self.settings.kernel_options()
+        framer = _kernel.Framer(options, self.format, self.index, self.find_room)
         try:
             for block, pauses in as_utf8(blocks, self.settings.gzip_ratio):
                 framer.push(block)

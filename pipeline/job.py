@@ -102,7 +102,12 @@ class Job:
         if progress := self._open_progress(to.verdicts, keyring, now, opened):
             now = progress.now
         batch_size = self.batch_size or DEFAULT_BATCH_SIZE * max(1, self.ranks - 1)
-        batches = Recut(read_batches(self.inputs, self.format, self.settings, batch_size, now))
+        # No record is read before the engine has started.
+        batches = Recut(
+            read_batches(
+                self.inputs, self.format, self.settings, batch_size, now, lambda: engine.room()
+            )
+        )
         delivery = Delivery(to, progress, opened)
         start = Start(self.settings, keyring)
         engine = start_engine(start, self.ranks, world, self.hostfile, note)

@@ -69,6 +69,9 @@ class Supervisor:
             self.close()
             raise
 
+    def room(self) -> memoryview | None:
+        return self._crew.room()
+
     def submit(self, batch: Batch) -> Future[Reply]:
         ticket, future = self._tickets.issue()
         self._inbox.put((None, Task(ticket, batch)))

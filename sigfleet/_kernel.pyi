@@ -1,6 +1,6 @@
 """The Rust kernel. Private: its names may change in any release."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, final
 
 from sigfleet.common.batches import Batch, Bytes
@@ -45,7 +45,15 @@ class Options:
 class Framer:
     """Cuts one input, which comes in blocks of any size, into batches."""
 
-    def __new__(cls, options: Options, format: str, first_index: int) -> Framer: ...
+    def __new__(
+        cls,
+        options: Options,
+        format: str,
+        first_index: int,
+        find_room: Callable[[], memoryview | None],
+    ) -> Framer:
+        """For each batch, `find_room` may give memory for its data, which nothing else may use."""
+
     def push(self, block: bytes) -> None: ...
     def end(self) -> None: ...
     def cut(

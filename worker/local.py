@@ -18,6 +18,9 @@ class LocalWorker:
         self._judge = Judge(start.settings, start.keyring, workers_here)
         self._pool = ThreadPoolExecutor(start.settings.threads, thread_name_prefix="judge")
 
+    def room(self) -> None:
+        """Records are used where they lie."""
+
     def submit(self, batch: Batch) -> Future[Reply]:
         return self._pool.submit(self._judge.judge, batch)
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sigfleet.cluster.link import Link
-from sigfleet.cluster.slots import SLOT_BYTES, SLOTS_AN_END, Slots
+from sigfleet.cluster.slots import HEAD_BYTES, ROOM_BYTES, SLOTS_AN_END, Slots
 
 LARGE = 100_000
 
@@ -47,17 +47,33 @@ def test_no_message_is_overwritten_while_a_part_of_it_is_in_use(links):
 
 
 def test_a_message_may_be_larger_than_a_slot(links):
-    parts = [b"a" * SLOT_BYTES, b"b"]
+    parts = [b"a" * ROOM_BYTES, b"b"]
     assert bytes(carry(*links, *parts)) == b"".join(parts)
 
 
-def test_a_slot_is_used_again_once_its_last_view_is_gone():
+def test_a_slot_is_used_again_once_neither_end_has_a_view_of_it():
     slots = Slots.make()
-    first = slots.put([b"one"])
-    rest = slots.take(first, 3)[1:]
-    assert slots.put([b"two"]) not in (first, None)
-    del rest
-    assert slots.put([b"three"]) == first
+    lent = slots.room()[:3]
+    place = slots.put([b"head", lent])
+    taken = slots.take(place, 7)[1:]
+    del lent
+    assert slots.put([b"other"]).slot != place.slot
+    del taken
+    lent = slots.room()[:3]
+    assert slots.put([b"other"]).slot != place.slot
+    del lent
+    assert slots.put([b"other"]).slot == place.slot
+
+
+@pytest.mark.parametrize("head", [b"", b"head", b"h" * (HEAD_BYTES + 1)], ids=len)
+def test_any_part_of_a_room_may_be_sent_any_number_of_times(head):
+    slots = Slots.make()
+    room = slots.room()
+    room[:6] = b"abcdef"
+    sent = [(head, room[2:4]), (head, room[:6]), (b"again", room[:4]), (head, room[:0])]
+    taken = [slots.take(slots.put(parts), sum(map(len, parts))) for parts in sent]
+    assert list(map(bytes, taken)) == [head + b"cd", head + b"abcdef", b"againabcd", head]
+    assert room[:6] == b"abcdef"
 
 
 def test_half_a_message_is_an_error():

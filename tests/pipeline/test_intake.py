@@ -96,6 +96,18 @@ def test_batches_are_bounded_in_records_and_in_bytes(tmp_path):
     assert max(sizes) < 25
 
 
+@pytest.mark.parametrize("room_bytes", [18 * MEBIBYTE, 9 * len(GOOD)], ids=["ample", "too small"])
+def test_batches_are_the_same_in_whatever_memory(room_bytes, tmp_path, monkeypatch):
+    monkeypatch.setattr(intake, "BLOCK_BYTES", 700)
+    records = [GOOD.replace(b"{", bytes([letter])) for letter in b"abcdefghijklmnopqrstuvwxy"]
+    paths = [str(write_lines(tmp_path / "records", records))] * 2
+    rooms = (memoryview(bytearray(room_bytes)) if n % 3 else None for n in range(1000))
+    batches = list(intake.read_batches(paths, "jsonl", Settings(), 10, 0, lambda: next(rooms)))
+    assert [each.data for each in batches] == [
+        b"".join(records[n : n + 10]) for n in (0, 10, 20)
+    ] * 2
+
+
 @in_process_and_on_ranks
 def test_each_file_is_framed_on_its_own(ranks, tmp_path):
     contents = {"a": GOOD + b"\n" + GOOD[:50], "empty": b"", "b": GOOD[50:] + b"\n\n" + GOOD}

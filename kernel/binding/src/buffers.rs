@@ -7,7 +7,7 @@ use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::{PyBufferError, PyMemoryError};
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::PyMemoryView;
+use pyo3::types::{PyMemoryView, PySlice};
 
 /// Owns the memory of a `memoryview`. Rust never looks at it again.
 #[pyclass]
@@ -66,5 +66,37 @@ impl Bytes {
             // a batch is made only of memory that is filled already.
             length => unsafe { std::slice::from_raw_parts(self.0.buf_ptr().cast(), length) },
         }
+    }
+}
+
+/// A `memoryview` that Python leaves to Rust until it gets it back.
+pub struct Room {
+    view: Py<PyMemoryView>,
+    bytes: Bytes,
+}
+
+impl FromPyObject<'_, '_> for Room {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let (view, bytes) = (PyMemoryView::from(&object)?.unbind(), object.extract::<Bytes>()?);
+        let is_usable = !bytes.0.readonly() && bytes.0.len_bytes() > 0;
+        is_usable.then_some(Self { view, bytes }).ok_or_else(|| PyBufferError::new_err("no room"))
+    }
+}
+
+impl Room {
+    pub fn size(&self) -> usize {
+        self.bytes.0.len_bytes()
+    }
+
+    pub fn as_bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: it is a writable run of bytes that lasts as long as `self`, and is lent only once.
+        unsafe { std::slice::from_raw_parts_mut(self.bytes.0.buf_ptr().cast(), self.size()) }
+    }
+
+    pub fn into_start(self, py: Python<'_>, size: usize) -> PyResult<Bound<'_, PyMemoryView>> {
+        let start = PySlice::new(py, 0, size as isize, 1);
+        Ok(self.view.into_bound(py).get_item(start)?.cast_into()?)
     }
 }

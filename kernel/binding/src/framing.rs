@@ -7,7 +7,7 @@ use sigfleet_records::{
     self as records, Format, Framing, FramingLost, Layout, Reason, Subject, records_in,
 };
 
-use crate::buffers::{Bytes, into_view};
+use crate::buffers::{Bytes, Room, into_view};
 use crate::options::Options;
 
 type LayoutTuple = (String, String, u8, Vec<u8>);
@@ -38,26 +38,37 @@ fn to_layout(object: &Bound<'_, PyAny>) -> PyResult<Layout> {
 }
 
 #[pyclass]
-pub struct Framer(records::Framer);
+pub struct Framer {
+    framer: records::Framer,
+    find_room: Py<PyAny>,
+    /// What `find_room` gave for the open batch, once it was asked.
+    room: Option<Option<Room>>,
+}
 
 type Cut<'py> = (Bound<'py, PyMemoryView>, Bound<'py, PyMemoryView>, LayoutTuple);
 
 #[pymethods]
 impl Framer {
     #[new]
-    fn new(options: &Options, format: &str, first_index: u64) -> PyResult<Self> {
+    fn new(
+        options: &Options,
+        format: &str,
+        first_index: u64,
+        find_room: Py<PyAny>,
+    ) -> PyResult<Self> {
         let asked =
             (format != "auto").then(|| named(&Format::ALL, Format::name, format)).transpose()?;
         let subject = Subject::Records(options.0.fields.clone());
-        Ok(Self(records::Framer::new(asked, subject, options.0.limits, first_index)))
+        let framer = records::Framer::new(asked, subject, options.0.limits, first_index);
+        Ok(Self { framer, find_room, room: None })
     }
 
     fn push(&mut self, py: Python<'_>, block: &[u8]) {
-        py.detach(|| self.0.push(block));
+        py.detach(|| self.framer.push(block));
     }
 
     fn end(&mut self) {
-        self.0.end();
+        self.framer.end();
     }
 
     fn cut<'py>(
@@ -66,12 +77,21 @@ impl Framer {
         most_records: usize,
         hurry: bool,
     ) -> PyResult<Option<Cut<'py>>> {
-        let batch = py.detach(|| self.0.cut(most_records, hurry));
+        if self.room.is_none() {
+            let found: Option<Room> = self.find_room.call0(py)?.extract(py)?;
+            self.room = Some(found.filter(|room| room.size() >= self.framer.most_batch_bytes()));
+        }
+        let room = self.room.as_mut().and_then(Option::as_mut).map(Room::as_bytes_mut);
+        let batch = py.detach(|| self.framer.cut_into(room, most_records, hurry));
         let batch = batch.map_err(|FramingLost(why)| PyOSError::new_err(why))?;
-        let Some((batch, layout)) = batch.zip(self.0.layout()) else { return Ok(None) };
+        let Some((batch, layout)) = batch.zip(self.framer.layout()) else { return Ok(None) };
         let Layout { format, framing, separator, header } = layout.clone();
         let layout = (format.name().into(), framing.name().into(), separator, header);
-        Ok(Some((into_view(py, batch.data)?, into_view(py, batch.spans)?, layout)))
+        let data = match self.room.take().flatten() {
+            Some(room) => room.into_start(py, records::bytes_in(&batch.spans) as usize)?,
+            None => into_view(py, batch.data)?,
+        };
+        Ok(Some((data, into_view(py, batch.spans)?, layout)))
     }
 }
 

@@ -8,7 +8,7 @@ pub use detect::Subject;
 pub use spans::{Records, Span, bytes_in, records_in};
 
 use crate::options::Limits;
-use extent::{Extent, Finder};
+use extent::{Extent, Finder, SLACK};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const MOST_BATCH_BYTES: usize = 16 << 20;
@@ -86,6 +86,7 @@ pub struct Framer {
     index: u64,
     line: u64,
     batch: Records,
+    batch_bytes: usize,
 }
 
 impl Framer {
@@ -103,6 +104,7 @@ impl Framer {
             index: first_index,
             line: 1,
             batch: Records::default(),
+            batch_bytes: 0,
         }
     }
 
@@ -127,15 +129,38 @@ impl Framer {
         most_records: usize,
         hurry: bool,
     ) -> Result<Option<Records>, FramingLost> {
-        let is_full = self.fill(most_records);
+        self.cut_into(None, most_records, hurry)
+    }
+
+    /// How large a room must be to hold any batch.
+    pub fn most_batch_bytes(&self) -> usize {
+        MOST_BATCH_BYTES + self.limits.record_bytes + SLACK
+    }
+
+    /// With a room, the data goes to the start of that instead. All calls up to the one that gives
+    /// a batch must have the same room.
+    pub fn cut_into(
+        &mut self,
+        room: Option<&mut [u8]>,
+        most_records: usize,
+        hurry: bool,
+    ) -> Result<Option<Records>, FramingLost> {
+        let is_full = self.fill(room, most_records);
         if self.batch.is_empty() {
             return is_full.map(|_| None);
         }
         let is_due = is_full.unwrap_or(true) || hurry || self.has_ended;
-        Ok(is_due.then(|| self.batch.take()))
+        Ok(is_due.then(|| {
+            self.batch_bytes = 0;
+            self.batch.take()
+        }))
     }
 
-    fn fill(&mut self, most_records: usize) -> Result<bool, FramingLost> {
+    fn fill(
+        &mut self,
+        mut room: Option<&mut [u8]>,
+        most_records: usize,
+    ) -> Result<bool, FramingLost> {
         if self.finder.is_none() {
             let start = detect::Start::new(&self.buffer, self.has_ended, self.limits);
             let Some(found) = start.detect(self.asked, &self.subject)? else { return Ok(false) };
@@ -144,7 +169,7 @@ impl Framer {
             self.line += found.lines;
         }
         let finder = self.finder.as_mut().expect("it was just made");
-        while self.batch.len() < most_records && self.batch.data.len() < MOST_BATCH_BYTES {
+        while self.batch.len() < most_records && self.batch_bytes < MOST_BATCH_BYTES {
             let rest = &self.buffer[self.consumed..];
             let extent = finder.next(rest, self.has_ended).map_err(|why| {
                 FramingLost(match finder.layout.framing {
@@ -154,7 +179,12 @@ impl Framer {
             })?;
             let Some(Extent { record, bytes, lines }) = extent else { return Ok(false) };
             if let Some(record) = record {
-                self.batch.push(record, self.index, self.line);
+                match room.as_deref_mut() {
+                    Some(room) => room[self.batch_bytes..][..record.len()].copy_from_slice(record),
+                    None => self.batch.data.extend_from_slice(record),
+                }
+                self.batch.push_span(record.len(), self.index, self.line);
+                self.batch_bytes += record.len();
                 self.index += 1;
             }
             self.consumed += bytes;

@@ -27,9 +27,8 @@ impl Records {
     }
 
     #[inline]
-    pub(super) fn push(&mut self, record: &[u8], index: u64, line: u64) {
-        self.data.extend_from_slice(record);
-        let span = [(record.len() as u64).to_le_bytes(), index.to_le_bytes(), line.to_le_bytes()];
+    pub(super) fn push_span(&mut self, length: usize, index: u64, line: u64) {
+        let span = [(length as u64).to_le_bytes(), index.to_le_bytes(), line.to_le_bytes()];
         self.spans.extend_from_slice(span.as_flattened());
     }
 
