@@ -1,5 +1,6 @@
 """The `sigfleet` command: its streams, signals and exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -60,8 +61,12 @@ def _run(world: "World | None") -> int:
             signal.signal(number, _stop)
     try:
         # Only now, so that a Ctrl-C during the slow imports is handled too.
+        gc.disable()
         from sigfleet.cli.commands import run_command
 
+        # What imports make is no garbage, and to search it is a fifth of a short run's time.
+        gc.freeze()
+        gc.enable()
         return run_command(world)
     except _Stopped as stop:
         hint = "; mpirun sends it when a rank dies" if world and stop.name == "SIGTERM" else ""
