@@ -3,36 +3,51 @@
 use std::marker::PhantomData;
 
 use crate::curve::{Curve, Params};
-#[cfg(target_arch = "x86_64")]
-use crate::field::ifma::{self, Ifma};
 use crate::field::portable::Portable;
 use crate::field::{Field, Modulus};
+#[cfg(target_arch = "x86_64")]
+use crate::field::{
+    packed::Packed,
+    simd::{Avx512, Ifma, Multiplier},
+};
 use crate::int::Int;
 
 /// An instruction set that this CPU has; there is no way to name another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Backend {
-    is_ifma: bool,
+pub struct Backend(Instructions);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Instructions {
+    #[cfg(target_arch = "x86_64")]
+    Ifma,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+    Portable,
 }
 
 impl Backend {
-    pub const PORTABLE: Self = Self { is_ifma: false };
-
-    pub fn ifma() -> Option<Self> {
-        #[cfg(target_arch = "x86_64")]
-        if ifma::is_supported() {
-            return Some(Self { is_ifma: true });
-        }
-        None
-    }
+    pub const PORTABLE: Self = Self(Instructions::Portable);
 
     /// All that this CPU has, the fastest first.
     pub fn available() -> impl Iterator<Item = Self> {
-        Self::ifma().into_iter().chain([Self::PORTABLE])
+        let all = [
+            #[cfg(target_arch = "x86_64")]
+            (Instructions::Ifma, Ifma::is_supported()),
+            #[cfg(target_arch = "x86_64")]
+            (Instructions::Avx512, Avx512::is_supported()),
+            (Instructions::Portable, true),
+        ];
+        all.into_iter().filter_map(|(found, is_supported)| is_supported.then_some(Self(found)))
     }
 
     pub fn name(self) -> &'static str {
-        if self.is_ifma { "ifma" } else { "portable" }
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Ifma => "ifma",
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx512 => "avx512",
+            Instructions::Portable => "portable",
+        }
     }
 }
 
@@ -80,17 +95,20 @@ impl<C: NamedCurve, const WORDS: usize> Arithmetic for OnPortable<C, WORDS> {
 }
 
 #[cfg(target_arch = "x86_64")]
-struct OnIfma<C, const LIMBS: usize>(PhantomData<C>);
+struct OnVectors<V, C, const LIMBS: usize>(PhantomData<(V, C)>);
 
 #[cfg(target_arch = "x86_64")]
-impl<C: NamedCurve, const LIMBS: usize> Arithmetic for OnIfma<C, LIMBS> {
+impl<V: Multiplier, C: NamedCurve, const LIMBS: usize> Arithmetic for OnVectors<V, C, LIMBS> {
     const CURVE: Curve = C::CURVE;
-    type Fp = Ifma<PrimeOf<C>, LIMBS>;
-    type Fn = Ifma<OrderOf<C>, LIMBS>;
+    type Fp = Packed<V, PrimeOf<C>, LIMBS>;
+    type Fn = Packed<V, OrderOf<C>, LIMBS>;
 }
 
 macro_rules! dispatch_table {
-    ($($(#[$only:meta])? $curve:ident: $words:literal words $(, $limbs:literal limbs)?;)*) => {
+    ($(
+        $(#[$only:meta])?
+        $curve:ident: $words:literal words $(, $wide:literal or $narrow:literal limbs)?;
+    )*) => {
         $(
             $(#[$only])?
             #[derive(Clone, Copy)]
@@ -112,12 +130,16 @@ macro_rules! dispatch_table {
         /// Runs `job` on `backend`, or portably if the curve has no vector form.
         pub fn dispatch<J: Job>(backend: Backend, curve: Curve, job: J) -> J::Output {
             #[cfg(target_arch = "x86_64")]
-            if backend.is_ifma {
-                match curve {
-                    $($(#[$only])? Curve::$curve => {
-                        $(return job.run::<OnIfma<$curve, $limbs>>();)?
-                    })*
-                }
+            match curve {
+                $($(#[$only])? Curve::$curve => {$(
+                    match backend.0 {
+                        Instructions::Ifma => return job.run::<OnVectors<Ifma, $curve, $wide>>(),
+                        Instructions::Avx512 => {
+                            return job.run::<OnVectors<Avx512, $curve, $narrow>>();
+                        }
+                        Instructions::Portable => {}
+                    }
+                )?})*
             }
             let _ = backend;
             dispatch_portable(curve, job)
@@ -125,14 +147,15 @@ macro_rules! dispatch_table {
     };
 }
 
+// Limbs with IFMA, or without.
 dispatch_table! {
-    P192: 3 words, 4 limbs;
-    P224: 4 words, 5 limbs;
-    P256: 4 words, 5 limbs;
-    P384: 6 words;
+    P192: 3 words, 4 or 7 limbs;
+    P224: 4 words, 5 or 8 limbs;
+    P256: 4 words, 5 or 9 limbs;
+    P384: 6 words, 8 or 14 limbs;
     P521: 9 words;
     Secp192k1: 3 words;
-    Secp256k1: 4 words, 5 limbs;
+    Secp256k1: 4 words, 5 or 9 limbs;
     BrainpoolP256r1: 4 words;
-    #[cfg(test)] Toy: 1 words, 1 limbs;
+    #[cfg(test)] Toy: 1 words, 1 or 1 limbs;
 }

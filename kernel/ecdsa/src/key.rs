@@ -7,6 +7,7 @@ use crate::curve::Curve;
 use crate::field::column::Column;
 use crate::field::{Field, Sum, square_roots};
 use crate::int::{Int, is_below};
+use crate::point::Affine;
 
 /// A point of its curve other than infinity; with cofactor 1, it has order n.
 #[derive(Clone, Debug, Eq)]
@@ -68,6 +69,10 @@ impl Hash for PublicKey {
         }
         state.write_u64(self.y.as_words()[0]);
     }
+}
+
+pub(crate) fn pack_points<F: Field>(keys: &[&PublicKey]) -> Vec<Affine<F>> {
+    Affine::zip(&Column::of(keys, |key| key.x()), &Column::of(keys, |key| key.y()))
 }
 
 /// x³ + ax + b

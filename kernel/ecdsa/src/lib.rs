@@ -22,5 +22,5 @@ pub use int::{Int, from_be_bytes};
 pub use key::{KeyError, PublicKey};
 pub use verify::{
     Algorithm, Answer, Method, Outcome, Plan, SIGNATURES_TO_SETTLE, Search, SelfTestFailed,
-    TableUse, USES_TO_EARN, Verifier,
+    TABLE_SIZES, TableUse, Verifier,
 };

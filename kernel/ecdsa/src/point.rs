@@ -34,11 +34,34 @@ impl<F: Field> Coefficient<F> {
             Self::Zero => x.square().times::<3>(),
             Self::MinusThree => {
                 let zz = z.square();
-                ((x - zz).reduce() * (x + zz).reduce()).times::<3>()
+                ((x - zz) * (x + zz).reduce()).times::<3>()
             }
             Self::Other(a) => x.square().times::<3>() + a * z.square().square(),
         }
         .reduce()
+    }
+
+    /// 3x² + a
+    #[inline(always)]
+    pub fn affine_rise(&self, x: F) -> F {
+        let three_squares = x.square().times::<3>();
+        match *self {
+            Self::Zero => three_squares,
+            Self::MinusThree => three_squares - F::one().times::<3>(),
+            Self::Other(a) => three_squares + a,
+        }
+        .reduce()
+    }
+}
+
+/// One coefficient for all vectors of points, or one for each.
+#[derive(Clone, Copy)]
+pub struct Coefficients<'a, F>(pub &'a [Coefficient<F>]);
+
+impl<'a, F> Coefficients<'a, F> {
+    #[inline(always)]
+    pub fn at(self, position: usize) -> &'a Coefficient<F> {
+        &self.0[if self.0.len() == 1 { 0 } else { position }]
     }
 }
 
@@ -104,12 +127,11 @@ impl<F: Field> Affine<F> {
         F::store_pairs(self.x, self.y, take);
     }
 
-    /// The sum with the point `run` to the right on the line of this `slope`.
+    /// The sum that lies at `x`, by the line of this `slope`.
     #[inline(always)]
-    pub fn along_line(&self, slope: F, run: F) -> Self {
-        let x = (slope.square() - self.x - self.x - run).reduce();
-        let y = (slope * (self.x - x).reduce() - self.y).reduce();
-        Self { x, y }
+    pub fn along_line(&self, slope: F, x: F::Sum) -> Self {
+        let x = x.reduce();
+        Self { x, y: ((self.x - x) * slope - self.y).reduce() }
     }
 }
 
@@ -139,7 +161,7 @@ impl<F: Field> Jacobian<F> {
         let rise = a.tangent_rise(self.x, self.z);
         let yy = self.y.square();
         let xyy = self.x * yy;
-        let z = (self.y * self.z).times::<2>().reduce();
+        let z = (self.y + self.y) * self.z;
         let x = (rise.square().times::<1>() - xyy.times::<8>()).reduce();
         let drop = rise * (xyy.times::<4>() - x).reduce();
         let y = (drop.times::<1>() - yy.square().times::<8>()).reduce();
@@ -215,7 +237,7 @@ impl<F: Field> Jacobian<F> {
         let run_cubed = run_squared * run;
         let scaled_x = self.x * run_squared;
         let x = (rise.square() - run_cubed - scaled_x - scaled_x).reduce();
-        let y = (rise * (scaled_x - x).reduce() - self.y * run_cubed).reduce();
+        let y = ((scaled_x - x) * rise - self.y * run_cubed).reduce();
         Self { x, y, z: self.z * run }
     }
 

@@ -89,6 +89,16 @@ impl<F: Field> Column<F> {
         .into()
     }
 
+    /// (value + `shift`)·`scale`
+    pub fn shifted_and_scaled(&self, shift: &Int, scale: &Int) -> Self {
+        let (shift, scale) = (F::splat(shift), F::splat(scale));
+        self.generate(
+            #[inline(always)]
+            |_, vector| (vector + shift) * scale,
+        )
+        .into()
+    }
+
     pub fn negate(&self) -> Self {
         self.generate(
             #[inline(always)]

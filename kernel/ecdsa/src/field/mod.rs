@@ -1,17 +1,17 @@
 //! Arithmetic modulo a prime, on one value or on a vector of them.
 //!
 //! A `Field` value holds `LANES` independent residues. Products are field elements at once. Sums
-//! and differences have their own type, which a backend may leave uncarried, and which must be
-//! `reduce`d before it can be multiplied.
+//! and differences have their own types, which a backend may leave uncarried: a `Pair` of two
+//! elements can still be multiplied by an element, and a longer `Sum` must be `reduce`d first.
 
-#[cfg(target_arch = "x86_64")]
-mod avx512;
 pub mod column;
 #[cfg(target_arch = "x86_64")]
-pub mod ifma;
+pub mod packed;
 pub mod portable;
 pub mod prefetch;
 mod roots;
+#[cfg(target_arch = "x86_64")]
+pub mod simd;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -23,11 +23,12 @@ pub use roots::{square_roots, square_rows};
 
 /// A set of lanes, lane 0 in the lowest bit.
 pub type Lanes = u16;
+pub const MOST_LANES: usize = Lanes::BITS as usize;
 
 /// The lanes whose flag is set, from lane 0 up.
 #[inline(always)]
-pub fn lanes_where(flags: impl DoubleEndedIterator<Item = bool>) -> Lanes {
-    flags.rev().fold(0, |lanes, flag| lanes << 1 | Lanes::from(flag))
+pub fn lanes_where(flags: impl Iterator<Item = bool>) -> Lanes {
+    flags.enumerate().fold(0, |lanes, (lane, flag)| lanes | Lanes::from(flag) << lane)
 }
 
 pub trait Modulus: Copy + Send + Sync + 'static {
@@ -36,15 +37,21 @@ pub trait Modulus: Copy + Send + Sync + 'static {
 }
 
 /// A sum of field elements, whose coefficients add up to at most 32 in magnitude.
-pub trait Sum<F>:
-    Copy + Add<Output = Self> + Sub<Output = Self> + Add<F, Output = Self> + Sub<F, Output = Self>
+pub trait Sum<F: Field>:
+    Copy
+    + Add<F, Output = F::Sum>
+    + Sub<F, Output = F::Sum>
+    + Sub<F::Pair, Output = F::Sum>
+    + Add<F::Sum, Output = F::Sum>
+    + Sub<F::Sum, Output = F::Sum>
 {
     fn reduce(self) -> F;
 }
 
 pub trait Field:
-    Copy + Mul<Output = Self> + Add<Output = Self::Sum> + Sub<Output = Self::Sum>
+    Copy + Mul<Output = Self> + Add<Output = Self::Pair> + Sub<Output = Self::Pair>
 {
+    type Pair: Sum<Self> + Mul<Self, Output = Self>;
     type Sum: Sum<Self>;
 
     const LANES: usize;
@@ -83,6 +90,13 @@ pub trait Field:
         let mut first = None;
         self.to_ints(|value| _ = first.get_or_insert(value));
         first.expect("a field has a lane")
+    }
+
+    fn is_zero_somewhere(self) -> bool {
+        Self::compiled(
+            #[inline(always)]
+            || self.zero_lanes() != 0,
+        )
     }
 
     #[inline(always)]

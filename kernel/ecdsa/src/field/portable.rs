@@ -119,6 +119,7 @@ impl<M: Modulus, const N: usize> Sum<Self> for Portable<M, N> {
 }
 
 impl<M: Modulus, const N: usize> Field for Portable<M, N> {
+    type Pair = Self;
     type Sum = Self;
 
     const LANES: usize = 1;

@@ -15,16 +15,26 @@ fn values_of<F: Field>(element: F) -> Vec<BigUint> {
     values
 }
 
-/// Values whose plain or Montgomery form, in either radix, is at an extreme.
-fn extremes(p: &BigUint) -> Vec<BigUint> {
-    let one = BigUint::from(1u8);
+/// Values whose plain or Montgomery form is at an extreme.
+fn extremes<F: Field>() -> Vec<BigUint> {
+    let (one, p) = (BigUint::from(1u8), &big(&F::MODULUS));
     let mut plain = vec![BigUint::ZERO, one.clone(), p - 1u8, p - 2u8, p / 2u8, p / 2u8 + 1u8];
-    for bit in (1..p.bits()).filter(|bit| bit % 52 == 0 || bit % 64 == 0 || bit + 1 == p.bits()) {
+    let radix = montgomery_bits::<F>();
+    let limb = [64, 52, 29, 28].into_iter().find(|limb| radix % limb == 0).unwrap_or(radix);
+    for bit in (1..p.bits()).filter(|bit| bit % limb == 0 || bit % 64 == 0 || bit + 1 == p.bits()) {
         plain.extend([&one << bit, (&one << bit) - 1u8, p - (&one << bit)]);
     }
-    let radices = [0, p.bits().next_multiple_of(52), p.bits().next_multiple_of(64)];
-    let inverses = radices.map(|bits| (&one << bits).modinv(p).unwrap());
-    inverses.iter().flat_map(|inverse| plain.iter().map(move |value| value * inverse % p)).collect()
+    let inverse = (&one << radix).modinv(p).unwrap();
+    plain.into_iter().flat_map(|value| [&value * &inverse % p, value]).collect()
+}
+
+/// The k of the field's R = 2ᵏ, read from how it stores 1.
+fn montgomery_bits<F: Field>() -> u64 {
+    let (p, mut stored) = (big(&F::MODULUS), BigUint::ZERO);
+    F::store_pairs(F::one(), F::one(), |_, words| {
+        stored = words[..F::WORDS].iter().rfold(BigUint::ZERO, |high, &word| (high << 64) + word);
+    });
+    (p.bits()..p.bits() + 64).find(|&bits| (BigUint::from(1u8) << bits) % &p == stored).unwrap()
 }
 
 fn check_operations<F: Field>(xs: &[BigUint], ys: &[BigUint]) {
@@ -48,13 +58,16 @@ fn check_operations<F: Field>(xs: &[BigUint], ys: &[BigUint]) {
     expect("product", x * y, &|x, y| x * y);
     // Reduced sums are the largest elements there are.
     expect("product of sums", sum * difference, &|x, y| &x * &x - &y * &y);
+    expect("pair times element", (x - y) * sum, &|x, y| &x * &x - &y * &y);
+    expect("largest pair", (sum + sum) * sum, &|x, y| (x + y).pow(2) * 2);
+    expect("least pair", (x - sum) * difference, &|x, y| (&y - x) * &y);
     expect("square of a sum", sum.square(), &|x, y| (x + y).pow(2));
     expect("largest sum", sum.times::<32>().reduce(), &|x, y| (x + y) * 32);
     expect("least sum", (x.times::<0>() - sum.times::<32>()).reduce(), &|x, y| (x + y) * -32);
 
     let mut stored = Vec::new();
     F::store_pairs(sum, difference, |_, words| stored.push(words.to_vec()));
-    let (first, second) = F::load_pairs(|lane| &stored[lane], Lanes::MAX >> (16 - F::LANES));
+    let (first, second) = F::load_pairs(|lane| &stored[lane], Lanes::MAX >> (MOST_LANES - F::LANES));
     expect("stored x", first, &|x, y| x + y);
     expect("stored y, negated", second, &|x, y| y - x);
 }
@@ -62,7 +75,7 @@ fn check_operations<F: Field>(xs: &[BigUint], ys: &[BigUint]) {
 fn check_field<F: Field>() {
     let p = big(&F::MODULUS);
     let mut rng = StdRng::seed_from_u64(52);
-    let extremes = extremes(&p);
+    let extremes = extremes::<F>();
     let mut pairs: Vec<(BigUint, BigUint)> =
         extremes.iter().flat_map(|x| extremes.iter().map(|y| (x.clone(), y.clone()))).collect();
     // Inputs may exceed the modulus up to its bit length, as digests do.
@@ -94,7 +107,7 @@ fn fields_agree_with_big_integers() {
             check_field::<A::Fn>();
         }
     }
-    if Backend::ifma().is_none() {
+    if Backend::available().all(|backend| backend.name() != "ifma") {
         eprintln!("NOTE: this CPU has no AVX-512 IFMA; that backend is untested.");
     }
     for backend in Backend::available() {
@@ -139,7 +152,7 @@ fn a_sum_past_its_bound_is_caught() {
             A::Fp::splat(&A::PARAMS.gx).times::<1000>().reduce();
         }
     }
-    if let Some(ifma) = Backend::ifma() {
-        assert!(std::panic::catch_unwind(|| dispatch(ifma, Curve::P256, Overflow)).is_err());
+    for backend in Backend::available().filter(|&backend| backend != Backend::PORTABLE) {
+        assert!(std::panic::catch_unwind(|| dispatch(backend, Curve::P256, Overflow)).is_err());
     }
 }

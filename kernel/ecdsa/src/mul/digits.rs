@@ -1,10 +1,8 @@
-//! Scalars as signed odd digits, so that no digit is zero and no lane ever skips an addition.
+//! Odd scalars as signed odd digits, so that no digit is zero and buckets are half as many.
 //!
 //! With m digits of w bits, an odd k is Σ (2bᵢ + 1 − 2ʷ)·2^(wi), where the bᵢ are the plain
-//! digits of (k − 1)/2 + 2^(wm − 1). An even k is taken as −(n − k): complementing bᵢ negates
-//! its digit. For k = 0 the digits sum to −n, so the last addition meets opposite points.
+//! digits of (k − 1)/2 + 2^(wm − 1).
 
-use crate::curve::Params;
 use crate::int::Int;
 
 /// The width of a digit, and how many digits a scalar has.
@@ -38,35 +36,13 @@ pub struct Digit {
 pub struct Digits([u8; Int::BYTES]);
 
 impl Digits {
-    /// For a `scalar` below n.
+    /// For a scalar that fits the window's digits.
     #[inline(always)]
-    pub fn new(scalar: &Int, curve: &Params, window: Window) -> Self {
-        let is_even = !scalar.bit_vartime(0);
-        let negated = curve.n.wrapping_sub(scalar);
-        let odd = std::hint::select_unpredictable(is_even, &negated, scalar);
-        Self::signed(odd, is_even, window)
-    }
-
-    /// For an odd `scalar` that fits the window's digits.
-    #[inline(always)]
-    pub fn of_odd(scalar: &Int, window: Window) -> Self {
-        Self::signed(scalar, false, window)
-    }
-
-    #[inline(always)]
-    fn signed(odd: &Int, is_negative: bool, window: Window) -> Self {
-        debug_assert!(
-            odd.bit_vartime(0) && odd.bit_width_vartime() as usize <= window.bits * window.digits
-        );
-        let words = odd.as_words();
-        let complement = u64::from(is_negative).wrapping_neg();
-        let mut bytes = [0; Int::BYTES];
-        for (i, chunk) in bytes.as_chunks_mut().0.iter_mut().enumerate() {
-            let halved = words[i] >> 1 | words.get(i + 1).map_or(0, |next| next << 63);
-            *chunk = (halved ^ complement).to_le_bytes();
-        }
-        let top = window.bits * window.digits - 1;
-        bytes[top / 8] ^= 1 << (top % 8);
+    pub fn of_odd(odd: &Int, window: Window) -> Self {
+        let places = window.bits * window.digits;
+        debug_assert!(odd.bit_vartime(0) && odd.bit_width_vartime() as usize <= places);
+        let mut bytes: [u8; Int::BYTES] = odd.shr_vartime(1).to_le_bytes().into();
+        bytes[(places - 1) / 8] |= 1 << ((places - 1) % 8);
         Self(bytes)
     }
 

@@ -3,7 +3,7 @@
 use super::rounds::{ADDITIONS_PER_ROUND, Addends, Rounds};
 use super::store::{Member, Store};
 use crate::field::column::Rows;
-use crate::field::{Field, Lanes, lanes_where};
+use crate::field::{Field, Lanes, MOST_LANES, lanes_where};
 use crate::point::{Affine, Coefficient, Jacobian};
 
 #[derive(Clone, Copy)]
@@ -99,14 +99,14 @@ fn sum_in_rounds<F: Field>(store: &Store<F>, lists: &[List]) -> (Vec<Affine<F>>,
         let lists = &lists[..lists.partition_point(|list| list.members.len() > place)];
         // The last vector may also hold lists that have ended.
         let last = (lists.len() - 1) / F::LANES;
-        let adding = Lanes::MAX >> (Lanes::BITS as usize - (lists.len() - last * F::LANES));
+        let adding = Lanes::MAX >> (MOST_LANES - (lists.len() - last * F::LANES));
         members.clear();
         members.extend(lists.iter().map(|list| list.members[place]));
         members.resize((last + 2) * F::LANES, members[0]);
         let before = sums[last];
         rounds.add(
             &mut sums[..=last],
-            &mut Next { store, members: &members },
+            &Next { store, members: &members },
             &mut |position, lanes| {
                 spoiled[position] |= if position == last { lanes & adding } else { lanes };
             },

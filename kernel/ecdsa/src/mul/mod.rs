@@ -1,12 +1,11 @@
-//! Scalar multiplication: from tables in affine rounds, by a ladder, by buckets, or one point at a time.
+//! Scalar multiplication: by combs in affine rounds, by buckets, or one point at a time.
 
+pub mod comb;
 mod digits;
-pub mod fixed_base;
-pub mod ladder;
 pub mod lists;
-mod lookup;
 pub mod pippenger;
-mod rounds;
+pub mod rounds;
 pub mod store;
 pub mod straus;
+pub mod sums;
 pub mod table;

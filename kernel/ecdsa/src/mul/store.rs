@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use crate::field::prefetch::{Level, prefetch};
-use crate::field::{Field, Lanes, lanes_where};
+use crate::field::{Field, MOST_LANES, lanes_where};
 use crate::point::Affine;
 
 pub struct Store<F> {
@@ -53,6 +53,10 @@ impl<F: Field> Store<F> {
         first
     }
 
+    pub fn words(&self, index: usize) -> &[u64] {
+        &self.words[index * Affine::<F>::WORDS..][..Affine::<F>::WORDS]
+    }
+
     #[inline(always)]
     pub fn prefetch(&self, member: Member) {
         prefetch(self.words.as_ptr().wrapping_add(member.start::<F>()), Level::First);
@@ -72,7 +76,7 @@ impl<F: Field> Store<F> {
 
     /// Spare lanes repeat the last of the `members`.
     pub fn load(&self, members: &[Member]) -> Affine<F> {
-        let padded: [Member; Lanes::BITS as usize] =
+        let padded: [Member; MOST_LANES] =
             std::array::from_fn(|lane| members[lane.min(members.len() - 1)]);
         F::compiled(
             #[inline(always)]

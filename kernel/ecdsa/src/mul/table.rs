@@ -1,143 +1,199 @@
-//! Tables of multiples. Row i of a point's table holds 1, 3, …, 2ʷ − 1 times 2^(wi)·P, so a
-//! multiple of P is the sum of one entry per row, with no doubling.
+//! Tables for a comb. With Tₖ = 2^((row·teeth + k)·spacing)·P, entry i of a row is its last Tₖ, plus
+//! each other Tₖ whose bit is set in i, minus the rest.
 
-pub use super::digits::Window;
-use super::rounds::{Rounds, double_all};
-use crate::backend::Arithmetic;
-use crate::curve::Curve;
-use crate::field::Field;
-use crate::field::column::Column;
-use crate::key::PublicKey;
-use crate::point::{Affine, Coefficient, Jacobian};
+use bytemuck::{Pod, Zeroable};
 
-const CACHE_LINE_WORDS: usize = 8;
-/// Entries computed between stores: enough to share the inversions, few enough for the cache.
+use super::comb::Comb;
+use super::rounds::{ADDITIONS_PER_ROUND, Addends, Rounds};
+use super::store::{Member, Store};
+use crate::field::{Field, Lanes, MOST_LANES};
+use crate::point::{Affine, Coefficients, Jacobian};
+
+/// Entries of one group of rows: enough to share the inversions, few enough for the cache.
 const ENTRIES_AT_ONCE: usize = 8192;
+/// With fewer vectors, a round's inversion costs more than its affine doublings save.
+const VECTORS_FOR_ROUNDS: usize = 40;
 
-/// Zeroed words that start on a cache line, so that a 256-bit entry is one line.
-pub struct Aligned {
-    buffer: Box<[u64]>,
-    start: usize,
+/// Aligned, so that a 256-bit entry is one line.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([u64; 8]);
+
+/// The table of one point, readable only by the field that built it.
+pub struct Table {
+    pub comb: Comb,
+    entries: Box<[CacheLine]>,
 }
 
-impl Aligned {
-    pub fn new(words: usize) -> Self {
-        let buffer = vec![0; words + CACHE_LINE_WORDS].into_boxed_slice();
-        let start = buffer.as_ptr().align_offset(8 * CACHE_LINE_WORDS).min(CACHE_LINE_WORDS);
-        Self { buffer, start }
+impl Table {
+    pub fn bytes(comb: Comb, field_bits: usize) -> usize {
+        comb.rows * comb.entries_per_row() * 2 * field_bits.div_ceil(64) * 8
     }
 
     #[inline(always)]
     pub fn words(&self) -> &[u64] {
-        &self.buffer[self.start..self.buffer.len() - CACHE_LINE_WORDS + self.start]
+        bytemuck::must_cast_slice(&self.entries)
     }
 
-    pub fn words_mut(&mut self) -> &mut [u64] {
-        let end = self.buffer.len() - CACHE_LINE_WORDS + self.start;
-        &mut self.buffer[self.start..end]
-    }
-}
+    /// Builds the tables of the first `count` lanes of `points` side by side. They should be no
+    /// more than a round has additions.
+    pub fn build<F: Field>(
+        points: &[Affine<F>],
+        count: usize,
+        comb: Comb,
+        a: Coefficients<F>,
+    ) -> Vec<Self> {
+        let row_words = comb.entries_per_row() * Affine::<F>::WORDS;
+        let lines = (comb.rows * row_words).div_ceil(8);
+        let new_table = |_| Self { comb, entries: bytemuck::zeroed_slice_box(lines) };
+        let mut tables: Vec<Self> = (0..count).map(new_table).collect();
 
-/// The table of one point, readable only by the field that built it.
-pub struct Table {
-    pub window: Window,
-    pub entries: Aligned,
-}
+        let mut rounds = Rounds::new();
+        let Teeth { single, twice } = Teeth::of(points, comb, a, &mut rounds);
+        let (mut firsts, mut steps) = (Store::new(), Store::new());
+        firsts.extend(&first_entries(&single, points.len(), comb, &mut rounds));
+        steps.extend(&twice);
 
-impl Table {
-    pub fn bytes(curve: Curve, window: Window) -> usize {
-        window.digits * window.magnitudes() * 2 * curve.bits().div_ceil(64) * 8
-    }
-
-    /// Builds the tables of several points side by side.
-    pub fn build<A: Arithmetic>(points: &[&PublicKey], window: Window) -> Vec<Self> {
-        let a = Coefficient::<A::Fp>::of(A::PARAMS);
-        let row_words = row_words::<A::Fp>(window);
-        let new_table = |_| Self { window, entries: Aligned::new(window.digits * row_words) };
-        let mut tables: Vec<Self> = points.iter().map(new_table).collect();
-
-        let vectors = pack_points::<A::Fp>(points);
-        for (point, tables) in vectors.iter().zip(tables.chunks_mut(A::Fp::LANES)) {
-            let mut bases = vec![Jacobian::from(*point)];
-            for row in 1..window.digits {
-                bases.push(bases[row - 1]);
-                bases[row].double_repeatedly(window.bits, &a);
+        let lanes = points.len() * F::LANES;
+        let mut rows = Vec::with_capacity(count * comb.rows);
+        for (lane, table) in tables.iter_mut().enumerate() {
+            let words: &mut [u64] = bytemuck::must_cast_slice_mut(&mut table.entries);
+            for (row, words) in words.chunks_exact_mut(row_words).take(comb.rows).enumerate() {
+                words[..Affine::<F>::WORDS].copy_from_slice(firsts.words(row * lanes + lane));
+                rows.push(Row { words, first_step: row * comb.teeth * lanes + lane });
             }
-            let mut rows: Vec<_> = tables
-                .iter_mut()
-                .map(|table| table.entries.words_mut().chunks_mut(row_words))
-                .collect();
-            // Row by row, so that each vector of bases fills neighbouring slices.
-            let mut slices = Vec::with_capacity(rows.len() * window.digits);
-            for base in Jacobian::normalize_all(&bases) {
-                let first = slices.len();
-                slices.extend(rows.iter_mut().filter_map(Iterator::next));
-                store_column(&base, &mut slices[first..], 0);
+        }
+        for rows in rows.chunks_mut(ENTRIES_AT_ONCE.div_ceil(comb.entries_per_row())) {
+            for tooth in 0..comb.teeth - 1 {
+                extend_rows(rows, tooth, &steps, tooth * lanes, &mut rounds);
             }
-            fill_rows(&mut slices, window, &[a]);
         }
         tables
     }
 }
 
-pub fn row_words<F: Field>(window: Window) -> usize {
-    window.magnitudes() * Affine::<F>::WORDS
+/// Tₖ and 2Tₖ, by row, tooth and vector of points.
+struct Teeth<F> {
+    single: Vec<Affine<F>>,
+    twice: Vec<Affine<F>>,
 }
 
-pub fn pack_points<F: Field>(points: &[&PublicKey]) -> Vec<Affine<F>> {
-    Affine::zip(&Column::of(points, |point| point.x()), &Column::of(points, |point| point.y()))
+impl<F: Field> Teeth<F> {
+    fn of(points: &[Affine<F>], comb: Comb, a: Coefficients<F>, rounds: &mut Rounds<F>) -> Self {
+        if points.len() >= VECTORS_FOR_ROUNDS {
+            let [single, twice] = climb(points.to_vec(), comb, |points| rounds.double(points, a));
+            return Self { single, twice };
+        }
+        let double_each = |points: &mut [Jacobian<F>]| {
+            for (position, point) in points.iter_mut().enumerate() {
+                point.double_repeatedly(1, a.at(position));
+            }
+        };
+        let teeth = climb(points.iter().map(|&point| point.into()).collect(), comb, double_each);
+        let [single, twice] = teeth.map(|points| Jacobian::normalize_all(&points));
+        Self { single, twice }
+    }
 }
 
-/// Stores lane i of `points` as entry `index` of row i; spare lanes are dropped.
-pub fn store_column<F: Field>(points: &Affine<F>, rows: &mut [&mut [u64]], index: usize) {
-    F::compiled(
-        #[inline(always)]
-        || {
-            points.store(
-                #[inline(always)]
-                |lane, words| {
-                    if let Some(row) = rows.get_mut(lane) {
-                        row[index * words.len()..][..words.len()].copy_from_slice(words);
-                    }
-                },
-            );
-        },
-    );
+/// The points at each tooth, and their doubles. The very last double is not needed.
+fn climb<P: Copy>(mut points: Vec<P>, comb: Comb, mut double: impl FnMut(&mut [P])) -> [Vec<P>; 2] {
+    let teeth = comb.rows * comb.teeth;
+    let [mut single, mut twice] = [(); 2].map(|()| Vec::with_capacity(teeth * points.len()));
+    single.extend_from_slice(&points);
+    for _ in 1..teeth {
+        double(&mut points);
+        twice.extend_from_slice(&points);
+        (1..comb.spacing).for_each(|_| double(&mut points));
+        single.extend_from_slice(&points);
+    }
+    [single, twice]
 }
 
-/// Completes rows whose first entry is some point B with 3B, 5B, and so on. Each round doubles
-/// their length, by adding 2ᵏ·B to the odd multiples below 2ᵏ.
-///
-/// `a` has one coefficient for all vectors of rows, or one for each.
-pub fn fill_rows<F: Field>(rows: &mut [&mut [u64]], window: Window, a: &[Coefficient<F>]) {
-    let mut rounds = Rounds::new();
-    let rows_at_once = (ENTRIES_AT_ONCE / window.magnitudes()).max(1).next_multiple_of(F::LANES);
-    for (chunk, rows) in rows.chunks_mut(rows_at_once).enumerate() {
-        let a = &a[chunk * rows_at_once / F::LANES % a.len()..];
-        let mut steps = Vec::new();
+/// Entry 0, by row and vector of points.
+fn first_entries<F: Field>(
+    teeth: &[Affine<F>],
+    vectors: usize,
+    comb: Comb,
+    rounds: &mut Rounds<F>,
+) -> Vec<Affine<F>> {
+    let of_each_row = |tooth| teeth.chunks(vectors).skip(tooth).step_by(comb.teeth).flatten();
+    let mut sums: Vec<_> = of_each_row(comb.teeth - 1).copied().collect();
+    for tooth in (0..comb.teeth - 1).rev() {
+        let negatives: Vec<_> = of_each_row(tooth).map(Affine::negate).collect();
+        rounds.add(&mut sums, &&negatives[..], &mut never_spoiled);
+    }
+    sums
+}
+
+struct Row<'a> {
+    words: &'a mut [u64],
+    /// Where its 2T₀ is stored.
+    first_step: usize,
+}
+
+/// Doubles the known entries of each row: adding 2Tₖ turns the sign of this `tooth` to plus.
+/// Lanes run across entries, so a single large table fills them as well as many small ones.
+fn extend_rows<F: Field>(
+    rows: &mut [Row],
+    tooth: usize,
+    steps: &Store<F>,
+    step_offset: usize,
+    rounds: &mut Rounds<F>,
+) {
+    let (known, total) = (1 << tooth, rows.len() << tooth);
+    // Spare lanes repeat the last addition.
+    let row_and_entry = |addition: usize| {
+        let addition = addition.min(total - 1);
+        (addition >> tooth, addition & (known - 1))
+    };
+    let span = |entry: usize| entry * Affine::<F>::WORDS..(entry + 1) * Affine::<F>::WORDS;
+    let mut sums = Vec::new();
+    for first in (0..total).step_by(ADDITIONS_PER_ROUND) {
+        let vectors = (first..total.min(first + ADDITIONS_PER_ROUND)).step_by(F::LANES);
+        let mut members = Vec::with_capacity(vectors.len());
+        sums.clear();
         F::compiled(
             #[inline(always)]
             || {
-                for rows in rows.chunks(F::LANES) {
-                    let first = |lane: usize| &rows[lane.min(rows.len() - 1)][..Affine::<F>::WORDS];
-                    steps.push(Affine::load(first, 0));
+                for start in vectors.clone() {
+                    let row = |lane| &rows[row_and_entry(start + lane).0];
+                    let entry = |lane| &row(lane).words[span(row_and_entry(start + lane).1)];
+                    sums.push(Affine::load(entry, 0));
+                    let mut lanes = [Member::default(); MOST_LANES];
+                    for (lane, member) in lanes.iter_mut().enumerate().take(F::LANES) {
+                        *member = Member::at(row(lane).first_step + step_offset);
+                    }
+                    members.push(lanes);
                 }
             },
         );
-        let mut multiples = Vec::with_capacity(steps.len() * window.magnitudes());
-        multiples.extend_from_slice(&steps);
-        for _ in 1..window.bits {
-            double_all(&mut steps, a);
-            let known = multiples.len();
-            multiples.extend_from_within(..);
-            rounds.add(&mut multiples[known..], &mut &steps[..], &mut |_, _| {
-                unreachable!("n is a prime above 2^(w + 1), so these multiples are distinct")
-            });
-        }
-        for (vector, rows) in rows.chunks_mut(F::LANES).enumerate() {
-            for index in 1..window.magnitudes() {
-                store_column(&multiples[index * steps.len() + vector], rows, index);
-            }
-        }
+        rounds.add(&mut sums, &Stored(steps, &members), &mut never_spoiled);
+        F::compiled(
+            #[inline(always)]
+            || {
+                for (start, sum) in vectors.zip(&sums) {
+                    sum.store(
+                        #[inline(always)]
+                        |lane, words| {
+                            let (row, entry) = row_and_entry(start + lane);
+                            rows[row].words[span(known + entry)].copy_from_slice(words);
+                        },
+                    );
+                }
+            },
+        );
     }
+}
+
+struct Stored<'a, F>(&'a Store<F>, &'a [[Member; MOST_LANES]]);
+
+impl<F: Field> Addends<F> for Stored<'_, F> {
+    #[inline(always)]
+    fn get(&self, position: usize) -> Affine<F> {
+        self.0.load_lanes(&self.1[position])
+    }
+}
+
+fn never_spoiled(_: usize, _: Lanes) {
+    unreachable!("which multiples a table adds depends on its comb alone, and none are equal mod n")
 }

@@ -1,4 +1,4 @@
-//! Which keys deserve a table, within a memory limit.
+//! Which keys deserve a table, and how large a one, within a memory limit.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -7,99 +7,168 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use lru::LruCache;
 
+use super::sizes::{KEY_SIZES, earned};
+use crate::curve::Curve;
 use crate::key::PublicKey;
+use crate::mul::table::Table;
 
-/// A table costs about as much as this many signatures lose without one. Building it only then
-/// keeps any pattern of keys within twice the cost of the best choice in hindsight.
-pub const USES_TO_EARN: usize = 8;
-/// Counts are halved after this many signatures, so that old traffic fades,
+/// Counts are halved after this many signatures, so that old traffic fades.
 const AGEING_PERIOD: usize = 1 << 22;
-/// and when this many keys are counted, so that the counts take bounded memory.
-const MOST_COUNTED_KEYS: usize = 200_000;
+/// Those of keys without a table are also halved at this many, so that they take bounded memory.
+const MOST_STRANGERS: usize = 450_000;
+/// What a table's key and place in the cache take.
+const BOOKKEEPING_BYTES: usize = 320;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct TableUse {
     pub bytes: usize,
+    /// Keys that were given a table.
     pub built: usize,
+    /// Tables that were replaced by larger ones.
+    pub grown: usize,
     pub evicted: usize,
 }
 
-pub enum Lookup<T> {
-    Found(Arc<T>),
-    /// An empty slot, which the caller is to fill.
-    Earned(Arc<T>),
+/// The bytes that a key's table of this size counts for.
+pub fn footprint(curve: Curve, size: usize) -> usize {
+    Table::bytes(KEY_SIZES[size].comb(curve), curve.bits()) + BOOKKEEPING_BYTES
+}
+
+struct Resident {
+    uses: usize,
+    /// The size that it has room for. Its table is smaller, or none, while that one is being built.
+    size: usize,
+    table: Option<Arc<Table>>,
+}
+
+pub enum Lookup {
+    Found(Arc<Table>),
+    /// The caller is to build a table of this size, and `install` it.
+    Earned(usize),
     Missing,
 }
 
-/// A full cache gives up its least recently used table, but only to a key that is clearly busier.
-/// Otherwise a fleet slightly too large for it would rebuild tables for ever.
-pub struct Cache<T> {
-    slots: LruCache<PublicKey, (Arc<T>, usize), RandomState>,
-    /// By a hash of the key; a collision only miscounts.
-    uses: HashMap<u64, usize>,
+/// A full cache gives up its least recently used table, but only for one that would serve at least
+/// twice as many signatures a byte. Otherwise a fleet slightly too large for it would rebuild tables
+/// for ever. An evicted key's count starts again, so fresh signatures pay for every table.
+pub struct Cache {
+    residents: LruCache<PublicKey, Resident, RandomState>,
+    /// Uses by a hash of the key; a collision only miscounts.
+    strangers: HashMap<u64, usize>,
     hasher: RandomState,
     since_ageing: usize,
     limit: usize,
+    fixed_size: Option<usize>,
     pub usage: TableUse,
 }
 
-impl<T: Default> Cache<T> {
-    pub fn new(limit: usize) -> Self {
+impl Cache {
+    /// With a `fixed_size`, every key earns that size at first sight, and no other.
+    pub fn new(limit: usize, fixed_size: Option<usize>) -> Self {
         Self {
-            slots: LruCache::unbounded_with_hasher(RandomState::default()),
-            uses: HashMap::default(),
+            residents: LruCache::unbounded_with_hasher(RandomState::default()),
+            strangers: HashMap::default(),
             hasher: RandomState::default(),
             since_ageing: 0,
             limit,
+            fixed_size,
             usage: TableUse::default(),
         }
     }
 
-    /// Records `new_uses` of a key whose table would take `bytes`.
-    pub fn visit(&mut self, key: &PublicKey, new_uses: usize, bytes: usize) -> Lookup<T> {
-        let uses = self.count(key, new_uses);
-        if let Some((slot, _)) = self.slots.get(key) {
-            return Lookup::Found(slot.clone());
+    /// Records `new_uses` of a key.
+    pub fn visit(&mut self, key: &PublicKey, new_uses: usize) -> Lookup {
+        self.age(new_uses);
+        let (uses, held, table) = match self.residents.get_mut(key) {
+            Some(resident) => {
+                resident.uses += new_uses;
+                (resident.uses, resident.size, resident.table.clone())
+            }
+            None => {
+                let uses = self.strangers.entry(self.hasher.hash_one(key)).or_default();
+                *uses += new_uses;
+                (*uses, 0, None)
+            }
+        };
+        let smallest = self.fixed_size.unwrap_or(0).max(held + 1);
+        let largest = self.fixed_size.unwrap_or_else(|| earned(&KEY_SIZES, uses));
+        match (smallest..=largest).rev().find(|&size| self.make_room(key, held, size, uses)) {
+            Some(size) => {
+                self.admit(key, held, Resident { uses, size, table });
+                Lookup::Earned(size)
+            }
+            // Rather than wait for another thread's table, do without it this once.
+            None => table.map_or(Lookup::Missing, Lookup::Found),
         }
-        if uses < USES_TO_EARN || !self.make_room(bytes, uses) {
-            return Lookup::Missing;
-        }
-        let slot = Arc::<T>::default();
-        self.slots.put(key.clone(), (slot.clone(), bytes));
-        self.usage.bytes += bytes;
-        self.usage.built += 1;
-        Lookup::Earned(slot)
     }
 
-    fn count(&mut self, key: &PublicKey, new_uses: usize) -> usize {
-        while self.since_ageing >= AGEING_PERIOD || self.uses.len() >= MOST_COUNTED_KEYS {
+    pub fn install(&mut self, key: &PublicKey, size: usize, table: &Arc<Table>) {
+        if let Some(resident) = self.residents.peek_mut(key).filter(|found| found.size == size) {
+            resident.table = Some(table.clone());
+        }
+    }
+
+    fn age(&mut self, new_uses: usize) {
+        self.since_ageing += new_uses;
+        let mut is_due = self.since_ageing >= AGEING_PERIOD;
+        if is_due {
             self.since_ageing = 0;
-            self.uses.retain(|_, uses| {
+            self.residents.iter_mut().for_each(|(_, resident)| resident.uses /= 2);
+        }
+        while std::mem::take(&mut is_due) || self.strangers.len() >= MOST_STRANGERS {
+            self.strangers.retain(|_, uses| {
                 *uses /= 2;
                 *uses > 0
             });
         }
-        self.since_ageing += new_uses;
-        let uses = self.uses.entry(self.hasher.hash_one(key)).or_default();
-        *uses += new_uses;
-        *uses
     }
 
-    fn make_room(&mut self, bytes: usize, uses: usize) -> bool {
-        while self.usage.bytes + bytes > self.limit {
-            let Some((oldest, (slot, freed))) = self.slots.peek_lru() else { return false };
-            let its_uses = self.uses.get(&self.hasher.hash_one(oldest)).copied().unwrap_or(0);
-            // A table that a batch is using would stay in memory.
-            if uses < 2 * its_uses + USES_TO_EARN || Arc::strong_count(slot) > 1 {
-                // A second chance, so that the next newcomer meets another rival.
-                let oldest = oldest.clone();
-                self.slots.promote(&oldest);
+    fn admit(&mut self, key: &PublicKey, held: usize, resident: Resident) {
+        self.usage.bytes += growth(key.curve(), held, resident.size);
+        if held == 0 {
+            self.strangers.remove(&self.hasher.hash_one(key));
+            self.usage.built += 1;
+        } else {
+            self.usage.grown += 1;
+        }
+        self.residents.put(key.clone(), resident);
+    }
+
+    /// Whether there now is room for the key's table to grow from size `held` to `size`.
+    fn make_room(&mut self, key: &PublicKey, held: usize, size: usize, uses: usize) -> bool {
+        let (bytes, needed) = (footprint(key.curve(), size), growth(key.curve(), held, size));
+        // The last quarter is for the smallest tables, which save by far the most for their bytes.
+        let ceiling = match size {
+            1 => self.limit,
+            _ => self.usage.bytes.max(self.limit - self.limit / 4),
+        };
+        if bytes > ceiling {
+            return false;
+        }
+        let (mut freed, mut victims) = (0, 0);
+        let mut oldest_first = self.residents.iter().rev();
+        while self.usage.bytes - freed + needed > ceiling {
+            let Some((rival_key, rival)) = oldest_first.next() else { return false };
+            let its_bytes = footprint(rival_key.curve(), rival.size);
+            // A table that a batch is using or building would stay in memory.
+            let is_idle = rival.table.as_ref().is_some_and(|table| Arc::strong_count(table) == 1);
+            if !is_idle || rival_key == key || uses * its_bytes < 2 * (rival.uses + 1) * bytes {
+                // A second chance, so that the next newcomer meets other rivals.
+                for _ in 0..=victims {
+                    let oldest = self.residents.peek_lru().expect("a rival").0.clone();
+                    self.residents.promote(&oldest);
+                }
                 return false;
             }
-            self.usage.bytes -= freed;
-            self.usage.evicted += 1;
-            self.slots.pop_lru();
+            (freed, victims) = (freed + its_bytes, victims + 1);
         }
+        (0..victims).for_each(|_| drop(self.residents.pop_lru()));
+        self.usage.bytes -= freed;
+        self.usage.evicted += victims;
         true
     }
+}
+
+fn growth(curve: Curve, held: usize, size: usize) -> usize {
+    footprint(curve, size) - if held == 0 { 0 } else { footprint(curve, held) }
 }

@@ -1,12 +1,13 @@
 //! The `lanes` method: each signature is checked exactly, and the batch shares only the work.
 
 use super::equation::{matching_lanes, scalars};
-use super::workload::{Combined, Workload};
+use super::workload::Workload;
 use crate::backend::{Arithmetic, Job};
 use crate::field::Field;
-use crate::field::column::Rows;
+use crate::point::Jacobian;
 
-/// Judges the signatures at `indices`, whose r and s are in range. Gives how many met a rare case.
+/// Judges the signatures at `indices`, whose r and s are in range. Gives how many vectors met
+/// a rare case.
 pub struct Check<'a> {
     pub workload: &'a Workload<'a>,
     pub indices: &'a [usize],
@@ -21,17 +22,15 @@ impl Job for Check<'_> {
         let all = self.workload.batch.signatures();
         let signatures =
             |indices: &[usize]| indices.iter().map(|&index| &all[index]).collect::<Vec<_>>();
-        let terms = |indices: &[usize]| {
-            let (u, v) = scalars::<A>(&signatures(indices));
-            (u.to_ints(indices.len()), v.to_ints(indices.len()))
-        };
-        let compare = |nonces: Combined<A::Fp>| {
-            let signatures = signatures(nonces.items);
-            let vectors = nonces.points.iter().zip(signatures.chunks(A::Fp::LANES));
-            let matching =
-                Rows(vectors.map(|(point, lanes)| matching_lanes::<A>(point, lanes)).collect());
-            for (row, index) in nonces.settled() {
-                self.holds[index] = matching.contains::<A::Fp>(row);
+        let terms = |indices: &[usize]| scalars::<A>(&signatures(indices));
+        let compare = |indices: &[usize], nonces: Vec<Jacobian<A::Fp>>| {
+            let signatures = signatures(indices);
+            let vectors = indices.chunks(A::Fp::LANES).zip(signatures.chunks(A::Fp::LANES));
+            for (nonce, (indices, signatures)) in nonces.iter().zip(vectors) {
+                let matching = matching_lanes::<A>(nonce, signatures);
+                for (lane, &index) in indices.iter().enumerate() {
+                    self.holds[index] = matching >> lane & 1 == 1;
+                }
             }
         };
         self.workload.combine::<A>(self.indices, |index| all[index].key, terms, compare)

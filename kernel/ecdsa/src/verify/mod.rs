@@ -8,17 +8,18 @@ mod individual;
 mod known_answers;
 mod lanes;
 mod multipliers;
+mod sizes;
 mod star;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod workload;
 
-pub use admission::{TableUse, USES_TO_EARN};
+pub use admission::TableUse;
 use groups::Multipliers;
 pub use groups::{Answer, Method, Plan, Search};
 pub use known_answers::SelfTestFailed;
-pub use tables::SIGNATURES_TO_SETTLE;
+pub use sizes::{SIGNATURES_TO_SETTLE, TABLE_SIZES};
 use tables::Tables;
 use workload::Workload;
 
@@ -47,7 +48,7 @@ pub struct Outcome {
     pub fallbacks: usize,
     /// Each group's answer, for A1, A2 and A3.
     pub answers: Vec<Answer>,
-    /// Signatures that `lanes` had to redo with complete formulas.
+    /// Vectors of signatures that `lanes` had to redo with complete formulas.
     pub redone: usize,
 }
 
@@ -88,7 +89,14 @@ struct Share<'a> {
 
 impl Verifier {
     pub fn new(backend: Backend, key_table_bytes: usize) -> Self {
-        Self { backend, tables: Tables::new(backend, key_table_bytes) }
+        Self { backend, tables: Tables::new(backend, key_table_bytes, None) }
+    }
+
+    /// One whose tables do not grow: each key that there is room for gets one of this `size`, below
+    /// `TABLE_SIZES`, at first sight. For tests and measurements.
+    pub fn with_table_size(backend: Backend, key_table_bytes: usize, size: usize) -> Self {
+        assert!(size < TABLE_SIZES);
+        Self { backend, tables: Tables::new(backend, key_table_bytes, Some(size)) }
     }
 
     pub fn table_use(&self) -> TableUse {

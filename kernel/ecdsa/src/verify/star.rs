@@ -17,10 +17,9 @@ use crate::curve::Params;
 use crate::field::column::{Column, ROWS_IN_CACHE};
 use crate::field::square_roots;
 use crate::int::{Int, is_below};
-use crate::key::{PublicKey, y_squared};
+use crate::key::{pack_points, PublicKey, y_squared};
 use crate::mul::pippenger::{self, Multiple};
 use crate::mul::store::{Member, Store};
-use crate::mul::table::pack_points;
 use crate::point::{Affine, Coefficient};
 
 /// A failed group is cut into this many parts, or fewer: an equation over less than

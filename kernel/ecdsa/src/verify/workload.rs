@@ -1,29 +1,26 @@
-//! uG + vQ for many keys Q of one curve: by a key's table where it has one, else by the ladder.
+//! uG + vQ for many keys Q of one curve: by a key's kept table, or else by a small one built here.
 
 use std::sync::Arc;
 
-use super::tables::{KeyTable, Tables};
-use crate::backend::Arithmetic;
+use super::sizes::KEY_SIZES;
+use super::tables::{Build, Tables};
+use crate::backend::{Arithmetic, Job};
 use crate::batch::Batch;
 use crate::curve::Curve;
-use crate::field::Field;
-use crate::field::column::Rows;
-use crate::int::Int;
-use crate::mul::fixed_base::{self, Terms};
-use crate::mul::ladder;
-use crate::mul::table::{Table, pack_points};
-use crate::point::{Affine, Coefficient, Jacobian};
-
-/// Points computed together. With fewer than a round has additions, each round reads several rows
-/// of each table; the same row of very many tables would compete for the same cache sets.
-const RUN_LENGTH: usize = 512;
+use crate::field::MOST_LANES;
+use crate::field::column::Column;
+use crate::mul::comb::Comb;
+use crate::mul::rounds::ADDITIONS_PER_ROUND;
+use crate::mul::sums::{Terms, sum};
+use crate::mul::table::Table;
+use crate::point::{Coefficient, Coefficients, Jacobian};
 
 /// A batch, with the tables that some of its signatures can use.
 pub struct Workload<'a> {
     pub batch: &'a Batch,
     generator: Arc<Table>,
     /// By the key's index in the batch.
-    key_tables: Vec<Option<KeyTable>>,
+    key_tables: Vec<Option<Arc<Table>>>,
 }
 
 impl<'a> Workload<'a> {
@@ -35,106 +32,68 @@ impl<'a> Workload<'a> {
         Self { batch, generator: tables.for_generator(curve, indices.len()), key_tables }
     }
 
-    /// Arranges `items` in runs, in each of which all keys have a table or none has. They are sorted
-    /// by key, since neighbours that share a table share its pages and cache lines.
+    /// Arranges `items` in runs, in each of which all tables have one size. They are sorted by key,
+    /// since neighbours that share a table share its pages and cache lines.
     fn runs(&self, items: &[usize], key_of: impl Fn(usize) -> usize) -> Vec<Vec<usize>> {
-        // Packed into integers, which sort several times faster than tuples.
-        let packed = |&item: &usize| {
+        let mut by_size: Vec<(Option<Comb>, Vec<u64>)> = Vec::new();
+        for &item in items {
             let key = key_of(item);
-            u64::from(self.key_tables[key].is_some()) << 63 | (key as u64) << 32 | item as u64
-        };
-        let mut sorted: Vec<u64> = items.iter().map(packed).collect();
-        sorted.sort_unstable();
-        let runs =
-            sorted.chunk_by(|a, b| a >> 63 == b >> 63).flat_map(|same| same.chunks(RUN_LENGTH));
+            let comb = self.key_tables[key].as_ref().map(|table| table.comb);
+            // Packed into an integer, which sorts several times faster than a tuple.
+            let packed = (key as u64) << 32 | item as u64;
+            match by_size.iter_mut().find(|(known, _)| *known == comb) {
+                Some((_, same)) => same.push(packed),
+                None => by_size.push((comb, vec![packed])),
+            }
+        }
+        by_size.iter_mut().for_each(|(_, same)| same.sort_unstable());
+        let runs = by_size.iter().flat_map(|(_, same)| in_even_runs(same));
         runs.map(|run| run.iter().map(|&packed| packed as u32 as usize).collect()).collect()
     }
 
-    /// Hands `take` the point uG + vQ of each of the `items`, a run at a time; `terms` gives the u
-    /// and v of some of them. Gives how many needed the slower, complete way.
+    /// Hands `take` some of the `items` at a time, with the point uG + vQ of each; `terms` gives their
+    /// u and v. Gives how many vectors needed the slower, complete formulas.
     pub fn combine<A: Arithmetic>(
         &self,
         items: &[usize],
         key_of: impl Fn(usize) -> usize,
-        terms: impl Fn(&[usize]) -> (Vec<Int>, Vec<Int>),
-        mut take: impl FnMut(Combined<A::Fp>),
+        terms: impl Fn(&[usize]) -> (Column<A::Fn>, Column<A::Fn>),
+        mut take: impl FnMut(&[usize], Vec<Jacobian<A::Fp>>),
     ) -> usize {
-        let keys = |run: &[usize]| run.iter().map(|&item| key_of(item)).collect::<Vec<_>>();
-        let mut to_redo = Vec::new();
+        let mut all_redone = 0;
         for items in &self.runs(items, &key_of) {
-            let (u, v) = terms(items);
-            let (points, spoiled) = self.by_tables::<A>(&keys(items), &u, &v);
-            if !spoiled.is_empty() {
-                to_redo.extend(
-                    (0..items.len())
-                        .filter(|&row| spoiled.contains::<A::Fp>(row))
-                        .map(|row| items[row]),
-                );
+            let keys: Vec<usize> = items.iter().map(|&item| key_of(item)).collect();
+            let (points, redone) = self.combine_run::<A>(&keys, terms(items));
+            take(items, points);
+            all_redone += redone;
+        }
+        all_redone
+    }
+
+    fn combine_run<A: Arithmetic>(
+        &self,
+        keys: &[usize],
+        (u, v): (Column<A::Fn>, Column<A::Fn>),
+    ) -> (Vec<Jacobian<A::Fp>>, usize) {
+        let throwaways: Vec<Table>;
+        let kept = keys.iter().map(|&key| self.key_tables[key].as_deref()).collect();
+        let tables: Vec<&Table> = match kept {
+            Some(tables) => tables,
+            None => {
+                let by_key = || keys.chunk_by(|a, b| a == b);
+                let distinct: Vec<_> = by_key().map(|same| self.batch.key(same[0])).collect();
+                throwaways = Build(&distinct, KEY_SIZES[0].comb(A::CURVE)).run::<A>();
+                let each = |(same, table): (&[usize], _)| std::iter::repeat_n(table, same.len());
+                by_key().zip(&throwaways).flat_map(each).collect()
             }
-            take(Combined { items, points, spoiled });
-        }
-        for items in to_redo.chunks(RUN_LENGTH) {
-            let (u, v) = terms(items);
-            let points = self.by_ladders::<A>(&keys(items), &u, &v);
-            take(Combined { items, spoiled: Rows(vec![0; points.len()]), points });
-        }
-        to_redo.len()
-    }
-
-    /// The fast way, and the rows in which its additions met P ± P.
-    fn by_tables<A: Arithmetic>(
-        &self,
-        keys: &[usize],
-        u: &[Int],
-        v: &[Int],
-    ) -> (Vec<Jacobian<A::Fp>>, Rows) {
-        let u_g = Terms::new::<A>(u.iter().map(|u| (&*self.generator, u)));
-        let tables: Option<Vec<&Table>> =
-            keys.iter().map(|&key| self.key_tables[key].as_ref()?.get()).collect();
-        if let Some(tables) = tables {
-            let v_q = Terms::new::<A>(tables.into_iter().zip(v));
-            let (sums, spoiled) = fixed_base::sum(&[u_g, v_q]);
-            return (sums.into_iter().map(Jacobian::from).collect(), spoiled);
-        }
-        let (u_g, spoiled) = fixed_base::sum(&[u_g]);
-        let a = Coefficient::of(A::PARAMS);
-        let v_q = self.key_multiples::<A>(keys, v);
-        (v_q.iter().zip(&u_g).map(|(v_q, u_g)| v_q.plus(u_g, &a)).collect(), spoiled)
-    }
-
-    /// Right in every case. A signer can force it, so it is in vectors too.
-    fn by_ladders<A: Arithmetic>(
-        &self,
-        keys: &[usize],
-        u: &[Int],
-        v: &[Int],
-    ) -> Vec<Jacobian<A::Fp>> {
-        let a = Coefficient::of(A::PARAMS);
-        let v_q = self.key_multiples::<A>(keys, v);
-        let g = vec![Affine::splat(&A::PARAMS.gx, &A::PARAMS.gy); v_q.len()];
-        let (u_g, infinite) = Jacobian::normalize_any(ladder::multiply(&g, u, &[a], A::PARAMS));
-        let sum = |((v_q, u_g), lanes): ((&Jacobian<_>, _), _)| {
-            Jacobian::select(lanes, v_q, &v_q.plus(u_g, &a))
         };
-        v_q.iter().zip(&u_g).zip(infinite.0).map(sum).collect()
-    }
-
-    fn key_multiples<A: Arithmetic>(&self, keys: &[usize], v: &[Int]) -> Vec<Jacobian<A::Fp>> {
-        let keys: Vec<_> = keys.iter().map(|&key| self.batch.key(key)).collect();
-        ladder::multiply(&pack_points(&keys), v, &[Coefficient::of(A::PARAMS)], A::PARAMS)
+        let u_g = Terms::new(&vec![&*self.generator; keys.len()], &u);
+        sum(&[u_g, Terms::new(&tables, &v)], Coefficients(&[Coefficient::of(A::PARAMS)]))
     }
 }
 
-/// The points of some items, a row each.
-pub struct Combined<'a, F> {
-    pub items: &'a [usize],
-    pub points: Vec<Jacobian<F>>,
-    spoiled: Rows,
-}
-
-impl<F: Field> Combined<'_, F> {
-    /// Each row that holds an answer, with its item. The other items come again later.
-    pub fn settled(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.items.iter().copied().enumerate().filter(|&(row, _)| !self.spoiled.contains::<F>(row))
-    }
+/// A short last run would have too few additions to share its inversions.
+fn in_even_runs(items: &[u64]) -> impl Iterator<Item = &[u64]> {
+    let length = items.len().div_ceil(items.len().div_ceil(ADDITIONS_PER_ROUND));
+    items.chunks(length.next_multiple_of(MOST_LANES))
 }

@@ -3,13 +3,14 @@
 use super::Method;
 use crate::backend::Arithmetic;
 use crate::batch::Signature;
-use crate::curve::Params;
 use crate::field::column::{Column, ROWS_IN_CACHE};
-use crate::field::{Field, square_roots, square_rows};
+use crate::field::{square_roots, square_rows};
 use crate::int::Int;
 use crate::key::y_squared;
-use crate::mul::ladder;
-use crate::point::{Affine, Coefficient, Jacobian};
+use crate::mul::sums::{Terms, sum};
+use crate::mul::table::Table;
+use crate::point::{Affine, Coefficient, Coefficients, Jacobian};
+use crate::verify::sizes::KEY_SIZES;
 
 /// A signature's nonce point.
 #[derive(Clone)]
@@ -59,7 +60,7 @@ pub fn multiply<A: Arithmetic>(
     if !moved.is_empty() {
         let (x, y) = (Column::of(&moved, |nonce| &nonce.x), Column::of(&moved, |nonce| &nonce.y));
         let (x, y) = if method == Method::A1 {
-            multiples(&x, &y, &scalars, &[Coefficient::of(A::PARAMS)], A::PARAMS)
+            multiples::<A>(&x, &y, &scalars, &[Coefficient::of(A::PARAMS)])
         } else {
             multiples_without_roots::<A>(&x, &y, &scalars)
         };
@@ -76,14 +77,18 @@ pub fn multiply<A: Arithmetic>(
     (0..size).map(columns).unzip()
 }
 
-fn multiples<F: Field>(
-    x: &Column<F>,
-    y: &Column<F>,
+/// For odd scalars: the comb is only as long as they are.
+fn multiples<A: Arithmetic>(
+    x: &Column<A::Fp>,
+    y: &Column<A::Fp>,
     scalars: &[Int],
-    a: &[Coefficient<F>],
-    curve: &Params,
-) -> (Column<F>, Column<F>) {
-    let points = ladder::multiply(&Affine::zip(x, y), scalars, a, curve);
+    a: &[Coefficient<A::Fp>],
+) -> (Column<A::Fp>, Column<A::Fp>) {
+    let bits = scalars.iter().map(Int::bit_width_vartime).max().expect("a scalar");
+    let (comb, a) = (KEY_SIZES[0].comb_for(bits as usize), Coefficients(a));
+    let tables = Table::build(&Affine::zip(x, y), scalars.len(), comb, a);
+    let scalars = Column::<A::Fn>::of(scalars, |scalar| scalar);
+    let (points, _) = sum(&[Terms::new(&tables.iter().collect::<Vec<_>>(), &scalars)], a);
     Affine::unzip(&Jacobian::normalize_all(&points))
 }
 
@@ -104,7 +109,7 @@ fn multiples_without_roots<A: Arithmetic>(
             .map(Coefficient::Other)
             .collect(),
     };
-    let (scaled_x, _) = multiples(&(x * f), &f_squared, scalars, &a, A::PARAMS);
+    let (scaled_x, _) = multiples::<A>(&(x * f), &f_squared, scalars, &a);
     let x = &scaled_x * &f.reciprocal();
     let f = y_squared::<A>(&x);
     (x, f)

@@ -9,7 +9,7 @@ use crate::mul::lists::sum_lists;
 use crate::mul::store::{Member, Store};
 use crate::point::{Affine, Coefficient, Jacobian};
 use crate::verify::equation::scalars;
-use crate::verify::workload::{Combined, Workload};
+use crate::verify::workload::Workload;
 
 /// uG + vQ
 struct Term {
@@ -29,13 +29,16 @@ pub fn targets<A: Arithmetic>(
     let terms = merged_terms::<A>(workload, nonces, z, size);
     let (mut store, mut pairs) = (Store::new(), Vec::new());
     let items: Vec<usize> = (0..terms.len()).collect();
-    let scalars =
-        |items: &[usize]| items.iter().map(|&term| (terms[term].u, terms[term].v)).unzip();
-    let collect = |combined: Combined<A::Fp>| {
-        let (points, infinite) = Jacobian::normalize_any(combined.points.clone());
+    let scalars = |items: &[usize]| {
+        (Column::of(items, |&term| &terms[term].u), Column::of(items, |&term| &terms[term].v))
+    };
+    let collect = |items: &[usize], points| {
+        let (points, infinite) = Jacobian::normalize_any(points);
         let first = store.extend(&points);
-        for (row, term) in combined.settled().filter(|&(row, _)| !infinite.contains::<A::Fp>(row)) {
-            pairs.push((terms[term].group as u32, Member::at(first + row)));
+        for (row, &term) in items.iter().enumerate() {
+            if !infinite.contains::<A::Fp>(row) {
+                pairs.push((terms[term].group as u32, Member::at(first + row)));
+            }
         }
     };
     workload.combine::<A>(&items, |term| terms[term].key, scalars, collect);

@@ -1,41 +1,49 @@
 //! Every path of verification, on cases that chance never gives. These run with bounds asserted.
 
+mod admission;
 mod equations;
+
+use std::ops::Range;
 
 use num_bigint::BigUint;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::admission::USES_TO_EARN;
 use super::*;
+use crate::field::MOST_LANES;
+use crate::mul::rounds::ADDITIONS_PER_ROUND;
+use crate::mul::sums::VECTORS_FOR_ROUNDS;
 use crate::testing::{Case, Oracle, batch_of, streaky, uniform};
 
 const UNLIMITED: usize = usize::MAX;
 
-/// Checks every backend, with and without tables. Gives the fewest that any of them redid.
-fn assert_verdicts(cases: &[(Case, bool)]) -> usize {
-    let batch = batch_of(cases.iter().map(|(case, _)| case));
-    let check = |verifier: &Verifier, algorithm| {
+/// Enough signatures for affine rounds on every backend.
+const MANY: usize = VECTORS_FOR_ROUNDS * MOST_LANES;
+
+/// Checks every backend with tables of these `sizes`: all cases at once, repeated until they are
+/// many, and then a few at a time. Gives the fewest vectors that any of them redid.
+fn assert_verdicts(cases: &[(Case, bool)], sizes: Range<usize>) -> usize {
+    let check = |verifier: &Verifier, algorithm, cases: &[(Case, bool)]| {
+        let batch = batch_of(cases.iter().map(|(case, _)| case));
         let outcome = verifier.verify_untested(&batch, algorithm);
         for ((case, expected), holds) in cases.iter().zip(&outcome.holds) {
             assert_eq!(holds, expected, "{algorithm:?} on {:?}: {case:?}", verifier.backend);
         }
         outcome.redone
     };
-    check(&Verifier::new(Backend::PORTABLE, 0), Algorithm::Individual);
+    check(&Verifier::new(Backend::PORTABLE, 0), Algorithm::Individual, cases);
+    let many: Vec<_> = cases.iter().cycle().take(cases.len().max(MANY)).cloned().collect();
     let mut redone = Vec::new();
     for backend in Backend::available() {
-        redone.push(check(&Verifier::new(backend, 0), Algorithm::Lanes));
-
-        let verifier = Verifier::new(backend, UNLIMITED);
-        verifier.tables.for_keys(
-            &batch,
-            batch.key(0).curve(),
-            &vec![USES_TO_EARN; batch.key_count()],
-        );
-        assert_eq!(verifier.table_use().built, batch.key_count());
-        redone.push(check(&verifier, Algorithm::Lanes));
+        for size in sizes.clone() {
+            let verifier = Verifier::with_table_size(backend, UNLIMITED, size);
+            redone.push(check(&verifier, Algorithm::Lanes, &many));
+            assert_eq!(verifier.table_use().built == 0, size == 0);
+            for few in cases.chunks(VECTORS_FOR_ROUNDS - 1) {
+                assert_eq!(check(&verifier, Algorithm::Lanes, few), 0);
+            }
+        }
     }
     redone.into_iter().min().unwrap()
 }
@@ -77,7 +85,7 @@ fn every_nonce_and_every_r_on_a_toy_curve() {
         }
     }
     cases.shuffle(&mut rng);
-    assert!(assert_verdicts(&cases) > 0, "P ± P must occur");
+    assert!(assert_verdicts(&cases, 0..TABLE_SIZES) > 0, "P ± P must occur");
 }
 
 #[test]
@@ -104,7 +112,9 @@ fn scalars_that_make_sums_meet_themselves() {
             .map(|(case, _)| (case.altered(), false))
             .collect();
         cases.extend(altered.into_iter().step_by(3));
-        assert!(assert_verdicts(&cases) > 0, "P ± P must occur on {}", curve.name());
+        // The largest tables take long to build, and differ from the others only in their numbers.
+        let sizes = 0..if curve == Curve::P256 { TABLE_SIZES } else { 3 };
+        assert!(assert_verdicts(&cases, sizes) > 0, "P ± P must occur on {}", curve.name());
     }
 }
 
@@ -114,59 +124,39 @@ fn honest_signatures_never_leave_the_fast_path_in_any_batch_size() {
     let mut rng = StdRng::seed_from_u64(3);
     let secrets = [(); 3].map(|()| uniform(&mut rng, &oracle.n));
     let honest: Vec<_> = (0..20).map(|i| oracle.honest(&secrets[i % 3], &mut rng)).collect();
-    for count in [1, 2, 15, 16, 17, 33, 513] {
+    for count in [1, 2, 15, 17, MANY + 1, ADDITIONS_PER_ROUND + 1] {
         let pick = |i: usize| match &honest[i % 20] {
             case if i % 3 == 1 => (case.altered(), false),
             case => (case.clone(), true),
         };
-        assert_eq!(assert_verdicts(&(0..count).map(pick).collect::<Vec<_>>()), 0);
+        assert_eq!(assert_verdicts(&(0..count).map(pick).collect::<Vec<_>>(), 1..3), 0);
     }
 }
 
 #[test]
-fn every_generator_table_gives_the_same_verdicts() {
-    for curve in [Curve::P192, Curve::P224, Curve::P256] {
-        let oracle = Oracle::new(curve);
-        let mut rng = StdRng::seed_from_u64(4);
-        let secret = uniform(&mut rng, &oracle.n);
-        let scalars = (0..24).map(|_| (streaky(&mut rng, &oracle.n), uniform(&mut rng, &oracle.n)));
-        let cases: Vec<_> = scalars.map(|(u, v)| oracle.with_scalars(&secret, &u, &v).0).collect();
-        for backend in Backend::available() {
-            let verifier = Verifier::new(backend, UNLIMITED);
-            let mut windows = Vec::new();
-            for traffic in [0, 1_000, 1_000_000] {
-                windows.push(verifier.tables.for_generator(curve, traffic).window.bits);
-                let outcome = verifier.verify(&batch_of(&cases), Algorithm::Lanes).unwrap();
-                assert_eq!(outcome.holds, [true; 24]);
-                assert!(outcome.redone < 4);
-            }
-            assert!(windows.is_sorted_by(|smaller, larger| smaller < larger));
-        }
-    }
-}
-
-#[test]
-fn tables_are_earned_kept_within_the_limit_and_evicted_only_for_busier_keys() {
-    let oracle = Oracle::new(Curve::P192);
-    let mut rng = StdRng::seed_from_u64(5);
-    let cases = [(); 3].map(|()| oracle.honest(&uniform(&mut rng, &oracle.n), &mut rng));
-    let bytes = Tables::key_table_bytes(Curve::P192);
-    let verifier = Verifier::new(Backend::available().next().unwrap(), 2 * bytes);
-    let send = |key: usize, count: usize| {
-        let batch = batch_of(std::iter::repeat_n(&cases[key], count));
-        assert_eq!(verifier.verify(&batch, Algorithm::Lanes).unwrap().holds, vec![true; count]);
-        let TableUse { bytes: used, built, evicted } = verifier.table_use();
-        (used / bytes, built, evicted)
+fn many_keys_get_their_tables_in_affine_rounds() {
+    let (oracle, mut rng) = (Oracle::new(Curve::P192), StdRng::seed_from_u64(4));
+    let (u, v) = (uniform(&mut rng, &oracle.n), uniform(&mut rng, &oracle.n));
+    // Small secrets, and nonces with few bits, keep the oracle quick.
+    let sign = |secret: usize| {
+        let u = (&oracle.n - &v * secret % &oracle.n + (&u >> 184) + 1u8) % &oracle.n;
+        oracle.with_scalars(&secret.into(), &u, &v).0
     };
-    assert_eq!(send(0, USES_TO_EARN - 1), (0, 0, 0));
-    assert_eq!(send(0, 1), (1, 1, 0));
-    for _ in 0..5 {
-        for key in 0..3 {
-            send(key, USES_TO_EARN);
+    let cases: Vec<_> = (2..700).map(sign).collect();
+    for backend in Backend::available() {
+        for size in [0, 2] {
+            let verifier = Verifier::with_table_size(backend, UNLIMITED, size);
+            assert_eq!(verifier.verify_untested(&batch_of(&cases), Algorithm::Lanes).holds, [true; 698]);
         }
     }
-    assert_eq!(send(0, 1), (2, 2, 0), "equally busy keys must not displace each other");
-    assert_eq!(send(2, 200), (2, 3, 1));
+}
+
+#[test]
+fn the_table_of_g_grows_with_traffic() {
+    let verifier = Verifier::new(Backend::available().next().unwrap(), 0);
+    let teeth = [1, 5_000, SIGNATURES_TO_SETTLE]
+        .map(|traffic| verifier.tables.for_generator(Curve::P192, traffic).comb.teeth);
+    assert!(teeth.is_sorted_by(|smaller, larger| smaller < larger));
 }
 
 #[test]

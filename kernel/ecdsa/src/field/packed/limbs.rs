@@ -1,0 +1,128 @@
+//! Numbers as limbs of `radix` bits: constants, carries, and the way to and from 64-bit words.
+
+use crate::field::simd::Words;
+use crate::int::{Int, bits_at};
+
+/// Runs the block for each `$i` below `$count`, with `$i` a constant. The compiler would leave the
+/// longer products as loops, with their columns in memory and a test for each zero of p.
+macro_rules! unrolled {
+    (for $i:ident in 0..$count:ident $body:block) => {
+        const { assert!($count <= 14) };
+        unrolled!($i, $count, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13);
+    };
+    ($i:ident, $count:ident, $body:block, $($value:literal)*) => {$(
+        if const { $value < $count } {
+            let $i: usize = $value;
+            $body
+        }
+    )*};
+}
+pub(super) use unrolled;
+
+/// Limbs in [0, 2^`radix`).
+pub const fn plain<const L: usize>(value: &Int, radix: usize) -> [i64; L] {
+    let mut limbs = [0; L];
+    let mut i = 0;
+    while i < L {
+        limbs[i] = bits_at(value, radix * i, radix) as i64;
+        i += 1;
+    }
+    limbs
+}
+
+/// Limbs within ±2^`radix`/2. The long runs of ones in a curve's prime become zeros.
+pub const fn balanced<const L: usize>(value: &Int, radix: usize) -> [i64; L] {
+    let mut limbs = plain(value, radix);
+    let mut i = 1;
+    while i < L {
+        if limbs[i - 1] > 1 << (radix - 1) {
+            limbs[i - 1] -= 1 << radix;
+            limbs[i] += 1;
+        }
+        i += 1;
+    }
+    limbs
+}
+
+#[inline(always)]
+pub fn splat<V: Words, const L: usize>(limbs: [i64; L]) -> [V; L] {
+    let mut vectors = [V::splat(0); L];
+    for i in 0..L {
+        vectors[i] = V::splat(limbs[i]);
+    }
+    vectors
+}
+
+/// Limb by limb, where the compiler would call `memcpy`.
+#[inline(always)]
+pub fn copy<V: Words, const L: usize>(limbs: &[V; L]) -> [V; L] {
+    let mut copy = [V::splat(0); L];
+    unrolled!(for i in 0..L {
+        copy[i] = limbs[i];
+    });
+    copy
+}
+
+#[inline(always)]
+pub fn plus<V: Words, const L: usize>(mut limbs: [V; L], other: [V; L]) -> [V; L] {
+    for i in 0..L {
+        limbs[i] = limbs[i].plus(other[i]);
+    }
+    limbs
+}
+
+#[inline(always)]
+pub fn minus<V: Words, const L: usize>(mut limbs: [V; L], other: [V; L]) -> [V; L] {
+    for i in 0..L {
+        limbs[i] = limbs[i].minus(other[i]);
+    }
+    limbs
+}
+
+/// Moves the excess or deficit of each limb into the next; the last takes the value's sign.
+#[inline(always)]
+pub fn carry<V: Words, const L: usize>(mut limbs: [V; L], radix: usize) -> [V; L] {
+    for i in 1..L {
+        limbs[i] = limbs[i].plus(limbs[i - 1].shift_right_signed(radix));
+        limbs[i - 1] = limbs[i - 1].and((1 << radix) - 1);
+    }
+    limbs
+}
+
+/// Digit `index`, `to` bits wide, of the number whose `digits` are `from` bits wide.
+#[inline(always)]
+pub fn regroup<V: Words>(digits: &[V], from: usize, to: usize, index: usize) -> V {
+    let (first, skipped) = (index * to / from, index * to % from);
+    let mut digit = digits[first].shift_right(skipped);
+    for next in 1..4 {
+        if first + next < digits.len() && next * from - skipped < to {
+            digit = digit.or(digits[first + next].shift_left(next * from - skipped));
+        }
+    }
+    digit.and((u64::MAX >> (64 - to)) as i64)
+}
+
+/// Panics unless each limb of each lane has at most `radix` bits, and each value is below `limit`.
+#[inline(always)]
+pub fn assert_carried_and_below<V: Words, const L: usize>(
+    limbs: &[V; L],
+    radix: usize,
+    limit: [i64; L],
+) {
+    for limb in limbs {
+        assert!(is_zero(limb.shift_right(radix)), "a limb has more than {radix} bits");
+    }
+    let over = carry(minus(*limbs, splat(limit)), radix)[L - 1];
+    assert!(is_zero(over.shift_right(63).minus(V::splat(1))), "a value exceeds its bound");
+}
+
+/// Panics unless each lane lies in [−2^`bits`, 2^`bits`).
+#[inline(always)]
+pub fn assert_within<V: Words>(limb: V, bits: usize) {
+    assert!(is_zero(limb.plus(V::splat(1 << bits)).shift_right(bits + 1)), "over {bits} bits");
+}
+
+#[inline(always)]
+fn is_zero<V: Words>(vector: V) -> bool {
+    vector.equal_lanes(0).count_ones() as usize == V::LANES
+}
