@@ -22,7 +22,7 @@ GROUP_SIZES = {
     "ecdsa-star": GroupSizes(8192, 65536),
 }
 ALGORITHMS = ("lanes", *GROUP_SIZES, "individual")
-BACKENDS = ("auto", "ifma", "portable", "reference")
+BACKENDS = ("auto", "ifma", "avx512", "portable", "reference")
 ALLOWABLE = ("digest", "sha1")
 FORMATS = ("auto", "jsonl", "csv", "ocmf", "jws", "cose")
 # Unless told otherwise, a worker's key tables get so much, and those of a host at most this share.
@@ -104,7 +104,8 @@ class Settings:
         if self.backend == "reference":
             return "reference"
         if self.backend not in ("auto", *_kernel.BACKENDS):
-            raise SigfleetError("this CPU has no AVX-512 IFMA; use the backend auto or portable")
+            needed = "AVX-512 IFMA" if self.backend == "ifma" else "AVX-512"
+            raise SigfleetError(f"this CPU has no {needed}; use the backend auto or portable")
         if self.algorithm == "individual":
             return "portable"  # One signature at a time has no use for vectors.
         return _kernel.BACKENDS[0] if self.backend == "auto" else self.backend

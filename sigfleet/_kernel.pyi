@@ -8,9 +8,7 @@ from sigfleet.common.settings import Settings
 
 VERSION: str
 # After so many signatures, a key has its table, and G its widest.
-USES_TO_EARN_TABLE: int
 TABLE_SIZES: int
-SIGNATURES_TO_SETTLE: int
 # The backends that this CPU has, the fastest first.
 BACKENDS: list[str]
 CURVES: list[str]
@@ -135,7 +133,10 @@ class Counters:
 
 @final
 class Verifier:
-    """Keeps tables between batches. Threads may share one."""
+    """Keeps tables between batches. Threads may share one.
+
+    Tables grow with their traffic, unless `table_size`, below TABLE_SIZES, fixes their size.
+    """
 
     def __new__(cls, backend: str, table_bytes: int, table_size: int | None = None) -> Verifier: ...
     def verify(self, parsed: Parsed, algorithm: str, group_size: int) -> tuple[bytes, int, int]:

@@ -18,16 +18,22 @@ class Judge:
     """Keeps the keyring, the tables and the counts between batches. Threads may share one."""
 
     def __init__(
-        self, settings: Settings, keyring: KeyringData | None, workers_here: int = 1
+        self,
+        settings: Settings,
+        keyring: KeyringData | None,
+        workers_here: int = 1,
+        *,
+        table_size: int | None = None,
     ) -> None:
         self._stopwatch = Stopwatch()
         self._settings = settings
         self._backend = settings.backend_on_this_cpu()
         self.reader = load_reader(settings, keyring)
         self._programs = programs_of(settings)
-        is_native = self._backend != "reference"
-        table_bytes = settings.table_bytes_in_use(workers_here)
-        self._native = _kernel.Verifier(self._backend, table_bytes) if is_native else None
+        self._native = None
+        if self._backend != "reference":
+            table_bytes = settings.table_bytes_in_use(workers_here)
+            self._native = _kernel.Verifier(self._backend, table_bytes, table_size)
 
         self._counting = threading.Lock()
         self._records = self._batches = self._groups = self._fallbacks = 0

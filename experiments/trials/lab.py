@@ -1,6 +1,5 @@
 """The method that all experiments share: warm up, repeat in turn, and check every verdict."""
 
-import math
 import time
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import AbstractContextManager
@@ -8,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from sigfleet import _kernel
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.messages import Start
@@ -20,7 +18,6 @@ from sigfleet.experiments.trials.traffic import Traffic, Workload
 from sigfleet.experiments.trials.trial import Cluster, Sample, Seat, Trial
 from sigfleet.gateway.network import Network
 
-_QUICK_SETTLING_SIGNATURES = 2_000
 # No fewer than --signers allows, so that every key is in it.
 _SETTLING_BATCH = 1024
 
@@ -86,15 +83,10 @@ class Lab:
         self.seats = self._cluster.load(Start(settings, traffic.keyring))
 
     def settle(self, traffic: Traffic, workers: int) -> None:
-        """Bring the tables of these workers, or with none the master's, to their steady state."""
+        """Have these workers, or with none the master, build their tables."""
         readings = traffic.readings[:_SETTLING_BATCH]
         # A copy for each, since any worker may meet any key later.
-        case = Case(LANES, Workload.of([*readings] * max(1, workers)), workers)
-        wanted = (
-            _QUICK_SETTLING_SIGNATURES if self.options.is_quick else _kernel.SIGNATURES_TO_SETTLE
-        )
-        for _ in range(max(_kernel.USES_TO_EARN_TABLE, math.ceil(wanted / len(readings)))):
-            self.run(case)
+        self.run(Case(LANES, Workload.of([*readings] * max(1, workers)), workers))
 
     def measure(self, step: str, cases: Mapping[Key, Case]) -> dict[Key, list[Sample]]:
         samples = self.in_turn(step, {key: partial(self.run, case) for key, case in cases.items()})

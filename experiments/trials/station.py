@@ -18,12 +18,15 @@ from sigfleet.experiments.trials.forms import LANES, Form
 from sigfleet.experiments.trials.trial import Seat, Share
 from sigfleet.worker.judge import Judge
 
+# Tables that grew during an experiment would favour its later trials.
+_TABLE_SIZE = 3
+
 
 class Station(Judge):
     """The judge of `verify`, but the form may change with each batch and may be unsound."""
 
     def __init__(self, start: Start) -> None:
-        super().__init__(start.settings, start.keyring)
+        super().__init__(start.settings, start.keyring, table_size=_TABLE_SIZE)
         self._form = LANES
         self._kernel_cpu = 0.0
 

@@ -51,7 +51,7 @@ def test_the_ifma_backend_agrees_with_openssl():
         cases += [*genuine, *(case.altered() for case in genuine)]
     expected = ["valid" if oracle(case) else "invalid" for case in cases]
 
-    uses = _kernel.USES_TO_EARN_TABLE
+    uses = 4  # Enough to earn tables, and for P-256 to be added in affine rounds.
     records = json.dumps([case.record() for case in cases])
     verdicts = emulated(sys.executable, "-c", JUDGE, str(uses), given=records)
     assert json.loads(verdicts) == [expected, expected * uses]

@@ -24,20 +24,34 @@ def tables_built(verifier: _kernel.Verifier) -> int:
 
 def test_only_a_key_that_repeats_earns_a_table(backend):
     verifier = _kernel.Verifier(backend, 1 << 30)
-    use_key(verifier, "rare", 2)
+    use_key(verifier, "rare", 1)
     assert tables_built(verifier) == 0
-    # The tests of constructed cases count on this number.
-    use_key(verifier, "busy", 8)
+    use_key(verifier, "busy", 2)
     assert tables_built(verifier) == 1
-    use_key(verifier, "busy", 8)
+    use_key(verifier, "busy", 2)
     assert tables_built(verifier) == 1
 
 
 def test_uses_add_up_over_batches(backend):
     verifier = _kernel.Verifier(backend, 1 << 30)
-    for _ in range(20):
-        use_key(verifier, "steady", 2)
+    memory = []
+    for _ in range(70):
+        use_key(verifier, "steady", 1)
+        memory.append(verifier.table_use()[0])
+    assert memory == sorted(memory)
+    assert [memory.index(size) + 1 for size in sorted(set(memory))] == [1, 2, 8, 64]
     assert tables_built(verifier) == 1
+
+
+def test_each_fixed_size_is_larger_than_the_last(backend):
+    memory = []
+    for size in range(_kernel.TABLE_SIZES):
+        verifier = _kernel.Verifier(backend, 1 << 30, size)
+        use_key(verifier, "any", 3)
+        memory.append(verifier.table_use()[0])
+    assert memory == sorted(set(memory))
+    with pytest.raises(ValueError, match="no table has size"):
+        _kernel.Verifier(backend, 1 << 30, _kernel.TABLE_SIZES)
 
 
 def test_no_memory_means_no_tables(backend):
@@ -48,7 +62,7 @@ def test_no_memory_means_no_tables(backend):
 
 def test_busier_keys_evict_others_within_the_limit(backend):
     roomy = _kernel.Verifier(backend, 1 << 30)
-    use_key(roomy, "any", 100)
+    use_key(roomy, "any", 2)
     limit = 2 * roomy.table_use()[0]
 
     verifier = _kernel.Verifier(backend, limit)

@@ -39,11 +39,7 @@ mod _kernel {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
-    const USES_TO_EARN_TABLE: usize = sigfleet_ecdsa::USES_TO_EARN;
-    #[pymodule_export]
-    const TABLE_SIZES: usize = 2;
-    #[pymodule_export]
-    const SIGNATURES_TO_SETTLE: usize = sigfleet_ecdsa::SIGNATURES_TO_SETTLE;
+    const TABLE_SIZES: usize = sigfleet_ecdsa::TABLE_SIZES;
 
     #[pymodule_init]
     fn add_tables(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -4,7 +4,7 @@ use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use sigfleet_ecdsa::{
     self as ecdsa, Algorithm, Answer, Backend, Curve, Int, Method, Outcome, Plan, Search,
-    SelfTestFailed, from_be_bytes,
+    SelfTestFailed, TABLE_SIZES, from_be_bytes,
 };
 
 use crate::reading::{Parsed, big_endian};
@@ -67,13 +67,15 @@ impl Verifier {
     #[new]
     #[pyo3(signature = (backend, table_bytes, table_size = None))]
     fn new(backend: &str, table_bytes: usize, table_size: Option<usize>) -> PyResult<Self> {
-        // There are two sizes: none, and the table that a busy key earns.
-        let table_bytes = if table_size == Some(0) { 0 } else { table_bytes };
         let found = Backend::available().find(|known| known.name() == backend);
-        Ok(Self(ecdsa::Verifier::new(
-            found.ok_or_else(|| unknown("backend", backend))?,
-            table_bytes,
-        )))
+        let backend = found.ok_or_else(|| unknown("backend", backend))?;
+        Ok(Self(match table_size {
+            None => ecdsa::Verifier::new(backend, table_bytes),
+            Some(size @ ..TABLE_SIZES) => {
+                ecdsa::Verifier::with_table_size(backend, table_bytes, size)
+            }
+            Some(size) => return Err(PyValueError::new_err(format!("no table has size {size}"))),
+        }))
     }
 
     fn verify(

@@ -21,6 +21,6 @@ pub use curve::{Curve, Params};
 pub use int::{Int, from_be_bytes};
 pub use key::{KeyError, PublicKey};
 pub use verify::{
-    Algorithm, Answer, Method, Outcome, Plan, SIGNATURES_TO_SETTLE, Search, SelfTestFailed,
-    TABLE_SIZES, TableUse, Verifier,
+    Algorithm, Answer, Method, Outcome, Plan, Search, SelfTestFailed, TABLE_SIZES, TableUse,
+    Verifier,
 };

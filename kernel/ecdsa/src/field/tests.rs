@@ -67,7 +67,8 @@ fn check_operations<F: Field>(xs: &[BigUint], ys: &[BigUint]) {
 
     let mut stored = Vec::new();
     F::store_pairs(sum, difference, |_, words| stored.push(words.to_vec()));
-    let (first, second) = F::load_pairs(|lane| &stored[lane], Lanes::MAX >> (MOST_LANES - F::LANES));
+    let (first, second) =
+        F::load_pairs(|lane| &stored[lane], Lanes::MAX >> (MOST_LANES - F::LANES));
     expect("stored x", first, &|x, y| x + y);
     expect("stored y, negated", second, &|x, y| y - x);
 }

@@ -49,8 +49,8 @@ pub fn check_once(
     Ok(())
 }
 
-/// Whether the signature holds in every lane, and fails for another digest, both by the ladder and
-/// by a table. Only the last group, which has that failure, may fall back.
+/// Whether the signature holds in every lane, and fails for another digest, both with a kept table
+/// and without. Only the last group, which has that failure, may fall back.
 pub(super) fn passes(
     backend: Backend,
     curve: Curve,

@@ -19,7 +19,7 @@ pub use admission::TableUse;
 use groups::Multipliers;
 pub use groups::{Answer, Method, Plan, Search};
 pub use known_answers::SelfTestFailed;
-pub use sizes::{SIGNATURES_TO_SETTLE, TABLE_SIZES};
+pub use sizes::TABLE_SIZES;
 use tables::Tables;
 use workload::Workload;
 

@@ -31,10 +31,7 @@ pub const KEY_SIZES: [Size; TABLE_SIZES] = [
 
 /// G shares the key's doublings, so a signature costs it 30, 20 or 16 additions. The last takes 8 MiB.
 pub const GENERATOR_SIZES: [Size; 3] =
-    [Size::new(0, 9, 5), Size::new(3_000, 13, 5), Size::new(SIGNATURES_TO_SETTLE, 16, 4)];
-
-/// After this many signatures, G has its largest table.
-pub const SIGNATURES_TO_SETTLE: usize = 50_000;
+    [Size::new(0, 9, 5), Size::new(3_000, 13, 5), Size::new(50_000, 16, 4)];
 
 impl Size {
     const fn new(uses_to_earn: usize, teeth: usize, rows: usize) -> Self {

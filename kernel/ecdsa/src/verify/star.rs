@@ -17,7 +17,7 @@ use crate::curve::Params;
 use crate::field::column::{Column, ROWS_IN_CACHE};
 use crate::field::square_roots;
 use crate::int::{Int, is_below};
-use crate::key::{pack_points, PublicKey, y_squared};
+use crate::key::{PublicKey, pack_points, y_squared};
 use crate::mul::pippenger::{self, Multiple};
 use crate::mul::store::{Member, Store};
 use crate::point::{Affine, Coefficient};

@@ -53,16 +53,6 @@ pub fn splat<V: Words, const L: usize>(limbs: [i64; L]) -> [V; L] {
     vectors
 }
 
-/// Limb by limb, where the compiler would call `memcpy`.
-#[inline(always)]
-pub fn copy<V: Words, const L: usize>(limbs: &[V; L]) -> [V; L] {
-    let mut copy = [V::splat(0); L];
-    unrolled!(for i in 0..L {
-        copy[i] = limbs[i];
-    });
-    copy
-}
-
 #[inline(always)]
 pub fn plus<V: Words, const L: usize>(mut limbs: [V; L], other: [V; L]) -> [V; L] {
     for i in 0..L {

@@ -4,11 +4,10 @@
 //! it collects L products below 2·2²ʳ (a factor may be a `Pair`), L multiples of p's limbs
 //! below 2²ʳ/2, and a carry.
 
-use std::marker::PhantomData;
 use std::ops::Mul;
 
 use super::Packed;
-use super::limbs::{copy, unrolled};
+use super::limbs::unrolled;
 use crate::field::Modulus;
 use crate::field::simd::Multiplier;
 use crate::int;
@@ -39,7 +38,7 @@ impl<V: Multiplier, M: Modulus, const L: usize> Packed<V, M, L> {
         if const { V::IS_IFMA && L <= 5 && !cfg!(debug_assertions) } {
             work(a, b)
         } else {
-            Self(copy(&V::compiled_on(a, b, work).0), PhantomData)
+            V::compiled_on(a, b, work)
         }
     }
 

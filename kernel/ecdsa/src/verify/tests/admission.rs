@@ -28,7 +28,11 @@ impl Fleet {
         let key = &self.keys[key];
         let Lookup::Earned(size) = self.cache.visit(key, uses) else { return None };
         let build = Build(&[key], KEY_SIZES[0].comb(CURVE));
-        self.cache.install(key, size, &Arc::new(dispatch(Backend::PORTABLE, CURVE, build).remove(0)));
+        self.cache.install(
+            key,
+            size,
+            &Arc::new(dispatch(Backend::PORTABLE, CURVE, build).remove(0)),
+        );
         assert!(self.cache.usage.bytes <= self.limit);
         Some(size)
     }

@@ -146,7 +146,10 @@ fn many_keys_get_their_tables_in_affine_rounds() {
     for backend in Backend::available() {
         for size in [0, 2] {
             let verifier = Verifier::with_table_size(backend, UNLIMITED, size);
-            assert_eq!(verifier.verify_untested(&batch_of(&cases), Algorithm::Lanes).holds, [true; 698]);
+            assert_eq!(
+                verifier.verify_untested(&batch_of(&cases), Algorithm::Lanes).holds,
+                [true; 698]
+            );
         }
     }
 }
@@ -154,7 +157,7 @@ fn many_keys_get_their_tables_in_affine_rounds() {
 #[test]
 fn the_table_of_g_grows_with_traffic() {
     let verifier = Verifier::new(Backend::available().next().unwrap(), 0);
-    let teeth = [1, 5_000, SIGNATURES_TO_SETTLE]
+    let teeth = [1, 5_000, 50_000]
         .map(|traffic| verifier.tables.for_generator(Curve::P192, traffic).comb.teeth);
     assert!(teeth.is_sorted_by(|smaller, larger| smaller < larger));
 }
