@@ -1,6 +1,6 @@
 //! Numbers as limbs of `radix` bits: constants, carries, and the way to and from 64-bit words.
 
-use crate::field::simd::Words;
+use crate::field::simd::{Multiplier, Words};
 use crate::int::{Int, bits_at};
 
 /// Runs the block for each `$i` below `$count`, with `$i` a constant. The compiler would leave the
@@ -93,23 +93,32 @@ pub fn regroup<V: Words>(digits: &[V], from: usize, to: usize, index: usize) -> 
 }
 
 /// Panics unless each limb of each lane has at most `radix` bits, and each value is below `limit`.
-#[inline(always)]
-pub fn assert_carried_and_below<V: Words, const L: usize>(
-    limbs: &[V; L],
-    radix: usize,
-    limit: [i64; L],
-) {
-    for limb in limbs {
-        assert!(is_zero(limb.shift_right(radix)), "a limb has more than {radix} bits");
-    }
-    let over = carry(minus(*limbs, splat(limit)), radix)[L - 1];
-    assert!(is_zero(over.shift_right(63).minus(V::splat(1))), "a value exceeds its bound");
+pub fn assert_carried_and_below<V: Multiplier>(limbs: &[V], radix: usize, limit: &[i64]) {
+    V::compiled(
+        #[inline(always)]
+        || {
+            let mut over = V::splat(0);
+            for (limb, &limit) in limbs.iter().zip(limit) {
+                assert!(is_zero(limb.shift_right(radix)), "a limb has more than {radix} bits");
+                over = over.shift_right_signed(radix).plus(limb.minus(V::splat(limit)));
+            }
+            assert!(is_zero(over.shift_right(63).minus(V::splat(1))), "a value exceeds its bound");
+        },
+    );
 }
 
-/// Panics unless each lane lies in [−2^`bits`, 2^`bits`).
-#[inline(always)]
-pub fn assert_within<V: Words>(limb: V, bits: usize) {
-    assert!(is_zero(limb.plus(V::splat(1 << bits)).shift_right(bits + 1)), "over {bits} bits");
+/// Panics unless the last limb lies in [−2^`top_bits`, 2^`top_bits`), and the others likewise.
+pub fn assert_within<V: Multiplier>(limbs: &[V], bits: usize, top_bits: usize) {
+    V::compiled(
+        #[inline(always)]
+        || {
+            for (i, limb) in limbs.iter().enumerate() {
+                let bits = if i + 1 == limbs.len() { top_bits } else { bits };
+                let excess = limb.plus(V::splat(1 << bits)).shift_right(bits + 1);
+                assert!(is_zero(excess), "limb {i} of a sum exceeds {bits} bits");
+            }
+        },
+    );
 }
 
 #[inline(always)]

@@ -50,10 +50,7 @@ impl<V: Multiplier, M: Modulus, const L: usize> Packed<V, M, L> {
     #[inline(always)]
     fn new(limbs: [V; L]) -> Self {
         if cfg!(debug_assertions) {
-            V::compiled(
-                #[inline(always)]
-                || limbs::assert_carried_and_below(&limbs, Self::RADIX, Self::TWICE_P),
-            );
+            limbs::assert_carried_and_below(&limbs, Self::RADIX, &Self::TWICE_P);
         }
         Self(limbs, PhantomData)
     }

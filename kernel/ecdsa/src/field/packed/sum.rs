@@ -82,7 +82,7 @@ impl<V: Multiplier, M: Modulus, const L: usize, const IS_PAIR: bool> Sum<Packed<
     fn reduce(mut self) -> Packed<V, M, L> {
         let top_bits = Packed::<V, M, L>::TOP_BITS;
         if cfg!(debug_assertions) {
-            assert_sum_bounds(&self.0, Packed::<V, M, L>::RADIX, top_bits);
+            limbs::assert_within(&self.0, Packed::<V, M, L>::RADIX + 5, top_bits + 6);
         }
         let half = V::splat(1 << (top_bits - 1));
         let quotient = self.0[L - 1].minus(half).shift_right_signed(top_bits);
@@ -91,16 +91,4 @@ impl<V: Multiplier, M: Modulus, const L: usize, const IS_PAIR: bool> Sum<Packed<
         }
         Packed::carried(self.0)
     }
-}
-
-fn assert_sum_bounds<V: Multiplier>(limbs: &[V], radix: usize, top_bits: usize) {
-    V::compiled(
-        #[inline(always)]
-        || {
-            for (i, &limb) in limbs.iter().enumerate() {
-                let bits = if i + 1 == limbs.len() { top_bits + 6 } else { radix + 5 };
-                limbs::assert_within(limb, bits);
-            }
-        },
-    );
 }
