@@ -35,6 +35,8 @@ impl Signature {
 #[derive(Default)]
 pub struct Batch {
     keys: IndexSet<PublicKey, foldhash::fast::RandomState>,
+    /// The bit length of each key's n, kept apart so that a digest can be cut without loading its key.
+    bits: Vec<u16>,
     signatures: Vec<Signature>,
 }
 
@@ -44,10 +46,31 @@ impl Batch {
     }
 
     pub fn push(&mut self, key: &PublicKey, digest: &[u8], r: Int, s: Int, hint: Option<u8>) {
-        let e = leftmost_bits(digest, key.curve().bits());
-        let key =
-            self.keys.get_index_of(key).unwrap_or_else(|| self.keys.insert_full(key.clone()).0);
-        self.signatures.push(Signature { key, e, r, s, hint });
+        let key = self.add_key(key);
+        let index = self.push_without_digest(key, r, s, hint);
+        self.set_digest(index, digest);
+    }
+
+    /// Gives the key's index, which is the same however often it is added.
+    pub fn add_key(&mut self, key: &PublicKey) -> usize {
+        self.keys.get_index_of(key).unwrap_or_else(|| {
+            self.bits.push(key.curve().bits() as u16);
+            self.keys.insert_full(key.clone()).0
+        })
+    }
+
+    /// For callers that hash in bulk. Gives the signature's index, for `set_digest`, which must
+    /// follow before the batch is verified.
+    #[inline]
+    pub fn push_without_digest(&mut self, key: usize, r: Int, s: Int, hint: Option<u8>) -> usize {
+        self.signatures.push(Signature { key, e: Int::ZERO, r, s, hint });
+        self.signatures.len() - 1
+    }
+
+    #[inline]
+    pub fn set_digest(&mut self, index: usize, digest: &[u8]) {
+        let signature = &mut self.signatures[index];
+        signature.e = leftmost_bits(digest, self.bits[signature.key].into());
     }
 
     pub fn signatures(&self) -> &[Signature] {
@@ -64,6 +87,7 @@ impl Batch {
 }
 
 /// FIPS 186-5, section 6.4.2, step 3.
+#[inline]
 fn leftmost_bits(digest: &[u8], bits: usize) -> Int {
     let kept = &digest[..digest.len().min(bits.div_ceil(8))];
     let value = from_be_bytes(kept).expect("no longer than n");
