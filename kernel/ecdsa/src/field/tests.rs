@@ -34,7 +34,7 @@ fn montgomery_bits<F: Field>() -> u64 {
     F::store_pairs(F::one(), F::one(), |_, words| {
         stored = words[..F::WORDS].iter().rfold(BigUint::ZERO, |high, &word| (high << 64) + word);
     });
-    (p.bits()..p.bits() + 64).find(|&bits| (BigUint::from(1u8) << bits) % &p == stored).unwrap()
+    (0..p.bits() + 64).find(|&bits| (BigUint::from(1u8) << bits) % &p == stored).unwrap()
 }
 
 fn check_operations<F: Field>(xs: &[BigUint], ys: &[BigUint]) {

@@ -8,7 +8,7 @@ use super::super::tables::Build;
 use super::*;
 use crate::PublicKey;
 
-const CURVE: Curve = Curve::Toy;
+const CURVE: Curve = Curve::P192;
 
 struct Fleet {
     cache: Cache,
@@ -27,11 +27,11 @@ impl Fleet {
     fn send(&mut self, key: usize, uses: usize) -> Option<usize> {
         let key = &self.keys[key];
         let Lookup::Earned(size) = self.cache.visit(key, uses) else { return None };
-        let build = Build(&[key], KEY_SIZES[0].comb(CURVE));
+        let build = Build(&[&PublicKey::generator(Curve::Toy)], KEY_SIZES[0].comb(Curve::Toy));
         self.cache.install(
             key,
             size,
-            &Arc::new(dispatch(Backend::PORTABLE, CURVE, build).remove(0)),
+            &Arc::new(dispatch(Backend::PORTABLE, Curve::Toy, build).remove(0)),
         );
         assert!(self.cache.usage.bytes <= self.limit);
         Some(size)
