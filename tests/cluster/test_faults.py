@@ -101,6 +101,20 @@ def test_each_host_gets_as_many_ranks_as_it_has_slots(report, tmp_path):
     assert [node["host"] for node in read_json(report)["nodes"][1:]] == ["node2"] * 3
 
 
+def test_large_sub_batches_arrive_whole_over_tcp_and_again_after_a_relaunch(tmp_path):
+    ids = [f"{number:04}" * 5000 for number in range(600)]
+    path = write_lines(tmp_path / "records", [RECORD | {"id": each} for each in ids])
+    with SimulatedHosts(tmp_path, slots=[2, 1]) as hosts:
+        command = [SIGFLEET, "verify", path, "--hostfile", hosts.hostfile, "--batch-size", 60]
+        with Running(command, hosts.environment) as running:
+            first = running.next_verdict()
+            running.ranks()[0].kill()
+            verdicts = [first, *(running.next_verdict() for _ in ids[1:])]
+            ended = running.finish()
+    assert (ended.status, ended.stdout, [each["id"] for each in verdicts]) == (0, b"", ids)
+    assert "relaunched" in ended.stderr
+
+
 def test_a_lost_host_is_left_out_and_taken_back(report, tmp_path):
     with (
         SimulatedHosts(tmp_path, slots=[1, 1, 1]) as hosts,

@@ -1,10 +1,12 @@
 """What a service needs of an engine: a new keyring in flight, and counts while it runs."""
 
+import socket
 from contextlib import closing
 
 import psutil
 import pytest
 
+from sigfleet.common.batches import Batch
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.messages import Start
@@ -41,6 +43,15 @@ def test_a_keyring_is_replaced_in_flight_and_the_counts_are_live(ranks):
 
         wait_until(lambda: sum(node.records for node in engine.nodes()) == 96, "counts come")
         assert [node.rank for node in engine.finish()] == list(range(ranks))
+
+
+@pytest.mark.parametrize(("neighbours", "tables"), [(1, 1), (10**12, 0)])
+def test_a_worker_leaves_memory_for_the_others_on_its_host(neighbours, tables):
+    hosts = {socket.gethostname(): neighbours, "elsewhere": 10**12}
+    start = Start(Settings(), ring_of(OLD), workers_by_host=hosts)
+    with closing(start_engine(start, 1, None)) as engine:
+        engine.submit(Batch.join([BATCH] * 100)).result()
+        assert min(engine.finish()[0].key_tables, 1) == tables
 
 
 def test_dead_workers_are_replaced_and_get_the_newest_keyring():
