@@ -201,6 +201,7 @@ def test_a_long_history_of_keys_hides_none_that_is_in_force():
     "field",
     [
         *[{"revoked": True}, {"is_revoked": 1}, {"state": "REVOKED"}, {"enabled": False}],
+        *[{"revocation_date": "2001-01-01"}, {"revocation_url": "revoked"}],
         *[{name: "2001-01-01"} for name in ("expires", "expirationDate", "exp", "valid_to")],
     ],
     ids=str,
@@ -212,5 +213,6 @@ def test_a_limit_on_trust_under_another_name_is_not_ignored(field):
 
 def test_other_fields_that_limit_nothing_are_ignored():
     theirs = {"revoked": False, "is_revoked": 0, "expires": "never", "enabled": True, "floor": 0}
+    theirs |= {"revocable": True, "Revocation URL": "https://example.org/fleet.crl"}
     entry = METER.entry(**theirs, state="Bavaria", site={"status": "ok", "revocations": []})
     assert outcome(METER.named(), [entry]) == "valid"

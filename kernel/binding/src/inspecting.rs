@@ -20,7 +20,7 @@ pub fn inspect<'py>(
         // What cannot be read has its cause in its verdict.
         _ = extractor.extract(record, &mut fields).and_then(|()| {
             decode(&fields, options, |signed| {
-                signatures.extend(signed.map(|signed| describe(py, &signed, options)));
+                signatures.extend(signed.map(|signed| describe(py, signed, options)));
             })
         });
     }

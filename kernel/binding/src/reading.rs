@@ -1,13 +1,15 @@
 //! From records to a parsed batch, and from there to verdicts.
 
+use std::sync::Mutex;
+
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::{PyBytes, PyDict};
 use sigfleet_ecdsa::{Curve, Int};
 use sigfleet_records::{
-    self as records, Answers, Format, Framing, Hash, Keyring, Layout, Reason, RecordFields, Span,
-    record_on, records_in,
+    self as records, Answers, CarriedKeys, Format, Framing, Hash, Keyring, Layout, Reason,
+    RecordFields, Span, record_on, records_in,
 };
 
 use crate::framing::Batch;
@@ -22,6 +24,8 @@ type EntryTuple<'a> =
 pub struct Reader {
     keyring: Option<Keyring>,
     options: records::Options,
+    /// A thread takes one for the length of a batch.
+    carried_keys: Mutex<Vec<CarriedKeys>>,
 }
 
 enum Item {
@@ -37,9 +41,14 @@ impl Reader {
         feed: impl FnOnce(&mut records::Reader) + Send,
     ) -> Parsed {
         py.detach(|| {
-            let mut reader = records::Reader::new(self.keyring.as_ref(), &self.options, now);
+            let idle = || self.carried_keys.lock().expect("nothing panics while it is held");
+            let mut carried_keys = idle().pop().unwrap_or_default();
+            let mut reader =
+                records::Reader::new(self.keyring.as_ref(), &self.options, now, &mut carried_keys);
             feed(&mut reader);
-            Parsed(reader.finish())
+            let parsed = reader.finish();
+            idle().push(carried_keys);
+            Parsed(parsed)
         })
     }
 }
@@ -51,7 +60,7 @@ impl Reader {
         let options = options.0.clone();
         let keyring = py.detach(|| keyring.map(|data| Keyring::read(data, &options)).transpose());
         let keyring = keyring.map_err(|error| PyValueError::new_err((error.line, error.detail)))?;
-        Ok(Self { keyring, options })
+        Ok(Self { keyring, options, carried_keys: Mutex::default() })
     }
 
     fn with_entries(&self, py: Python<'_>, entries: &[u8]) -> PyResult<Self> {

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr3};
+use crate::scan::{Rewriter, Search};
 
 pub const SEPARATORS: &[u8] = b",;\t|";
 
@@ -27,6 +27,8 @@ pub enum Fault {
 #[derive(Clone, Copy)]
 pub struct Cell<'a> {
     written: &'a [u8],
+    /// Its offset in the row.
+    start: usize,
     has_doubled_quotes: bool,
 }
 
@@ -41,9 +43,30 @@ impl<'a> Cell<'a> {
 
     /// `None` if it is not UTF-8.
     pub fn text(self) -> Option<Cow<'a, str>> {
-        let text = std::str::from_utf8(self.written).ok()?;
-        Some(if self.has_doubled_quotes { text.replace("\"\"", "\"").into() } else { text.into() })
+        std::str::from_utf8(self.written).ok().map(|written| self.unquote(written))
     }
+
+    /// The same, where all of its row is known to be text.
+    #[inline]
+    pub fn text_in(self, row: &'a str) -> Cow<'a, str> {
+        self.unquote(&row[self.start..self.start + self.written.len()])
+    }
+
+    #[inline]
+    fn unquote(self, written: &str) -> Cow<'_, str> {
+        if self.has_doubled_quotes { with_single_quotes(written).into() } else { written.into() }
+    }
+}
+
+fn with_single_quotes(written: &str) -> String {
+    let mut quotes = Search::new(written.as_bytes(), *b"\"");
+    let (mut text, mut start) = (Rewriter::new(written), 0);
+    while start < written.len() {
+        let end = written.len().min(quotes.next_from(start) + 1);
+        text.keep(start, end);
+        start = end + 1;
+    }
+    text.finish()
 }
 
 impl Dialect {
@@ -59,10 +82,11 @@ impl Dialect {
         data: &'a [u8],
         mut take: impl FnMut(Cell<'a>),
     ) -> Result<usize, Fault> {
-        let mut at = 0;
+        let ends = Search::new(data, [self.separator, self.newline, b'\n']);
+        let (mut row, mut at) = (Row { data, ends, quotes: Search::new(data, *b"\"") }, 0);
         loop {
             let cell;
-            (cell, at) = self.cell(data, at)?;
+            (cell, at) = row.cell(at)?;
             take(cell);
             if data.get(at) != Some(&self.separator) {
                 return Ok(at);
@@ -70,29 +94,43 @@ impl Dialect {
             at += 1 + usize::from(self.is_spaced && data.get(at + 1) == Some(&b' '));
         }
     }
+}
 
+struct Row<'a> {
+    data: &'a [u8],
+    /// Separators and line ends.
+    ends: Search<'a, [u8; 3]>,
+    quotes: Search<'a, [u8; 1]>,
+}
+
+impl<'a> Row<'a> {
     /// The cell at `start`, and the offset of the separator or line end after it.
-    fn cell(self, data: &[u8], start: usize) -> Result<(Cell<'_>, usize), Fault> {
-        let end_from = |at: usize| {
-            memchr3(self.separator, self.newline, b'\n', &data[at..])
-                .map_or(data.len(), |length| at + length)
-        };
+    #[inline(always)]
+    fn cell(&mut self, start: usize) -> Result<(Cell<'a>, usize), Fault> {
+        let data = self.data;
         if data.get(start) != Some(&b'"') {
-            let end = end_from(start);
-            return Ok((Cell { written: &data[start..end], has_doubled_quotes: false }, end));
+            let end = self.ends.next_from(start);
+            return Ok((
+                Cell { written: &data[start..end], start, has_doubled_quotes: false },
+                end,
+            ));
         }
-        let (mut close, mut has_doubled_quotes) = (start + 1, false);
+        let start = start + 1;
+        let (mut close, mut has_doubled_quotes) = (start, false);
         loop {
-            close += memchr(b'"', &data[close..]).ok_or(Fault::Unclosed)?;
+            close = self.quotes.next_from(close);
+            if close == data.len() {
+                return Err(Fault::Unclosed);
+            }
             if data.get(close + 1) != Some(&b'"') {
                 break;
             }
             (close, has_doubled_quotes) = (close + 2, true);
         }
-        let end = end_from(close + 1);
+        let end = self.ends.next_from(close + 1);
         if !data[close + 1..end].trim_ascii().is_empty() {
             return Err(Fault::StrayQuote(close));
         }
-        Ok((Cell { written: &data[start + 1..close], has_doubled_quotes }, end))
+        Ok((Cell { written: &data[start..close], start, has_doubled_quotes }, end))
     }
 }

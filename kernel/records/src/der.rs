@@ -33,6 +33,7 @@ impl<'a> Der<'a> {
     }
 
     /// The contents of the next element, if it has this `tag`.
+    #[inline]
     pub fn element(&mut self, tag: u8) -> Option<&'a [u8]> {
         let (length, least, rest) = match *self.rest.strip_prefix(&[tag])? {
             [length @ 0..=0x7f, ref rest @ ..] => (length.into(), 0, rest),
@@ -53,16 +54,17 @@ impl<'a> Der<'a> {
         Some(Self { rest: self.element(tag)?, fault: None })
     }
 
-    /// The bytes of the next integer, read as unsigned.
+    /// The bytes of the next integer, read as unsigned, without the 00 that makes it so.
+    #[inline]
     pub fn unsigned(&mut self) -> Option<&'a [u8]> {
         let bytes = self.element(INTEGER)?;
-        let fault = match bytes {
-            [] => return None,
-            [0x80..=0xff, ..] => Some("an integer lacks the 00 before its high bit"),
-            [0, 0..=0x7f, ..] => Some("an integer has a spare leading 00"),
-            _ => None,
-        };
-        self.fault = self.fault.or(fault);
-        Some(bytes)
+        let (&first, rest) = bytes.split_first()?;
+        if first >= 0x80 {
+            self.fault.get_or_insert("an integer lacks the 00 before its high bit");
+        } else if rest.first().is_some_and(|&second| u16::from_be_bytes([first, second]) < 0x80) {
+            self.fault.get_or_insert("an integer has a spare leading 00");
+        }
+        // Half of all numbers have that 00, so no branch depends on it.
+        Some(&bytes[usize::from(first == 0)..])
     }
 }

@@ -2,14 +2,26 @@
 //! quote the text, which may be a secret pasted in the wrong place.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD_INDIFFERENT as BASE64;
+use base64::engine::{self, general_purpose};
 
 use crate::fields::{Field, Value};
 use crate::reason::{Reason, Refusal};
 
 type Decoded = Result<Vec<u8>, &'static str>;
+
+/// For the standard alphabet, and for the URL-safe one.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+static BASE64: LazyLock<[engine::Simd; 2]> = LazyLock::new(|| {
+    [engine::Simd::standard, engine::Simd::url_safe]
+        .map(|new| new(general_purpose::NO_PAD_INDIFFERENT))
+});
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+static BASE64: LazyLock<[engine::GeneralPurpose; 2]> = LazyLock::new(|| {
+    [general_purpose::STANDARD_NO_PAD_INDIFFERENT, general_purpose::URL_SAFE_NO_PAD_INDIFFERENT]
+});
 
 impl<'a> Field<'a> {
     /// The field's bytes; text that `decode` cannot read is refused for `reason`.
@@ -39,8 +51,9 @@ fn hex_groups(text: &str) -> Option<Vec<&str>> {
 
 /// "1 2" could be one byte or two, so each group must be whole bytes.
 fn whole_bytes(groups: &[&str]) -> Decoded {
-    let bytes = groups.iter().map(const_hex::decode).collect::<Result<Vec<_>, _>>();
-    bytes.map(|bytes| bytes.concat()).map_err(|_| "has an odd number of hex digits")
+    let are_whole = groups.iter().all(|group| group.len() % 2 == 0);
+    let bytes = const_hex::decode(groups.concat()).ok().filter(|_| are_whole);
+    bytes.ok_or("has an odd number of hex digits")
 }
 
 pub fn hex(text: &str) -> Decoded {
@@ -59,14 +72,19 @@ pub fn hex_number(text: &str) -> Decoded {
 
 /// Standard or URL-safe, padded or not, on one line or several.
 pub fn base64(text: &str) -> Decoded {
-    let standard = |byte| match byte {
+    let [standard, url_safe] = &*BASE64;
+    let to_standard = |byte| match byte {
         b'-' => b'+',
         b'_' => b'/',
         other => other,
     };
-    let cleaned = || text.bytes().filter(|byte| !byte.is_ascii_whitespace()).map(standard);
-    let bytes = BASE64.decode(text).or_else(|_| BASE64.decode(cleaned().collect::<Vec<_>>()));
-    bytes.map_err(|_| "is not base64")
+    let cleaned = || {
+        let mut letters: Vec<_> = text.bytes().map(to_standard).collect();
+        letters.retain(|byte| !byte.is_ascii_whitespace());
+        letters
+    };
+    let bytes = standard.decode(text).or_else(|_| url_safe.decode(text));
+    bytes.or_else(|_| standard.decode(cleaned())).map_err(|_| "is not base64")
 }
 
 pub const IS_PRIVATE: &str = "is a private key; give the public key, and keep this one secret";
@@ -87,8 +105,8 @@ fn pem(text: &str) -> Decoded {
                 && loose.is_empty()
                 && (more.is_empty() || is_chain) =>
         {
-            base64(&body.replace("\\n", "").replace("\\r", ""))
-                .map_err(|_| "has a damaged PEM body")
+            let mended = body.contains('\\').then(|| body.replace("\\n", "").replace("\\r", ""));
+            base64(mended.as_deref().unwrap_or(body)).map_err(|_| "has a damaged PEM body")
         }
         _ => Err("must be exactly one PEM block, from its BEGIN line to its END line"),
     }
@@ -106,5 +124,29 @@ pub fn any(text: &str) -> Decoded {
         pem(text)
     } else {
         base64(text).map_err(|_| "is neither hex, base64 nor PEM")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn base64_of_every_length_is_read_unless_a_letter_is_foreign() {
+        let mut rng = StdRng::seed_from_u64(4648);
+        for length in 1..200 {
+            let bytes: Vec<u8> = (0..length).map(|_| rng.random()).collect();
+            for plain in [general_purpose::STANDARD, general_purpose::URL_SAFE_NO_PAD] {
+                let text = plain.encode(&bytes);
+                assert_eq!(base64(&text).as_ref(), Ok(&bytes));
+                for at in 0..text.len() {
+                    let foreign = ["*", ",", ".", ":", "@", "[", "`", "{"][rng.random_range(0..8)];
+                    assert!(base64(&[&text[..at], foreign, &text[at + 1..]].concat()).is_err());
+                }
+            }
+        }
     }
 }

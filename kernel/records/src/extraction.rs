@@ -30,7 +30,7 @@ impl<'o> Extractor<'o> {
         limits.check(record)?;
         match self.layout.format {
             Format::Json => fields.read_mapped_json(record, map, limits.nesting),
-            Format::Csv => self.columns.read(record, fields, *limits),
+            Format::Csv => self.columns.read(record, fields, *limits, |_, _| ()),
             envelope => {
                 let text = std::str::from_utf8(record)
                     .ok()

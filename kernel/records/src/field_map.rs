@@ -27,6 +27,8 @@ pub struct FieldMap {
 #[derive(Clone, Copy)]
 pub struct Source<'m> {
     pub name: &'static str,
+    /// The name's, in the schema.
+    position: usize,
     /// What is left of the path, within the member or column.
     pub path: &'m str,
     slice: Option<Slice>,
@@ -63,15 +65,20 @@ impl FieldMap {
     pub(crate) fn sources<S: Schema>(&self, is_named: impl Fn(&str) -> bool) -> Vec<Source<'_>> {
         let mapped = self.mappings.iter().filter_map(|mapping| {
             let path = path::after_step(&mapping.path, &is_named)?;
-            Some(Source { name: mapping.name, path, slice: mapping.slice })
+            Some(Source {
+                name: mapping.name,
+                position: S::position(mapping.name)?,
+                path,
+                slice: mapping.slice,
+            })
         });
         let mut sources: Vec<_> = mapped.collect();
         // A column named `hash` that holds the digest is not the name of a hash as well.
-        if let Some(name) = S::NAMES.iter().find(|name| is_named(name))
+        if let Some((position, name)) = S::NAMES.iter().enumerate().find(|(_, name)| is_named(name))
             && !self.replaces(name)
             && (sources.is_empty() || ["id", "key_id"].contains(name))
         {
-            sources.push(Source { name, path: "", slice: None });
+            sources.push(Source { name, position, path: "", slice: None });
         }
         sources
     }
@@ -105,22 +112,29 @@ fn without_slice(path: &str) -> (&str, Option<Slice>) {
 }
 
 impl Source<'_> {
+    #[inline(always)]
     pub fn fill<'a, S: Schema, const N: usize>(
         self,
         fields: &mut Fields<'a, S, N>,
         value: Value<'a>,
         nesting: usize,
     ) {
-        let mut set = |value: Value<'a>| {
-            fields.set(self.name, || match self.slice {
-                Some(slice) => slice.of(Field { name: self.name, value: &value }),
-                None => value,
-            });
-        };
         if self.path.is_empty() {
-            set(value);
+            self.set(fields, value);
         } else {
-            path::follow(&value, self.path, nesting).into_iter().for_each(set);
+            for found in path::follow(&value, self.path, nesting) {
+                self.set(fields, found);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn set<'a, S: Schema, const N: usize>(self, fields: &mut Fields<'a, S, N>, value: Value<'a>) {
+        match self.slice {
+            Some(slice) => {
+                fields.set_at(self.position, slice.of(Field { name: self.name, value: &value }))
+            }
+            None => fields.set_at(self.position, value),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The known fields of a record or a keyring entry, whatever format they came in.
 
 use std::borrow::Cow;
+use std::num::NonZero;
 
 use crate::field_map::FieldMap;
 use crate::json::{self, Token};
@@ -108,15 +109,16 @@ impl<'a> Field<'a> {
     }
 
     /// Finds the field's text by `lookup`, or refuses it for `reason`, naming the `choices`.
-    pub fn choice<T>(
+    pub fn choice<'c, T>(
         self,
         lookup: impl FnOnce(&str) -> Option<T>,
         reason: Reason,
-        choices: &[&str],
+        choices: impl IntoIterator<Item = &'c str>,
     ) -> Result<T, Refusal> {
         let text = self.text()?;
         lookup(text.trim()).ok_or_else(|| {
-            reason.because(format!("{} is not one of {}", self.with_value(), choices.join(", ")))
+            let choices = Vec::from_iter(choices).join(", ");
+            reason.because(format!("{} is not one of {choices}", self.with_value()))
         })
     }
 }
@@ -127,41 +129,61 @@ pub trait Schema {
     /// Those that hold what was signed, and so may well be empty.
     const CONTENTS: &[&str] = &[];
 
+    #[inline(always)]
     fn position(name: &str) -> Option<usize> {
         Self::NAMES.iter().position(|known| *known == name)
     }
 }
 
 pub struct Fields<'a, S, const N: usize> {
-    values: [Option<Value<'a>>; N],
+    values: [Value<'a>; N],
+    /// A bit for each field that has been set, even to null.
+    given: u32,
     repeated: Option<usize>,
     schema: std::marker::PhantomData<S>,
 }
 
 impl<S: Schema, const N: usize> Default for Fields<'_, S, N> {
     fn default() -> Self {
-        const { assert!(N == S::NAMES.len()) };
-        Self { values: [const { None }; N], repeated: None, schema: std::marker::PhantomData }
+        const { assert!(N == S::NAMES.len() && N <= u32::BITS as usize) };
+        let values = [const { Value::Null }; N];
+        Self { values, given: 0, repeated: None, schema: std::marker::PhantomData }
     }
 }
 
 impl<'a, S: Schema, const N: usize> Fields<'a, S, N> {
     /// Sets a field if its name is known; only then is `value` asked for.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, name: &str, value: impl FnOnce() -> Value<'a>) {
-        if let Some(position) = S::position(name)
-            && self.values[position].replace(value()).is_some()
-        {
-            self.repeated = Some(position);
+        if let Some(position) = S::position(name) {
+            self.set_at(position, value());
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn set_at(&mut self, position: usize, value: Value<'a>) {
+        if self.given >> position & 1 == 1 {
+            self.repeated = Some(position);
+        }
+        self.given |= 1 << position;
+        self.values[position] = value;
+    }
+
+    /// Quicker than dropping these fields and making new ones.
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        positions(self.given).for_each(|position| self.values[position] = Value::Null);
+        (self.given, self.repeated) = (0, None);
+    }
+
     pub(crate) fn replace(&mut self, name: &str, value: Value<'a>) {
-        self.values[S::position(name).expect("the name is the schema's")] = Some(value);
+        let position = S::position(name).expect("the name is the schema's");
+        self.given &= !(1 << position);
+        self.set_at(position, value);
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {
-        S::position(name).is_some_and(|at| !matches!(self.values[at], None | Some(Value::Null)))
+        S::position(name).is_some_and(|position| !matches!(self.values[position], Value::Null))
     }
 
     /// Adds the members of a JSON object.
@@ -202,19 +224,39 @@ impl<'a, S: Schema, const N: usize> Fields<'a, S, N> {
         })
     }
 
-    /// All fields, in the order of the schema's names. Null is absent, and so is empty text,
-    /// except in what was signed.
+    /// All fields, in the order of the schema's names.
     #[inline]
     pub(crate) fn all(&self) -> [Option<Field<'_>>; N] {
-        std::array::from_fn(|position| {
-            let name = S::NAMES[position];
-            match self.values[position].as_ref()? {
-                Value::Null => None,
-                Value::Text(text) if text.is_empty() && !S::CONTENTS.contains(&name) => None,
-                value => Some(Field { name, value }),
-            }
-        })
+        let mut fields = [None; N];
+        positions(self.given).for_each(|position| fields[position] = self.at(position));
+        fields
     }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, name: &str) -> Option<Field<'_>> {
+        self.at(S::position(name)?)
+    }
+
+    /// Null is absent, and so is empty text, except in what was signed.
+    #[inline]
+    fn at(&self, position: usize) -> Option<Field<'_>> {
+        let name = S::NAMES[position];
+        match &self.values[position] {
+            Value::Null => None,
+            Value::Text(text) if text.is_empty() && !S::CONTENTS.contains(&name) => None,
+            value => Some(Field { name, value }),
+        }
+    }
+}
+
+/// Those of the bits that are set.
+#[inline]
+fn positions(mut bits: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = NonZero::new(bits)?.trailing_zeros();
+        bits &= bits - 1;
+        Some(lowest as usize)
+    })
 }
 
 pub fn missing(what: &str) -> Refusal {
@@ -223,9 +265,11 @@ pub fn missing(what: &str) -> Refusal {
 
 /// Whether two names are one but for case and spacing, as "Key ID" and "key_id" are.
 pub fn loosely_equal(one: &str, other: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = char> {
-        let is_spacing = |letter: &char| letter.is_whitespace() || matches!(letter, '-' | '_');
-        name.chars().filter(move |letter| !is_spacing(letter)).flat_map(char::to_lowercase)
-    }
     one == other || letters(one).eq(letters(other))
+}
+
+/// A name in lower case, without its spacing.
+pub fn letters(name: &str) -> impl Iterator<Item = char> {
+    let is_spacing = |letter: &char| letter.is_whitespace() || matches!(letter, '-' | '_');
+    name.chars().filter(move |letter| !is_spacing(letter)).flat_map(char::to_lowercase)
 }

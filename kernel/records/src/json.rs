@@ -3,7 +3,10 @@
 
 use std::borrow::Cow;
 
+use wide::u8x16;
+
 use crate::reason::{Reason, Refusal};
+use crate::scan::{Rewriter, Search, Sought};
 
 /// A JSON value, checked but as written.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,37 +23,49 @@ pub enum Token<'a> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Quoted<'a> {
     text: &'a str,
-    has_escapes: bool,
+    escapes: usize,
 }
 
 impl<'a> Quoted<'a> {
     /// `None` if an escape is half a surrogate pair, which is no text.
     #[inline]
     pub fn unescape(self) -> Option<Cow<'a, str>> {
-        if self.has_escapes { unescape(self.text).map(Cow::Owned) } else { Some(self.text.into()) }
+        if self.escapes > 0 { unescape(self.text).map(Cow::Owned) } else { Some(self.text.into()) }
     }
 }
 
-fn unescape(mut rest: &str) -> Option<String> {
-    let mut text = String::with_capacity(rest.len());
+fn unescape(written: &str) -> Option<String> {
+    let mut backslashes = Search::new(written.as_bytes(), *b"\\");
+    let mut text = Rewriter::new(written);
+    let (mut start, mut at) = (0, 0);
     loop {
-        let plain;
-        (plain, rest) = rest.split_at(plain_length(rest.as_bytes()));
-        text.push_str(plain);
-        let Some(&escape) = rest.as_bytes().get(1) else { return Some(text) };
-        if escape == b'u' {
-            // A surrogate pair is two escapes.
-            let units = [0, 6].map(|start| code_unit(rest.get(start..)?));
-            let character = char::decode_utf16(units.into_iter().flatten()).next()?.ok()?;
-            text.push(character);
-            rest = &rest[6 * character.len_utf16()..];
-        } else {
-            text.push(escaped_character(escape)?);
-            rest = &rest[2..];
-        }
+        at = backslashes.next_from(at);
+        text.keep(start, at);
+        (start, at) = match written.as_bytes().get(at + 1) {
+            None => return Some(text.finish()),
+            // It stands for itself, and so starts the next run.
+            Some(b'"' | b'\\') => (at + 1, at + 2),
+            Some(_) => {
+                let (character, length) = read_escape(&written[at..])?;
+                text.push(character);
+                (at + length, at + length)
+            }
+        };
     }
 }
 
+/// What the escape at the start of `text` stands for, and its length.
+fn read_escape(text: &str) -> Option<(char, usize)> {
+    if let Some(character) = escaped_character(text.as_bytes()[1]) {
+        return Some((character, 2));
+    }
+    // A surrogate pair is two escapes.
+    let units = [0, 6].into_iter().map_while(|start| code_unit(text.get(start..)?));
+    let character = char::decode_utf16(units).next()?.ok()?;
+    Some((character, 6 * character.len_utf16()))
+}
+
+#[inline]
 fn escaped_character(escape: u8) -> Option<char> {
     match escape {
         b'"' | b'\\' | b'/' => Some(escape.into()),
@@ -65,28 +80,19 @@ fn escaped_character(escape: u8) -> Option<char> {
 
 /// The value of a `\uXXXX` at the start of `text`.
 fn code_unit(text: &str) -> Option<u16> {
-    let mut digits = text.strip_prefix("\\u")?.get(..4)?.chars();
-    digits.try_fold(0, |unit, digit| Some(unit << 4 | digit.to_digit(16)? as u16))
+    let mut digits = text.strip_prefix("\\u")?.as_bytes().get(..4)?.iter();
+    digits.try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
 }
 
-/// How many bytes precede the first quote, backslash or control character.
-#[inline]
-pub fn plain_length(bytes: &[u8]) -> usize {
-    const ONES: u64 = u64::from_ne_bytes([1; 8]);
-    // Sets the top bit of the first byte that is below `limit`, and of no byte before it.
-    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
-    let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+/// What ends the plain text of a string: a quote, a backslash or a control character.
+#[derive(Clone, Copy)]
+struct NotPlain;
 
-    let (words, tail) = bytes.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        let found = (equal(word, b'"') | equal(word, b'\\') | below(word, b' ')) & (ONES << 7);
-        if found != 0 {
-            return 8 * index + found.trailing_zeros() as usize / 8;
-        }
+impl Sought for NotPlain {
+    #[inline]
+    fn among(self, bytes: u8x16) -> u8x16 {
+        b"\"\\".among(bytes) | bytes.min(u8x16::splat(0x1f)).simd_eq(bytes)
     }
-    8 * words.len()
-        + tail.iter().take_while(|&&byte| byte >= b' ' && !b"\"\\".contains(&byte)).count()
 }
 
 /// Hands `take` the name and value of each member of the object that `json` must be.
@@ -124,14 +130,16 @@ struct Scanner<'a> {
     text: &'a str,
     at: usize,
     nesting: usize,
+    not_plain: Search<'a, NotPlain>,
 }
 
 impl<'a> Scanner<'a> {
+    #[inline]
     fn opening(json: &'a [u8], nesting: usize, bracket: u8, what: &str) -> Result<Self, Refusal> {
-        let text = std::str::from_utf8(json).map_err(|error| {
+        let text = simdutf8::compat::from_utf8(json).map_err(|error| {
             Reason::BadJson.because(format!("byte {} is not UTF-8 text", error.valid_up_to() + 1))
         })?;
-        let mut scanner = Self { text, at: 0, nesting };
+        let mut scanner = Self { text, at: 0, nesting, not_plain: Search::new(json, NotPlain) };
         scanner.skip_space();
         if scanner.peek() == Some(bracket) { Ok(scanner) } else { Err(scanner.expected(what)) }
     }
@@ -165,10 +173,18 @@ impl<'a> Scanner<'a> {
         })
     }
 
+    #[inline(always)]
     fn value(&mut self, depth: usize) -> Result<Token<'a>, Refusal> {
+        if self.peek() == Some(b'"') {
+            self.string().map(Token::String)
+        } else {
+            self.unquoted(depth)
+        }
+    }
+
+    fn unquoted(&mut self, depth: usize) -> Result<Token<'a>, Refusal> {
         let start = self.at;
         let token = match self.peek() {
-            Some(b'"') => return self.string().map(Token::String),
             Some(b'-' | b'0'..=b'9') => self.number().map(|()| Token::Number as fn(_) -> _)?,
             Some(b'{') => self.nested_object(depth + 1).map(|()| Token::Object)?,
             Some(b'[') => {
@@ -241,25 +257,28 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self) -> Result<Quoted<'a>, Refusal> {
-        self.at += 1;
-        let (start, bytes) = (self.at, self.text.as_bytes());
-        let mut has_escapes = false;
-        loop {
-            self.at += plain_length(&bytes[self.at..]);
-            match bytes[self.at..] {
-                [b'"', ..] => break,
-                [b'\\', escape, ..] if escaped_character(escape).is_some() => self.at += 2,
-                [b'\\', ..] if code_unit(&self.text[self.at..]).is_some() => self.at += 6,
-                [b'\\', ..] => return Err(self.expected("a valid escape")),
-                [_, ..] => return Err(self.expected("text, not a control character,")),
-                [] => return Err(self.expected("a closing quote")),
+        let (start, bytes) = (self.at + 1, self.text.as_bytes());
+        let (mut at, mut escapes) = (start, 0);
+        let missing = loop {
+            at = self.not_plain.next_from(at);
+            match bytes[at..] {
+                [b'"', ..] => {
+                    self.at = at + 1;
+                    return Ok(Quoted { text: &self.text[start..at], escapes });
+                }
+                [b'\\', b'"', ..] => at += 2,
+                [b'\\', escape, ..] if escaped_character(escape).is_some() => at += 2,
+                [b'\\', ..] if code_unit(&self.text[at..]).is_some() => at += 6,
+                [b'\\', ..] => break "a valid escape",
+                [_, ..] => break "text, not a control character,",
+                [] => break "a closing quote",
             }
-            has_escapes = true;
-        }
-        self.at += 1;
-        Ok(Quoted { text: &self.text[start..self.at - 1], has_escapes })
+            escapes += 1;
+        };
+        self.at = at;
+        Err(self.expected(missing))
     }
 
     fn number(&mut self) -> Result<(), Refusal> {

@@ -1,9 +1,10 @@
 //! From the bytes of records to a packed batch of signatures, and from its outcome to verdicts.
 //!
 //! `framing` finds the records and `extraction` their fields, through `json`, `csv` or `envelopes`.
-//! `record` decodes the fields, `trust` chooses the keys, `reader` packs the batch, and `render`
-//! writes one verdict per record.
+//! `record` decodes the fields, `trust` chooses the keys, `packer` fills the batch and has its
+//! messages hashed, and `render` writes one verdict per record. `reader` leads a record through them.
 
+mod carried;
 mod columns;
 mod counter;
 mod csv;
@@ -19,6 +20,7 @@ mod json;
 mod jwk;
 mod keyring;
 mod options;
+mod packer;
 mod parsed;
 mod path;
 mod public_key;
@@ -27,10 +29,12 @@ mod reason;
 mod record;
 mod render;
 mod replay;
+mod scan;
 mod signature;
 mod time;
 mod trust;
 
+pub use carried::CarriedKeys;
 pub use extraction::Extractor;
 pub use field_map::FieldMap;
 pub use fields::Value;

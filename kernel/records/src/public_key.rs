@@ -16,7 +16,7 @@ use crate::record::Scheme;
 const EC_PUBLIC_KEY: &[u8] = &[0x2a, 0x86, 0x48, 0xce, 0x3d, 0x02, 0x01];
 
 pub fn read_curve(field: Field) -> Result<Curve, Refusal> {
-    field.choice(Curve::from_name, Reason::UnknownCurve, &Curve::ALL.map(Curve::name))
+    field.choice(Curve::from_name, Reason::UnknownCurve, Curve::ALL.into_iter().map(Curve::name))
 }
 
 pub fn bad_key(why: impl std::fmt::Display) -> Refusal {
@@ -97,9 +97,10 @@ pub fn readings(bytes: &[u8], scheme: Scheme, stated: Option<Curve>) -> Result<V
             None => (bytes, stated),
         };
     let curves = Curve::ALL.into_iter().filter(|&known| curve.is_none_or(|curve| curve == known));
-    let attempts: Vec<_> = curves.clone().filter_map(|curve| read_point(point, curve)).collect();
-    let has_known_form = !attempts.is_empty();
-    let keys: Vec<_> = attempts.into_iter().flatten().map(Key::Ecdsa).collect();
+    let mut attempts = curves.clone().filter_map(|curve| read_point(point, curve)).peekable();
+    let has_known_form = attempts.peek().is_some();
+    let mut keys = Vec::with_capacity(1);
+    keys.extend(attempts.flatten().map(Key::Ecdsa));
     if !keys.is_empty() {
         return Ok(keys);
     }
@@ -155,9 +156,12 @@ fn read_certificate(bytes: &[u8]) -> Option<(Der<'_>, &[u8])> {
 fn is_little_endian(point: &[u8], curve: Curve) -> bool {
     let width = curve.bytes();
     let both = if point.len() == 2 * width + 1 { &point[1..] } else { point };
+    if both.len() != 2 * width {
+        return false;
+    }
     let each = both.chunks(width).flat_map(|number| number.iter().rev());
     let forms: [Vec<u8>; 2] = [each.copied().collect(), both.iter().rev().copied().collect()];
-    both.len() == 2 * width && forms.iter().any(|form| read_point(form, curve).flatten().is_some())
+    forms.iter().any(|form| read_point(form, curve).flatten().is_some())
 }
 
 fn named_curve(mut algorithm: Der, stated: Option<Curve>) -> Result<Curve, Refusal> {

@@ -2,49 +2,56 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
-use sigfleet_ecdsa::Curve;
-
+use crate::carried::CarriedKeys;
 use crate::extraction::Extractor;
 use crate::fields::Value;
 use crate::framing::{Layout, Span};
 use crate::keyring::Keyring;
 use crate::options::Options;
+use crate::packer::Packer;
 use crate::parsed::{Check, Claim, Meaning, Parsed, Pending};
-use crate::public_key::{self, Key};
+use crate::public_key::Key;
 use crate::reason::{Reason, Refusal};
-use crate::record::{self, Content, RecordFields, Scheme, Signed, Signer};
+use crate::record::{self, Content, RecordFields, Signed};
 use crate::signature::Encoded;
 use crate::trust::{Candidate, Trust};
 use crate::{counter, render};
 
-/// The readings of keys that records carry, by their bytes, scheme and stated curve. Devices repeat
-/// their keys, and a compressed one costs a square root.
-type KeyMemo = HashMap<(Vec<u8>, Scheme, Option<Curve>), Result<Vec<Key>, Refusal>>;
-
 pub struct Reader<'a> {
     options: &'a Options,
     trust: Trust<'a>,
-    key_memo: KeyMemo,
+    carried_keys: &'a mut CarriedKeys,
+    packer: Packer,
+    /// All but its batch, which the packer holds until the end.
     parsed: Parsed,
 }
 
 impl<'a> Reader<'a> {
     /// `now` is the verifier's time, in Unix seconds.
-    pub fn new(keyring: Option<&'a Keyring>, options: &'a Options, now: f64) -> Self {
+    pub fn new(
+        keyring: Option<&'a Keyring>,
+        options: &'a Options,
+        now: f64,
+        carried_keys: &'a mut CarriedKeys,
+    ) -> Self {
         Self {
             options,
             trust: Trust { keyring, policy: options.policy, now },
-            key_memo: KeyMemo::default(),
+            carried_keys,
+            packer: Packer::default(),
             parsed: Parsed::default(),
         }
     }
 
     pub fn read<'r>(&mut self, layout: &Layout, records: impl Iterator<Item = (Span, &'r [u8])>) {
         let extractor = Extractor::new(layout, self.options);
-        self.parsed.batch.reserve(records.size_hint().0);
+        let count = records.size_hint().0;
+        self.packer.reserve(count);
+        self.parsed.records.reserve(count);
+        self.parsed.meanings.reserve(count);
+        let mut fields = RecordFields::default();
         for (span, record) in records {
-            let mut fields = RecordFields::default();
+            fields.clear();
             match extractor.extract(record, &mut fields) {
                 Ok(()) => self.read_fields(span, &fields),
                 Err(refusal) => {
@@ -61,8 +68,7 @@ impl<'a> Reader<'a> {
     /// A record with several signatures is named after the first that can be tried, and refused
     /// only if none can.
     pub fn read_fields(&mut self, span: Span, fields: &RecordFields) {
-        let [id, key_id, ..] = fields.all();
-        let id = id.map(|id| id.value);
+        let id = fields.get("id").map(|id| id.value);
         let start = self.parsed.meanings.len();
         let mut first: Option<(Range<usize>, Result<(), Refusal>)> = None;
         let decoded = record::decode(fields, self.options, |signed| {
@@ -76,7 +82,7 @@ impl<'a> Reader<'a> {
             }
             let is_first = self.parsed.meanings.len() == start;
             let (names, tried) = match signed {
-                Ok(signed) => self.push_signed(&signed, id, is_first),
+                Ok(signed) => self.push_signed(signed, id, is_first),
                 Err(refusal) => (self.parsed.push_names(id, None), Err(refusal)),
             };
             if first.as_ref().is_none_or(|(_, before)| interest(&tried) > interest(before)) {
@@ -84,7 +90,8 @@ impl<'a> Reader<'a> {
             }
         });
         let (names, tried) = first.unwrap_or_else(|| {
-            (self.parsed.push_names(id, key_id.and_then(|field| field.label().ok())), decoded)
+            let key_id = fields.get("key_id").and_then(|field| field.label().ok());
+            (self.parsed.push_names(id, key_id), decoded)
         });
         let tried = tried.map_err(|refusal| Box::new(self.options.fields.blame(refusal, fields)));
         let meanings = tried.map(|()| start..self.parsed.meanings.len());
@@ -92,7 +99,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn finish(self) -> Parsed {
-        self.parsed
+        Parsed { batch: self.packer.finish(), ..self.parsed }
     }
 
     /// Gives the names for the verdict, and whether any key can be tried.
@@ -102,8 +109,8 @@ impl<'a> Reader<'a> {
         id: Option<&Value>,
         is_first: bool,
     ) -> (Range<usize>, Result<(), Refusal>) {
-        let Self { options, trust, key_memo, parsed } = self;
-        let carried = carried_key(&signed.signer, key_memo);
+        let Self { options, trust, carried_keys, packer, parsed } = self;
+        let carried = carried_keys.of(&signed.signer);
         let candidates = carried.and_then(|carried| trust.candidates(signed, carried));
         let key_id = candidates.as_ref().ok().and_then(|candidates| candidates[0].id);
         let names = parsed.push_names(id, key_id.or(signed.signer.key_id.as_deref()));
@@ -117,7 +124,7 @@ impl<'a> Reader<'a> {
             // Keys out of force are tried too, after those in force, to tell a retired key from a forger.
             let mut tried = None;
             for (place, candidate) in candidates.iter().enumerate() {
-                match parsed.push_check(signed, candidate, options) {
+                match parsed.push_check(packer, signed, candidate, options) {
                     Ok(meaning) => {
                         let is_renamed = !is_first || place > 0 && candidate.id != key_id;
                         let signer = candidate.id.or(signed.signer.key_id.as_deref());
@@ -144,15 +151,6 @@ fn interest(tried: &Result<(), Refusal>) -> u8 {
     }
 }
 
-fn carried_key<'a>(signer: &Signer, memo: &'a mut KeyMemo) -> Result<Option<&'a [Key]>, Refusal> {
-    let Some(bytes) = &signer.public_key else { return Ok(None) };
-    let scheme = signer.scheme.unwrap_or(Scheme::Ecdsa);
-    let readings = memo
-        .entry((bytes.to_vec(), scheme, signer.curve))
-        .or_insert_with(|| public_key::readings(bytes, scheme, signer.curve));
-    readings.as_deref().map(Some).map_err(Refusal::clone)
-}
-
 impl Parsed {
     fn push_names(&mut self, id: Option<&Value>, key_id: Option<&str>) -> Range<usize> {
         let start = self.names.len();
@@ -162,6 +160,7 @@ impl Parsed {
 
     fn push_check(
         &mut self,
+        packer: &mut Packer,
         signed: &Signed,
         candidate: &Candidate,
         options: &Options,
@@ -169,9 +168,7 @@ impl Parsed {
         let (check, needed_lenience, is_refused_s) = match candidate.key {
             Key::Ecdsa(key) => {
                 let signature = signed.signature.decode(key.curve(), options.policy.lenient_der)?;
-                let digest = signed.content.digest(candidate.hash)?;
-                let check = Check::InBatch(self.batch.signatures().len());
-                self.batch.push(key, digest.bytes(), signature.r, signature.s, signed.hint);
+                let check = Check::InBatch(packer.push(signed, &signature, candidate, key)?);
                 let is_refused_s =
                     options.policy.low_s && signature.s > key.curve().params().n.shr_vartime(1);
                 (check, signature.needed_lenience, is_refused_s)

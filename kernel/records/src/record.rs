@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use sigfleet_ecdsa::Curve;
 
 use crate::fields::{Field, Fields, Schema, Value, missing};
-use crate::hash::{Digest, Hash};
+use crate::hash::Hash;
 use crate::options::Options;
 use crate::public_key::{self, read_curve};
 use crate::reason::{Reason, Refusal};
@@ -49,10 +49,10 @@ impl Scheme {
 
     pub(crate) fn read(field: Field, options: &Options) -> Result<Self, Refusal> {
         let all = [Self::Ecdsa].into_iter().chain((0..options.schemes.len()).map(Self::Other));
-        let names: Vec<_> = all.clone().map(|scheme| scheme.name(options)).collect();
+        let names = all.clone().map(|scheme| scheme.name(options));
         let named =
             |name: &str| all.clone().find(|scheme| scheme.name(options).eq_ignore_ascii_case(name));
-        field.choice(named, Reason::UnknownScheme, &names)
+        field.choice(named, Reason::UnknownScheme, names)
     }
 
     /// The `curve` and `hash` fields. Keys of other schemes describe themselves.
@@ -73,21 +73,6 @@ impl Scheme {
 pub enum Content<'a> {
     Message(Cow<'a, [u8]>),
     Digest(Cow<'a, [u8]>),
-}
-
-impl Content<'_> {
-    pub fn digest(&self, hash: Hash) -> Result<Digest, Refusal> {
-        match self {
-            Self::Message(message) => Ok(hash.of(message)),
-            Self::Digest(digest) if digest.len() == hash.length() => Ok(Digest::new(digest)),
-            Self::Digest(digest) => Err(Reason::BadField.because(format!(
-                "digest_hex has {} bytes, but {} gives {}",
-                digest.len(),
-                hash.name(),
-                hash.length()
-            ))),
-        }
-    }
 }
 
 /// What a record says of its key.
@@ -119,7 +104,7 @@ pub struct Signed<'a> {
 pub fn decode<'a>(
     fields: &'a RecordFields,
     options: &Options,
-    mut take: impl FnMut(Result<Signed<'a>, Refusal>),
+    mut take: impl FnMut(Result<&Signed<'a>, Refusal>),
 ) -> Result<(), Refusal> {
     fields.refuse_repeats()?;
     #[rustfmt::skip]
@@ -139,10 +124,12 @@ pub fn decode<'a>(
     if signature.or(r).or(s).is_none()
         && let Some(envelope) = only_one([ocmf, jws, cose])?
     {
-        envelopes::open(envelope, &signer, content, options.limits)?.into_iter().for_each(take);
+        for signed in &envelopes::open(envelope, &signer, content, options.limits)? {
+            take(signed.as_ref().map_err(Refusal::clone));
+        }
         return Ok(());
     }
-    take(Ok(Signed {
+    take(Ok(&Signed {
         signer,
         content: content
             .ok_or_else(|| missing("message, message_hex, message_b64 or digest_hex"))?,
@@ -171,6 +158,7 @@ fn only_one<const N: usize>(alternatives: [Option<Field>; N]) -> Result<Option<F
     }
 }
 
+#[inline]
 fn read_content(field: Field<'_>) -> Result<Content<'_>, Refusal> {
     Ok(match (field.name, field.value) {
         ("message", Value::Text(text)) => Content::Message(text.as_bytes().into()),
@@ -183,6 +171,7 @@ fn read_content(field: Field<'_>) -> Result<Content<'_>, Refusal> {
     })
 }
 
+#[inline]
 fn read_signature<'a>(
     whole: Option<Field<'a>>,
     r: Option<Field<'a>>,

@@ -1,7 +1,5 @@
 //! Verdicts as JSON Lines.
 
-use std::io::Write;
-
 use crate::fields::Value;
 use crate::parsed::{Answers, Parsed};
 use crate::reason::Reason;
@@ -80,22 +78,35 @@ fn number_member(out: &mut Vec<u8>, name: &str, number: u64) {
     out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
-#[inline]
+#[inline(always)]
 fn text_member(out: &mut Vec<u8>, name: &str, text: &str) {
     member_name(out, name);
     out.push(b'"');
-    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\');
-    if text.bytes().all(is_plain) {
+    if text.bytes().all(|byte| IS_PLAIN[usize::from(byte)]) {
         out.extend_from_slice(text.as_bytes());
     } else {
-        for character in text.chars() {
-            if matches!(character, '"' | '\\') {
-                out.push(b'\\');
-            }
-            inert_character(out, character);
-        }
+        escaped_text(out, text);
     }
     out.push(b'"');
+}
+
+/// The bytes that stand for themselves in a string, whatever is around them.
+const IS_PLAIN: [bool; 256] = {
+    let (mut is_plain, mut byte) = ([false; 256], b' ');
+    while byte <= b'~' {
+        is_plain[byte as usize] = byte != b'"' && byte != b'\\';
+        byte += 1;
+    }
+    is_plain
+};
+
+fn escaped_text(out: &mut Vec<u8>, text: &str) {
+    for character in text.chars() {
+        if matches!(character, '"' | '\\') {
+            out.push(b'\\');
+        }
+        inert_character(out, character);
+    }
 }
 
 /// In checked JSON, white space is outside strings, and what `inert_character` escapes is inside.
@@ -111,7 +122,8 @@ fn inert_character(out: &mut Vec<u8>, character: char) {
     let steers = character.is_control()
         || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if steers {
-        write!(out, "\\u{:04x}", u32::from(character)).expect("a Vec takes any write");
+        let digit = |shift: u32| b"0123456789abcdef"[character as usize >> shift & 15];
+        out.extend_from_slice(&[b'\\', b'u', digit(12), digit(8), digit(4), digit(0)]);
     } else {
         out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
     }

@@ -26,6 +26,7 @@ pub struct Decoded {
 }
 
 impl Encoded<'_> {
+    #[inline]
     pub fn decode(&self, curve: Curve, lenient_der: bool) -> Result<Decoded, Refusal> {
         let (r, s, needed_lenience) = match self {
             Self::Parts { r, s } => (&**r, &**s, false),
@@ -48,11 +49,14 @@ impl Encoded<'_> {
     }
 }
 
+#[inline]
 fn split(bytes: &[u8], curve: Curve, lenient_der: bool) -> Result<(&[u8], &[u8], bool), Refusal> {
-    let width = curve.bytes();
     let detail = match read_der(bytes) {
         Some((r, s, None)) => return Ok((r, s, false)),
-        _ if bytes.len() == 2 * width => return Ok((&bytes[..width], &bytes[width..], false)),
+        _ if bytes.len() == 2 * curve.bytes() => {
+            let (r, s) = bytes.split_at(bytes.len() / 2);
+            return Ok((r, s, false));
+        }
         Some((r, s, Some(_))) if lenient_der => return Ok((r, s, true)),
         Some((_, _, Some(fault))) => {
             format!("signature is not strict DER: {fault}; --lenient-der accepts that")
@@ -60,7 +64,7 @@ fn split(bytes: &[u8], curve: Curve, lenient_der: bool) -> Result<(&[u8], &[u8],
         None => format!(
             "signature has {} bytes, and is neither DER nor the {} bytes of r and s on {}",
             bytes.len(),
-            2 * width,
+            2 * curve.bytes(),
             curve.name()
         ),
     };
@@ -68,6 +72,7 @@ fn split(bytes: &[u8], curve: Curve, lenient_der: bool) -> Result<(&[u8], &[u8],
 }
 
 /// Ecdsa-Sig-Value (RFC 3279, section 2.2.3): r, s, and how it departs from DER.
+#[inline]
 fn read_der(bytes: &[u8]) -> Option<(&[u8], &[u8], Option<&'static str>)> {
     let mut der = Der::sequence(bytes)?;
     let (r, s) = (der.unsigned()?, der.unsigned()?);

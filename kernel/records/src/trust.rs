@@ -1,5 +1,7 @@
 //! The trust rules: which keys may vouch for a record.
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::fields::missing;
 use crate::hash::Hash;
 use crate::keyring::{Entry, Keyring};
@@ -22,13 +24,17 @@ pub struct Policy {
 
 /// A key to try on a record.
 pub struct Candidate<'a> {
-    /// Its name in the keyring.
+    /// Its name and place in the keyring.
     pub id: Option<&'a str>,
+    pub place: Option<u32>,
     pub key: &'a Key,
     pub hash: Hash,
     /// The verdict's reason if this key turns out to be the signer, unless that makes it valid.
     pub objection: Option<Reason>,
 }
+
+/// Nearly always there is one.
+pub type Candidates<'a> = SmallVec<[Candidate<'a>; 1]>;
 
 pub struct Trust<'a> {
     pub keyring: Option<&'a Keyring>,
@@ -39,11 +45,12 @@ pub struct Trust<'a> {
 
 impl<'a> Trust<'a> {
     /// The keys to try, at least one. `carried` are the readings of the record's own key.
+    #[inline]
     pub fn candidates(
         &self,
         signed: &Signed,
         carried: Option<&'a [Key]>,
-    ) -> Result<Vec<Candidate<'a>>, Refusal> {
+    ) -> Result<Candidates<'a>, Refusal> {
         match (self.keyring, &signed.signer.key_id, carried) {
             (Some(ring), ..) if ring.is_lone_key() => {
                 self.among(ring.entries().iter(), signed, carried)
@@ -54,8 +61,9 @@ impl<'a> Trust<'a> {
             }
             (None, _, Some(keys)) => {
                 let hash = signed.signer.hash.unwrap_or(Hash::Sha256);
-                Ok(vec![Candidate {
+                Ok(smallvec![Candidate {
                     id: None,
+                    place: None,
                     key: public_key::settled(keys)?,
                     hash,
                     objection: None,
@@ -67,13 +75,14 @@ impl<'a> Trust<'a> {
     }
 
     /// Those `entries` that the record does not contradict, with the ones in force first.
+    #[inline]
     fn among(
         &self,
         entries: impl Iterator<Item = &'a Entry>,
         signed: &Signed,
         carried: Option<&[Key]>,
-    ) -> Result<Vec<Candidate<'a>>, Refusal> {
-        let (mut candidates, mut reason_for_none) = (Vec::new(), Reason::UnknownKey);
+    ) -> Result<Candidates<'a>, Refusal> {
+        let (mut candidates, mut reason_for_none) = (Candidates::new(), Reason::UnknownKey);
         let signer = &signed.signer;
         for entry in entries {
             reason_for_none = Reason::KeyMismatch;
@@ -86,10 +95,12 @@ impl<'a> Trust<'a> {
                 candidates.push(self.candidate(signed, entry));
             }
         }
-        candidates.sort_by_key(|candidate| candidate.objection.is_some());
-        let in_force = candidates.partition_point(|candidate| candidate.objection.is_none());
-        candidates
-            .drain(in_force..in_force.max(candidates.len().saturating_sub(MOST_RETIRED_KEYS)));
+        if candidates.len() > 1 {
+            candidates.sort_by_key(|candidate| candidate.objection.is_some());
+            let in_force = candidates.partition_point(|candidate| candidate.objection.is_none());
+            let first_kept = in_force.max(candidates.len().saturating_sub(MOST_RETIRED_KEYS));
+            candidates.drain(in_force..first_kept);
+        }
         if candidates.is_empty() { Err(reason_for_none.into()) } else { Ok(candidates) }
     }
 
@@ -100,6 +111,12 @@ impl<'a> Trust<'a> {
             .objection(self.now)
             .or((is_digest && !self.policy.allow_digest).then_some(Reason::DigestNotAllowed))
             .or((hash == Hash::Sha1 && !self.policy.allow_sha1).then_some(Reason::Sha1NotAllowed));
-        Candidate { id: Some(&entry.id), key: &entry.key, hash, objection }
+        Candidate {
+            id: Some(&entry.id),
+            place: Some(entry.place),
+            key: &entry.key,
+            hash,
+            objection,
+        }
     }
 }

@@ -152,7 +152,7 @@ fn read_signature(
     let alg = alg.ok_or_else(|| Reason::UnknownAlgorithm.because("the header has no alg"))?;
     let exactly = |name: &str| algorithm(name).filter(|_| alg.text() == Ok(name));
     let (curve, hash) =
-        alg.choice(exactly, Reason::UnknownAlgorithm, &ALGORITHMS.map(|(name, ..)| name))?;
+        alg.choice(exactly, Reason::UnknownAlgorithm, ALGORITHMS.map(|(name, ..)| name))?;
     let (written, payload) = match (payload, is_encoded) {
         (Payload::Written(text), true) => (text.into(), decode(text, "payload")?),
         (Payload::Written(text), false) => (text.into(), text.into()),

@@ -62,7 +62,7 @@ pub fn open(
     let only = |field: Field, choices: &[&str]| {
         let lookup =
             |text: &str| choices.iter().position(|choice| choice.eq_ignore_ascii_case(text));
-        field.choice(lookup, Reason::BadEnvelope, choices)
+        field.choice(lookup, Reason::BadEnvelope, choices.iter().copied())
     };
     media_type.map(|field| only(field, &["application/x-der"])).transpose()?;
     let decoder = text_form.map(|field| only(field, &["hex", "base64"])).transpose()?;
@@ -101,6 +101,6 @@ fn read_algorithm(field: Field) -> Result<(Curve, Hash), Refusal> {
     field.choice(
         lookup,
         Reason::UnknownAlgorithm,
-        &["ECDSA-secp256r1-SHA256", "or the like on a supported curve"],
+        ["ECDSA-secp256r1-SHA256", "or the like on a supported curve"],
     )
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::fields::{Field, Fields, Schema, loosely_equal, missing};
+use crate::fields::{Field, Fields, Schema, letters, missing};
 use crate::hash::Hash;
 use crate::jwk::Jwk;
 use crate::options::Options;
@@ -24,7 +24,12 @@ impl Schema for EntrySchema {
     /// Takes "Status" and "Not After" too: to ignore them as unknown would trust a key too far.
     fn position(name: &str) -> Option<usize> {
         let exact = Self::NAMES.iter().position(|known| *known == name);
-        exact.or_else(|| Self::NAMES.iter().position(|known| loosely_equal(known, name)))
+        exact.or_else(|| {
+            let letters: String = letters(name).collect();
+            let is_named =
+                |known: &&str| known.bytes().filter(|&byte| byte != b'_').eq(letters.bytes());
+            Self::NAMES.iter().position(is_named)
+        })
     }
 }
 
@@ -33,6 +38,8 @@ pub type EntryFields<'a> = Fields<'a, EntrySchema, 10>;
 #[derive(Clone)]
 pub struct Entry {
     pub id: Box<str>,
+    /// Among its keyring's entries.
+    pub(crate) place: u32,
     pub key: Key,
     pub hash: Option<Hash>,
     /// In Unix seconds.
@@ -81,6 +88,7 @@ impl Entry {
         let end = not_after.map(read_time).transpose()?.map_or(f64::MAX, |span| *span.end());
         Ok(Self {
             id: id.map_or_else(|| key.fingerprint().into(), Box::from),
+            place: 0,
             key,
             hash: hash.or(jwk.and_then(|json| Jwk::read(json).ok()?.hash)),
             validity: start..=end,
@@ -100,5 +108,5 @@ fn read_is_revoked(field: Field) -> Result<bool, Refusal> {
         "revoked" => Some(true),
         _ => None,
     };
-    field.choice(lookup, Reason::BadField, &["active", "revoked"])
+    field.choice(lookup, Reason::BadField, ["active", "revoked"])
 }

@@ -2,12 +2,13 @@
 
 use super::Keyring;
 use super::entry::{Entry, EntryFields, EntrySchema};
-use super::overlooked::{self, Unread};
+use super::overlooked;
 use crate::columns::Columns;
 use crate::csv::SEPARATORS;
 use crate::field_map::FieldMap;
 use crate::fields::{Field, Fields, Schema, Value};
 use crate::framing::{Format, Framer, FramingLost, Subject, records_in, without_mark};
+use crate::json;
 use crate::jwk::Jwk;
 use crate::options::{Limits, Options};
 use crate::reason::Refusal;
@@ -52,7 +53,7 @@ impl Keyring {
             Fields::<DocumentSchema, 3>::of_json(without_mark(data), options.limits.nesting);
         let entries = match document.as_ref().map(Fields::all) {
             Ok([Some(keys), None, None]) => {
-                overlooked::refuse_in_json(without_mark(data), options.limits.nesting)?;
+                overlooked::refuse_in_set(without_mark(data), options.limits.nesting)?;
                 read_set(keys, options)?
             }
             _ => read_table(data, options)?,
@@ -106,7 +107,9 @@ fn has_pem_in_a_row(text: &[u8]) -> bool {
                 .and_then(<[u8]>::first)
                 .is_some_and(|byte| SEPARATORS.contains(byte) || *byte == b' ')
     };
-    !text.starts_with(b"{") && text.split(|byte| b"\r\n".contains(byte)).any(is_in_a_row)
+    !text.starts_with(b"{")
+        && find(text, b"-----").is_some()
+        && text.split(|byte| b"\r\n".contains(byte)).any(is_in_a_row)
 }
 
 fn read_set(keys: Field, options: &Options) -> Result<Vec<Entry>, KeyringError> {
@@ -132,16 +135,13 @@ fn read_table(data: &[u8], options: &Options) -> Result<Vec<Entry>, KeyringError
     while let Some(batch) = framer.cut(ENTRIES_AT_ONCE, true)? {
         let layout = framer.layout().expect("there is a batch");
         let columns = Columns::new::<EntrySchema>(&layout.header, layout.separator, &no_map);
-        let unread = Unread::columns_of(layout);
         for (span, record) in records_in(&batch.data, &batch.spans) {
             let entry = options.limits.check(record).and_then(|()| {
-                if layout.format != Format::Csv {
-                    return read_json_entry(record, options);
+                if layout.format == Format::Csv {
+                    read_row_entry(record, &columns, options)
+                } else {
+                    read_json_entry(record, options)
                 }
-                let mut fields = EntryFields::default();
-                columns.read(record, &mut fields, options.limits)?;
-                unread.refuse_in(record)?;
-                Entry::read(&fields, true, options)
             });
             entries.push(
                 entry
@@ -152,9 +152,30 @@ fn read_table(data: &[u8], options: &Options) -> Result<Vec<Entry>, KeyringError
     Ok(entries)
 }
 
+fn read_row_entry(row: &[u8], columns: &Columns, options: &Options) -> Result<Entry, Refusal> {
+    let (mut fields, mut unread) = (EntryFields::default(), Ok(()));
+    columns.read(row, &mut fields, options.limits, |title, cell| {
+        if unread.is_ok() {
+            unread = overlooked::refuse(title, &cell.lossy_text());
+        }
+    })?;
+    unread.and_then(|()| Entry::read(&fields, true, options))
+}
+
 fn read_json_entry(json: &[u8], options: &Options) -> Result<Entry, Refusal> {
-    let mut fields = EntryFields::of_json(json, options.limits.nesting)?;
-    overlooked::refuse_in_json(json, options.limits.nesting)?;
+    let (mut fields, mut unread, nesting) =
+        (EntryFields::default(), Ok(()), options.limits.nesting);
+    json::read_object(json, nesting, |name, token| {
+        let name = name.unescape().unwrap_or_default();
+        let position = EntrySchema::position(&name);
+        if let Some(position) = position {
+            fields.set_at(position, token.into());
+        }
+        if unread.is_ok() {
+            unread = overlooked::refuse_member(&name, token, position.is_some(), nesting);
+        }
+    })?;
+    fields.refuse_repeats().and(unread)?;
     let is_jwk = fields.has("kty") && !fields.has("public_key");
     if is_jwk {
         fields.replace("public_key", Value::Object(String::from_utf8_lossy(json.trim_ascii())));

@@ -2,10 +2,8 @@
 //! would trust a key too far.
 
 use super::EntrySchema;
-use crate::csv::Dialect;
 use crate::fields::{Schema, Value};
-use crate::framing::Layout;
-use crate::json;
+use crate::json::{self, Token};
 use crate::reason::{Reason, Refusal};
 
 const FORMAT_VERSION: &str = "1";
@@ -15,66 +13,61 @@ const PARTS_OF_LIMITS: &[&str] = &[
     "revok", "revoc", "expir", "disabled", "notbefore", "notafter", "validfrom", "validuntil",
 ];
 const LIMITS: &[&str] = &["exp", "nbf", "validto"];
+/// These say whether or where a key could be revoked, and not that it is.
+#[rustfmt::skip]
+const NOT_LIMITS: &[&str] = &[
+    "revocable", "irrevocable", "revocationurl", "revocationuri", "revocationendpoint",
+    "revocationlisturl", "revocationlisturi",
+];
 const NO_LIMIT: &[&str] = &["", "none", "never"];
 const SWITCHES: &[&str] = &["active", "isactive", "enabled", "isenabled", "valid", "trusted"];
 const NO: &[&str] = &["false", "f", "no", "n", "0"];
 const STATES: &[&str] = &["revoked", "expired"];
 
-/// The members of an entry, or of a JWK set.
-pub fn refuse_in_json(json: &[u8], nesting: usize) -> Result<(), Refusal> {
+/// The members of a JWK set.
+pub fn refuse_in_set(json: &[u8], nesting: usize) -> Result<(), Refusal> {
     refuse_members(json, nesting, |name| EntrySchema::position(name).is_some())
 }
 
-/// The cells of a CSV file's rows.
-pub struct Unread {
-    dialect: Dialect,
-    /// For each column, its title, unless it is read.
-    titles: Vec<Option<String>>,
-}
-
-impl Unread {
-    pub fn columns_of(layout: &Layout) -> Self {
-        let (dialect, mut titles) = (Dialect::of(&layout.header, layout.separator, b'\n'), vec![]);
-        _ = dialect.read_row(&layout.header, |cell| {
-            let title = cell.lossy_text().trim().to_owned();
-            titles.push(EntrySchema::position(&title).is_none().then_some(title));
-        });
-        Self { dialect, titles }
+/// A member that `is_read` may still be an object that holds others.
+pub fn refuse_member(
+    name: &str,
+    token: Token,
+    is_read: bool,
+    nesting: usize,
+) -> Result<(), Refusal> {
+    if is_read && !matches!(token, Token::Object(_)) {
+        return Ok(());
     }
-
-    pub fn refuse_in(&self, row: &[u8]) -> Result<(), Refusal> {
-        let (mut titles, mut outcome) = (self.titles.iter(), Ok(()));
-        _ = self.dialect.read_row(row, |cell| {
-            if let (Some(Some(title)), Ok(())) = (titles.next(), &outcome) {
-                outcome = refuse(title, &cell.lossy_text());
-            }
-        });
-        outcome
+    match token.into() {
+        Value::Object(json) => {
+            refuse(name, &json)?;
+            refuse_members(json.as_bytes(), nesting, |_| false)
+        }
+        Value::Text(text) | Value::Number(text) | Value::Other(text) => refuse(name, &text),
+        _ => Ok(()),
     }
 }
 
 fn refuse_members(json: &[u8], nesting: usize, is_read: fn(&str) -> bool) -> Result<(), Refusal> {
     let mut outcome = Ok(());
     json::read_object(json, nesting, |name, token| {
-        let name = name.unescape().unwrap_or_default();
-        if outcome.is_err() || is_read(&name) && !matches!(token, json::Token::Object(_)) {
-            return;
+        if outcome.is_ok() {
+            let name = name.unescape().unwrap_or_default();
+            outcome = refuse_member(&name, token, is_read(&name), nesting);
         }
-        outcome = match token.into() {
-            Value::Object(json) => refuse(&name, &json)
-                .and_then(|()| refuse_members(json.as_bytes(), nesting, |_| false)),
-            Value::Text(text) | Value::Number(text) | Value::Other(text) => refuse(&name, &text),
-            _ => Ok(()),
-        };
     })?;
     outcome
 }
 
-fn refuse(name: &str, value: &str) -> Result<(), Refusal> {
+/// A member or a cell that is not read.
+pub fn refuse(name: &str, value: &str) -> Result<(), Refusal> {
     // More letters than any word above has are as good as all.
     let letters = |text: &str| -> String {
-        let letters = text.chars().filter(|letter| letter.is_alphanumeric()).take(64);
-        letters.map(|letter| letter.to_ascii_lowercase()).collect()
+        let mut letters = String::with_capacity(64);
+        letters.extend(text.chars().filter(|letter| letter.is_alphanumeric()).take(64));
+        letters.make_ascii_lowercase();
+        letters
     };
     let (kind, word) = (&*letters(name), &*letters(value));
     // Not plain `version`, which exports use for a key's or a firmware's.
@@ -83,7 +76,8 @@ fn refuse(name: &str, value: &str) -> Result<(), Refusal> {
             "it has format version {value:.20}, and this sigfleet reads only {FORMAT_VERSION}"
         )));
     }
-    let is_limit = LIMITS.contains(&kind) || PARTS_OF_LIMITS.iter().any(|part| kind.contains(part));
+    let is_limit = LIMITS.contains(&kind)
+        || PARTS_OF_LIMITS.iter().any(|part| kind.contains(part)) && !NOT_LIMITS.contains(&kind);
     let limits = if NO.contains(&word) {
         SWITCHES.contains(&kind)
     } else {

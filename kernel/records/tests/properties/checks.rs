@@ -2,8 +2,8 @@
 
 use serde_json::value::RawValue;
 use sigfleet_records::{
-    Answers, FieldMap, Format, Framer, Framing, Keyring, Layout, Limits, Options, Policy, Reader,
-    Reason, Span, Subject, records_in,
+    Answers, CarriedKeys, FieldMap, Format, Framer, Framing, Keyring, Layout, Limits, Options,
+    Policy, Reader, Reason, Span, Subject, records_in,
 };
 
 /// JSON records: ours is the standard grammar, with paths, counters, keys and DER behind it.
@@ -83,7 +83,8 @@ fn options(fields: &[[&str; 2]]) -> Options {
 
 /// One record gets one line of JSON that cannot steer a terminal, and is not valid if no signature holds.
 fn judge(layout: &Layout, record: &[u8], options: &Options) -> Reason {
-    let mut reader = Reader::new(None, options, 0.0);
+    let mut carried_keys = CarriedKeys::default();
+    let mut reader = Reader::new(None, options, 0.0, &mut carried_keys);
     reader.read(layout, [(Span { index: 0, line: 1 }, record)].into_iter());
     let parsed = reader.finish();
     let holds = vec![false; parsed.batch.signatures().len()];

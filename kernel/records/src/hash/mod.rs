@@ -1,6 +1,11 @@
 //! The hash functions, under their hashlib names.
 
+mod lanes;
+mod queue;
+
 use sha2::Digest as _;
+
+pub use queue::HashQueue;
 
 use crate::fields::Field;
 use crate::reason::{Reason, Refusal};
@@ -11,7 +16,7 @@ pub struct Digest {
 }
 
 impl Digest {
-    pub fn new(digest: &[u8]) -> Self {
+    fn new(digest: &[u8]) -> Self {
         let mut bytes = [0; 64];
         bytes[..digest.len()].copy_from_slice(digest);
         Self { bytes, length: digest.len() }
@@ -76,6 +81,6 @@ impl Hash {
     }
 
     pub fn read(field: Field) -> Result<Self, Refusal> {
-        field.choice(Self::from_name, Reason::UnknownHash, Self::NAMES)
+        field.choice(Self::from_name, Reason::UnknownHash, Self::NAMES.iter().copied())
     }
 }
