@@ -81,12 +81,12 @@ def test_forged_pairs_fall_back_on_their_own_workers(engine, report_of):
 
 
 def test_the_memory_limit_reaches_the_tables(report_of):
-    records = [Device(f"meter-{number}").carrying() for number in range(40)] * 20
-    assert total(report_of(records), "key_tables") == 40
+    records = [Device(f"meter-{number}").carrying() for number in range(600)] * 2
+    assert total(report_of(records), "key_tables") == 600
     assert total(report_of(records, "--table-memory", 0), "key_tables") == 0
     tight = report_of(records, "--table-memory", 1)
-    assert 0 < total(tight, "key_tables") < 40
-    assert tight["verdicts"]["valid"] == 800
+    assert 0 < total(tight, "key_tables") < 600
+    assert tight["verdicts"]["valid"] == 1200
 
 
 @pytest.mark.parametrize("options", [[], ["absent.jsonl"], ["--keys", "absent.jsonl"]], ids=str)
