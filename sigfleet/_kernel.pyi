@@ -7,7 +7,7 @@ from sigfleet.common.batches import Batch, Bytes
 from sigfleet.common.settings import Settings
 
 VERSION: str
-# After so many signatures, a key has its table, and G its widest.
+# The sizes through which a key's table grows.
 TABLE_SIZES: int
 # The backends that this CPU has, the fastest first.
 BACKENDS: list[str]

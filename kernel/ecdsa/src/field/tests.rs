@@ -20,7 +20,8 @@ fn extremes<F: Field>() -> Vec<BigUint> {
     let (one, p) = (BigUint::from(1u8), &big(&F::MODULUS));
     let mut plain = vec![BigUint::ZERO, one.clone(), p - 1u8, p - 2u8, p / 2u8, p / 2u8 + 1u8];
     let radix = montgomery_bits::<F>();
-    let limb = [64, 52, 29, 28].into_iter().find(|limb| radix % limb == 0).unwrap_or(radix);
+    let limb =
+        [64, 52, 29, 28].into_iter().find(|&limb| radix.is_multiple_of(limb)).unwrap_or(radix);
     for bit in (1..p.bits()).filter(|bit| bit % limb == 0 || bit % 64 == 0 || bit + 1 == p.bits()) {
         plain.extend([&one << bit, (&one << bit) - 1u8, p - (&one << bit)]);
     }

@@ -10,7 +10,7 @@ use crate::point::{Affine, Coefficients, Jacobian};
 
 /// With fewer vectors, a round's inversion costs more than its affine additions save.
 pub const VECTORS_FOR_ROUNDS: usize = 16;
-/// Entries come from memory a round early, and from the second-level cache this many lanes early.
+/// Entries are fetched a round early; those of the first step, this many lanes early.
 const PREFETCH_DISTANCE: usize = 16;
 
 /// One term of each sum, in whole vectors: spare lanes repeat the last term.

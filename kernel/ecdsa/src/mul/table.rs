@@ -12,7 +12,7 @@ use crate::point::{Affine, Coefficients, Jacobian};
 /// Entries of one group of rows: enough to share the inversions, few enough for the cache.
 const ENTRIES_AT_ONCE: usize = 8192;
 /// With fewer vectors, a round's inversion costs more than its affine doublings save.
-const VECTORS_FOR_ROUNDS: usize = 40;
+pub const VECTORS_FOR_DOUBLING: usize = 40;
 
 /// Aligned, so that a 256-bit entry is one line.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -80,7 +80,7 @@ struct Teeth<F> {
 
 impl<F: Field> Teeth<F> {
     fn of(points: &[Affine<F>], comb: Comb, a: Coefficients<F>, rounds: &mut Rounds<F>) -> Self {
-        if points.len() >= VECTORS_FOR_ROUNDS {
+        if points.len() >= VECTORS_FOR_DOUBLING {
             let [single, twice] = climb(points.to_vec(), comb, |points| rounds.double(points, a));
             return Self { single, twice };
         }

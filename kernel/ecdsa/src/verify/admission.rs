@@ -24,8 +24,6 @@ pub struct TableUse {
     pub bytes: usize,
     /// Keys that were given a table.
     pub built: usize,
-    /// Tables that were replaced by larger ones.
-    pub grown: usize,
     pub evicted: usize,
 }
 
@@ -36,8 +34,9 @@ pub fn footprint(curve: Curve, size: usize) -> usize {
 
 struct Resident {
     uses: usize,
-    /// The size that it has room for. Its table is smaller, or none, while that one is being built.
     size: usize,
+    /// Until a table of that size is installed, the one here is smaller, or none.
+    is_building: bool,
     table: Option<Arc<Table>>,
 }
 
@@ -94,7 +93,7 @@ impl Cache {
         let largest = self.fixed_size.unwrap_or_else(|| earned(&KEY_SIZES, uses));
         match (smallest..=largest).rev().find(|&size| self.make_room(key, held, size, uses)) {
             Some(size) => {
-                self.admit(key, held, Resident { uses, size, table });
+                self.admit(key, held, Resident { uses, size, is_building: true, table });
                 Lookup::Earned(size)
             }
             // Rather than wait for another thread's table, do without it this once.
@@ -104,7 +103,7 @@ impl Cache {
 
     pub fn install(&mut self, key: &PublicKey, size: usize, table: &Arc<Table>) {
         if let Some(resident) = self.residents.peek_mut(key).filter(|found| found.size == size) {
-            resident.table = Some(table.clone());
+            (resident.table, resident.is_building) = (Some(table.clone()), false);
         }
     }
 
@@ -128,8 +127,6 @@ impl Cache {
         if held == 0 {
             self.strangers.remove(&self.hasher.hash_one(key));
             self.usage.built += 1;
-        } else {
-            self.usage.grown += 1;
         }
         self.residents.put(key.clone(), resident);
     }
@@ -137,7 +134,8 @@ impl Cache {
     /// Whether there now is room for the key's table to grow from size `held` to `size`.
     fn make_room(&mut self, key: &PublicKey, held: usize, size: usize, uses: usize) -> bool {
         let (bytes, needed) = (footprint(key.curve(), size), growth(key.curve(), held, size));
-        // The last quarter is for the smallest tables, which save by far the most for their bytes.
+        // The smallest tables save by far the most for their bytes, so only they get free room in
+        // the last quarter.
         let ceiling = match size {
             1 => self.limit,
             _ => self.usage.bytes.max(self.limit - self.limit / 4),
@@ -151,8 +149,9 @@ impl Cache {
             let Some((rival_key, rival)) = oldest_first.next() else { return false };
             let its_bytes = footprint(rival_key.curve(), rival.size);
             // A table that a batch is using or building would stay in memory.
-            let is_idle = rival.table.as_ref().is_some_and(|table| Arc::strong_count(table) == 1);
-            if !is_idle || rival_key == key || uses * its_bytes < 2 * (rival.uses + 1) * bytes {
+            let is_shared = rival.table.as_ref().is_some_and(|table| Arc::strong_count(table) > 1);
+            let is_busy = is_shared || rival.is_building || rival_key == key;
+            if is_busy || uses * its_bytes < 2 * (rival.uses + 1) * bytes {
                 // A second chance, so that the next newcomer meets other rivals.
                 for _ in 0..=victims {
                     let oldest = self.residents.peek_lru().expect("a rival").0.clone();

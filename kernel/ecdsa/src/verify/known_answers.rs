@@ -4,11 +4,13 @@
 use std::sync::Mutex;
 
 use super::{Algorithm, Verifier};
-use crate::backend::Backend;
+use crate::backend::{Arithmetic, Backend, Job, dispatch};
 use crate::batch::Batch;
 use crate::curve::Curve;
+use crate::field::Field;
 use crate::int::hex;
 use crate::key::PublicKey;
+use crate::mul::sums::VECTORS_FOR_ROUNDS;
 
 /// A whole vector of good signatures, and a last group of two.
 const SIGNATURES: usize = 18;
@@ -59,9 +61,9 @@ pub(super) fn passes(
 ) -> bool {
     let [x, y, r, s] = signature.map(hex);
     let Ok(key) = PublicKey::new(curve, x, y) else { return false };
-    let expected: Vec<bool> = (1..=SIGNATURES).map(|number| number < SIGNATURES).collect();
     let has_groups = matches!(algorithm, Algorithm::Groups(..) | Algorithm::Star(_));
-    let passes_with = |key_table_bytes, hint| {
+    let passes_with = |count, key_table_bytes, hint| {
+        let expected: Vec<bool> = (1..=count).map(|number| number < count).collect();
         let mut batch = Batch::default();
         for &holds in &expected {
             batch.push(&key, if holds { DIGEST } else { OTHER_DIGEST }, r, s, Some(hint));
@@ -69,8 +71,20 @@ pub(super) fn passes(
         let outcome = Verifier::new(backend, key_table_bytes).verify_untested(&batch, algorithm);
         outcome.holds == expected && outcome.redone == 0 && outcome.fallbacks == has_groups.into()
     };
+    let many = if has_groups { SIGNATURES } else { dispatch(backend, curve, EnoughForRounds) };
     // OpenSSL gives no hint, but one of these two is right.
-    (0..2).any(|hint| passes_with(0, hint) && passes_with(usize::MAX, hint))
+    (0..2).any(|hint| passes_with(SIGNATURES, 0, hint) && passes_with(many, usize::MAX, hint))
+}
+
+/// So many signatures take the affine rounds, which give nearly every verdict.
+struct EnoughForRounds;
+
+impl Job for EnoughForRounds {
+    type Output = usize;
+
+    fn run<A: Arithmetic>(self) -> usize {
+        VECTORS_FOR_ROUNDS * A::Fp::LANES
+    }
 }
 
 /// A key's x and y, and its r and s for `DIGEST`.

@@ -1,9 +1,11 @@
 //! The `lanes` method: each signature is checked exactly, and the batch shares only the work.
 
 use super::equation::{matching_lanes, scalars};
+use super::individual;
 use super::workload::Workload;
 use crate::backend::{Arithmetic, Job};
 use crate::field::Field;
+use crate::mul::table::VECTORS_FOR_DOUBLING;
 use crate::point::Jacobian;
 
 /// Judges the signatures at `indices`, whose r and s are in range. Gives how many vectors met
@@ -20,6 +22,18 @@ impl Job for Check<'_> {
 
     fn run<A: Arithmetic>(self) -> usize {
         let all = self.workload.batch.signatures();
+        let has_table = |index: &&usize| self.workload.has_table(all[**index].key);
+        let (mut indices, without_table): (Vec<usize>, Vec<usize>) =
+            self.indices.iter().partition(has_table);
+        if without_table.len() < fewest_for_throwaway_tables::<A::Fp>() {
+            for index in without_table {
+                let key = self.workload.batch.key(all[index].key);
+                self.holds[index] = individual::holds(key, &all[index]);
+            }
+        } else {
+            indices.extend(without_table);
+        }
+
         let signatures =
             |indices: &[usize]| indices.iter().map(|&index| &all[index]).collect::<Vec<_>>();
         let terms = |indices: &[usize]| scalars::<A>(&signatures(indices));
@@ -33,6 +47,11 @@ impl Job for Check<'_> {
                 }
             }
         };
-        self.workload.combine::<A>(self.indices, |index| all[index].key, terms, compare)
+        self.workload.combine::<A>(&indices, |index| all[index].key, terms, compare)
     }
+}
+
+/// Fewer are quicker one by one: they would leave half a vector empty, or have no rounds to share.
+fn fewest_for_throwaway_tables<F: Field>() -> usize {
+    if F::LANES == 1 { VECTORS_FOR_DOUBLING } else { 5 }
 }

@@ -16,8 +16,8 @@ pub struct Size {
 
 pub const TABLE_SIZES: usize = 6;
 
-/// The first is thrown away after use. Rows are not a power of two in number, or the same row of
-/// very many tables would compete for the same cache sets.
+/// The first is thrown away after use. A table of several rows is no power of two in size, or the
+/// same row of very many would compete for the same cache sets.
 #[rustfmt::skip]
 pub const KEY_SIZES: [Size; TABLE_SIZES] = [
     //                                Memory    To build  A signature

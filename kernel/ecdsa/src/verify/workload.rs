@@ -32,6 +32,10 @@ impl<'a> Workload<'a> {
         Self { batch, generator: tables.for_generator(curve, indices.len()), key_tables }
     }
 
+    pub fn has_table(&self, key: usize) -> bool {
+        self.key_tables[key].is_some()
+    }
+
     /// Arranges `items` in runs, in each of which all tables have one size. They are sorted by key,
     /// since neighbours that share a table share its pages and cache lines.
     fn runs(&self, items: &[usize], key_of: impl Fn(usize) -> usize) -> Vec<Vec<usize>> {

@@ -15,7 +15,8 @@ use crate::int;
 impl<V: Multiplier, M: Modulus, const L: usize> Packed<V, M, L> {
     /// −1/p mod 2ʳ
     const MINUS_INVERSE: i64 = {
-        assert!(V::IS_IFMA || (3 * L) << (2 * Self::RADIX) < 1 << 63, "a column may overflow");
+        let column = (3 * L as u128) << (2 * Self::RADIX);
+        assert!(V::IS_IFMA || column < 1 << 63, "a column may overflow");
         int::negated_inverse_word(&M::VALUE) as i64 & ((1 << Self::RADIX) - 1)
     };
 

@@ -63,7 +63,7 @@ pub trait Multiplier: Words {
 
     /// Adds a·b to the first of the `columns`, or the first two.
     fn add_product(columns: &mut [Self], a: Self, b: Self);
-    /// The signed product, which must fit a word.
+    /// The signed product, which must fit a word. Without IFMA, each factor must fit 32 bits.
     fn times(self, factor: i64) -> Self;
 }
 

@@ -45,7 +45,7 @@ fn a_table_grows_through_each_size_as_its_uses_add_up() {
     assert_eq!(grew.collect::<Vec<_>>(), [(2, 1), (8, 2), (64, 3), (2_048, 4), (16_384, 5)]);
     assert_eq!(fleet.send(1, 100), Some(3), "a burst skips the smaller sizes");
     let bytes = footprint(CURVE, 5) + footprint(CURVE, 3);
-    assert_eq!(fleet.cache.usage, TableUse { bytes, built: 2, grown: 4, evicted: 0 });
+    assert_eq!(fleet.cache.usage, TableUse { bytes, built: 2, evicted: 0 });
 }
 
 #[test]
@@ -65,6 +65,11 @@ fn a_table_in_use_or_unfinished_is_not_evicted() {
     assert!(matches!(fleet.cache.visit(&fleet.keys[0], 2), Lookup::Earned(1)));
     assert!(matches!(fleet.cache.visit(&fleet.keys[0], 1), Lookup::Missing));
     assert_eq!(fleet.send(1, 1_000), None);
+
+    let mut fleet = Fleet::new(2, 3 * footprint(CURVE, 2) / 2);
+    fleet.send(0, 2);
+    assert!(matches!(fleet.cache.visit(&fleet.keys[0], 6), Lookup::Earned(2)));
+    assert_eq!((fleet.send(1, 1_000), fleet.cache.usage.evicted), (Some(1), 0));
 
     let mut fleet = Fleet::new(2, footprint(CURVE, 1));
     fleet.send(0, 2);

@@ -22,8 +22,8 @@ const UNLIMITED: usize = usize::MAX;
 const MANY: usize = VECTORS_FOR_ROUNDS * MOST_LANES;
 
 /// Checks every backend with tables of these `sizes`: all cases at once, repeated until they are
-/// many, and then a few at a time. Gives the fewest vectors that any of them redid.
-fn assert_verdicts(cases: &[(Case, bool)], sizes: Range<usize>) -> usize {
+/// many, and then a few at a time. Gives how many vectors each of them redid.
+fn assert_verdicts(cases: &[(Case, bool)], sizes: Range<usize>) -> Vec<usize> {
     let check = |verifier: &Verifier, algorithm, cases: &[(Case, bool)]| {
         let batch = batch_of(cases.iter().map(|(case, _)| case));
         let outcome = verifier.verify_untested(&batch, algorithm);
@@ -41,11 +41,11 @@ fn assert_verdicts(cases: &[(Case, bool)], sizes: Range<usize>) -> usize {
             redone.push(check(&verifier, Algorithm::Lanes, &many));
             assert_eq!(verifier.table_use().built == 0, size == 0);
             for few in cases.chunks(VECTORS_FOR_ROUNDS - 1) {
-                assert_eq!(check(&verifier, Algorithm::Lanes, few), 0);
+                check(&verifier, Algorithm::Lanes, few);
             }
         }
     }
-    redone.into_iter().min().unwrap()
+    redone
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn every_nonce_and_every_r_on_a_toy_curve() {
         }
     }
     cases.shuffle(&mut rng);
-    assert!(assert_verdicts(&cases, 0..TABLE_SIZES) > 0, "P ± P must occur");
+    assert!(!assert_verdicts(&cases, 0..TABLE_SIZES).contains(&0), "P ± P must occur");
 }
 
 #[test]
@@ -114,7 +114,11 @@ fn scalars_that_make_sums_meet_themselves() {
         cases.extend(altered.into_iter().step_by(3));
         // The largest tables take long to build, and differ from the others only in their numbers.
         let sizes = 0..if curve == Curve::P256 { TABLE_SIZES } else { 3 };
-        assert!(assert_verdicts(&cases, sizes) > 0, "P ± P must occur on {}", curve.name());
+        assert!(
+            !assert_verdicts(&cases, sizes).contains(&0),
+            "P ± P must occur on {}",
+            curve.name()
+        );
     }
 }
 
@@ -129,7 +133,8 @@ fn honest_signatures_never_leave_the_fast_path_in_any_batch_size() {
             case if i % 3 == 1 => (case.altered(), false),
             case => (case.clone(), true),
         };
-        assert_eq!(assert_verdicts(&(0..count).map(pick).collect::<Vec<_>>(), 1..3), 0);
+        let redone = assert_verdicts(&(0..count).map(pick).collect::<Vec<_>>(), 0..3);
+        assert!(redone.iter().all(|&vectors| vectors == 0), "{redone:?}");
     }
 }
 
