@@ -7,6 +7,7 @@ slot's `room` are not copied at all: only the rest of their message is, to just 
 import ctypes
 import mmap
 import os
+import resource
 import sys
 import threading
 import weakref
@@ -53,7 +54,9 @@ class Slots:
     @classmethod
     def make(cls) -> Self | None:
         """None if the system refuses. It is not in /dev/shm, of which containers have little."""
-        if sys.platform == "linux":
+        # Under `ulimit -v` the whole file counts, at both ends, however little of it is written.
+        has_address_space = resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY
+        if sys.platform == "linux" and has_address_space:
             with suppress(OSError), open(os.memfd_create("sigfleet"), "r+b", 0) as file:
                 file.truncate(_FILE_BYTES)
                 return cls(os.dup(file.fileno()), is_maker=True)

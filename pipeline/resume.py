@@ -34,7 +34,7 @@ class Recut:
         parts = []
         while records and (batch := next(self, None)):
             if batch.records > records:
-                # In halves, or else many small takes would each copy all the rest.
+                # In halves, or else many small takes would each add up all the rest.
                 self._ahead.extend(reversed(batch.split(2)))
             else:
                 parts.append(batch)

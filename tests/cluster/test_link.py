@@ -1,3 +1,4 @@
+import resource
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -74,6 +75,15 @@ def test_any_part_of_a_room_may_be_sent_any_number_of_times(head):
     taken = [slots.take(slots.put(parts), sum(map(len, parts))) for parts in sent]
     assert list(map(bytes, taken)) == [head + b"cd", head + b"abcdef", b"againabcd", head]
     assert room[:6] == b"abcdef"
+
+
+def test_no_slots_are_mapped_under_a_limit_on_address_space():
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 46, before[1]))
+    try:
+        assert Slots.make() is None
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
 
 
 def test_half_a_message_is_an_error():
