@@ -62,6 +62,7 @@ def make_reader(
 
 
 def _is_key_file(name: str) -> bool:
+    name = re.sub(r"(?i)\.gz$", "", name)  # As a rotation leaves it: a.pem.1.gz.
     is_set_aside = _SET_ASIDE.search(name) and not _KEY_FILE_ENDINGS.search(name)
     return not (name.startswith(".") or is_set_aside)
 

@@ -81,6 +81,13 @@ def test_a_key_that_was_set_aside_in_a_folder_is_not_trusted(name, tmp_path):
     assert outcome(OTHER.named(key_id="old.key.example"), tmp_path) == "valid"
 
 
+def test_a_key_stays_set_aside_when_it_is_packed(tmp_path):
+    save(tmp_path / "meter.pem.1.gz", METER.pem)
+    save(tmp_path / "other.pem.gz", OTHER.pem)
+    assert outcome(METER.carrying(), tmp_path) == "untrusted: unknown_key"
+    assert outcome(OTHER.named(key_id="other"), tmp_path) == "valid"
+
+
 def test_an_empty_path_is_not_the_current_folder(tmp_path, monkeypatch):
     save(tmp_path / "meter.pem", METER.pem)
     monkeypatch.chdir(tmp_path)
