@@ -49,10 +49,10 @@ def run(lab: Lab) -> Findings:
     notes = [
         f"One worker verifies valid {lab.options.curve} signatures, all by one signer or each by "
         "another. Times are its CPU time in the kernel, without parsing, hashing or messages. No "
-        "key has a table; the table for the generator is warm. A size pays if even the lower "
+        "key keeps a table; the table for the generator is warm. A size pays if even the lower "
         "quartile of its gains exceeds 1, so that noise does not pass for a gain.",
         f"Each size is timed as one group (latency) and as {groups} groups (throughput): with "
-        "IFMA, 16 groups run side by side, so a lone group costs as much as 16. Individual "
+        "vectors, 8 or 16 groups run side by side, and a lone group costs as much. Individual "
         "verification has no table and no vector instructions, so only the gain over lanes, which "
         "has both, is due to the batch equation alone.",
     ]

@@ -13,10 +13,10 @@ _QUICK_SIZES = _SIZES[:6]
 _NOTES = [
     "One worker verifies a batch of valid signatures, all by one signer or each by another. Times "
     "are its CPU time in the kernel, without parsing, hashing or messages.",
-    "No key has a table, as in the paper; the table for the generator is warm. Individual "
+    "No key keeps a table, as in the paper; the table for the generator is warm. Individual "
     "verification has neither that table nor vector instructions, so a gain over it is not all "
     "due to batching. The fair yardstick is lanes, which has both and no batch equation. With "
-    "IFMA, 16 groups run side by side, so time is nearly flat until a batch fills them.",
+    "vectors, 8 or 16 groups run side by side, so time is nearly flat until a batch fills them.",
 ]
 
 
