@@ -9,7 +9,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyMemoryView, PySlice};
 
-/// Owns the memory of a `memoryview`. Rust never looks at it again.
+/// Owns the memory of a `memoryview`, through which alone it is reached.
 #[pyclass]
 struct Memory {
     bytes: Vec<u8>,
