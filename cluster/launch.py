@@ -14,8 +14,9 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from sigfleet.cluster.hostfile import Hostfile
+from sigfleet.cluster.installation import chosen_mpi
 from sigfleet.cluster.link import Link
-from sigfleet.cluster.site import chosen_mpi, network_variables
+from sigfleet.cluster.network import network_variables
 from sigfleet.cluster.ssh import SSH_VARIABLES
 from sigfleet.common.errors import ClusterLostError, explained
 

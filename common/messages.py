@@ -100,6 +100,14 @@ class Failure:
         return cls(f"rank {rank} on {socket.gethostname()}: {describe(error)}")
 
 
+@dataclass(frozen=True)
+class Noted:
+    """A message with what only an experiment needs: how to verify, or how long that took."""
+
+    notes: dict[str, Any]
+    message: "Message | None" = None
+
+
 Message: TypeAlias = (
     Start
     | Reload
@@ -113,6 +121,7 @@ Message: TypeAlias = (
     | Finished
     | Dismiss
     | Failure
+    | Noted
 )
 
 
@@ -158,6 +167,8 @@ def parts_of(message: Message) -> list[Bytes]:
             header = ["dismiss", abort_status]
         case Failure(cause):
             header = ["failure", cause]
+        case Noted(notes, inner):
+            header, body = ["noted", notes], parts_of(inner) if inner else []
         case _:
             assert_never(message)
     text = json.dumps(header).encode()
@@ -195,4 +206,6 @@ def decode(data: Bytes) -> Message:
             return Dismiss(abort_status)
         case ["failure", cause]:
             return Failure(cause)
+        case ["noted", notes]:
+            return Noted(notes, decode(body) if body else None)
     raise ValueError(f"unknown message {header[0]!r}")

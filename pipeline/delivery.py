@@ -13,7 +13,7 @@ from sigfleet.pipeline.originals import Originals
 from sigfleet.pipeline.resume import Progress, Recut, journal_path
 
 if TYPE_CHECKING:
-    from sigfleet.pipeline.replay import ReplayGuard
+    from sigfleet.pipeline.replay.guard import ReplayGuard
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ class Delivery:
         self._copies = [Originals(output, valid=valid) for output, valid in copies if output]
         self._guard: ReplayGuard | None = None
         if to.state_path:
-            from sigfleet.pipeline import replay
+            from sigfleet.pipeline.replay import guard
 
-            self._guard = opened.enter_context(closing(replay.ReplayGuard(to.state_path)))
+            self._guard = opened.enter_context(closing(guard.ReplayGuard(to.state_path)))
             if not self._holds_back:
                 opened.enter_context(self._guard.saving())
 

@@ -74,6 +74,6 @@ def _start_ranks(
         return Master(
             world, start, lambda news: on_event(news) if isinstance(news, Event) else None
         )
-    from sigfleet.pipeline.supervisor import Supervisor
+    from sigfleet.pipeline.supervision.supervisor import Supervisor
 
     return Supervisor(start, ranks, hostfile, on_event)

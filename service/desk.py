@@ -10,7 +10,7 @@ from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.settings import Settings
 from sigfleet.common.unpacking import GZIP_MARK, as_utf8
 from sigfleet.pipeline.intake import batches_in
-from sigfleet.pipeline.replay import ReplayGuard, Screening
+from sigfleet.pipeline.replay.guard import ReplayGuard, Screening
 from sigfleet.service import log
 from sigfleet.service.backlog import Backlog
 from sigfleet.service.batcher import Batcher

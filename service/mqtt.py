@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from paho.mqtt.client import MQTTMessage
 
 from sigfleet.common.batches import Reply
-from sigfleet.pipeline.replay import Screening
+from sigfleet.pipeline.replay.guard import Screening
 from sigfleet.service import log
 from sigfleet.service.backlog import Hold
 from sigfleet.service.broker import Broker

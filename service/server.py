@@ -12,7 +12,7 @@ from sigfleet.common.errors import SigfleetError, describe
 from sigfleet.common.events import Event
 from sigfleet.common.messages import Start
 from sigfleet.pipeline.engines import Engine, start_engine
-from sigfleet.pipeline.replay import ReplayGuard
+from sigfleet.pipeline.replay.guard import ReplayGuard
 from sigfleet.service import log
 from sigfleet.service.backlog import Backlog
 from sigfleet.service.batcher import Batcher

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.unpacking import GZIP_MARK
-from sigfleet.pipeline.answers import KeyReusedError, Request
+from sigfleet.pipeline.replay.answers import KeyReusedError, Request
 from sigfleet.service import log, transfer
 from sigfleet.service.access import Access
 from sigfleet.service.backlog import Hold

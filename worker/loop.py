@@ -3,15 +3,15 @@
 import math
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from typing import NoReturn
 
-from sigfleet.cluster.roll_call import greeting
+from sigfleet.cluster.rank import orders
 from sigfleet.cluster.world import MASTER, World
 from sigfleet.common import messages
 from sigfleet.common.batches import Reply
 from sigfleet.common.errors import SigfleetError, describe
 from sigfleet.common.messages import (
     Crash,
-    Dismiss,
     Failure,
     Finish,
     Finished,
@@ -26,20 +26,14 @@ from sigfleet.common.pulses import ABANDONED_SECONDS, TICK_SECONDS, UNSTARTED_SE
 from sigfleet.worker.local import LocalWorker
 
 
-def serve(world: World, seconds_to_start: float = UNSTARTED_SECONDS) -> None:
+def serve(world: World, seconds_to_start: float = UNSTARTED_SECONDS) -> NoReturn:
     """This thread only carries messages, so that no work, however slow, can stop the pulse."""
     desk, clock = _Desk(world), AwakeClock()
     is_engaged, heard_at, patience = False, 0.0, seconds_to_start
-    world.on_death = _mind_only_the_master
-    world.post(MASTER, greeting())
     while True:
-        for _, data in world.wait(TICK_SECONDS, slack=math.inf if desk.is_full() else 0):
+        for order in orders(world, TICK_SECONDS, slack=math.inf if desk.is_full() else 0):
             heard_at = clock.now()
-            match message := messages.decode(data):
-                case Dismiss(int(status)):
-                    world.abort(status)
-                case Dismiss():
-                    return
+            match order:
                 case Pulse():
                     continue
                 case Start():
@@ -47,16 +41,11 @@ def serve(world: World, seconds_to_start: float = UNSTARTED_SECONDS) -> None:
                 case Finish():
                     # The master may take as long as it likes to finish its files.
                     is_engaged, patience = False, math.inf
-            desk.take(message)
+            desk.take(order)
         if clock.now() - heard_at > patience:
             raise SigfleetError(f"the master was silent for {patience:.0f} s")
         if clock.is_pulse_due() and is_engaged:
             world.post(MASTER, messages.encode(desk.pulse()), is_routine=True)
-
-
-def _mind_only_the_master(rank: int) -> None:
-    if rank == MASTER:
-        raise SigfleetError("the master died")
 
 
 class _Desk:

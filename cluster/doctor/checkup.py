@@ -8,7 +8,7 @@ from sigfleet.cluster.doctor.finding import Finding
 from sigfleet.cluster.doctor.hosts import check_hosts
 from sigfleet.cluster.doctor.launchers import check_launchers_on_path, try_launch
 from sigfleet.cluster.hostfile import Host, Hostfile
-from sigfleet.cluster.site import chosen_mpi
+from sigfleet.cluster.installation import chosen_mpi
 from sigfleet.common.errors import SigfleetError
 
 

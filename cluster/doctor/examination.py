@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 
 from sigfleet import _kernel
-from sigfleet.cluster.site import addresses_on, name_the_choices
+from sigfleet.cluster.network import addresses_on, name_the_choices
 
 _SECONDS_TO_CONNECT = 3
 

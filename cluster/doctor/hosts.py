@@ -16,7 +16,8 @@ from sigfleet import _kernel
 from sigfleet.cluster.doctor.examination import Answers, Questions, examine
 from sigfleet.cluster.doctor.finding import Finding
 from sigfleet.cluster.hostfile import Host
-from sigfleet.cluster.site import Mpi, addresses_on, chosen_interface, is_this_host, subnet_of
+from sigfleet.cluster.installation import Mpi
+from sigfleet.cluster.network import addresses_on, chosen_interface, is_this_host, subnet_of
 from sigfleet.cluster.ssh import run_on
 
 _MEBIBYTE = 1 << 20

@@ -13,8 +13,8 @@ from contextlib import closing
 from sigfleet.cluster.doctor.finding import Finding
 from sigfleet.cluster.environment import Launched
 from sigfleet.cluster.hostfile import Hostfile
+from sigfleet.cluster.installation import LIBRARY_VARIABLE, Mpi
 from sigfleet.cluster.launch import Launch
-from sigfleet.cluster.site import LIBRARY_VARIABLE, Mpi
 from sigfleet.cluster.world import World
 from sigfleet.common.errors import SigfleetError
 

@@ -13,7 +13,7 @@ from sigfleet.experiments.trials.lab import Lab
 from sigfleet.gateway.network import Network
 from sigfleet.gateway.packets import Arrival
 from sigfleet.pipeline.intake import batch_of_lines
-from sigfleet.pipeline.replay import ReplayGuard
+from sigfleet.pipeline.replay.guard import ReplayGuard
 
 
 @dataclass(frozen=True)

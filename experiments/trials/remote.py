@@ -1,15 +1,18 @@
 """A `Cluster` that this process starts, and directs from outside MPI as `verify -n` does."""
 
 from contextlib import suppress
-from typing import Any
 
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.cluster.launch import Launch
+from sigfleet.cluster.roll_call import host_of
+from sigfleet.cluster.world import MASTER
+from sigfleet.common import messages
 from sigfleet.common.batches import Reply
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.messages import Dismiss, Message, Result, Start, Task
-from sigfleet.experiments.trials.envelopes import seal, unseal
-from sigfleet.experiments.trials.trial import Sample, Seat, Share, Trial
+from sigfleet.common.messages import Finish, Message, Noted, Result, Start, Task
+from sigfleet.experiments.trials.trial import Sample, Seat, Trial, answer_in
+
+_PROGRAM = "sigfleet.experiments.trials.relay"
 
 
 class Remote:
@@ -19,30 +22,32 @@ class Remote:
         self._launch: Launch | None = None
 
     def load(self, start: Start) -> list[Seat]:
-        return [Seat(**seat) for seat in self._ask(seal(start))[1]["seats"]]
+        return [Seat(**seat) for seat in self._ask(start).notes["seats"]]
 
     def run(self, trial: Trial) -> tuple[Reply, Sample]:
-        request = seal(Task(0, trial.batch), form=trial.form, workers=trial.workers)
-        result, notes = self._ask(request)
-        assert isinstance(result, Result)
-        shares = [Share(**share) for share in notes["sample"].pop("shares")]
-        return result.reply, Sample(**notes["sample"], shares=shares)
+        notes = {"form": vars(trial.form), "workers": trial.workers}
+        answer = self._ask(Noted(notes, Task(0, trial.batch)))
+        assert isinstance(answer.message, Result)
+        return answer.message.reply, Sample.from_notes(answer.notes)
 
     def dismiss(self) -> None:
         if self._launch:
             with suppress(ConnectionError):  # Everything is measured and written by now.
-                self._launch.link.send(seal(Dismiss()))
+                self._launch.link.send(messages.encode(Finish()))
             self._launch.wait()
 
     def close(self) -> None:
         if self._launch:
             self._launch.close()
 
-    def _ask(self, request: bytes) -> tuple[Message, dict[str, Any]]:
-        if self._launch is None:
-            self._launch = Launch(self._ranks, "sigfleet.experiments.trials.rank", self._hostfile)
+    def _ask(self, request: Message) -> Noted:
+        is_first = self._launch is None
+        launch = self._launch = self._launch or Launch(self._ranks, _PROGRAM, self._hostfile)
         try:
-            self._launch.link.send(request)
-            return unseal(self._launch.link.receive())
+            if is_first:
+                host_of(MASTER, launch.link.receive())
+            with suppress(ConnectionError):  # Its last answer may say why it is gone.
+                launch.link.send(messages.encode(request))
+            return answer_in(launch.link.receive())
         except ConnectionError:
-            raise SigfleetError(f"the cluster was lost: {self._launch.last_words()}") from None
+            raise SigfleetError(f"the cluster was lost: {launch.last_words()}") from None

@@ -5,15 +5,16 @@ import socket
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 from sigfleet import _kernel
+from sigfleet.cluster.rank import orders
 from sigfleet.cluster.world import MASTER, World
 from sigfleet.common import messages
 from sigfleet.common.batches import Batch, Reply
-from sigfleet.common.messages import Dismiss, Failure, Finish, Finished, Result, Start, Task
+from sigfleet.common.messages import Failure, Message, Noted, Result, Start, Task
 from sigfleet.common.nodes import usable_cores
 from sigfleet.experiments.machine import cpu_name
-from sigfleet.experiments.trials.envelopes import seal, unseal
 from sigfleet.experiments.trials.forms import LANES, Form
 from sigfleet.experiments.trials.trial import Seat, Share
 from sigfleet.worker.judge import Judge
@@ -59,27 +60,26 @@ class Station(Judge):
         return holds, groups, fallbacks
 
 
-def serve(world: World) -> None:
-    """A worker rank. It has one thread, whose CPU time is then the work's."""
-    dismissal = messages.encode(Dismiss())
+def serve(world: World) -> NoReturn:
+    """A worker rank. Unlike that of `verify` it has no pulse, and so needs only one thread, whose
+    CPU time is then the work's."""
     station: Station | None = None
+    answer: Message
     while True:
-        for _, data in world.wait():
-            if data == dismissal:
-                return
+        for order in orders(world):
             try:
-                match unseal(data):
-                    case Start() as start, _:
-                        station = Station(start)
-                        answer = seal(Finished([]), seat=station.seat(world.rank))
-                    case Task(number, batch), notes if station:
-                        reply, share = station.timed(Form(**notes["form"]), batch)
-                        answer = seal(Result(number, reply), share=share)
-                    case Finish(), _:
-                        answer = seal(Finished([]))
+                match order:
+                    case Start():
+                        station = Station(order)
+                        answer = Noted(vars(station.seat(world.rank)))
+                    case Noted(form, Task(number, batch)) if station:
+                        reply, share = station.timed(Form(**form), batch)
+                        answer = Noted(vars(share), Result(number, reply))
+                    case _:  # A call to wake up.
+                        answer = Noted({})
             except Exception as error:
-                answer = seal(Failure.on_rank(world.rank, error))
-            world.post(MASTER, answer)
+                answer = Failure.on_rank(world.rank, error)
+            world.post(MASTER, messages.encode(answer))
 
 
 def _boot_mark() -> str | None:

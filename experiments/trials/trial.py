@@ -1,10 +1,12 @@
 """One timed run, what it yields, and what can carry it out. Times are in seconds."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol, Self
 
-from sigfleet.common.batches import Batch, Reply
-from sigfleet.common.messages import Start
+from sigfleet.common import messages
+from sigfleet.common.batches import Batch, Bytes, Reply
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.messages import Failure, Noted, Start
 from sigfleet.experiments.trials.forms import Form
 
 
@@ -39,6 +41,10 @@ class Sample:
     # In order of rank. A batch of fewer records than workers leaves the last workers out.
     shares: list[Share]
 
+    @classmethod
+    def from_notes(cls, notes: dict[str, Any]) -> Self:
+        return cls(notes["wall"], notes["master_cpu"], [Share(**each) for each in notes["shares"]])
+
     @property
     def kernel_cpu(self) -> float:
         return sum(share.kernel_cpu for share in self.shares)
@@ -71,3 +77,12 @@ class Cluster(Protocol):
         """Give every rank a keyring and empty tables. The master's seat comes first."""
 
     def run(self, trial: Trial) -> tuple[Reply, Sample]: ...
+
+
+def answer_in(data: Bytes) -> Noted:
+    """Raises the failure that the other end reports in its place."""
+    answer = messages.decode(data)
+    if isinstance(answer, Failure):
+        raise SigfleetError(answer.cause)
+    assert isinstance(answer, Noted)
+    return answer

@@ -14,7 +14,7 @@ from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import STANDARD_OUTPUT, Output
 
 if TYPE_CHECKING:
-    from sigfleet.pipeline.state import StateFile
+    from sigfleet.pipeline.replay.state import StateFile
 
 _PATIENCE_SECONDS = 10
 
@@ -29,7 +29,7 @@ def counters(state: str, reset: str | None) -> None:
     After a reset the device's earlier readings can be replayed, so it is safer to give the device
     a new key and key id.
     """
-    from sigfleet.pipeline.state import StateFile
+    from sigfleet.pipeline.replay.state import StateFile
 
     with closing(StateFile(state, create=False)) as file:
         if reset is None:

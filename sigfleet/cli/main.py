@@ -46,13 +46,14 @@ def _reserve_closed_streams() -> None:
 
 
 def _run_as_rank(command: str) -> int:
-    from sigfleet.pipeline.rank import live
+    from sigfleet.cluster.rank import live
+    from sigfleet.worker.loop import serve
 
     if command != "experiment":
-        return live(_run)
-    from sigfleet.experiments.trials.station import serve
+        return live(_run, serve)
+    from sigfleet.experiments.trials import station
 
-    return live(_run, serve)
+    return live(_run, station.serve)
 
 
 def _run(world: "World | None") -> int:

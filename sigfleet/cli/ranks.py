@@ -9,7 +9,8 @@ import click
 from sigfleet.cli.declaring import Function, option, together
 from sigfleet.cluster.environment import launched
 from sigfleet.cluster.hostfile import Hostfile
-from sigfleet.cluster.site import INTERFACE_VARIABLE, MPIEXEC_VARIABLE
+from sigfleet.cluster.installation import MPIEXEC_VARIABLE
+from sigfleet.cluster.network import INTERFACE_VARIABLE
 from sigfleet.common.errors import SigfleetError
 
 _cluster_option = partial(option, section="Cluster")

@@ -30,6 +30,8 @@ ALL_BYTES = bytes(range(256))
         messages.Finish(),
         messages.Finished([Node(1, "worker", "host", 0.5, 1.5, "portable", 10)]),
         messages.Dismiss(),
+        messages.Noted({"wall": 0.5}),
+        messages.Noted({"form": {"algorithm": "a1"}}, messages.Result(3, Reply(ALL_BYTES, b"\0"))),
         messages.Failure("rank 1: \udcff"),
     ],
     ids=lambda message: type(message).__name__,

@@ -195,7 +195,7 @@ def test_a_job_and_the_service_outlive_a_killed_host_and_a_cut_link(cluster):
     assert_service_is_true(cluster)
 
     def ranks_on(host: str) -> int:
-        return docker("top", cluster.id(host)).count("sigfleet.pipeline.rank")
+        return docker("top", cluster.id(host)).count("supervision.relay")
 
     eventually(lambda: all(ranks_on(host) == 1 for host in HOSTS[1:]), "only its ranks are left")
     for host in HOSTS[1:]:

@@ -77,7 +77,7 @@ def test_no_record_is_blamed_if_all_workers_die_while_loading(report):
 
 def test_a_worker_that_is_never_started_gives_up(tmp_path):
     program = "rank.live(lambda _: time.sleep(150), lambda world: loop.serve(world, 1))"
-    imports = "import time; from sigfleet.pipeline import rank; from sigfleet.worker import loop"
+    imports = "import time; from sigfleet.cluster import rank; from sigfleet.worker import loop"
     ended = run(*mpiexec(2, tmp_path), sys.executable, "-c", f"{imports}; {program}")
     assert "rank 1: the master was silent for 1 s" in ended.stderr
 

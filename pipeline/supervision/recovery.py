@@ -9,7 +9,7 @@ from sigfleet.cluster.hostfile import Host, Hostfile
 from sigfleet.cluster.ssh import unfit_hosts
 from sigfleet.common.events import Event, OnEvent
 from sigfleet.common.nodes import Node
-from sigfleet.pipeline.retries import Retries
+from sigfleet.pipeline.supervision.retries import Retries
 
 
 class Recovery:

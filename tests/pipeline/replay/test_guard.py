@@ -12,9 +12,9 @@ import pytest
 from sigfleet import _kernel
 from sigfleet.common.batches import Reply
 from sigfleet.common.errors import SigfleetError
-from sigfleet.pipeline.answers import AnswerLimits, KeyReusedError, Request
-from sigfleet.pipeline.replay import ReplayGuard
-from sigfleet.pipeline.state import StateFile
+from sigfleet.pipeline.replay.answers import AnswerLimits, KeyReusedError, Request
+from sigfleet.pipeline.replay.guard import ReplayGuard
+from sigfleet.pipeline.replay.state import StateFile
 from tests.support.commands import SIGFLEET, run, wait_until
 from tests.support.records import parse_lines
 

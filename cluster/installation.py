@@ -1,27 +1,19 @@
-"""What a site chooses once for all its jobs: which Open MPI, and which network.
-
-Both choices live in the environment, as Open MPI's own settings do.
-"""
+"""Which Open MPI starts the ranks. A site chooses it once for all its jobs, in the environment."""
 
 import os
 import re
 import shutil
-import socket
 import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from ipaddress import IPv4Interface, IPv4Network
 from pathlib import Path
 
 from sigfleet.common.errors import SigfleetError, explained
 
-MPIEXEC_VARIABLE, INTERFACE_VARIABLE = "SIGFLEET_MPIEXEC", "SIGFLEET_INTERFACE"
+MPIEXEC_VARIABLE = "SIGFLEET_MPIEXEC"
 LIBRARY_VARIABLE = "MPI4PY_LIBMPI"
 _OLDEST_VERSION = (4, 1)
-_RANKS_NETWORK = "OMPI_MCA_btl_tcp_if_include"
-# Open MPI 5's name, and 4's.
-_LAUNCHERS_NETWORK = ["PRTE_MCA_prte_if_include", "OMPI_MCA_oob_tcp_if_include"]
 
 
 @dataclass(frozen=True)
@@ -57,78 +49,6 @@ def chosen_mpi() -> Mpi:
     # Given its full path, mpiexec looks for its daemon at the same place on other hosts.
     mpiexec = os.path.abspath(found)
     return Mpi(mpiexec, _version_of(mpiexec), library or _library_beside(mpiexec))
-
-
-def chosen_interface() -> str | None:
-    return os.environ.get(INTERFACE_VARIABLE) or None
-
-
-def network_variables() -> dict[str, str]:
-    """What keeps a launch on the chosen network."""
-    if not (interface := chosen_interface()):
-        return {}
-    if not (addresses := addresses_on(interface)):
-        raise SigfleetError(
-            f"{socket.gethostname()} has no address on {interface}: {name_the_choices()}"
-        )
-    # The launcher refuses to be kept on loopback.
-    is_loopback = all(IPv4Interface(address).ip.is_loopback for address in addresses)
-    names = [_RANKS_NETWORK, *([] if is_loopback else _LAUNCHERS_NETWORK)]
-    return dict.fromkeys(names, str(_subnet(interface) or interface))
-
-
-def addresses_on(interface: str | None) -> list[str]:
-    """This host's, on an interface or in a subnet. With None, all that MPI might try."""
-    if interface is None:
-        return [str(address.ip) for _, address in _addresses() if not address.ip.is_loopback]
-    subnet = _subnet(interface)
-    return [
-        str(address.ip)
-        for name, address in _addresses()
-        if (address.ip in subnet if subnet else name == interface)
-    ]
-
-
-def subnet_of(own_address: str) -> str:
-    return next(str(each.network) for _, each in _addresses() if str(each.ip) == own_address)
-
-
-def is_this_host(name: str) -> bool:
-    name, own_name = name.rpartition("@")[2], socket.gethostname()
-    if name in ("localhost", own_name, own_name.partition(".")[0]):
-        return True
-    with suppress(OSError, UnicodeError):
-        address = IPv4Interface(socket.gethostbyname(name)).ip
-        return address.is_loopback or any(each.ip == address for _, each in _addresses())
-    return False
-
-
-def name_the_choices() -> str:
-    return "it has " + ", ".join(f"{name} ({address})" for name, address in _addresses())
-
-
-def _addresses() -> list[tuple[str, IPv4Interface]]:
-    import psutil
-
-    up = {name for name, state in psutil.net_if_stats().items() if state.isup}
-    return [
-        (name, IPv4Interface(f"{each.address}/{each.netmask or 32}"))
-        for name, addresses in psutil.net_if_addrs().items()
-        for each in addresses
-        if name in up and each.family == socket.AF_INET
-    ]
-
-
-def _subnet(interface: str) -> IPv4Network | None:
-    if "/" not in interface:
-        return None
-    try:
-        return IPv4Network(interface, strict=False)
-    except ValueError:
-        raise SigfleetError(
-            f"--interface {interface} is neither a name, such as eth0, nor an IPv4 subnet, such "
-            "as 10.0.0.0/24"
-        ) from None
 
 
 def _packaged() -> tuple[str, tuple[int, ...]] | None:

@@ -19,9 +19,9 @@ from typing import Self
 from sigfleet import _kernel
 from sigfleet.common.batches import Reply
 from sigfleet.common.errors import SigfleetError, describe
-from sigfleet.pipeline import answers
-from sigfleet.pipeline.answers import Answer, AnswerLimits, Request
-from sigfleet.pipeline.state import StateFile
+from sigfleet.pipeline.replay import answers
+from sigfleet.pipeline.replay.answers import Answer, AnswerLimits, Request
+from sigfleet.pipeline.replay.state import StateFile
 
 # How often an idle guard looks for resets, and a failed save is tried again.
 _POLL_SECONDS = 0.5

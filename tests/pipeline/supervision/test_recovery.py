@@ -5,9 +5,9 @@ import pytest
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.nodes import Node
-from sigfleet.pipeline import recovery
-from sigfleet.pipeline.retries import Retries
-from sigfleet.pipeline.roster import Roster
+from sigfleet.pipeline.supervision import recovery
+from sigfleet.pipeline.supervision.retries import Retries
+from sigfleet.pipeline.supervision.roster import Roster
 
 
 @pytest.fixture

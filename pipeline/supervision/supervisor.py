@@ -37,10 +37,12 @@ from sigfleet.common.pulses import FROZEN_SECONDS, TICK_SECONDS, AwakeClock
 from sigfleet.common.tickets import Tickets
 from sigfleet.master.scheduler import Convicted, Deliver, Frozen, Instruction, Scheduler, Send
 from sigfleet.master.suspects import KILLS_WORKERS, event_of
-from sigfleet.pipeline.crew import Crew
-from sigfleet.pipeline.recovery import Recovery
-from sigfleet.pipeline.roster import Roster
+from sigfleet.pipeline.supervision.crew import Crew
+from sigfleet.pipeline.supervision.recovery import Recovery
+from sigfleet.pipeline.supervision.roster import Roster
 from sigfleet.schemes.keyrings import load_reader
+
+_PROGRAM = "sigfleet.pipeline.supervision.relay"
 
 
 class Supervisor:
@@ -123,9 +125,7 @@ class Supervisor:
     def _launch_and_attend(self) -> None:
         ranks, hostfile = self._recovery.next_launch()
         seconds = self._recovery.retries.seconds_to_start()
-        launch = Launch(
-            ranks, "sigfleet.pipeline.rank", hostfile, seconds, self._closing, survives_deaths=True
-        )
+        launch = Launch(ranks, _PROGRAM, hostfile, seconds, self._closing, survives_deaths=True)
         self._crew = Crew(launch, lambda crew, message: self._inbox.put((crew, message)))
         try:
             self._attend()

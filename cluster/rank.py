@@ -1,0 +1,106 @@
+"""The life of a rank, whatever its work: a greeting first, and at the end no wait for the dead."""
+
+import math
+import os
+import shutil
+import signal
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import NoReturn, TypeAlias
+
+from sigfleet.cluster.environment import keep_memory_beside
+from sigfleet.cluster.link import Link
+from sigfleet.cluster.roll_call import greeting
+from sigfleet.cluster.world import MASTER, World
+from sigfleet.common import messages
+from sigfleet.common.errors import COULD_NOT_FINISH, SigfleetError, describe
+from sigfleet.common.messages import Dismiss, Message
+
+# It carries out a worker's `orders`, and is ended by them.
+Work: TypeAlias = Callable[[World], NoReturn]
+# On the master, it does what comes over the link.
+Relay: TypeAlias = Callable[[Link, World], None]
+
+
+class _Dismissed(BaseException):
+    """The orderly end of a worker."""
+
+
+def live(lead: Callable[[World], int], work: Work) -> int:
+    """Run `lead` on the master and `work` on the other ranks. Give this rank's exit status."""
+    world = World()
+    try:
+        status = _lead(world, lead) if world.rank == MASTER else _work(world, work)
+        world.leave()
+    except BaseException as error:
+        print(f"sigfleet: rank {world.rank}: {describe(error)}", file=sys.stderr, flush=True)
+        world.abort(COULD_NOT_FINISH)
+    return status
+
+
+def live_supervised(address: str, relay: Relay, work: Work) -> int:
+    """For the program of a `Launch`, which gives it the `address`."""
+    keep_memory_beside(address)
+    return live(partial(_lead_for_supervisor, address, relay), work)
+
+
+def orders(world: World, seconds: float = math.inf, slack: float = 0) -> Iterator[Message]:
+    """On a worker: what the master has sent, as `World.wait` finds it."""
+    for _, data in world.wait(seconds, slack=slack):
+        match messages.decode(data):
+            case Dismiss(int(status)):
+                world.abort(status)
+            case Dismiss():
+                raise _Dismissed
+            case order:
+                yield order
+
+
+def _lead(world: World, lead: Callable[[World], int]) -> int:
+    if (status := lead(world)) == COULD_NOT_FINISH:
+        # Workers may be busy or dead, and an orderly end would wait for them.
+        world.abort(status)
+    # With ULFM, an abort with status 0 ends only the rank that calls it.
+    dismissal = Dismiss() if world.is_whole else Dismiss(abort_status=status)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Without, a worker's abort sends it.
+    for worker in world.workers:
+        world.post(worker, messages.encode(dismissal))
+    if not world.is_whole:
+        world.flush()
+        world.abort(status)
+    return status
+
+
+def _work(world: World, work: Work) -> int:
+    world.on_death = _mind_only_the_master
+    world.post(MASTER, greeting())
+    with suppress(_Dismissed):
+        work(world)
+    return 0
+
+
+def _mind_only_the_master(rank: int) -> None:
+    if rank == MASTER:
+        raise SigfleetError("the master died")
+
+
+def _lead_for_supervisor(address: str, relay: Relay, world: World) -> int:
+    if not os.path.exists(address):
+        raise SigfleetError(
+            f"no supervisor on {socket.gethostname()}; a hostfile must list first the machine "
+            "that the command runs on"
+        )
+    try:
+        link = Link.connect(address)
+        link.send(greeting())
+        relay(link, world)
+    except (ConnectionError, FileNotFoundError):
+        # The supervisor is gone, and if it was killed it could not clean up.
+        shutil.rmtree(os.path.dirname(address), ignore_errors=True)
+        if os.getsid(0) == (mpiexec := os.getppid()):
+            os.kill(mpiexec, signal.SIGTERM)  # Under ULFM, an abort leaves a frozen worker.
+        return COULD_NOT_FINISH
+    return 0
