@@ -93,13 +93,13 @@ class _Desk:
         self._in_hand.discard(number)
         if done.cancelled():
             return
-        match done.exception():
-            case None:
-                self._tell(Result(number, done.result()))
-            case SigfleetError() as error:
-                self._tell(Failure.on_rank(self._world.rank, error))
-            case error:
-                self._tell(Crash(describe(error)))
+        # Sending may fail too. A future would swallow that, and the task be awaited for ever.
+        try:
+            self._tell(Result(number, done.result()))
+        except SigfleetError as error:
+            self._tell(Failure.on_rank(self._world.rank, error))
+        except BaseException as error:
+            self._tell(Crash(describe(error)))
 
     def _tell(self, message: Message) -> None:
         self._world.post(MASTER, messages.encode(message))

@@ -2,14 +2,13 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 from sigfleet.cluster.launch import Launch
 from sigfleet.cluster.roll_call import host_of
 from sigfleet.cluster.world import MASTER
 from sigfleet.common import messages
 from sigfleet.common.messages import Crash, Finish, Finished, Message
+from sigfleet.pipeline.supervision.channel import Channel
 
 
 class Crew:
@@ -18,7 +17,7 @@ class Crew:
     def __init__(self, launch: Launch, on_message: Callable[["Crew", Message], None]) -> None:
         self._launch, self._on_message = launch, on_message
         self._is_finishing = False
-        self._sender = ThreadPoolExecutor(1, thread_name_prefix="sender")
+        self._channel = Channel(launch.link)
         self._listener = threading.Thread(target=self._listen, name="listener", daemon=True)
         self._listener.start()
 
@@ -26,7 +25,7 @@ class Crew:
         return self._launch.link.room()
 
     def send(self, message: Message) -> None:
-        self._sender.submit(self._send, message)
+        self._channel.send(message)
 
     def finish(self) -> None:
         if not self._is_finishing:
@@ -41,22 +40,17 @@ class Crew:
 
     def close(self) -> None:
         self._launch.link.hang_up()
-        self._sender.shutdown(cancel_futures=True)
+        self._channel.close()
         self._listener.join()
         self._launch.close()
 
-    def _send(self, message: Message) -> None:
-        with suppress(ConnectionError):  # The listener meets it too.
-            self._launch.link.send(*messages.parts_of(message))
-
     def _listen(self) -> None:
-        link = self._launch.link
         message: Message | None = None
         try:
             # The package may have been upgraded under a service that ran for months.
-            host_of(MASTER, link.receive())
+            host_of(MASTER, self._launch.link.receive())
             while not isinstance(message, Finished):
-                message = messages.decode(link.receive())
+                message = self._channel.receive()
                 self._on_message(self, message)
         except ConnectionError:
             self._on_message(self, Crash(""))

@@ -1,8 +1,7 @@
 """The program that the supervisor starts on each rank. Rank 0 relays between it and a master."""
 
 import sys
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
 
@@ -11,41 +10,37 @@ from sigfleet.cluster.rank import live_supervised
 from sigfleet.cluster.world import World
 from sigfleet.common import messages
 from sigfleet.common.batches import Reply
-from sigfleet.common.messages import Finished, Message, Reload, Result, Start, Task
+from sigfleet.common.messages import Finished, Reload, Result, Start, Task
 from sigfleet.common.pulses import ABANDONED_SECONDS
 from sigfleet.master.master import Master
+from sigfleet.pipeline.supervision.channel import Channel
 from sigfleet.worker.loop import serve
 
 
 def _relay(link: Link, world: World) -> None:
     """Pass the supervisor's batches to a master, and its replies and news back."""
-    start = messages.decode(link.receive())
-    assert isinstance(start, Start)
     # The master must keep its pulse while the supervisor does not read, as after Ctrl-Z.
-    with ThreadPoolExecutor(1, thread_name_prefix="sender") as sender:
-
-        def tell(message: Message) -> None:
-            # If the supervisor is gone, `receive` meets that too.
-            sender.submit(lambda: link.send(*messages.parts_of(message)))
-
+    with closing(Channel(link)) as channel:
         try:
-            with closing(Master(world, start, tell)) as master:
-                _take_orders(link, master, tell)
-                tell(Finished(master.finish()))
+            start = channel.receive()
+            assert isinstance(start, Start)
+            with closing(Master(world, start, channel.send)) as master:
+                _take_orders(channel, master)
+                channel.send(Finished(master.finish()))
         except ConnectionError:
             raise
         except Exception as error:
-            tell(messages.ending_in(error))
+            channel.send(messages.ending_in(error))
             raise
 
 
-def _take_orders(link: Link, master: Master, tell: Callable[[Message], None]) -> None:
+def _take_orders(channel: Channel, master: Master) -> None:
     def answer(number: int, done: Future[Reply]) -> None:
         if not done.exception():  # The master tells of its own failure.
-            tell(Result(number, done.result()))
+            channel.send(Result(number, done.result()))
 
     while True:
-        match messages.decode(link.receive()):
+        match channel.receive():
             case Task(number, batch):
                 master.submit(batch).add_done_callback(partial(answer, number))
             case Reload(keyring):

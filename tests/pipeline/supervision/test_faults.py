@@ -56,11 +56,22 @@ def test_a_deadly_record_is_isolated_and_the_rest_are_judged(poison, ranks, repo
     assert f"record 40 (line 41 of {path}) keeps killing workers" in ended.stderr
 
 
+@pytest.mark.parametrize("sender", ["supervisor", 0, 1], ids=["supervisor", "master", "worker"])
+def test_what_could_not_be_sent_is_not_awaited_for_ever(sender, tmp_path):
+    fault = faulty(unsent=f"{sender}:{tmp_path / 'failed'}")
+    with Running([SIGFLEET, "verify", "-n", 2], fault) as running:
+        running.send(line(RECORD))
+        ended = running.finish()
+    assert (ended.status, ended.column("verdict")) == (0, ["valid"])
+    assert "relaunched" in ended.stderr
+
+
 def test_relaunches_come_to_an_end(report):
-    ended = verify("-n", 2, "--report", report, input=line(POISON) * 99, env=faulty(poison="kill"))
+    fault = faulty(poison="kill", losses=3)
+    ended = verify("-n", 2, "--report", report, input=line(POISON) * 99, env=fault)
     assert ended.status == 2
-    assert "lost 12 times with no record judged" in ended.stderr.splitlines()[-1]
-    assert kinds(report).count("relaunched") == 11
+    assert "lost 3 times with no record judged" in ended.stderr.splitlines()[-1]
+    assert kinds(report).count("relaunched") == 2
     assert read_json(report)["complete"] is False
 
 

@@ -4,6 +4,9 @@ FAULT_VERSION RANK:VERSION, the sigfleet that this rank claims to be
 FAULT_SLOW    RANK:SECONDS, how long this rank computes for each record, holding the GIL
 FAULT_LOADING RANK,...: the workers that are killed while they load the keyring
 FAULT_POISON  kill, exit or raise: what a worker does on meeting the word "poison"
+FAULT_UNSENT  SENDER:PATH, who runs out of memory as it sends its first records or verdicts: the
+              supervisor, or a rank. It makes the file PATH, and later launches are spared
+FAULT_LOSSES  after how many losses with no record judged the supervisor gives up
 """
 
 import os
@@ -15,7 +18,7 @@ RANK = os.environ.get("OMPI_COMM_WORLD_RANK")
 
 def _for_this_rank(variable):
     rank, _, value = os.environ.get(variable, "").partition(":")
-    return value if rank == RANK else None
+    return value if rank == (RANK or "supervisor") else None
 
 
 def _spoil_the_judge(seconds_per_record, poison):
@@ -44,6 +47,27 @@ def _die_while_loading():
     judge.load_reader = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 
 
+def _fail_to_send_once(mark):
+    from sigfleet.common import messages
+
+    parts_of = messages.parts_of
+    kind = messages.Result if RANK else messages.Task
+
+    def failing(message):
+        if isinstance(message, kind) and not os.path.exists(mark):
+            open(mark, "x").close()
+            raise MemoryError
+        return parts_of(message)
+
+    messages.parts_of = failing
+
+
+if mark := _for_this_rank("FAULT_UNSENT"):
+    _fail_to_send_once(mark)
+if not RANK and "FAULT_LOSSES" in os.environ:
+    from sigfleet.pipeline.supervision import retries
+
+    retries._MOST_FRUITLESS_LOSSES = int(os.environ["FAULT_LOSSES"])
 if RANK in os.environ.get("FAULT_LOADING", "").split(","):
     _die_while_loading()
 if version := _for_this_rank("FAULT_VERSION"):
