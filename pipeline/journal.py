@@ -2,6 +2,8 @@
 
 It is JSON Lines, and only ever appended to. Each entry proves its own part of the output, so
 neither file need wait for the disk: whatever a crash leaves of the two, their sound start is found.
+
+Later releases must read it, so it holds nothing that is one release's own, such as reason numbers.
 """
 
 import base64
@@ -14,6 +16,7 @@ from typing import Any, NamedTuple
 
 from xxhash import xxh3_128
 
+from sigfleet import _kernel
 from sigfleet.common.batches import Bytes
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.locks import try_to_lock
@@ -21,6 +24,7 @@ from sigfleet.common.locks import try_to_lock
 FORMAT_VERSION = 1
 
 _VERSION_FIELD = "sigfleet_journal"
+_REASON_NAMES = [reason or verdict for verdict, reason in _kernel.REASONS]
 
 
 def digest_of(*parts: Bytes) -> str:
@@ -37,21 +41,48 @@ class Entry(NamedTuple):
     verdict_bytes: int
     # Of the whole job so far.
     seconds: float
+    # Each record's, by this release's numbers.
     reasons: bytes
 
     def encode(self) -> bytes:
-        reasons = base64.b64encode(zlib.compress(self.reasons, 1)).decode()
-        return json.dumps([*self[:-1], reasons]).encode() + b"\n"
+        """`reasons` is stored as places in a list of `reason_names`."""
+        numbers = bytes(number for number in range(len(_REASON_NAMES)) if number in self.reasons)
+        places = self.reasons.translate(bytes.maketrans(numbers, bytes(range(len(numbers)))))
+        stored = {
+            "records_digest": self.records_digest,
+            "verdicts_digest": self.verdicts_digest,
+            "verdict_bytes": self.verdict_bytes,
+            "seconds": self.seconds,
+            "reason_names": [_REASON_NAMES[number] for number in numbers],
+            "reasons": base64.b64encode(zlib.compress(places, 1)).decode(),
+        }
+        return json.dumps(stored).encode() + b"\n"
 
     @classmethod
     def decode(cls, line: bytes) -> "Entry | None":
-        """None if it is cut short or damaged."""
-        with suppress(ValueError, TypeError, zlib.error):
-            records, verdicts, size, seconds, packed = json.loads(line)
-            reasons = zlib.decompress(base64.b64decode(packed))
-            if line.endswith(b"\n"):
-                return cls(records, verdicts, int(size), float(seconds), reasons)
-        return None
+        """None if it is cut short or damaged. zlib's checksum vouches for the reasons."""
+        if not line.endswith(b"\n"):
+            return None
+        try:
+            stored = json.loads(line)
+            places = zlib.decompress(base64.b64decode(stored["reasons"]))
+            numbers = bytes(map(_number_of_reason, stored["reason_names"]))
+            return cls(
+                stored["records_digest"],
+                stored["verdicts_digest"],
+                int(stored["verdict_bytes"]),
+                float(stored["seconds"]),
+                bytes(map(numbers.__getitem__, places)),
+            )
+        except (ValueError, TypeError, LookupError, zlib.error):
+            return None
+
+
+def _number_of_reason(name: str) -> int:
+    if name not in _REASON_NAMES:
+        # Not passed over as damage: judged again, readings whose counters are spent would be lost.
+        raise OSError(f"it has the reason {name!r}, which needs a newer sigfleet")
+    return _REASON_NAMES.index(name)
 
 
 class Journal:

@@ -1,5 +1,6 @@
 """Notes the progress of a job that writes to a file, and takes it up after a crash."""
 
+import json
 import os
 import time
 from collections.abc import Iterator
@@ -83,7 +84,7 @@ class Progress:
         with explained(f"read {path}"), open(path, "rb") as file:
             for entry in self._journal.entries():
                 reply = Reply(file.read(max(0, entry.verdict_bytes)), entry.reasons)
-                if _digest_of_verdicts(reply) != entry.verdicts_digest:
+                if digest_of(*reply.stretches) != entry.verdicts_digest:
                     return
                 batch = batches.take(len(entry.reasons))
                 if batch is None or _digest_of_records(batch) != entry.records_digest:
@@ -100,7 +101,7 @@ class Progress:
             self._has_begun = True
         self._output.write(*reply.stretches)
         seconds = round(self.earlier_seconds + time.perf_counter() - self._started, 3)
-        digests = _digest_of_records(batch), _digest_of_verdicts(reply)
+        digests = _digest_of_records(batch), digest_of(*reply.stretches)
         size = sum(map(len, reply.stretches))
         self._journal.append(Entry(*digests, size, seconds, reply.reasons))
 
@@ -120,9 +121,7 @@ class Progress:
         )
 
 
-def _digest_of_verdicts(reply: Reply) -> str:
-    return digest_of(*reply.stretches, reply.reasons)
-
-
 def _digest_of_records(batch: Batch) -> str:
-    return digest_of(repr((batch.file, *batch.layout)).encode(), batch.spans, batch.data)
+    """Journals hold it, so later releases must find the same: tests/stored sees to that."""
+    origin = json.dumps([batch.file, batch.layout.header.hex()]).encode()
+    return digest_of(origin, batch.spans, batch.data)

@@ -7,6 +7,7 @@ import json
 import os
 import resource
 import time
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -14,8 +15,11 @@ from random import Random
 import pytest
 
 from sigfleet.common.batches import Batch
+from sigfleet.common.settings import Settings
+from sigfleet.pipeline import journal
 from sigfleet.pipeline.intake import batch_of_lines
 from sigfleet.pipeline.resume import Recut
+from sigfleet.pipeline.terms import first_change, terms_of
 from tests.support.commands import (
     SIGFLEET,
     Running,
@@ -190,8 +194,8 @@ def test_another_job_is_refused_and_the_first_can_still_be_resumed():
     before = contents()
     for cause, arguments in {
         "the keyring": ["--keys", "more keys"],
-        "the policy (low-s)": ["--low-s"],
-        "the policy (counter-field)": PROTECTED,
+        "the policy (--low-s)": ["--low-s"],
+        "the policy (--counter-field)": PROTECTED,
         "the time (--at)": ["--at", "2001-01-01"],
         "the list of inputs": ["records"],
     }.items():
@@ -240,13 +244,47 @@ def test_what_is_sound_is_kept_and_the_rest_redone(damage, kept):
 
 
 @pytest.mark.parametrize(
-    ("journal", "cause"),
+    ("text", "cause"),
     [('{"sigfleet_journal":2}\n', "format version 2"), ("my notes\n", "no journal of sigfleet's")],
 )
-def test_a_strange_journal_is_refused_untouched(journal, cause):
-    JOURNAL.write_text(journal)
+def test_a_strange_journal_is_refused_untouched(text, cause):
+    JOURNAL.write_text(text)
     before = contents()
     assert cause in verify("records", *JOB).error
+    assert contents() == before
+
+
+def test_a_release_may_add_and_renumber_reasons(monkeypatch):
+    names = ["valid", "too_old", "valid", "bad_json"]
+
+    def entry():
+        return journal.Entry("a", "b", 1, 0.5, bytes(map(journal._REASON_NAMES.index, names)))
+
+    before, stored = entry(), entry().encode()
+    monkeypatch.setattr(journal, "_REASON_NAMES", ["novel", *reversed(journal._REASON_NAMES)])
+    assert journal.Entry.decode(stored) == entry() != before
+
+
+def test_a_release_may_add_settings():
+    @dataclass(frozen=True)
+    class Later(Settings):
+        novel_limit: int | None = 7
+
+    def change(old, new):
+        return first_change(*(terms_of(["records"], "auto", None, s, None) for s in (old, new)))
+
+    assert change(Settings(low_s=True), Later(low_s=True, threads=3)) is None
+    for unusual in Later(novel_limit=8), Later(novel_limit=None):
+        assert change(Settings(), unusual) == "the policy (--novel-limit)"
+        assert change(unusual, Settings()) == "the policy (--novel-limit)"
+
+
+def test_a_newer_releases_reason_is_refused_untouched():
+    fill_the_disk("records", *JOB)
+    JOURNAL.write_text(JOURNAL.read_text().replace("bad_signature", "novel"))
+    before = contents()
+    cause = verify("records", *JOB, "--resume").error
+    assert "out.resume: it has the reason 'novel', which needs a newer sigfleet" in cause
     assert contents() == before
 
 
