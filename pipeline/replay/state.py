@@ -9,27 +9,24 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
+from sigfleet.common.database import DatabaseFormat
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.locks import is_locked, try_to_lock
 
 FORMAT_VERSION = 1
 
-_APPLICATION_ID = int.from_bytes(b"sigf")
-_SCHEMA = f"""
-    BEGIN IMMEDIATE;
-    CREATE TABLE IF NOT EXISTS counters (
+_FORMAT = DatabaseFormat(b"sigf", FORMAT_VERSION)
+_TABLES = (
+    """counters (
         key_id TEXT PRIMARY KEY, window BLOB NOT NULL, saved_at REAL NOT NULL
-    ) WITHOUT ROWID;
-    -- Devices that the process which holds the file has yet to forget.
-    CREATE TABLE IF NOT EXISTS resets (key_id TEXT PRIMARY KEY);
-    CREATE TABLE IF NOT EXISTS answers (
+    ) WITHOUT ROWID""",
+    # Devices that the process which holds the file has yet to forget.
+    "resets (key_id TEXT PRIMARY KEY)",
+    """answers (
         key BLOB UNIQUE NOT NULL, body_hash BLOB NOT NULL, expires_at REAL NOT NULL,
         lines BLOB NOT NULL
-    );
-    PRAGMA application_id = {_APPLICATION_ID};
-    PRAGMA user_version = {FORMAT_VERSION};
-    COMMIT;
-"""
+    )""",
+)
 # A statement for each row would wait for the GIL each time. Old SQLite takes 999 parameters.
 _ROWS_AT_ONCE = 400
 _BUSY_SECONDS = 10
@@ -50,9 +47,11 @@ class StateFile:
     def __init__(self, path: str | None, *, create: bool) -> None:
         self.name = f"the state file {path}" if path else "the state in memory"
         with ExitStack() as opened, self._explained("open"):
-            self._descriptor = None if path is None else self._open(path, create)
-            if self._descriptor is not None:
+            self._descriptor = None
+            if path is not None:
+                self._descriptor = self._open(path, create)
                 opened.callback(os.close, self._descriptor)
+                _FORMAT.refuse_foreign(path)
             self._database = sqlite3.connect(
                 ":memory:" if path is None else os.path.abspath(path),
                 timeout=_BUSY_SECONDS,
@@ -131,24 +130,19 @@ class StateFile:
         return descriptor
 
     def _prepare(self, create: bool) -> None:
-        application, version, tables = self._database.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) "
-            "FROM pragma_application_id, pragma_user_version"
-        ).fetchone()
-        is_new = create and (application, version, tables) == (0, 0, 0)
-        if not is_new and application != _APPLICATION_ID:
-            raise OSError("it is not one of sigfleet's")
-        if not is_new and version != FORMAT_VERSION:
-            raise OSError(
-                f"it has format version {version}, and this sigfleet reads {FORMAT_VERSION}"
-            )
+        is_new = _FORMAT.is_blank(self._database)
+        if is_new and not create:
+            raise OSError("it is empty")
         # A commit then survives its process without waiting for the disk. A power cut may undo
         # the last few, which repeats a `valid` but loses none.
         self._database.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
         )
         if is_new:
-            self._database.executescript(_SCHEMA)
+            with self.writing() as database:
+                for table in _TABLES:
+                    database.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+                _FORMAT.stamp(database)
 
     @contextmanager
     def _explained(self, verb: str) -> Iterator[None]:

@@ -11,13 +11,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from sigfleet.common.database import DatabaseFormat
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.schemes.mklhs.fixed_point import to_text
 from sigfleet.schemes.mklhs.groups import delimited
 from sigfleet.schemes.mklhs.labels import Label
 
 VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"sflb")
+_FORMAT = DatabaseFormat(b"sflb", VERSION)
 _PATIENCE_SECONDS = 60
 
 
@@ -37,9 +38,10 @@ class Ledger:
 
     def __init__(self, path: str) -> None:
         self._path = path
-        if os.path.exists(path) and not os.path.isfile(path):
-            raise self._unusable("it is not a regular file")
         with self._explained():
+            if os.path.exists(path) and not os.path.isfile(path):
+                raise OSError("it is not a regular file")
+            _FORMAT.refuse_foreign(path)
             # As an absolute path, neither "" nor ":memory:" opens a database that forgets.
             self._database = sqlite3.connect(
                 os.path.abspath(path), _PATIENCE_SECONDS, isolation_level=None
@@ -73,21 +75,10 @@ class Ledger:
             # The commit is the journal's deletion, which only this level also syncs.
             self._database.execute("PRAGMA synchronous = EXTRA")
         with self._transaction() as database:
-            application, version, tables = database.execute(
-                "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
-                "FROM pragma_application_id, pragma_user_version"
-            ).fetchone()
-            if (application, version, tables) == (0, 0, 0):
-                database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                database.execute(f"PRAGMA user_version = {VERSION}")
+            if _FORMAT.is_blank(database):
+                _FORMAT.stamp(database)
                 database.execute(
                     "CREATE TABLE labels (digest BLOB PRIMARY KEY, value TEXT) WITHOUT ROWID"
-                )
-            elif application != _APPLICATION_ID:
-                raise self._unusable("it is a database of another kind")
-            elif version != VERSION:
-                raise self._unusable(
-                    f"it has format version {version}, and this sigfleet reads only {VERSION}"
                 )
 
     @contextmanager
@@ -100,8 +91,5 @@ class Ledger:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
-            raise self._unusable(str(error)) from None
-
-    def _unusable(self, why: str) -> SigfleetError:
-        return SigfleetError(f"cannot keep labels in {self._path}: {why}")
+        except (sqlite3.Error, OSError) as error:
+            raise SigfleetError(f"cannot keep labels in {self._path}: {error}") from None

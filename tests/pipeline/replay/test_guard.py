@@ -258,7 +258,7 @@ def test_a_file_has_one_holder_under_any_name(path, tmp_path):
     ("change", "cause"),
     [
         ("PRAGMA user_version = 2", "format version 2"),
-        ("PRAGMA application_id = 0", "not one of sigfleet's"),
+        ("PRAGMA application_id = 0", "of another kind"),
         ("INSERT INTO counters VALUES ('a', x'00', 0)", "damaged counter"),
         (None, "not a database"),
     ],
