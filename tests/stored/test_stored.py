@@ -4,8 +4,7 @@ import base64
 import json
 import os
 import shutil
-import sqlite3
-from contextlib import closing
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,10 +12,21 @@ import pytest
 import sigfleet
 from sigfleet.experiments.reporting.folder import Folder
 from sigfleet.schemes.keyfiles import read_private_key
-from sigfleet.schemes.registry import SCHEMES, scheme_named
-from tests.stored.write import INPUT_TIME, JOB, METER, WARNING, WRITERS
-from tests.support.commands import read_json, shell
+from sigfleet.schemes.registry import scheme_named
+from tests.stored.write import (
+    INPUT_TIME,
+    JOB,
+    METER,
+    REQUEST_HEADERS,
+    SERVICE,
+    STRICT_JOB,
+    WARNING,
+    WRITERS,
+    every_variant,
+)
+from tests.support.commands import read_json, run, shell
 from tests.support.records import lines, parse_lines, write_lines
+from tests.support.service import Served
 
 STORED = Path(__file__).parent
 SIGN = "sigfleet sign --key north.test-key.pem --labels labels.db"
@@ -33,8 +43,8 @@ def each_version(format):
 @pytest.fixture
 def folder(request, tmp_path):
     copy = shutil.copytree(STORED / request.param, tmp_path / "copy")
-    if (copy / "records.jsonl").exists():
-        os.utime(copy / "records.jsonl", INPUT_TIME)
+    for records in copy.glob("records.*"):
+        os.utime(records, INPUT_TIME)
     return copy
 
 
@@ -55,9 +65,26 @@ def replace_in(path, old, new):
     path.write_text(path.read_text().replace(old, new, 1))
 
 
-def set_user_version(path, version):
-    with closing(sqlite3.connect(path)) as database:
-        database.execute(f"PRAGMA user_version = {version}")
+# How a newer version might leave an SQLite file: what it runs, and whether it then crashes.
+UPGRADE = "PRAGMA user_version = 99; CREATE TABLE novelty (a)"
+each_way_to_be_left = pytest.mark.parametrize(
+    ("upgrade", "end"),
+    [
+        (UPGRADE, "database.close()"),
+        (f"PRAGMA journal_mode = WAL; {UPGRADE}", "os._exit(0)"),
+        (
+            f"PRAGMA journal_mode = WAL; {UPGRADE}; PRAGMA wal_checkpoint; DROP TABLE novelty",
+            "os.unlink(sys.argv[1] + '-shm'); os._exit(0)",
+        ),
+    ],
+    ids=["closed", "crashed", "copied with its log"],
+)
+
+
+def leave(path, upgrade, end):
+    program = "import os, sqlite3, sys; database = sqlite3.connect(sys.argv[1])"
+    program += f"; database.executescript({upgrade!r}); {end}"
+    assert run(sys.executable, "-c", program, path).status == 0
 
 
 def test_todays_version_of_each_format_has_samples():
@@ -71,6 +98,15 @@ def test_every_private_key_says_that_it_is_for_tests():
     assert all(".test-key." in path.name and key.startswith(WARNING) for path, key in keys.items())
 
 
+@each_version("records")
+def test_records(folder):
+    def gist(verdicts):
+        return [(each.get("id"), each["verdict"], each.get("reason")) for each in verdicts]
+
+    verdicts = shell("sigfleet verify records.jsonl records.csv", folder).lines
+    assert gist(verdicts) == gist(parse_lines((folder / "verdicts.jsonl").read_bytes()))
+
+
 @each_version("keyring")
 def test_keyrings(folder):
     def reasons(keys):
@@ -78,7 +114,7 @@ def test_keyrings(folder):
 
     expected = [None, "revoked_key", "expired_key", "key_not_yet_valid"]
     assert reasons("keys.jsonl") == reasons("keys.csv") == expected
-    assert reasons("keys") == [None, *["unknown_key"] * 3]
+    assert reasons("keys") == reasons("keys.jwks") == [None, *["unknown_key"] * 3]
     assert reasons("keys/active.pem") == [None, *["bad_signature"] * 3]
 
 
@@ -93,16 +129,21 @@ def test_signatures_of_every_scheme(folder):
     ]
 
 
-def test_every_scheme_has_a_stored_signature():
+def test_every_variant_of_every_scheme_has_a_stored_signature():
     stored = parse_lines(b"".join(map(Path.read_bytes, STORED.glob("keys-*/records.jsonl"))))
-    assert set(SCHEMES) <= {each["key_id"] for each in stored}
+    assert set(map(".".join, every_variant())) <= {each["key_id"] for each in stored}
 
 
 @each_version("keys")
-def test_private_keys_still_have_their_public_keys(folder):
+def test_private_keys_still_have_their_entries_and_sign(folder):
+    records = []
     for entry in parse_lines((folder / "keys.jsonl").read_bytes()):
         key = read_private_key(str(folder / f"{entry['key_id']}.test-key.pem"))
-        assert scheme_named(key.scheme).public_key(key).hex() == entry["public_key"]
+        scheme, message = scheme_named(key.scheme), b'{"seq":9,"celsius":1}'
+        assert scheme.keyring_entry(entry["key_id"], key).items() >= entry.items()
+        (signature,) = scheme.signer(key, seed=b"").sign([message])
+        records.append({"key_id": entry["key_id"], "message": message, "signature": signature})
+    assert sigfleet.verify(records, folder / "keys.jsonl")
 
 
 @each_version("labels")
@@ -130,18 +171,33 @@ def test_replay_state(folder):
     assert shell(PROTECTED, folder).column("reason") == list(expected.values())
 
 
+@each_version("answers")
+def test_an_answer_that_was_kept_for_a_retry(folder):
+    body = (folder / "request.jsonl").read_bytes()
+    with Served(*SERVICE.format(folder).split()) as service:
+        assert service.post(body, REQUEST_HEADERS).body == (folder / "answer.jsonl").read_bytes()
+        assert service.post(body + body, REQUEST_HEADERS).status == 422
+        anew = service.post(body, REQUEST_HEADERS | {"Idempotency-Key": "another"})
+    assert anew.column("verdict") == ["replayed", "replayed", "malformed"]
+
+
 @each_version("journal")
 def test_an_unfinished_job(folder):
-    """Only the release that began a job may finish it. Another one must say so."""
-    header = json.loads((folder / "verdicts.jsonl.resume").read_text().splitlines()[0])
-    if header["terms"]["the version of sigfleet"][0] != sigfleet.__version__:
-        assert "the version of sigfleet has changed" in refusal(f"{JOB} --resume", folder)
-        return
     ended = shell(f"{JOB} --resume --report report.json", folder)
     assert ended.status == 1, ended.stderr
     assert read_json(folder / "report.json")["resumed_records"] == 4
     verdicts = parse_lines((folder / "verdicts.jsonl").read_bytes())
     assert [each["verdict"] for each in verdicts] == [*["valid"] * 4, "malformed"]
+
+
+@each_version("policy")
+def test_an_unfinished_job_with_every_flag_of_policy(folder):
+    ended = shell(f"{STRICT_JOB} --resume --report report.json", folder)
+    assert ended.status == 1, ended.stderr
+    assert read_json(folder / "report.json")["resumed_records"] == 2
+    verdicts = parse_lines((folder / "verdicts.jsonl").read_bytes())
+    assert [each["verdict"] for each in verdicts] == ["valid", "replayed"] * 2
+    assert read_json(folder / "report.json")["reasons"] == {"seen_before": 2}
 
 
 def shape(value, path=""):
@@ -188,17 +244,17 @@ def test_a_newer_keyring(folder, name, old, new):
 @from_version_1("keys")
 def test_a_newer_public_key(folder):
     (entry,) = (
-        e for e in parse_lines((folder / "keys.jsonl").read_bytes()) if e["key_id"] == "ktp"
+        e for e in parse_lines((folder / "keys.jsonl").read_bytes()) if e["key_id"] == "ktp.P-256"
     )
     newer = entry["public_key"].replace(b"sfpk\x01".hex(), b"sfpk\x63".hex(), 1)
     write_lines(folder / "keys.jsonl", [entry | {"public_key": newer}])
     cause = refusal("sigfleet verify records.jsonl --keys keys.jsonl", folder)
-    assert "keys.jsonl: the key 'ktp': public_key has format version 99" in cause
+    assert "keys.jsonl: the key 'ktp.P-256': public_key has format version 99" in cause
 
 
 @from_version_1("keys")
 def test_a_newer_private_key(folder):
-    path = folder / "ktp.test-key.pem"
+    path = folder / "ktp.P-256.test-key.pem"
     _, begin, *body, end = path.read_bytes().splitlines()
     newer = base64.b64decode(b"".join(body)).replace(b"sfsk\x01", b"sfsk\x63", 1)
     path.write_bytes(lines([begin, base64.b64encode(newer), end]))
@@ -206,8 +262,9 @@ def test_a_newer_private_key(folder):
 
 
 @from_version_1("labels")
-def test_newer_labels(folder):
-    set_user_version(folder / "labels.db", 99)
+@each_way_to_be_left
+def test_newer_labels(folder, upgrade, end):
+    leave(folder / "labels.db", upgrade, end)
     assert f"labels.db: {NEWER}" in refusal(f"""echo '{{"seq":2,"value":1}}' | {SIGN}""", folder)
 
 
@@ -219,8 +276,9 @@ def test_a_newer_program(folder):
 
 @from_version_1("state")
 @pytest.mark.parametrize("script", [PROTECTED, "sigfleet counters --state state.db --reset meter"])
-def test_newer_replay_state(folder, script):
-    set_user_version(folder / "state.db", 99)
+@each_way_to_be_left
+def test_newer_replay_state(folder, script, upgrade, end):
+    leave(folder / "state.db", upgrade, end)
     write_lines(folder / "new.jsonl", [METER.named('{"seq":3000}')])
     assert f"state.db: {NEWER}" in refusal(script, folder)
 

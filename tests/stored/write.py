@@ -1,11 +1,16 @@
 """`python -m tests.stored.write` adds a folder of samples for each format version that has none.
 
-A released folder is never written again: later versions must open it as it is.
+A released folder is never written again: later versions must open it as it is. Samples of a new
+scheme or variant go into a folder of their own, such as `keys-1-NAME`.
 """
 
+import base64
+import hashlib
 import json
 import os
+import sqlite3
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 from sigfleet.experiments.reporting import folder as findings_folder
@@ -17,12 +22,22 @@ from sigfleet.schemes.keyfiles import write_private_key
 from sigfleet.schemes.mklhs import ledger, programs
 from sigfleet.schemes.registry import SCHEMES, scheme_named
 from tests.support.commands import read_json, shell
-from tests.support.records import Device, write_lines
+from tests.support.records import Device, lines, write_lines
+from tests.support.service import Served
 
-KEYRING_VERSION = 1
+KEYRING_VERSION = RECORDS_VERSION = 1
 # Git keeps no times, and a journal holds its input's.
 INPUT_TIME = (1_000_000_000, 1_000_000_000)
 JOB = "sigfleet verify records.jsonl --keys keys.jsonl -o verdicts.jsonl --batch-size 2"
+# It has every flag of policy, and the less usual kinds of input and keyring.
+STRICT_JOB = (
+    "sigfleet verify records.csv --keys keys -o verdicts.jsonl --batch-size 2 --format csv "
+    "--at 2020-01-01 --field key_id=device --low-s --lenient-der --allow sha1 --allow digest "
+    "--program program.json --max-record-bytes 1000 --max-nesting 9 "
+    "--counter-field seq --state state.db"
+)
+SERVICE = "--keys {0}/keys.jsonl --counter-field seq --state {0}/state.db --token-file {0}/token"
+REQUEST_HEADERS = {"Authorization": "Bearer a test token", "Idempotency-Key": "stored"}
 WARNING = b"A TEST KEY, made from a public seed. Never trust it.\n"
 METER = Device("meter")
 
@@ -47,6 +62,47 @@ def readings(folder: Path, counters: list[int]) -> None:
     write_lines(folder / "records.jsonl", [METER.named(f'{{"seq":{n}}}') for n in counters])
 
 
+def write_csv(path: Path, rows: list[dict]) -> None:
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    cells = ([str(row.get(name, "")).replace('"', '""') for name in columns] for row in rows)
+    quoted = ([f'"{cell}"' if '"' in cell else cell for cell in row] for row in cells)
+    write_lines(path, map(",".join, [columns, *quoted]))
+
+
+def jwk(device: Device) -> dict:
+    x, y = (base64.urlsafe_b64encode(device.point[at : at + 32]).rstrip(b"=") for at in (1, 33))
+    return {"kty": "EC", "crv": "P-256", "x": x.decode(), "y": y.decode()}
+
+
+def records(folder: Path) -> None:
+    """Each field, and each form of its value."""
+    other, (r, s) = Device("other", "secp256k1"), METER.r_and_s(b"21.5")
+    fixed_width = r.to_bytes(32) + s.to_bytes(32)
+    forms = [
+        METER.carrying(id="a", scheme="ecdsa", recovery_id=1, remark="ignored"),
+        METER.carrying(message="altered"),
+        METER.carrying(message=None, message_hex=b"21.5".hex()),
+        METER.carrying(message=None, message_b64=base64.b64encode(b"21.5").decode()),
+        METER.carrying(message=None, digest_hex=hashlib.sha256(b"21.5").hexdigest()),
+        METER.carrying(signature=None, r=f"{r:x}", s=f"{s:x}"),
+        METER.carrying(signature=base64.urlsafe_b64encode(fixed_width).decode()),
+        METER.carrying(public_key=base64.b64encode(METER.spki).decode()),
+        METER.carrying(public_key=METER.point[1:].hex()),
+        other.carrying("21.5", "sha3_384", hash="sha3_384", curve="secp256k1")
+        | {"public_key": other.compressed.hex()},
+        METER.named(),
+        METER.carrying(signature=None),
+    ]
+    only_in_json = [
+        METER.carrying(public_key=METER.pem),
+        METER.carrying(public_key=jwk(METER)),
+        METER.carrying('{"seq": 1}', message={"seq": 1}),
+    ]
+    write_csv(folder / "records.csv", forms)
+    write_lines(folder / "records.jsonl", forms + only_in_json)
+    do("sigfleet verify records.jsonl records.csv > verdicts.jsonl", folder, status=1)
+
+
 def keyring(folder: Path) -> None:
     terms = {
         "active": {"curve": "P-256", "hash": "sha256", "scheme": "ecdsa", "status": "active"},
@@ -55,20 +111,21 @@ def keyring(folder: Path) -> None:
         "early": {"not_before": "2999-01-01T00:00:00Z", "sigfleet_keyring": KEYRING_VERSION},
     }
     entries = [Device(name).entry(**limits) for name, limits in terms.items()]
-    columns = list(dict.fromkeys(name for entry in entries for name in entry))
-    rows = [columns, *([str(entry.get(name, "")) for name in columns] for entry in entries)]
     write_lines(folder / "keys.jsonl", entries)
-    write_lines(folder / "keys.csv", map(",".join, rows))
+    write_csv(folder / "keys.csv", entries)
+    write_lines(folder / "keys.jwks", [{"keys": [jwk(Device("active")) | {"kid": "active"}]}])
     (folder / "keys").mkdir()
     (folder / "keys" / "active.pem").write_text(Device("active").pem)
     write_lines(folder / "records.jsonl", [Device(name).named() for name in terms])
 
 
+def every_variant() -> list[tuple[str, str]]:
+    return [(name, variant) for name in SCHEMES for variant in scheme_named(name).variants]
+
+
 def keys(folder: Path) -> None:
-    kinds = {name: (name, None) for name in SCHEMES}
-    kinds |= {"mklhs-bn": ("mklhs", "BN-382"), "merkle-n32": ("merkle-ecdsa", "P-256-n32")}
-    for name, (scheme, variant) in kinds.items():
-        sign = add_key(folder, name, scheme, variant)
+    for scheme, variant in every_variant():
+        sign = add_key(folder, f"{scheme}.{variant}", scheme, variant)
         script = f"""printf '{{"seq":%s,"value":21.5}}\\n' 1 2 3 | XDG_STATE_HOME=$PWD {sign}"""
         do(f"{script} | tail -n 1 >> records.jsonl; rm -rf sigfleet", folder)
 
@@ -78,9 +135,9 @@ def labels(folder: Path) -> None:
     do(f"""echo '{{"seq":1,"value":21.5}}' | {sign} --labels labels.db; rm keys.jsonl""", folder)
 
 
-def program(folder: Path) -> None:
+def program(folder: Path, curve: str = "BLS12-381") -> None:
     for name in ("north", "south"):
-        sign = f"{add_key(folder, name, 'mklhs')} --labels labels.db --dataset greenhouse"
+        sign = f"{add_key(folder, name, 'mklhs', curve)} --labels labels.db --dataset greenhouse"
         script = f"""printf '{{"seq":%s,"value":2.5}}\\n' 1 2 | {sign} >> readings.jsonl"""
         do(f"{script}; rm labels.db *.pem", folder)
     inputs = [
@@ -104,15 +161,44 @@ def replay_state(folder: Path) -> None:
     (folder / "records.jsonl").unlink()
 
 
+def kept_answer(folder: Path) -> None:
+    write_lines(folder / "keys.jsonl", [METER.entry()])
+    write_lines(folder / "token", ["a test token"])
+    body = lines([METER.named('{"seq":1}'), METER.named('{"seq":1}'), "junk"])
+    (folder / "request.jsonl").write_bytes(body)
+    with Served(*SERVICE.format(folder).split()) as service:
+        (folder / "answer.jsonl").write_bytes(service.post(body, REQUEST_HEADERS).body)
+    with closing(sqlite3.connect(folder / "state.db")) as database, database:
+        database.execute("UPDATE answers SET expires_at = 1e11")  # In the year 5138.
+
+
+def interrupt(job: str, records: Path) -> None:
+    os.utime(records, INPUT_TIME)
+    do(f"{job} --rejected-out /dev/full", records.parent, status=2)
+
+
 def unfinished_job(folder: Path) -> None:
     readings(folder, [1, 2, 3, 4])
     with (folder / "records.jsonl").open("a") as records:
         records.write("junk\n")
-    os.utime(folder / "records.jsonl", INPUT_TIME)
-    do(f"{JOB} --rejected-out /dev/full", folder, status=2)
+    interrupt(JOB, folder / "records.jsonl")
     # As after a crash between the last batch's verdicts and their entry.
     notes = folder / "verdicts.jsonl.resume"
     write_lines(notes, notes.read_bytes().splitlines()[:-1])
+
+
+def unfinished_strict_job(folder: Path) -> None:
+    (folder / "keys").mkdir()
+    (folder / "keys" / "meter.pem").write_text(METER.pem)
+    inputs = [{"key_id": "north", "tag": 1}]
+    write_lines(folder / "program.json", [{"version": 1, "name": "total", "inputs": inputs}])
+    texts = (f'{{"seq":{n}}}' for n in range(99))
+    # Two whose s is low.
+    first, second, *_ = (text for text in texts if METER.r_and_s(text.encode())[1] < 1 << 254)
+    messages = first, first, second, first
+    rows = [METER.named(text, key_id=None, device="meter") for text in messages]
+    write_csv(folder / "records.csv", rows)
+    interrupt(STRICT_JOB, folder / "records.csv")
 
 
 def run_report(folder: Path) -> None:
@@ -133,12 +219,16 @@ def findings(folder: Path) -> None:
 
 
 WRITERS: dict[str, Callable[[Path], None]] = {
+    f"records-{RECORDS_VERSION}": records,
     f"keyring-{KEYRING_VERSION}": keyring,
     f"keys-{framing.VERSION}": keys,
     f"labels-{ledger.VERSION}": labels,
     f"program-{programs.VERSION}": program,
+    f"program-{programs.VERSION}-bn": lambda folder: program(folder, "BN-382"),
     f"state-{state.FORMAT_VERSION}": replay_state,
+    f"answers-{state.FORMAT_VERSION}": kept_answer,
     f"journal-{journal.FORMAT_VERSION}": unfinished_job,
+    f"policy-{journal.FORMAT_VERSION}": unfinished_strict_job,
     f"report-{report.FORMAT_VERSION}": run_report,
     f"findings-{findings_folder.FORMAT_VERSION}": findings,
 }
