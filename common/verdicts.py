@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, overload
 
@@ -30,6 +30,12 @@ class Verdict:
 
     def __bool__(self) -> bool:
         return self.verdict == "valid"
+
+    def __repr__(self) -> str:
+        """Like its JSON form, it leaves out the fields that it does not have."""
+        values = ((each, getattr(self, each.name)) for each in fields(self))
+        given = (f"{each.name}={value!r}" for each, value in values if value is not each.default)
+        return f"Verdict({', '.join(given)})"
 
 
 class Tally:
@@ -97,6 +103,15 @@ class Verdicts(Sequence[Verdict]):
 
     def __bool__(self) -> bool:
         return self._tally.all_valid()
+
+    def __eq__(self, other: object) -> bool:
+        return self._lines == other._lines if isinstance(other, Verdicts) else NotImplemented
+
+    def __getstate__(self) -> tuple[bytes, bytes]:
+        return self._reply.lines, self._reply.reasons
+
+    def __setstate__(self, state: tuple[bytes, bytes]) -> None:
+        Verdicts.__init__(self, [Reply(*state)])
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items() if count)

@@ -1,10 +1,11 @@
-"""Loads a keyring that may hold keys of any scheme."""
+"""Loads a keyring that may hold keys of any scheme, and the programs that join it."""
 
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sigfleet import _kernel
-from sigfleet.common.errors import SigfleetError
+from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.extras import MissingExtraError
 from sigfleet.common.keyring import KeyringData, make_reader
 from sigfleet.common.settings import Settings
@@ -28,6 +29,16 @@ def load_reader(settings: Settings, keyring: KeyringData | None) -> _kernel.Read
                 raise SigfleetError(f"cannot read the keyring {where}: {cause}") from None
     programs = programs_of(settings)
     return programs.added_to(reader) if programs else reader
+
+
+def program_at(path: str) -> tuple[str, str]:
+    """Its name and its text, as `Settings` holds them."""
+    with explained(f"read the program {path}"):
+        data = Path(path).read_bytes()
+    try:
+        return path, data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise SigfleetError(f"cannot read the program {path}: it is not UTF-8 text") from None
 
 
 def programs_of(settings: Settings) -> "Programs | None":

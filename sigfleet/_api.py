@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack
 
 from sigfleet import _kernel
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
@@ -15,23 +15,42 @@ from sigfleet.common.keyring import KeyringData
 from sigfleet.common.settings import Settings
 from sigfleet.common.verdicts import Verdict, Verdicts
 from sigfleet.pipeline.intake import read_batches
+from sigfleet.schemes.keyrings import program_at
 from sigfleet.worker.judge import Judge
 
 __all__ = ["SigfleetError", "Verdict", "Verdicts", "Verifier", "verify"]
 __version__ = _kernel.VERSION
 
+FilePath: TypeAlias = str | os.PathLike[str]
 Record: TypeAlias = Mapping[str, Any] | str | bytes
 Records: TypeAlias = os.PathLike[str] | Iterable[Record]
-Keys: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str, Any]]
+Keys: TypeAlias = FilePath | bytes | Mapping[str, Any] | Iterable[Mapping[str, Any]]
 T = TypeVar("T")
+
+
+class Options(TypedDict, total=False):
+    """Those of `Verifier`, so that a type checker sees them in a call of `verify` too."""
+
+    algorithm: str
+    backend: str
+    group_size: int | None
+    table_bytes: int | None
+    allow: Iterable[str]
+    lenient_der: bool
+    low_s: bool
+    programs: Iterable[FilePath]
+    fields: Mapping[str, str] | None
+    max_record_bytes: int
+    max_nesting: int
+    max_gzip_ratio: int
 
 
 class Verifier:
     """Verifies records, and keeps the tables of busy keys from call to call.
 
-    `keys` is the path of a keyring, its entries, or a mapping from key id to public key. Without
-    it, records are checked against the keys that they carry. The other arguments are the command's
-    flags of the same names; `table_bytes` is `--table-memory`, in bytes.
+    `keys` is a keyring's path, its bytes, its entries, a JWK set, or a mapping from key id to key.
+    Without it, records are checked against the keys that they carry. The other arguments are the
+    flags of `sigfleet verify` with the same names; `table_bytes` is `--table-memory`, in bytes.
 
     Calls release the GIL, and threads may share one verifier.
     """
@@ -47,11 +66,13 @@ class Verifier:
         allow: Iterable[str] = (),
         lenient_der: bool = False,
         low_s: bool = False,
+        programs: Iterable[FilePath] = (),
         fields: Mapping[str, str] | None = None,
         max_record_bytes: int = Settings.record_bytes,
         max_nesting: int = Settings.nesting,
         max_gzip_ratio: int = Settings.gzip_ratio,
     ) -> None:
+        paths = [programs] if isinstance(programs, str | os.PathLike) else programs
         self._settings = settings = Settings(
             algorithm=algorithm,
             backend=backend,
@@ -60,6 +81,7 @@ class Verifier:
             allow=(allow,) if isinstance(allow, str) else tuple(allow),
             lenient_der=lenient_der,
             low_s=low_s,
+            programs=[program_at(os.fspath(path)) for path in paths],
             fields=list((fields or {}).items()),
             record_bytes=max_record_bytes,
             nesting=max_nesting,
@@ -81,7 +103,9 @@ class Verifier:
             batches = read_batches([path], format, self._settings, DEFAULT_BATCH_SIZE, now)
             return Verdicts(map(judge.judge, batches))
         if isinstance(records, str | bytes | Mapping):
-            raise TypeError("records must be a list of records, or a pathlib.Path")
+            raise TypeError(
+                "records must be a list, as in [record], or a file as pathlib.Path(name)"
+            )
         if format not in ("auto", "jsonl"):
             raise TypeError("format is that of a file; in a list, give records as {'jws': token}")
         replies, index, line = [], 0, 1
@@ -134,21 +158,35 @@ def verify(
     *,
     at: datetime | None = None,
     format: str = "auto",
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Verdicts:
     """Judge `records` in one call: `Verifier(keys, **options).verify(records, ...)`."""
     return Verifier(keys, **options).verify(records, at=at, format=format)
 
 
+# Pickles, tracebacks and help then name these as users do, and not by an internal module.
+for _name in __all__:
+    globals()[_name].__module__ = "sigfleet"
+
+
 def _keyring(keys: Keys, settings: Settings) -> KeyringData:
+    if isinstance(keys, str) and "-----BEGIN" in keys:
+        raise TypeError("text in keys must be a path; give the key itself as bytes")
     if isinstance(keys, str | os.PathLike):
         return KeyringData.read(os.fspath(keys), settings.gzip_ratio)
+    if isinstance(keys, bytes):
+        return KeyringData("given", keys)
     if isinstance(keys, Mapping) and isinstance(keys.get("keys"), list):
         return KeyringData("given", json.dumps(dict(keys)).encode())  # A JWK set.
     if isinstance(keys, Mapping):
         keys = [{"key_id": key_id, "public_key": key} for key_id, key in keys.items()]
-    lines = (json.dumps(dict(entry), default=_as_text) for entry in keys)
-    return KeyringData("given", "\n".join(lines).encode())
+    return KeyringData("given", "\n".join(map(_entry, keys)).encode())
+
+
+def _entry(entry: object) -> str:
+    if not isinstance(entry, Mapping):
+        raise TypeError(f"an entry of keys must be a mapping, not {type(entry).__name__}")
+    return json.dumps(dict(entry), default=_as_text)
 
 
 def _as_text(value: object) -> str:
@@ -176,4 +214,6 @@ def _batched(items: Iterator[T]) -> Iterator[list[T]]:
 
 
 def _unix_seconds(at: datetime | None) -> float:
+    if not isinstance(at, datetime | None):
+        raise TypeError(f"at must be a datetime, not {type(at).__name__}")
     return time.time() if at is None else at.replace(tzinfo=at.tzinfo or UTC).timestamp()

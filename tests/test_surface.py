@@ -25,16 +25,18 @@ from tests.support.service import Served, mosquitto
 
 PROMISES = Path(__file__).with_name("surface.txt")
 METER = Device("meter")
+_PROTOCOLS = ("__bool__", "__eq__", "__getitem__", "__len__")
 
 
 def python_api() -> Iterator[str]:
+    yield f"python __version__: {type(sigfleet.__version__).__name__}"
     for name in sigfleet.__all__:
         thing = getattr(sigfleet, name)
         yield f"python {name}"
         if name in ("verify", "Verifier"):  # The others are only ever received.
             yield from _signature(name, thing)
         for member, value in vars(thing).items():
-            if not member.startswith("_") or member in ("__bool__", "__getitem__", "__len__"):
+            if not member.startswith("_") or member in _PROTOCOLS:
                 yield f"python {name}.{member}"
                 if inspect.isfunction(value) and not member.startswith("_"):
                     yield from _signature(f"{name}.{member}", value)
@@ -63,6 +65,8 @@ def commands() -> Iterator[str]:
             yield from (f"command {name} {spelling} takes {takes}" for spelling in spellings)
             if facts["default"] is not None and takes == "a value":
                 yield f"command {name} {spellings[0]} defaults to {facts['default']}"
+            if each.envvar:
+                yield f"command {name} {spellings[0]} reads {each.envvar}"
             for choice in facts["type"].get("choices", ()):
                 yield f"command {name} {spellings[0]} may be {choice}"
 
@@ -101,13 +105,17 @@ def promised(*, of_service: bool) -> set[str]:
     return {each for each in every if each.startswith(("route", "metric")) == of_service}
 
 
+def compare(promises: set[str], today: set[str]) -> None:
+    assert sorted(promises - today) == [], "these promises are broken"
+    assert sorted(today - promises) == [], "these are new: see the top of this file"
+
+
 def test_the_api_and_the_commands_keep_their_promises(tmp_path):
-    today = {*python_api(), *commands(), *codes(), *statuses(tmp_path)}
-    assert sorted(promised(of_service=False) - today) == []
+    compare(promised(of_service=False), {*python_api(), *commands(), *codes(), *statuses(tmp_path)})
 
 
 def test_the_service_keeps_its_promises(tmp_path):
-    assert sorted(promised(of_service=True) - set(service(tmp_path))) == []
+    compare(promised(of_service=True), set(service(tmp_path)))
 
 
 def test_the_api_is_documented_and_can_be_listed():

@@ -2,7 +2,6 @@
 
 import os
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import click
@@ -12,7 +11,7 @@ from sigfleet.cli.declaring import option, together
 from sigfleet.cli.ranks import cluster_options
 from sigfleet.cluster.environment import launched
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
-from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.common.errors import SigfleetError
 from sigfleet.common.nodes import usable_cores
 from sigfleet.common.settings import (
     ALGORITHMS,
@@ -23,6 +22,7 @@ from sigfleet.common.settings import (
     Settings,
 )
 from sigfleet.pipeline.intake import STANDARD_INPUT
+from sigfleet.schemes.keyrings import program_at
 
 VERDICT_STATUSES = (
     "0 if every record is valid, 1 if some record is not, 2 if the run could not start or finish."
@@ -42,21 +42,12 @@ def _field(text: str) -> tuple[str, str]:
     return name, path
 
 
-def _program(path: str) -> tuple[str, str]:
-    with explained(f"read the program {path}"):
-        data = Path(path).read_bytes()
-    try:
-        return path, data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise SigfleetError(f"cannot read the program {path}: it is not UTF-8 text") from None
-
-
 files_argument = click.argument(
     "files", metavar="[FILE ... | -]", nargs=-1, type=click.Path(allow_dash=True, readable=False)
 )
 
 program_option = partial(
-    option, "--program", "programs", metavar="FILE", type=_program, multiple=True
+    option, "--program", "programs", metavar="FILE", type=program_at, multiple=True
 )
 
 variant_option = option(
