@@ -70,7 +70,7 @@ def can_be_read_again(path: str) -> bool:
 def _policy_of(settings: Settings) -> dict[str, object]:
     values = asdict(settings) | {
         "allow": sorted(set(settings.allow)),
-        "fields": sorted(settings.fields),
+        "fields": sorted(map(list, settings.fields)),
         "programs": sorted(digest_of(text.encode()) for _, text in settings.programs),
     }
     return {
