@@ -41,7 +41,7 @@ class HttpUplink:
         self._headers = {"Content-Type": "application/x-ndjson"}
         if service.secret:
             self._headers["Authorization"] = f"Bearer {service.secret.decode()}"
-        address = service.host, service.port
+        address = service.address
         self._connection = (
             http.client.HTTPSConnection(*address, timeout=timeout, context=service.tls)
             if service.tls

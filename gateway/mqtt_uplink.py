@@ -100,8 +100,7 @@ class MqttUplink:
         # without a clean start, after which Mosquitto 2.0.11 would not keep it over a restart.
         session = _session(PacketTypes.CONNECT, seconds=math.ceil(self._timeout))
         with explained(f"connect to {self._broker}"):
-            address = self._broker.host, self._broker.port
-            self._client.connect(*address, clean_start=False, properties=session)
+            self._client.connect(*self._broker.address, clean_start=False, properties=session)
         self._client.loop_start()
         self._wait_until(lambda: self._is_ready)
 

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
-from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 
 from sigfleet.common.curves import curve_named
 from sigfleet.gateway.packets import Reading, to_json
-from sigfleet.schemes.ecdsa import CURVES
+from sigfleet.schemes.ecdsa import multiple_of_generator
 from sigfleet.schemes.interface import PrivateKey, Scheme
 from sigfleet.schemes.registry import ECDSA
 
@@ -73,5 +72,5 @@ def _recovery_id(key: PrivateKey, message: str, signature: bytes) -> int:
     n, (r, s) = curve_named(key.variant).n, decode_dss_signature(signature)
     e = int.from_bytes(hashlib.sha256(message.encode()).digest()) >> max(0, 256 - n.bit_length())
     k = (e + r * int.from_bytes(key.secret)) * pow(s, -1, n) % n
-    point = ec.derive_private_key(k, CURVES[key.variant]).public_key().public_numbers()
-    return 2 * (point.x >= n) + point.y % 2
+    x, y = multiple_of_generator(key.variant, k)
+    return 2 * (x >= n) + y % 2

@@ -6,34 +6,18 @@ import ipaddress
 import socket
 import ssl
 from dataclasses import dataclass
-from typing import NamedTuple, NoReturn, Self
 
+from sigfleet.common.endpoints import Address, load_certificate
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.secret import read_token
 
 
-class Address(NamedTuple):
-    host: str
-    port: int
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        """HOST:PORT or [IPV6]:PORT. Without a host it is loopback."""
-        host, _, port = text.rpartition(":")
-        if not (port.isascii() and port.isdecimal() and len(port) < 6 and int(port) < 1 << 16):
-            raise SigfleetError(f"--http {text} is not HOST:PORT, as in 127.0.0.1:8080")
-        return cls(host.strip("[]") or "127.0.0.1", int(port))
-
-    def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
-
-    def is_loopback(self) -> bool:
-        with explained(f"listen on {self}"):
-            try:
-                found = socket.getaddrinfo(*self, type=socket.SOCK_STREAM)
-            except UnicodeError:
-                raise OSError("that is no host name") from None
-        return all(ipaddress.ip_address(each[4][0]).is_loopback for each in found)
+def listening_address(text: str) -> Address:
+    """HOST:PORT or [IPV6]:PORT. Without a host it is loopback."""
+    host, _, port = text.rpartition(":")
+    if not (port.isascii() and port.isdecimal() and len(port) < 6 and int(port) < 1 << 16):
+        raise SigfleetError(f"--http {text} is not HOST:PORT, as in 127.0.0.1:8080")
+    return Address(host.strip("[]") or "127.0.0.1", int(port))
 
 
 @dataclass(frozen=True)
@@ -51,7 +35,7 @@ class Access:
     def __init__(self, door: Door) -> None:
         if door.key_path and not door.certificate_path:
             raise SigfleetError("--tls-key needs --tls-cert")
-        if not (door.address.is_loopback() or door.token_path or door.needs_no_token):
+        if not (_is_loopback(door.address) or door.token_path or door.needs_no_token):
             raise SigfleetError(
                 f"{door.address} is open to other machines: give --token-file, "
                 "or --no-token to let anyone in"
@@ -80,15 +64,13 @@ class Access:
         return not self.identity or (matches and scheme.lower() == "bearer")
 
 
-def load_certificate(context: ssl.SSLContext, path: str, key_path: str | None) -> None:
-    def refuse_to_prompt() -> NoReturn:
-        raise OSError("the key is encrypted")
-
-    with explained(f"use the certificate {path} with the key in {key_path or path}"):
+def _is_loopback(address: Address) -> bool:
+    with explained(f"listen on {address}"):
         try:
-            context.load_cert_chain(path, key_path, refuse_to_prompt)
-        except ssl.SSLError:
-            raise OSError("they are not a certificate and its private key, in PEM") from None
+            found = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)
+        except UnicodeError:
+            raise OSError("that is no host name") from None
+    return all(ipaddress.ip_address(each[4][0]).is_loopback for each in found)
 
 
 def _server_context() -> ssl.SSLContext:

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.pipeline.engines import Engine
-from sigfleet.service.refusals import Refusal
+from sigfleet.service.refusals import stopping
 
 # How long records wait for company while the engine is busy. An idle engine gets them at once.
 _DEADLINE_SECONDS = 0.002
@@ -55,7 +55,7 @@ class Batcher:
     def judge(self, batches: Sequence[Batch]) -> asyncio.Future[Reply]:
         """`batches` are the records of one request: at least one."""
         if self._has_ended:
-            raise _unavailable()
+            raise stopping()
         request = _Request(len(batches), asyncio.get_running_loop().create_future())
         deadline = time.monotonic() + _DEADLINE_SECONDS
         self._unanswered.append(request)
@@ -78,7 +78,7 @@ class Batcher:
             self._has_ended = True
             for request in self._unanswered:
                 if not request.answer.done():
-                    request.answer.set_exception(_unavailable())
+                    request.answer.set_exception(stopping())
 
     async def _feed(self, thread: ThreadPoolExecutor) -> None:
         while True:
@@ -146,7 +146,3 @@ class Batcher:
                 self._unanswered.popleft()
                 if not request.answer.cancelled():
                     request.answer.set_result(Reply.join(request.replies))
-
-
-def _unavailable() -> Refusal:
-    return Refusal("unavailable", "the service is stopping; nothing was judged")

@@ -9,10 +9,11 @@ from dataclasses import asdict
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from sigfleet.common.endpoints import Address
 from sigfleet.common.errors import SigfleetError
 from sigfleet.pipeline.engines import Engine
 from sigfleet.service import metrics, openapi
-from sigfleet.service.access import Access, Address
+from sigfleet.service.access import Access
 from sigfleet.service.desk import Desk
 from sigfleet.service.refusals import Refusal
 from sigfleet.service.verify_route import VerifyRoute

@@ -28,3 +28,7 @@ class Refusal(Exception):
 
     def as_line(self) -> bytes:
         return json.dumps({"error": self.code, "detail": str(self)}).encode() + b"\n"
+
+
+def stopping() -> Refusal:
+    return Refusal("unavailable", "the service is stopping; nothing was judged")

@@ -15,7 +15,7 @@ from sigfleet.service.access import Access
 from sigfleet.service.backlog import Hold
 from sigfleet.service.desk import Desk, final_verdicts
 from sigfleet.service.openapi import JSON_LINES, MOST_KEY_CHARACTERS
-from sigfleet.service.refusals import Refusal
+from sigfleet.service.refusals import Refusal, stopping
 
 
 class VerifyRoute:
@@ -26,7 +26,7 @@ class VerifyRoute:
 
     async def answer(self, request: web.Request) -> web.StreamResponse:
         if self._desk.is_stopping:
-            raise Refusal("unavailable", "the service is stopping; nothing was judged")
+            raise stopping()
         key = _idempotency_key(request)
         response = web.StreamResponse(headers={"Content-Type": JSON_LINES})
         with Hold(self._desk.backlog) as hold:

@@ -148,9 +148,9 @@ def serve(
 
 
 def _access(address: str, *options: Any) -> "Access":
-    from sigfleet.service.access import Access, Address, Door
+    from sigfleet.service.access import Access, Door, listening_address
 
-    return Access(Door(Address.parse(address), *options))
+    return Access(Door(listening_address(address), *options))
 
 
 def _subscription(

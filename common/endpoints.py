@@ -1,0 +1,65 @@
+"""Where a server is, and the certificates with which to meet it."""
+
+import ssl
+from dataclasses import dataclass, field
+from typing import NamedTuple, NoReturn, Self
+from urllib.parse import unquote, unquote_to_bytes, urlsplit
+
+from sigfleet.common.errors import explained
+
+_PORTS = {"http": 80, "https": 443, "mqtt": 1883, "mqtts": 8883}
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+@dataclass(frozen=True)
+class Url:
+    is_broker: bool
+    has_tls: bool
+    address: Address
+    path: str
+    user: str | None
+    password: bytes | None = field(repr=False)
+
+    @classmethod
+    def parse(cls, text: str) -> Self | None:
+        """None unless it is of HTTP or MQTT. Never repeat the text: it may hold a password."""
+        try:
+            parts = urlsplit(text)
+            usual_port = _PORTS[parts.scheme]
+            host, port = parts.hostname or "", parts.port or usual_port
+            if not host.encode("idna") or " " in host or parts.query or parts.fragment:
+                return None
+        except (ValueError, KeyError):
+            return None
+        return cls(
+            is_broker=parts.scheme.startswith("mqtt"),
+            has_tls=parts.scheme.endswith("s"),
+            address=Address(host, port),
+            path=parts.path,
+            user=unquote(parts.username) if parts.username else None,
+            password=unquote_to_bytes(parts.password) if parts.password else None,
+        )
+
+
+def client_tls(authority_path: str | None) -> ssl.SSLContext:
+    """It trusts the authorities in that file, or else the system's."""
+    with explained(f"read the certificates in {authority_path}"):
+        return ssl.create_default_context(cafile=authority_path)
+
+
+def load_certificate(context: ssl.SSLContext, path: str, key_path: str | None) -> None:
+    def refuse_to_prompt() -> NoReturn:
+        raise OSError("the key is encrypted")
+
+    with explained(f"use the certificate {path} with the key in {key_path or path}"):
+        try:
+            context.load_cert_chain(path, key_path, refuse_to_prompt)
+        except ssl.SSLError:
+            raise OSError("they are not a certificate and its private key, in PEM") from None
