@@ -38,7 +38,7 @@ def read_batches(
         # A mistyped name should be found now, not after the files before it.
         with explained(f"read {path}"):
             if path != STANDARD_INPUT and stat.S_ISDIR(os.stat(path).st_mode):
-                raise SigfleetError(f"cannot read {path}: it is a folder")
+                raise SigfleetError(f"cannot read {path}: it is a folder; name the files in it")
     return _Intake(format, settings, batch_size, now, find_room).of_files(paths)
 
 

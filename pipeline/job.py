@@ -16,6 +16,7 @@ from sigfleet.common.messages import Start
 from sigfleet.common.output import Output, StagedOutput, refuse_overwriting
 from sigfleet.common.settings import Settings
 from sigfleet.pipeline.delivery import Delivery, Destinations
+from sigfleet.pipeline.detached import Detached
 from sigfleet.pipeline.engines import start_engine
 from sigfleet.pipeline.flow import replies_in_order
 from sigfleet.pipeline.intake import STANDARD_INPUT, read_batches, wait_briefly_for_standard_input
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 class Job:
     inputs: Sequence[str]
     format: str
+    # If set, the inputs are its two files.
+    detached: Detached | None = None
     keyring_path: str | None
     output_path: str
     valid_path: str | None
@@ -104,7 +107,9 @@ class Job:
         batch_size = self.batch_size or DEFAULT_BATCH_SIZE * max(1, self.ranks - 1)
         # No record is read before the engine has started.
         batches = Recut(
-            read_batches(
+            self.detached.batches(self.settings, now)
+            if self.detached
+            else read_batches(
                 self.inputs, self.format, self.settings, batch_size, now, lambda: engine.room()
             )
         )

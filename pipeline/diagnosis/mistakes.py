@@ -57,8 +57,8 @@ def _other_hash(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
     for hash in _kernel.HASHES:
         if hash != attempt.hash:
             yield attempt.but(
-                f"The hash is {hash}, not {attempt.hash}. Set hash to {hash} in the record, or in "
-                "the key's entry if that states one.",
+                f"The hash is {hash}, not {attempt.hash}. Set hash to {hash} in the record (with "
+                "--signature, give --hash), or in the key's entry if that states one.",
                 hash=hash,
             )
 

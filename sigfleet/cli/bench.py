@@ -7,7 +7,7 @@ import click
 from sigfleet.cli.declaring import command, option, refuse_section
 from sigfleet.common.extras import needing
 
-_CORE = "Of core"
+_CORE = "With core"
 _MODULES = {
     "core": "bench.suite",
     "scale": "scale",
@@ -17,8 +17,8 @@ _MODULES = {
 
 
 @command(example="sigfleet bench service --quick")
-@click.argument("subject", type=click.Choice(list(_MODULES)), default="core")
-@option("--quick", is_flag=True, help="A small sample; start-up then weighs on the command.")
+@click.argument("subject", metavar="[NAME]", type=click.Choice(list(_MODULES)), default="core")
+@option("--quick", is_flag=True, help="Small sizes and few repeats.")
 @option(
     "--only",
     metavar="ROW",
@@ -26,15 +26,16 @@ _MODULES = {
     section=_CORE,
     help="The rows whose names begin so, such as warm, slow, command or stages. May be repeated.",
 )
-@option("--out", metavar="DIR", section=_CORE, help="Also write JSON, tables and a plot there.")
+@option("--out", metavar="DIR", section=_CORE, help="Also write JSON, tables and a plot here.")
 def bench(subject: str, quick: bool, only: tuple[str, ...], out: str | None) -> None:
     """Measure speed, or try the service at length.
 
     \b
-    core       Speed per core, beside OpenSSL and any other peers installed. The default.
-    scale      32 ranks, and from the master's costs, how many workers it can feed.
-    service    The service's speed in bulk and for a lone request, and its cost at rest.
-    endurance  Seven ranks under load, restarts and SIGKILL. It needs mosquitto.
+    NAME is one of:
+      core       speed per core, beside OpenSSL and other peers (the default)
+      scale      32 ranks, and how many workers a master can feed
+      service    the service's speed in bulk and for a lone request; its cost at rest
+      endurance  seven ranks under load, restarts and SIGKILL; it needs mosquitto
     """
     choices = {"only": only, "out": out} if subject == "core" else {}
     if not choices:

@@ -67,5 +67,12 @@ def run_command(world: "World | None") -> int:
         error.show()
         return COULD_NOT_FINISH
     except click.ClickException as error:
-        cause = " ".join(error.format_message().split()).removesuffix(".")
-        raise SigfleetError(cause[:1].lower() + cause[1:]) from None
+        raise SigfleetError(_in_our_words(error)) from None
+
+
+def _in_our_words(error: click.ClickException) -> str:
+    """One line that starts in lower case, as every other error is."""
+    cause = " ".join(error.format_message().split()).removesuffix(".")
+    if isinstance(error, click.UsageError) and error.ctx and "?" not in cause:
+        cause += f"; see {error.ctx.command_path} --help"
+    return cause[:1].lower() + cause[1:]

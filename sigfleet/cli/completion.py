@@ -9,13 +9,13 @@ from sigfleet.common.output import STANDARD_OUTPUT, Output
 
 
 @command(example='eval "$(sigfleet completion bash)"')
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.argument("shell", metavar="SHELL", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def completion(context: click.Context, /, shell: str) -> None:
     """Print a script that completes commands in a shell.
 
     \b
-    To have it in every new shell, add a line:
+    SHELL is bash, zsh or fish. To have it in every new shell, add a line:
       ~/.bashrc                    eval "$(sigfleet completion bash)"
       ~/.zshrc, after compinit     eval "$(sigfleet completion zsh)"
       ~/.config/fish/config.fish   sigfleet completion fish | source

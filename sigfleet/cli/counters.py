@@ -21,7 +21,7 @@ _PATIENCE_SECONDS = 10
 
 @command(example="sigfleet counters --state fleet.db --reset sensor-7")
 @option("--state", metavar="FILE", required=True, help="The state file of verify or serve.")
-@option("--reset", metavar="KEY_ID", help="Forget this device's counters.")
+@option("--reset", metavar="ID", help="Forget the counters of this key id.")
 def counters(state: str, reset: str | None) -> None:
     """List or reset the counters of replay protection.
 

@@ -1,7 +1,9 @@
 """How commands and options are declared, so that all of them look and behave alike."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -11,25 +13,48 @@ from sigfleet.common.errors import SigfleetError
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
-    from click.types import OptionHelpExtra
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _GENERAL_SECTION = "Options"
+_USUAL_STATUSES = "0 when it is done, 2 if it could not start or finish."
 _PATH_METAVARS = ("FILE", "PATH", "DIR")
 
 
-def command(*, example: str, statuses: str | None = None) -> Callable[[Function], click.Command]:
+def command(
+    *, example: str, statuses: str = _USUAL_STATUSES
+) -> Callable[[Function], click.Command]:
     # After a \b, click does not wrap a paragraph, so the example can be pasted.
-    ending = f"\b\nExample:\n  {example}"
-    return click.command(
-        cls=_Command, epilog=f"Exit status: {statuses}\n\n{ending}" if statuses else ending
-    )
+    epilog = f"Exit status: {statuses}\n\n\b\nExample:\n  {example}"
+    return click.command(cls=_Command, epilog=epilog)
 
 
 def option(*names: str, **traits: Any) -> Callable[[Function], Function]:
     """As `click.option`, with the `section` of the help. Its metavar tells if it names a file."""
     return click.option(*names, cls=Option, **traits)
+
+
+def whole_number(least: int, most: float = math.inf) -> Callable[[str], float]:
+    return _in_range(int, "a whole number", least, most)
+
+
+def number(least: float, most: float) -> Callable[[str], float]:
+    return _in_range(float, "a number", least, most)
+
+
+def _in_range(
+    parse: Callable[[str], float], kind: str, least: float, most: float
+) -> Callable[[str], float]:
+    """click's own ranges let NaN through, and refuse a word as "no valid integer range"."""
+
+    def checked(text: str) -> float:
+        with suppress(ValueError):
+            if least <= (value := parse(text)) <= most:
+                return value
+        span = f"of {least} or more" if most == math.inf else f"from {least} to {most}"
+        raise ValueError(f"{text!r} is not {kind} {span}")
+
+    return checked
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
@@ -43,11 +68,19 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
 
 def refuse_section(section: str, *, lacking: str) -> None:
     """An option that would do nothing is refused: its user believes, say, that a token is asked."""
-    context = click.get_current_context()
-    for each in context.command.params:
-        is_given = context.get_parameter_source(each.name or "") is ParameterSource.COMMANDLINE
-        if is_given and isinstance(each, Option) and each.section == section:
+    for each in given_options():
+        if each.section == section:
             raise SigfleetError(f"{each.opts[-1]} needs {lacking}")
+
+
+def given_options() -> "list[Option]":
+    context = click.get_current_context()
+    return [
+        each
+        for each in context.command.params
+        if isinstance(each, Option)
+        and context.get_parameter_source(each.name or "") is ParameterSource.COMMANDLINE
+    ]
 
 
 class Option(click.Option):
@@ -65,11 +98,6 @@ class Option(click.Option):
         if self.metavar in _PATH_METAVARS:
             return click.Path().shell_complete(ctx, self, incomplete)
         return super().shell_complete(ctx, incomplete)
-
-    def get_help_extra(self, ctx: click.Context) -> "OptionHelpExtra":
-        extra = super().get_help_extra(ctx)
-        extra.pop("range", None)  # Whoever goes beyond it is told.
-        return extra
 
 
 class _Command(click.Command):

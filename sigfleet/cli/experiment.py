@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sigfleet.cli.declaring import command, option
+from sigfleet.cli.declaring import command, option, whole_number
 from sigfleet.cli.ranks import cluster_options, ranks_in_use
 from sigfleet.cli.terminal import as_plain_line, progress_bar
 from sigfleet.cluster.hostfile import Hostfile
@@ -54,7 +54,7 @@ _REPEATS, _QUICK_REPEATS = 7, 3
 @option(
     "--signers",
     metavar="N",
-    type=click.IntRange(1, 1024),
+    type=whole_number(1, 1024),
     default=1,
     help="Keys with warm tables, in nodes and invalid.",
 )
@@ -68,7 +68,7 @@ _REPEATS, _QUICK_REPEATS = 7, 3
 @option(
     "--repeats",
     metavar="N",
-    type=click.IntRange(1, 1000),
+    type=whole_number(1, 1000),
     help=f"Timed runs of each case.  [default: {_REPEATS}, or {_QUICK_REPEATS} with --quick]",
 )
 @option("--seed", metavar="N", default=0, help="Fixes keys and readings.")

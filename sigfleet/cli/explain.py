@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
-import click
-
-from sigfleet.cli.declaring import command, option
+from sigfleet.cli.declaring import command, option, whole_number
+from sigfleet.cli.detached import detached_from, detached_options
 from sigfleet.cli.options import (
     VERDICT_STATUSES,
     file_options,
@@ -40,17 +39,18 @@ if TYPE_CHECKING:
     "--index",
     "indices",
     metavar="N",
-    type=click.IntRange(min=0),
+    type=whole_number(0),
     multiple=True,
     help="Explain the record with this verdict index, valid or not. May be repeated.",
 )
 @option(
     "--first",
     metavar="N",
-    type=click.IntRange(min=1),
+    type=whole_number(1),
     default=5,
     help="Without --index, explain this many of the records that are not valid.",
 )
+@detached_options
 @reading_options
 @policy_options
 def explain(
@@ -60,6 +60,9 @@ def explain(
     at: float | None,
     indices: tuple[int, ...],
     first: int,
+    signature: str | None,
+    key_id: str | None,
+    hash: str | None,
     **options: Any,
 ) -> int:
     """Say why records are not valid.
@@ -70,7 +73,11 @@ def explain(
     from sigfleet.pipeline.diagnosis.examiner import Examiner
 
     settings, now = Settings(**options), time.time() if at is None else at
-    batches = read_batches(inputs_from(files), format, settings, DEFAULT_BATCH_SIZE, now)
+    inputs = inputs_from(files)
+    if detached := detached_from(inputs, signature, key_id, hash):
+        batches = detached.batches(settings, now)
+    else:
+        batches = read_batches(inputs, format, settings, DEFAULT_BATCH_SIZE, now)
     judge = Judge(settings, None if keys is None else KeyringData.read(keys, settings.gzip_ratio))
     examiner = Examiner(judge.reader, now)
     records = not_valid = unchecked = 0

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sigfleet.cli.declaring import command, option, refuse_section
+from sigfleet.cli.declaring import command, number, option, refuse_section, whole_number
 from sigfleet.cli.options import variant_option
 from sigfleet.cli.terminal import as_plain_line, progress_bar
 from sigfleet.common.errors import SigfleetError
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sigfleet.gateway.answers import Answers
     from sigfleet.gateway.recording import Destination
 
+_POSITIVE = number(0.001, 1_000_000_000)
 _SENDING = "With --to"
 _network_option = partial(option, section="Network")
 _output_option = partial(option, section="Output")
@@ -34,26 +35,20 @@ def _attack(text: str) -> tuple[str, float]:
         raise ValueError(f"{text!r} is not KIND=RATE, such as tamper=0.01") from None
 
 
-def _positive(text: str) -> float:
-    if not 0.001 <= float(text) <= 1e9:  # click's own range lets NaN through.
-        raise ValueError(f"{text} is not from 0.001 to 1e9")
-    return float(text)
-
-
 @command(
     example="sigfleet gateway --sensors 10 --readings 1000 --keys-out keys.jsonl -o readings.jsonl"
 )
 @option(
     "--sensors",
     metavar="N",
-    type=click.IntRange(min=1),
+    type=whole_number(1),
     required=True,
     help="How many sensors there are.",
 )
 @option(
     "--readings",
     metavar="TOTAL",
-    type=click.IntRange(min=1),
+    type=whole_number(1),
     required=True,
     help="How many the sensors take. Loss and attacks make the records fewer or more.",
 )
@@ -67,7 +62,8 @@ def _positive(text: str) -> float:
     metavar="KIND=RATE",
     type=_attack,
     multiple=True,
-    help="RATE is a share of the readings, from 0 to 1. May be repeated.",
+    help="RATE, from 0 to 1, is a share of the readings, or for the last three kinds of the "
+    "sensors. May be repeated.",
 )
 @_network_option("--loss", metavar="RATE", default=0.0, help="The chance of loss on each hop.")
 @_network_option("--delay", metavar="SECONDS", default=0.0, help="The mean delay of each hop.")
@@ -78,11 +74,11 @@ def _positive(text: str) -> float:
 @_output_option("--truth", metavar="FILE", help="Write each record's true verdict here.")
 @_output_option("-o", "--output", metavar="FILE", help="Write records here.  [default: -]")
 @_output_option("--to", "url", metavar="URL", help="Or send them to http(s):// or mqtt(s)://.")
-@_output_option("--rate", metavar="N", type=_positive, help="At most so many records a second.")
+@_output_option("--rate", metavar="N", type=_POSITIVE, help="At most so many records a second.")
 @_output_option(
     "--batch-size",
     metavar="N",
-    type=click.IntRange(1, 1 << 20),
+    type=whole_number(1, 1 << 20),
     default=1024,
     help="At most so many records in a write, request or message.",
 )
@@ -98,7 +94,7 @@ def _positive(text: str) -> float:
 @_sending_option(
     "--timeout",
     metavar="SECONDS",
-    type=_positive,
+    type=_POSITIVE,
     default=60,
     help="How long to bear with a service that is busy or away.",
 )

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from sigfleet import _kernel
-from sigfleet.cli.declaring import option, together
+from sigfleet.cli.declaring import option, together, whole_number
 from sigfleet.cli.ranks import cluster_options
 from sigfleet.cluster.environment import launched
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
@@ -72,7 +72,11 @@ input_options = together(
 )
 
 file_options = together(
-    option("--keys", metavar="PATH", help=f"{KEYS_HELP} Without it, records' own keys are used."),
+    option(
+        "--keys",
+        metavar="PATH",
+        help=f"{KEYS_HELP} Without it, records' own keys are used, which does not show who signed.",
+    ),
     input_options,
 )
 
@@ -138,7 +142,7 @@ replay_options = together(
 engine_options = together(
     _engine_option(
         "--algorithm",
-        type=click.Choice(ALGORITHMS),
+        type=click.Choice(ALGORITHMS, case_sensitive=False),
         default=Settings.algorithm,
         help="How ECDSA signatures are checked. All give the same verdicts.",
     ),
@@ -151,27 +155,28 @@ engine_options = together(
     _engine_option(
         "--threads",
         metavar="N",
-        type=click.IntRange(1, 1024),
+        type=whole_number(1, 1024),
         help="Threads of each worker.  [default: every core in one process, 1 under MPI]",
     ),
     _engine_option(
         "--batch-size",
         metavar="N",
-        type=click.IntRange(1, 1 << 30),
-        help=f"Records that the master scatters at once.  [default: {DEFAULT_BATCH_SIZE} a worker]",
+        type=whole_number(1, 1 << 30),
+        help=f"Records handed to the workers at once.  [default: {DEFAULT_BATCH_SIZE} a worker]",
     ),
     _engine_option(
         "--group-size",
         metavar="T",
         type=int,
-        help="Signatures under one batch equation.  [default: the algorithm's own]",
+        help="Signatures under one equation of a1, a2, a3 or ecdsa-star.  "
+        "[default: the algorithm's own]",
     ),
     _engine_option(
         "--table-memory",
         metavar="MIB",
-        type=click.IntRange(min=0),
+        type=whole_number(0),
         help="Each worker's limit for the tables of busy keys.  [default: "
-        f"{DEFAULT_TABLE_BYTES // MEBIBYTE}, or its part of a quarter of the host's memory]",
+        f"{DEFAULT_TABLE_BYTES // MEBIBYTE}, or less where memory is short]",
     ),
     cluster_options(least_ranks=1, default="one process, or a rank for each slot of the hostfile"),
 )

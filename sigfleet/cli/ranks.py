@@ -6,7 +6,7 @@ from functools import partial
 
 import click
 
-from sigfleet.cli.declaring import Function, option, together
+from sigfleet.cli.declaring import Function, option, together, whole_number
 from sigfleet.cluster.environment import launched
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.cluster.installation import MPIEXEC_VARIABLE
@@ -23,7 +23,7 @@ def cluster_options(*, least_ranks: int, default: object) -> Callable[[Function]
             "-n",
             "--ranks",
             metavar="RANKS",
-            type=click.IntRange(least_ranks, 4096),
+            type=whole_number(least_ranks, 4096),
             help=f"Start a master and RANKS - 1 workers under MPI.  [default: {default}]",
         ),
         _cluster_option(
@@ -37,7 +37,7 @@ def cluster_options(*, least_ranks: int, default: object) -> Callable[[Function]
             metavar="NAME|SUBNET",
             expose_value=False,
             callback=partial(_override, INTERFACE_VARIABLE),
-            help="Keep MPI on this network, such as eth0 or 10.0.0.0/24.  "
+            help="With a hostfile, keep MPI on this network, such as eth0 or 10.0.0.0/24.  "
             f"[env: {INTERFACE_VARIABLE}]",
         ),
         _cluster_option(

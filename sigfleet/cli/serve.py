@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sigfleet.cli.declaring import command, option, refuse_section, together
+from sigfleet.cli.declaring import command, number, option, refuse_section, together, whole_number
 from sigfleet.cli.options import (
     KEYS_HELP,
     MEBIBYTE,
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from sigfleet.service.mqtt import Subscription
 
 _DEFAULT_ADDRESS = "127.0.0.1:8080"
-_SECONDS = click.FloatRange(0, 86400, min_open=True)
+_SECONDS = number(0.001, 86400)
 _HTTP_NAMES = ["token_file", "no_token", "tls_cert", "tls_key"]
 _MQTT_NAMES = [
     f"mqtt_{name}" for name in ("in", "out", "client_id", "password_file", "ca", "cert", "key")
@@ -36,7 +36,7 @@ _MQTT_NAMES = [
 
 _http = partial(option, section="HTTP", metavar="FILE")
 _mqtt = partial(option, section="MQTT", metavar="FILE")
-_size = partial(option, section="Limits", metavar="MIB", type=click.IntRange(1))
+_size = partial(option, section="Limits", metavar="MIB", type=whole_number(1))
 _timeout = partial(option, section="Limits", metavar="SECONDS", type=_SECONDS)
 
 _service_options = together(

@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-import click
-
-from sigfleet.cli.declaring import Option, command, option
+from sigfleet.cli.declaring import Option, command, number, option, whole_number
 from sigfleet.cli.keygen import checked_key_id
 from sigfleet.cli.options import files_argument, files_or_standard_input
 from sigfleet.common.errors import SigfleetError
@@ -24,18 +22,23 @@ _LONGEST_DEADLINE_SECONDS = 24 * 60 * 60
 @command(example="sigfleet sign readings.txt --key sensor-7.pem --key-id sensor-7")
 @files_argument
 @option("--key", "key_path", metavar="FILE", required=True, help="The private key.")
-@option("--key-id", metavar="ID", help="Name the key so. Without it, records carry the key.")
+@option(
+    "--key-id",
+    metavar="ID",
+    help="The key's name in the keyring. Without it, records carry the public key.",
+)
 @option("--whole", is_flag=True, help="Sign each file as one message, not each line.")
 @option("-o", "--output", metavar="FILE", default=STANDARD_OUTPUT, help="Write records here.")
 @option(
     "--batch-size",
     metavar="N",
-    type=click.IntRange(1, 65535),
+    type=whole_number(1, 65535),
     help="Messages signed together: the size of a Merkle tree.  [default: 32 for those, else 1]",
 )
 @option(
     "--deadline",
     metavar="SECONDS",
+    type=number(0, _LONGEST_DEADLINE_SECONDS),
     default=1.0,
     help="Sign a batch that is not full, once its first line has waited so long.",
 )
@@ -43,7 +46,7 @@ _LONGEST_DEADLINE_SECONDS = 24 * 60 * 60
     "--max-record-bytes",
     "record_bytes",
     metavar="N",
-    type=click.IntRange(1, 1 << 30),
+    type=whole_number(1, 1 << 30),
     default=Settings.record_bytes,
     help="Refuse to make a longer record.",
 )
@@ -64,8 +67,6 @@ def sign(
     """
     from sigfleet.schemes import keyfiles, signing
 
-    if not 0 <= deadline <= _LONGEST_DEADLINE_SECONDS:
-        raise SigfleetError(f"--deadline must be from 0 to {_LONGEST_DEADLINE_SECONDS} seconds")
     paths = files_or_standard_input(files)
     key = keyfiles.read_private_key(key_path)
     scheme, options = scheme_named(key.scheme), _options_of(key.scheme, scheme_options)

@@ -47,14 +47,22 @@ def summary(report: Report) -> str:
         lines.append(f"Resumed after {report.resumed_records:,}; the table shows only this run.")
     if kinds := Counter(event.kind for event in report.events):
         lines.append("Events: " + ", ".join(f"{count} {kind}" for kind, count in kinds.items()))
-    if not report.has_keyring and report.tally.by_reason["untrusted", "unknown_key"]:
-        lines.append("Records with only a key_id need a keyring: give it with --keys.")
-    if not report.has_keyring and report.tally.by_verdict()["untrusted"] < records:
-        lines.append(
+    return "\n".join([*lines, *_advice(report)])
+
+
+def _advice(report: Report) -> Iterator[str]:
+    tally, verdicts = report.tally, report.tally.by_verdict()
+    if tally.by_reason["malformed", "bad_json"] == tally.records:
+        yield "No line is a record. For a file with a signature beside it, give --signature FILE."
+    elif not report.has_keyring and tally.by_reason["untrusted", "unknown_key"]:
+        yield "Records with only a key_id need a keyring: give it with --keys."
+    elif verdicts["invalid"] or verdicts["malformed"] or verdicts["untrusted"]:
+        yield "To see why, run sigfleet explain on the same input and keys."
+    if not report.has_keyring and (verdicts["valid"] or verdicts["invalid"]):
+        yield (
             "No keyring (--keys) was given, so each record was checked against its own public "
             "key,\nwhich does not show who signed it."
         )
-    return "\n".join(lines)
 
 
 def _verdict_lines(tally: Tally) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sigfleet.cli.declaring import command, option
+from sigfleet.cli.detached import detached_from, detached_options
 from sigfleet.cli.options import (
     VERDICT_STATUSES,
     check_replay_options,
@@ -29,13 +30,18 @@ if TYPE_CHECKING:
     from sigfleet.cluster.world import World
 
 
-@command(example="sigfleet verify readings.jsonl --keys keys.jsonl -n 7", statuses=VERDICT_STATUSES)
+@command(
+    example="sigfleet verify readings.jsonl --keys keys.jsonl -o verdicts.jsonl\n"
+    "  sigfleet verify data.bin --signature data.sig --keys public.pem",
+    statuses=VERDICT_STATUSES,
+)
 @file_options
 @option("-o", "--output", metavar="FILE", help="Write verdicts here.  [default: -]")
 @option("--resume", is_flag=True, help="Continue the job that left -o FILE unfinished.")
 @option("--valid-out", metavar="FILE", help="Write the valid records here, as they came.")
 @option("--rejected-out", metavar="FILE", help="Write all other records here, as they came.")
 @option("--report", metavar="FILE", help="Write counts and per-node timings here, as JSON.")
+@detached_options
 @reading_options
 @policy_options
 @replay_options
@@ -53,6 +59,9 @@ def verify(
     rejected_out: str | None,
     report: str | None,
     at: float | None,
+    signature: str | None,
+    key_id: str | None,
+    hash: str | None,
     state: str | None,
     ranks: int | None,
     hostfile: Hostfile | None,
@@ -62,16 +71,21 @@ def verify(
     """Judge the signed records in files, or on standard input.
 
     Records may be JSON, CSV, OCMF, JWS or COSE. Each gets one verdict, a line of JSON on standard
-    output, in input order.
+    output, in input order. In JSON, a record looks like this:
+
+    \b
+      {"key_id":"sensor-7","message":"21.5","signature":"3044..."}
     """
     inputs = inputs_from(files)
+    detached = detached_from(inputs, signature, key_id, hash)
     check_replay_options(settings["counter_field"], state, keys)
     if state is not None and settings["counter_field"] is None:
         raise SigfleetError("--state needs --counter-field NAME, the counter in each message")
     ranks = ranks_in_use(ranks, hostfile, default=hostfile.slots if hostfile else 1)
     output = _place_for_verdicts(output, [valid_out, rejected_out])
     job = Job(
-        inputs=inputs,
+        inputs=[*inputs, signature] if signature else inputs,
+        detached=detached,
         keyring_path=keys,
         format=format,
         output_path=output,

@@ -38,6 +38,12 @@ def test_without_a_command_it_lists_them_all_in_full():
     [
         (["frobnicate"], "no such command 'frobnicate'"),
         (["experiment", "--out", "out"], "Choose from: nodes, curves, "),
+        (["help"], "no such command 'help'; see sigfleet --help"),
+        (["verify", "-k", "keys"], "'-k'; see sigfleet verify --help"),
+        (["verify", "-n", "seven"], "'seven' is not a whole number from 1 to 4096"),
+        (["explain", "--first", "0"], "'0' is not a whole number of 1 or more"),
+        (["serve", "--keys", "keys", "--client-timeout", "nan"], "'nan' is not a number from"),
+        (["bench", "speed"], "invalid value for '[NAME]'"),
     ],
 )
 def test_bad_usage_is_one_plain_line(arguments, cause):
@@ -49,6 +55,7 @@ def test_the_help_explains_every_option_and_ends_in_an_example(name):
     said = CliRunner().invoke(root, [name, "--help"], prog_name="sigfleet")
     assert said.exit_code == 0
     assert f"sigfleet {name} " in said.output.split("Example:")[1]
+    assert "Exit status: 0 " in said.output
     for option in options_of(name):
         assert option.opts[-1] in said.output
         assert option.help[0].isupper(), option

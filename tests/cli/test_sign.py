@@ -145,7 +145,7 @@ def test_a_record_that_verify_would_refuse_is_not_made(line, key):
     ("arguments", "cause"),
     [
         (["--hash", "sha1"], "hash 'sha1' is not one of"),
-        (["--deadline", "nan"], "--deadline must be from 0"),
+        (["--deadline", "nan"], "'--deadline': 'nan' is not a number from 0"),
         (["-", "absent"], "cannot read absent"),
         ([os.devnull], "there are no lines to sign"),
     ],

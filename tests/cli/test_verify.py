@@ -182,10 +182,23 @@ def test_the_summary_warns_that_there_was_no_keyring():
     assert "does not show who signed it" in verify(input=line(METER.carrying())).stderr
 
 
-def test_the_summary_points_to_a_forgotten_keyring():
-    summary = verify(input=line(METER.named())).stderr
-    assert "need a keyring" in summary
-    assert "its own public key" not in summary
+@pytest.mark.parametrize(
+    ("record", "keys", "last_line"),
+    [
+        (METER.named(), [], "need a keyring"),
+        (METER.named(message="altered"), ["--keys", "keys"], "run sigfleet explain"),
+        (METER.entry(), [], "run sigfleet explain"),
+        ("plain text", ["--keys", "keys"], "give --signature"),
+        (METER.named(), ["--keys", "keys"], "1 valid"),
+    ],
+    ids=["no keyring", "altered", "a keyring as input", "no records", "all valid"],
+)
+def test_the_summary_ends_with_the_next_step(record, keys, last_line, folder):
+    assert last_line in verify(*keys, input=line(record), cwd=folder).stderr.splitlines()[-1]
+
+
+def test_algorithms_may_be_spelled_as_in_the_paper():
+    assert "by a1" in verify("--algorithm", "A1", input=line(METER.carrying())).stderr
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM], ids=lambda each: each.name)

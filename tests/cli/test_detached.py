@@ -1,0 +1,105 @@
+"""`--signature`: one file, with its signature in another."""
+
+import base64
+import gzip
+
+import pytest
+
+from tests.support.commands import SIGFLEET, in_process_and_on_ranks, run, verify
+from tests.support.envelopes import raw_signature
+from tests.support.records import Device, write_lines
+
+METER, OTHER = Device("meter"), Device("other")
+# A file of records would be unpacked, and cut at its line ends.
+MESSAGE = gzip.compress(b"21.5\n", mtime=0) + b"\r\n\xff\n"
+DER = METER.sign(MESSAGE)
+SIGNED = ["message", "--signature", "signature", "--keys", "key"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "message").write_bytes(MESSAGE)
+    (tmp_path / "signature").write_bytes(DER)
+    (tmp_path / "key").write_text(METER.point.hex())
+    write_lines(tmp_path / "ring", [METER.entry(), OTHER.entry()])
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "signature",
+    [DER, raw_signature(METER, MESSAGE), DER.hex().encode() + b"\n", base64.encodebytes(DER)],
+    ids=["DER", "raw", "hex", "base64 in lines"],
+)
+def test_a_signature_in_any_form(signature, folder):
+    (folder / "signature").write_bytes(signature)
+    ended = verify(*SIGNED, cwd=folder)
+    assert (ended.status, ended.column("id"), ended.column("verdict")) == (
+        0,
+        ["message"],
+        ["valid"],
+    )
+
+
+@in_process_and_on_ranks
+def test_every_byte_of_the_file_counts(ranks, folder):
+    assert verify(*SIGNED, *ranks, "-o", "verdict", cwd=folder).status == 0
+    (folder / "message").write_bytes(MESSAGE[:-1])
+    ended = verify(*SIGNED, *ranks, cwd=folder)
+    assert (ended.status, ended.column("reason")) == (1, ["bad_signature"])
+
+
+def test_an_empty_file_is_a_message(folder):
+    (folder / "message").write_bytes(b"")
+    (folder / "signature").write_bytes(METER.sign(b""))
+    assert verify(*SIGNED, cwd=folder).status == 0
+
+
+def test_either_may_be_standard_input(folder):
+    assert verify(*SIGNED[1:], input=MESSAGE, cwd=folder).status == 0
+    assert verify(*SIGNED, "--signature", "-", input=DER, cwd=folder).status == 0
+
+
+@pytest.mark.parametrize(
+    ("key_id", "reason"), [("meter", None), ("other", "bad_signature"), ("none", "unknown_key")]
+)
+def test_the_keyring_decides(key_id, reason, folder):
+    ended = verify(*SIGNED, "--keys", "ring", "--key-id", key_id, cwd=folder)
+    assert ended.column("reason") == [reason]
+
+
+def test_explain_finds_another_hash_and_its_advice_works(folder):
+    (folder / "signature").write_bytes(METER.sign(MESSAGE, "sha384"))
+    explained = run(SIGFLEET, "explain", *SIGNED, cwd=folder)
+    assert explained.status == 1
+    assert b"The hash is sha384" in explained.stdout
+    assert verify(*SIGNED, "--hash", "sha384", cwd=folder).status == 0
+
+
+def test_sha1_still_needs_allowing(folder):
+    (folder / "signature").write_bytes(METER.sign(MESSAGE, "sha1"))
+    assert verify(*SIGNED, "--hash", "sha1", cwd=folder).column("reason") == ["sha1_not_allowed"]
+
+
+def test_a_large_file_needs_a_larger_limit(folder):
+    (folder / "message").write_bytes(large := bytes(3_000_000))
+    (folder / "signature").write_bytes(METER.sign(large))
+    assert "--max-record-bytes" in verify(*SIGNED, cwd=folder).error
+    assert verify(*SIGNED, "--max-record-bytes", 4_001_000, cwd=folder).status == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("message --signature signature", "needs --keys"),
+        ("message --keys key --hash sha384", "--hash needs --signature"),
+        ("message message --signature signature --keys key", "2 are named"),
+        ("message --signature absent --keys key", "cannot read absent"),
+        (". --signature signature --keys key", "cannot read ."),
+        ("--signature - --keys key", "only one of"),
+        ("message --signature signature --keys key --format csv", "--format is for records"),
+        ("message --signature signature --keys key -o signature", "also being read"),
+    ],
+)
+def test_bad_usage_is_named(arguments, cause, folder):
+    assert cause in verify(*arguments.split(), cwd=folder).error
+    assert (folder / "signature").read_bytes() == DER
