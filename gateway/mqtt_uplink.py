@@ -5,10 +5,11 @@ Each message has a topic of its own, by which its verdicts are known, once, and 
 
 import math
 import queue
+import re
 import time
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -28,6 +29,7 @@ _MOST_OPEN = 64
 # Half of what Mosquitto allows by default.
 _MOST_IN_FLIGHT = 10
 _NO_SUBSCRIBERS = "No matching subscribers"
+_INDEX = re.compile(rb'\{"index":(\d{1,9}),')
 
 
 @dataclass
@@ -36,6 +38,18 @@ class _Message:
     packets: Sequence[Packet]
     is_acknowledged: bool = False
     answer: bytes | None = None
+    _verdicts: dict[int, bytes] = field(default_factory=dict)
+
+    def hear(self, part: bytes) -> None:
+        """An answer beyond the broker's limit comes in parts, and not always in order."""
+        for line in part.splitlines():
+            if not (found := _INDEX.match(line)):
+                self.answer = part  # A refusal, which is the whole answer.
+                return
+            # A message that was delivered twice is answered twice, the second time as a replay.
+            self._verdicts.setdefault(int(found[1]), line)
+        if len(self._verdicts) >= len(self.packets):
+            self.answer = b"\n".join(line for _, line in sorted(self._verdicts.items()))
 
 
 class MqttUplink:
@@ -150,9 +164,8 @@ class MqttUplink:
         self._retire()
 
     def _answered(self, verdicts: MQTTMessage) -> None:
-        # A message that was delivered twice is answered twice, the second time as a replay.
         if (message := self._open.get(verdicts.topic)) and message.answer is None:
-            message.answer = bytes(verdicts.payload)
+            message.hear(bytes(verdicts.payload))
         self._retire()
 
     def _retire(self) -> None:

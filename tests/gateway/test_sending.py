@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import pytest
 
-from sigfleet.gateway.network import ATTACKS
+from sigfleet.gateway.network import ATTACKS, Network
 from tests.support.commands import SIGFLEET, Running, gateway, shell, wait_until
-from tests.support.records import parse_lines
+from tests.support.records import parse_lines, write_lines
 from tests.support.service import Peer, Served, mosquitto, self_signed
 
 UNDER_ATTACK = [
@@ -25,7 +25,8 @@ SMALL = ["--sensors", 2, "--readings", 6]
 class Files:
     def __init__(self, folder):
         self.truth, self.verdicts = folder / "truth", folder / "verdicts"
-        assert gateway("--sensors", 30, "--readings", 1, "--keys-out", folder / "keys").status == 0
+        sensors = Network(30, None, 0, {}).sensors
+        write_lines(folder / "keys", (sensor.keyring_entry() for sensor in sensors))
         self.of_service = ["--keys", folder / "keys", "--counter-field", "seq"]
         self.of_service += ["--state", folder / "state"]
         self.of_gateway = ["--truth", self.truth, "--verdicts-out", self.verdicts]
@@ -74,6 +75,18 @@ def test_over_mqtt_while_the_broker_restarts(files, tmp_path):
     assert [each.get("id") for each in verdicts] == [each["id"] for each in truth]
 
 
+def test_an_answer_that_is_cut_to_the_brokers_packet_size_is_put_together(files, tmp_path):
+    # Junk is shorter than its verdicts.
+    junk = ["--sensors", 1, "--readings", 36, "--attack=flood=1", "--attack=blackhole=1"]
+    with (
+        mosquitto(tmp_path, "max_packet_size 2000") as broker,
+        Served(*files.of_service, "--mqtt", broker.url),
+    ):
+        ended = gateway(*junk, "--to", broker.url, "--batch-size", 18, "--verdicts-out", "-")
+    assert (ended.status, ended.column("index")) == (0, [*range(18)] * 2), ended.stderr
+    assert len(ended.stdout) > 2 * 2000
+
+
 def test_over_mqtts_with_a_password_and_other_topics(files, tmp_path):
     certificate, key = self_signed(tmp_path)
     (password := tmp_path / "password").write_text("open sesame\n")
@@ -101,7 +114,7 @@ def test_a_broker_with_no_service_behind_it(tmp_path):
             assert gateway(*command, "--batch-size", 4).stderr == "Sent 6 records.\n"
             first, second = (lines for _, lines in listener.answers(2))
             assert (len(first), first + second) == (4, gateway(*SMALL).lines)
-            unanswered = gateway(*command, "--verdicts-out", "-", "--timeout", 2)
+            unanswered = gateway(*command, "--verdicts-out", "-", "--timeout", 4)
             assert "no verdicts on sigfleet/out/" in unanswered.error
             assert "see --batch-size" in gateway(*command, "--readings", 20).error
 
