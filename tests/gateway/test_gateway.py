@@ -88,9 +88,9 @@ def test_an_attack_changes_only_its_victims(simulate):
 
 
 @pytest.mark.parametrize(("rate", "least", "most"), [(0, 0, 0), (0.1, 60, 140), (1, 1000, 1000)])
-def test_the_rate_of_tampering(rate, least, most, simulate):
-    truth = simulate("--attack", f"tamper={rate}", readings=1000).truth
-    assert least <= sum(each["verdict"] == "invalid" for each in truth) <= most
+def test_the_rate_of_tampering(rate, least, most):
+    readings = Network(5, None, 0, {"tamper": rate}).readings(1000)
+    assert least <= sum(each.truth == "invalid" for each in readings) <= most
 
 
 @pytest.mark.parametrize(

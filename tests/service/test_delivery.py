@@ -1,9 +1,7 @@
 """Counters move only when verdicts are delivered, and retries are safe."""
 
 import resource
-import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import psutil
 import pytest
@@ -12,6 +10,7 @@ from sigfleet.experiments.serving.served import response_on
 from tests.support.commands import SIGFLEET, run, wait_until
 from tests.support.records import Device, lines
 from tests.support.service import Served
+from tests.support.stalling import LONG_ID, post_without_reading
 
 METER = Device("meter")
 
@@ -20,24 +19,12 @@ def readings(*counters, **changes):
     return lines(METER.named(f'{{"seq":{counter}}}', **changes) for counter in counters)
 
 
-def post_without_reading(service, counter):
-    """The answer fits the sender's buffers, but not this client's: it is written, not received."""
-    connection = service.connect()
-    connection.sock = socket.socket()
-    connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
-    connection.sock.connect((connection.host, connection.port))
-    judged = service.metric("node_records_total")
-    connection.request("POST", "/v1/verify", readings(counter, id="x" * 10_000))
-    wait_until(lambda: service.metric("node_records_total") > judged, "it is judged")
-    return closing(connection)
-
-
 @pytest.mark.parametrize(("is_read", "of_copy"), [(True, "replayed"), (False, "valid")])
 def test_a_copy_waits_to_learn_whether_the_original_was_delivered(
     is_read, of_copy, keys, protection
 ):
     with Served("--keys", keys, *protection) as service, ThreadPoolExecutor() as clients:
-        with post_without_reading(service, 1) as first:
+        with post_without_reading(service, readings(1, id=LONG_ID)) as first:
             copy = clients.submit(service.post, readings(1))
             wait_until(lambda: service.metric("node_records_total") == 2, "the copy is judged")
             assert service.post(readings(2)).column("verdict") == ["valid"]
@@ -52,7 +39,7 @@ def test_a_copy_waits_to_learn_whether_the_original_was_delivered(
 def test_a_client_that_never_reads_uses_up_no_counter(keys, protection):
     with (
         Served("--keys", keys, *protection, "--client-timeout", 1) as service,
-        post_without_reading(service, 1),
+        post_without_reading(service, readings(1, id=LONG_ID)),
     ):
         assert service.post(readings(1)).column("verdict") == ["valid"]
 
@@ -72,6 +59,8 @@ def test_counters_and_answers_outlast_sigkill(keys, protection):
         assert first.column("verdict") == ["valid", "valid", "replayed"]
         second = run(SIGFLEET, "serve", "--keys", keys, "--http", ":0", *protection, timeout=60)
         assert "in use by another process" in second.error
+        listing = [SIGFLEET, "counters", *protection[-2:]]
+        wait_until(lambda: run(*listing).column("counter") == [2], "the counters are saved")
         service.kill()
     with Served("--keys", keys, *protection) as service:
         assert service.post(body, key).body == first.body

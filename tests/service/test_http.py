@@ -160,14 +160,17 @@ def test_a_full_queue_refuses_and_recovers(service):
     assert service.post(body).status == 200
 
 
-def test_slow_clients_are_dropped(keys):
-    with (
-        Served("--keys", keys, "--client-timeout", 1) as service,
-        socket.create_connection(("127.0.0.1", service.connect().port), timeout=30) as silent,
-        start_upload(service, 1000, b"{") as stalled,
-    ):
+@pytest.fixture(scope="module")
+def impatient(keys):
+    with Served("--keys", keys, "--client-timeout", 2) as served:
+        yield served
+
+
+def test_slow_clients_are_dropped(impatient):
+    with socket.create_connection(("127.0.0.1", impatient.connect().port), timeout=30) as silent:
         silent.sendall(b"POST /v1/verify HTTP/1.1\r\nHost:")
-        assert refusal(response_on(stalled)) == (408, "too_slow")
+        with start_upload(impatient, 1000, b"{") as stalled:
+            assert refusal(response_on(stalled)) == (408, "too_slow")
         assert silent.recv(1) == b""
 
 
@@ -213,15 +216,15 @@ def test_the_openapi_documents_schemas_and_routes_exist(service):
     assert [service.get(path).status for path in routes] == [200] * 5
 
 
-def test_a_client_that_asks_and_never_reads_is_dropped(keys):
-    with Served("--keys", keys, "--client-timeout", 1) as service, socket.socket() as deaf:
+def test_a_client_that_asks_and_never_reads_is_dropped(impatient):
+    process = psutil.Process(impatient.process.pid)
+    with socket.socket() as deaf:
         deaf.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
-        deaf.connect(("127.0.0.1", service.connect().port))
-        process = psutil.Process(service.process.pid)
+        deaf.connect(("127.0.0.1", impatient.connect().port))
 
         def is_connected():
             return any(each.raddr == deaf.getsockname() for each in process.net_connections())
 
         deaf.sendall(b"GET /openapi.json HTTP/1.1\r\nHost: x\r\n\r\n" * 2000)
         assert deaf.recv(12) == b"HTTP/1.1 200"
-        wait_until(lambda: not is_connected(), "it is dropped")
+        wait_until(lambda: not is_connected(), "it is dropped", step=0.1)

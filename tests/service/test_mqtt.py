@@ -19,7 +19,8 @@ from sigfleet.gateway.network import Network
 from sigfleet.service.paho_patches import patch_paho
 from tests.support.commands import SIGFLEET, run, wait_until
 from tests.support.records import MEBIBYTE, Device, line, lines
-from tests.support.service import Peer, Served, mosquitto, ranks_of, require_mosquitto, self_signed
+from tests.support.service import Peer, Served, mosquitto, require_mosquitto, self_signed
+from tests.support.stalling import LONG_ID, post_without_reading
 
 METER = Device("meter")
 
@@ -102,22 +103,19 @@ def test_another_version_of_paho_is_refused(monkeypatch):
         patch_paho()
 
 
-def test_overload_sheds_only_qos_0_and_counts_it(keys, tmp_path):
-    body = reading(1, padding="x" * (MEBIBYTE // 8))
+def test_overload_sheds_only_qos_0_and_counts_it(keys, protection, tmp_path):
+    options = ["--max-queue", 1, "--client-timeout", 600, *protection]
     with (
         mosquitto(tmp_path) as broker,
-        Served("--keys", keys, "--mqtt", broker.url, "--max-queue", 1, "-n", 2) as service,
+        Served("--keys", keys, "--mqtt", broker.url, *options) as service,
         Peer(broker.port) as peer,
     ):
-        worker = ranks_of(service)[1]
-        worker.send_signal(signal.SIGSTOP)
-        try:
-            for qos in [0] * 10 + [1] * 30:
-                peer.send(f"sigfleet/in/{qos}", body, qos)
-            wait_until(lambda: service.metric("queue_records") == 5, "reading has paused")
+        # The first message is a copy of this reading, so it waits, and all the others behind it.
+        with post_without_reading(service, reading(0, id=LONG_ID)):
+            for counter, qos in enumerate([0] * 10 + [1] * 30):
+                peer.send(f"sigfleet/in/{qos}", reading(counter, pad="x" * (MEBIBYTE // 8)), qos)
+            wait_until(lambda: service.metric("node_records_total") == 1 + 5, "reading has paused")
             assert service.metric("queue_bytes") < MEBIBYTE
-        finally:
-            worker.send_signal(signal.SIGCONT)
         expected = [("sigfleet/out/0", ["valid"])] * 4 + [("sigfleet/out/1", ["valid"])] * 30
         assert outcomes(peer, 34) == expected
         assert service.metric("mqtt_shed_messages_total") == 6
