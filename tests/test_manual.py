@@ -97,12 +97,19 @@ def test_commands_are_shown_with_flags_that_they_have(page):
 
 @each_page(PAGES)
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+    links = re.findall(r"""(?:\]\(|src=")(?!https?:)([^)#"]*)#?([^)"]*)""", PAGES[page])
+    for file, anchor in links:
         target = (page.parent / file).resolve() if file else page
         assert target.exists(), file
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[CHECKOUT / "README.md"]
+    for page in CHECKOUT.glob("docs/*.md"):
+        assert f"](docs/{page.name})" in readme
 
 
 def test_the_reference_has_every_flag_and_reason():
