@@ -34,7 +34,7 @@ def draw(outcomes: Mapping[str, Outcome], title: str) -> dict[str, bytes]:
     for axes, (name, outcome) in zip(grid.flat, outcomes.items(), strict=True):
         counts = outcome.reasons.total(), outcome.missing, outcome.undetected
         summary = "{:,} caught, {:,} missing, {:,} undetected".format(*counts)
-        axes.set_title(f"{name}\n{summary}", fontsize=10)
+        axes.set_title(f"{name}\n{summary}", fontsize=10, y=1)
         _draw_field(axes, outcome)
         handles, labels = axes.get_legend_handles_labels()
         legend.update(zip(labels, handles, strict=True))

@@ -32,7 +32,7 @@ def draw(figure: Figure, footer: str) -> dict[str, bytes]:
     grid = canvas.subplots(rows, columns, sharex="col", sharey=True, squeeze=False)
     for axes_row, panels in zip(grid, figure.panels, strict=True):
         for axes, panel in zip(axes_row, panels, strict=True):
-            axes.set_title(panel.title, fontsize=10)
+            axes.set_title(panel.title, fontsize=10, y=1)  # To find its own place is slow.
             axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
             (_draw_bars if figure.x_scale == "bars" else _draw_lines)(axes, panel, figure)
             axes.label_outer()
@@ -55,7 +55,7 @@ def as_files(canvas: Canvas) -> dict[str, bytes]:
         file = io.BytesIO()
         canvas.savefig(file, format=suffix, dpi=130)
         files[suffix] = file.getvalue()
-        canvas.set_layout_engine("none")  # Laying out takes most of the time; once is enough.
+        canvas.set_layout_engine(None)  # Laying out takes most of the time; once is enough.
     return files
 
 
@@ -72,7 +72,7 @@ def _draw_lines(axes: Axes, panel: Panel, figure: Figure) -> None:
     plain = ticker.FuncFormatter(lambda value, _: f"{value:g}")
     axes.set_yscale("log")
     axes.yaxis.set_major_formatter(plain)
-    axes.yaxis.set_minor_formatter(ticker.NullFormatter())
+    axes.yaxis.set_minor_locator(ticker.NullLocator())
     every = [series for row in figure.panels for each in row for series in each.series]
     heights = [estimate.median for series in every for _, estimate in series.points]
     span = max(heights) / min(heights)
