@@ -18,7 +18,7 @@ from sigfleet.cluster.installation import chosen_mpi
 from sigfleet.cluster.link import Link
 from sigfleet.cluster.network import network_variables
 from sigfleet.cluster.ssh import SSH_VARIABLES
-from sigfleet.common.errors import ClusterLostError, explained
+from sigfleet.common.errors import ClusterLostError, explained, note_on_address_space
 
 _SECONDS_TO_START = 120
 _SECONDS_TO_EXIT, _SECONDS_TO_EXPLAIN = 3, 1
@@ -91,6 +91,8 @@ class Launch:
             return f"mpiexec died by signal {-status}"
         if complaint := re.search(r"sigfleet: rank \d+: (.+)", log):
             return complaint[1].strip()
+        if step := re.search(r"(\S.*)\n +--> Returned", log):
+            return f"MPI could not be initialised: {step[1]}"
         if self._process.returncode is None:
             return words[-400:] or "the master is gone"
         return words[-400:] or f"mpiexec ended with status {status}"
@@ -112,7 +114,8 @@ class Launch:
                 return listener.accept()[0]
             if time.monotonic() > deadline or cancelled.is_set():
                 raise ClusterLostError(f"the ranks did not start within {seconds:.0f} s")
-        raise ClusterLostError(f"the ranks did not start: {self.last_words()}")
+        cause = self.last_words().removesuffix(note := note_on_address_space())
+        raise ClusterLostError(f"the ranks did not start: {cause}{note}")
 
     def _end_process(self) -> None:
         # On SIGTERM mpiexec ends its ranks on every host, unless it is stopped or stuck itself.

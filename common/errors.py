@@ -1,5 +1,6 @@
 """The one kind of error that users see."""
 
+import resource
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -29,5 +30,15 @@ def describe(error: BaseException) -> str:
     if isinstance(error, SigfleetError):
         return str(error)
     if isinstance(error, MemoryError):
-        return "out of memory"
+        return f"out of memory{note_on_address_space()}"
+    if isinstance(error, RuntimeError) and str(error) == "can't start new thread":
+        return f"cannot start a thread: out of memory or of processes{note_on_address_space()}"
     return f"internal error: {type(error).__name__}: {error}"
+
+
+def note_on_address_space() -> str:
+    """To end a message. Threads and MPI reserve far more than they use, so this limit surprises."""
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    if limit == resource.RLIM_INFINITY:
+        return ""
+    return f"; `ulimit -v` allows a process only {limit >> 20:,} MiB, so try raising that"
