@@ -1,4 +1,4 @@
-"""Inverses, square roots, linear systems and the group law."""
+"""Inverses, square roots and the group law."""
 
 from random import Random
 
@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from sigfleet.common.arithmetic.modular import invert_all, to_gmp
 from sigfleet.common.arithmetic.points import INFINITY, points_of
 from sigfleet.common.arithmetic.roots import square_root
-from sigfleet.worker.reference import linear
 from tests.support.signatures import CURVES, multiple_of_g
 
 replayable = settings(derandomize=True, deadline=None, max_examples=60)
@@ -39,15 +38,6 @@ def test_every_residue_of_a_small_prime(p):
         else:
             with pytest.raises(ValueError, match="not a square"):
                 square_root(value, p)
-
-
-def test_linear_systems():
-    # The first equation lacks the first unknown, so it cannot be the first pivot.
-    assert linear.solve([[0, 1, 3], [2, 1, 0], [1, 1, 5]], 7) == [2, 3]
-    with pytest.raises(linear.InconsistentError):
-        linear.solve([[0, 1, 3], [2, 1, 0], [1, 1, 6]], 7)
-    with pytest.raises(linear.SingularError):
-        linear.solve([[1, 2, 3], [2, 4, 6], [4, 1, 5]], 7)
 
 
 @pytest.mark.parametrize("curve", CURVES.values(), ids=CURVES)

@@ -48,8 +48,8 @@ def test_a_command_names_the_extra_that_it_lacks(command, extra, bare, tmp_path)
     assert not (tmp_path / "out").exists()
 
 
-def test_seven_ranks_need_no_extra(bare):
-    ended = bare("verify --keys keys -n 7", input=lines([METER.named()] * 6))
+def test_ranks_need_no_extra(bare):
+    ended = bare("verify --keys keys -n 2", input=lines([METER.named()] * 6))
     assert (ended.status, ended.column("verdict")) == (0, ["valid"] * 6)
 
 

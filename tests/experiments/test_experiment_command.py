@@ -12,6 +12,7 @@ import pytest
 from sigfleet.common.settings import GROUP_SIZES
 from sigfleet.schemes.registry import SCHEMES
 from tests.support.commands import SIGFLEET, Running, mpiexec, read_json, run, verify, wait_until
+from tests.support.faults import faulty
 
 NAMES = ["nodes", "curves", "crossover", "invalid", "soundness", "attacks"]
 SIZES = ["2", "4", "8", "16", "32", "64"]
@@ -219,12 +220,9 @@ def test_under_mpirun_and_then_with_a_hostfile_into_one_report(tmp_path):
     assert re.findall(r'<h2 id="(\w+)"', page) == ["nodes", "soundness"]
 
 
-def test_verify_starts_a_rank_for_each_slot_of_a_hostfile(out, tmp_path):
-    (hostfile := tmp_path / "hosts").write_text("# The master's host.\n\nlocalhost slots=3\n")
-    files = [out / "soundness-records.jsonl", "--keys", out / "soundness-keys.jsonl"]
-    ended = verify(*files, "--hostfile", hostfile, "--report", tmp_path / "report.json")
-    assert (ended.status, len(ended.lines)) == (1, 3 * 8 * 12)
-    assert len(read_json(tmp_path / "report.json")["nodes"]) == 3
+def test_another_version_is_refused_by_name(tmp_path):
+    command = [SIGFLEET, "experiment", "soundness", "-n", 2, "--out", tmp_path]
+    assert "has sigfleet 0.0.1, but this is" in run(*command, env=faulty(version="1:0.0.1")).error
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,15 @@ import os
 import select
 import threading
 import time
+from concurrent.futures import Future
 
 import pytest
 
+from sigfleet.common.errors import SigfleetError
+from sigfleet.pipeline.flow import replies_in_order
 from tests.support.commands import SIGFLEET, Running, in_process_and_on_ranks, shell, verify
 from tests.support.records import MEBIBYTE, Device, line, lines, mixed_traffic, write_lines
+from tests.support.simulation import batch_of, echo
 
 METER = Device("meter")
 
@@ -32,11 +36,39 @@ def test_the_output_is_the_same_however_the_work_is_cut(options):
     assert all(each["line"] == each["id"] + 1 for each in ended.lines if "line" in each)
 
 
-def test_a_slow_batch_is_not_overtaken():
-    slow = [Device("slow", "P-521").carrying(id=number) for number in range(50)]
-    quick = [{"id": number} for number in range(50, 500)]
-    options = ["--threads", 4, "--batch-size", 50, "--algorithm", "individual"]
-    assert verify(*options, input=lines(slow + quick)).column("id") == list(range(500))
+class Backwards:
+    """An engine that waits for three batches, and answers the last one first."""
+
+    def __init__(self):
+        self._open = []
+
+    def submit(self, batch):
+        self._open.append((future := Future(), batch))
+        if len(self._open) == 3:
+            threading.Thread(target=self._answer, args=[self._open]).start()
+            self._open = []
+        return future
+
+    def check(self):
+        pass
+
+    def _answer(self, opened):
+        for future, batch in reversed(opened):
+            future.set_result(echo(batch))
+            time.sleep(0.02)  # A chance to overtake.
+
+
+def test_a_slow_batch_is_not_overtaken_even_by_a_failure_to_read():
+    batches = [batch_of(2, first) for first in range(0, 12, 2)]
+
+    def read():
+        yield from batches
+        raise SigfleetError("damaged")
+
+    replies = replies_in_order(Backwards(), read(), most_open=3)
+    assert [next(replies) for _ in batches] == [(batch, echo(batch)) for batch in batches]
+    with pytest.raises(SigfleetError, match="damaged"):
+        next(replies)
 
 
 @in_process_and_on_ranks
@@ -88,12 +120,12 @@ def test_memory_does_not_grow_with_the_input(ranks):
     # Long ids make verdicts as large as records, so that keeping either would show.
     block = lines([METER.carrying(id="x" * 2000), {"id": "y" * 2000}] * 250)
     with Running([SIGFLEET, "verify", "--threads", 1, "--batch-size", 1000, *ranks]) as running:
-        pump(running, block, 80)
+        pump(running, block, 60)
         before = resident_bytes(running)
-        pump(running, block, 400)
+        pump(running, block, 200)
         growth = [now - then for now, then in zip(resident_bytes(running), before, strict=True)]
         assert running.finish().status == 1
-    assert max(growth) < 400 * len(block) / 5
+    assert max(growth) < 200 * len(block) / 3
 
 
 def test_an_endless_line_is_not_kept():

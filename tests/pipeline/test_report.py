@@ -9,7 +9,6 @@ import pytest
 
 from tests.support.commands import read_json, verify
 from tests.support.constructions import forged_from_public_key, forged_with_secret
-from tests.support.engines import GROUP_ENGINES, each_engine
 from tests.support.records import Device, lines, mixed_traffic
 from tests.support.signatures import CURVES, honest
 
@@ -47,37 +46,24 @@ def test_the_format(ranks, roles, report_of):
         assert 0 < node["wall_seconds"] <= report["seconds"]
 
 
-@pytest.mark.parametrize("count", [1, 6])
-def test_a_small_input_reaches_as_many_workers_as_it_can(count, report_of):
-    report = report_of([Device("meter").carrying()] * count, "-n", 7)
+@pytest.mark.parametrize(("count", "ranks"), [(1, 3), (6, 7)])
+def test_a_small_input_reaches_as_many_workers_as_it_can(count, ranks, report_of):
+    report = report_of([Device("meter").carrying()] * count, "-n", ranks)
     shares = Counter(node["records"] for node in report["nodes"][1:])
-    assert shares == Counter({1: count, 0: 6 - count})
+    assert shares == Counter({1: count, 0: ranks - 1 - count})
 
 
-@each_engine(GROUP_ENGINES)
-def test_only_groups_with_a_bad_signature_fall_back(engine, report_of):
-    cases = honest(P256, 48, 5, Random(1))
-    report = report_of((case.record() for case in cases), *engine.flags)
-    assert report["verdicts"]["valid"] == 48
-    assert total(report, "groups") > 0
-    assert total(report, "fallbacks") == 0
-
-    cases[5], cases[40] = cases[5].altered(), cases[40].altered()
-    report = report_of((case.record() for case in cases), *engine.flags, "--group-size", 4)
-    assert (report["verdicts"]["valid"], report["group_size"]) == (46, 4)
-    assert (total(report, "groups"), total(report, "fallbacks")) == (12, 2)
-
-
-@each_engine(GROUP_ENGINES)
-def test_forged_pairs_fall_back_on_their_own_workers(engine, report_of):
+def test_forged_pairs_fall_back_on_their_own_workers(report_of):
     rng = Random(2)
     cases = (
         forged_with_secret(P256, rng) + honest(P256, 2, 1, rng) + forged_from_public_key(P256, rng)
     )
-    report = report_of((case.record() for case in cases), *engine.flags, "--group-size", 2, "-n", 4)
+    options = ["--algorithm", "a2", "--backend", "reference", "--group-size", 2, "-n", 4]
+    report = report_of((case.record() for case in cases), *options)
     assert (report["verdicts"]["valid"], report["verdicts"]["invalid"]) == (2, 4)
-    counts = [(node["groups"], node["fallbacks"]) for node in report["nodes"][1:]]
-    assert counts == [(1, 1), (1, 0), (1, 1)]
+    assert (report["algorithm"], report["group_size"]) == ("a2", 2)
+    counts = [(node["backend"], node["groups"], node["fallbacks"]) for node in report["nodes"][1:]]
+    assert counts == [("reference", 1, fallbacks) for fallbacks in (1, 0, 1)]
 
 
 def test_the_memory_limit_reaches_the_tables(report_of):

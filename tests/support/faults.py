@@ -9,7 +9,11 @@ from typing import Self
 
 import psutil
 
+from tests.support.commands import Running, read_json, wait_until
+
 _SITE = Path(__file__).with_name("site")
+# A recovery may take a wait, a probe and several starts.
+_RECOVERY_SECONDS = 120
 
 # Stands in for ssh. A host is a folder, with its own temporary files and shared memory, and
 # a namespace for its name: Open MPI confuses hosts of one name.
@@ -33,6 +37,14 @@ def faulty(**faults: object) -> dict[str, str]:
     path = os.pathsep.join(filter(None, [str(_SITE), os.environ.get("PYTHONPATH")]))
     named = {f"FAULT_{name.upper()}": str(value) for name, value in faults.items()}
     return {**os.environ, "PYTHONPATH": path, **named}
+
+
+def wait_for_event(running: Running, start: str) -> None:
+    wait_until(lambda: f"sigfleet: {start}" in running.stderr_so_far(), start, _RECOVERY_SECONDS)
+
+
+def events_in(report: Path) -> list[str]:
+    return [event["kind"] for event in read_json(report)["events"]]
 
 
 def _own_interface() -> str:

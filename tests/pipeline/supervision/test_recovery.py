@@ -1,47 +1,13 @@
-"""The supervisor's bookkeeping: what is left of a hostfile, the rows of ranks, and its patience."""
+"""The supervisor's bookkeeping: the rows of ranks, its patience, and the hosts it leaves out."""
 
 import pytest
 
-from sigfleet.cluster.hostfile import Hostfile
+from sigfleet.cluster.hostfile import Host, Hostfile
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.nodes import Node
 from sigfleet.pipeline.supervision import recovery
 from sigfleet.pipeline.supervision.retries import Retries
 from sigfleet.pipeline.supervision.roster import Roster
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text):
-        (tmp_path / "hosts").write_text(text)
-        return Hostfile.read(str(tmp_path / "hosts"))
-
-    return read
-
-
-@pytest.mark.parametrize(
-    ("ranks", "lost", "expected"),
-    [
-        (7, [], {"a": 1, "b": 4, "c": 2}),
-        (4, [], {"a": 1, "b": 2, "c": 1}),
-        (2, [], {"a": 1, "b": 1}),
-        (9, [], {"a": 2, "b": 5, "c": 2}),
-        (7, ["b"], {"a": 1, "c": 2}),
-        (7, ["b", "c"], {"a": 2}),
-    ],
-)
-def test_survivors_keep_the_ranks_that_they_had(ranks, lost, expected, read):
-    hostfile = read("a\nb slots = 4 # big\nc\nc\n").dealt(ranks).without(lost)
-    assert {host.name: host.slots for host in hostfile.hosts} == expected
-
-
-def test_a_hosts_other_options_reach_mpiexec(read):
-    assert read("a port=2222 slots=3\n").text().split() == ["a", "slots=3", "port=2222"]
-
-
-def test_an_option_of_ssh_is_no_host(read):
-    with pytest.raises(SigfleetError, match="is no host name"):
-        read("a\n-v\n")
 
 
 def test_a_rank_keeps_its_number_and_its_counts_across_launches():
@@ -97,10 +63,11 @@ def test_where_a_start_is_slow_a_host_may_be_slow_to_answer(start, patience):
     assert retries.seconds_to_answer() == patience
 
 
-def test_a_host_that_only_ssh_reaches_is_left_out(read, monkeypatch):
+def test_a_host_that_only_ssh_reaches_is_left_out(monkeypatch):
     monkeypatch.setattr(recovery, "unfit_hosts", lambda *_: {})
     events = []
-    state = recovery.Recovery(4, read("a\nb slots=2\nc\n"), events.append)
+    hostfile = Hostfile((Host("a", 1), Host("b", 2), Host("c", 1)))
+    state = recovery.Recovery(4, hostfile, events.append)
     state.next_launch()
     state.pulsed([Node(rank, "worker", "", 0, 0, up=up) for rank, up in enumerate([1, 1, 0, 0])])
     assert state.next_launch()[0] == 4

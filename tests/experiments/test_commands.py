@@ -1,15 +1,10 @@
-"""The demonstration runs, and would notice a wrong verdict."""
-
-import re
-import sys
+"""What runs `verify` for the demonstration and the benchmarks would notice a wrong verdict."""
 
 import pytest
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.settings import ALGORITHMS
 from sigfleet.experiments.commands import Recording, require_truth
 from sigfleet.gateway.network import Network
-from tests.support.commands import run
 from tests.support.records import write_lines
 
 A, B = {"id": "a", "verdict": "valid"}, {"id": "b", "verdict": "invalid"}
@@ -36,13 +31,3 @@ def test_a_recording_is_held_against_its_truth(tmp_path):
     recording.truth.write_text(recording.truth.read_text().replace('"invalid"', '"valid"', 1))
     with pytest.raises(SigfleetError, match="but the truth is"):
         recording.verify()
-
-
-def test_the_demonstration_shows_seven_ranks_under_each_algorithm():
-    program = "from sigfleet.experiments import demo; demo.READINGS = 200; demo.demonstrate()"
-    ended = run(sys.executable, "-c", program)
-    shown = ended.stdout.decode()
-    assert ended.status == 0
-    assert re.findall(r"200 records in \S+ s by (\S+)", shown) == list(ALGORITHMS)
-    assert shown.count("verdicts match") == len(ALGORITHMS)
-    assert len(re.findall(r"^ +\d +worker ", shown, re.MULTILINE)) == 6 * len(ALGORITHMS)

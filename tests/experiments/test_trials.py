@@ -1,7 +1,5 @@
-"""The method and the file formats of the experiments, without ranks."""
+"""The method of the experiments, without ranks."""
 
-import csv
-import json
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -10,19 +8,21 @@ import pytest
 
 import sigfleet
 from sigfleet.cli.experiment import NAMES
+from sigfleet.cluster.roll_call import greeting
+from sigfleet.common import messages
 from sigfleet.common.batches import Reply
 from sigfleet.common.errors import SigfleetError
+from sigfleet.common.messages import Noted, Result, Task
 from sigfleet.experiments.paper import soundness, suite
 from sigfleet.experiments.paper.crossover import as_ranges
 from sigfleet.experiments.paper.provenance import shared_cores
-from sigfleet.experiments.reporting.findings import Findings, Table
-from sigfleet.experiments.reporting.folder import Folder
-from sigfleet.experiments.reporting.text import shown
+from sigfleet.experiments.trials.conductor import Conductor
 from sigfleet.experiments.trials.estimate import Estimate
 from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, PAPER_ALGORITHMS
 from sigfleet.experiments.trials.lab import Case, Lab, Options
 from sigfleet.experiments.trials.station import Station
-from sigfleet.experiments.trials.trial import Sample, Seat
+from sigfleet.experiments.trials.trial import Sample, Seat, Share, Trial
+from tests.support.simulation import batch_of, echo
 
 OPTIONS = Options(
     ranks=2,
@@ -34,7 +34,6 @@ OPTIONS = Options(
     repeats=3,
     seed=0,
 )
-AWKWARD = r"=1+1 <b>a_b</b> & 5% \input{x} | [y](z)"
 
 
 class Bench:
@@ -113,16 +112,36 @@ def test_soundness_would_notice_a_sound_form_that_accepts_a_forgery():
         soundness.run(lab_on(Bench(drop_multipliers)))
 
 
+class Latecomers:
+    """A world whose workers each echo their task, the last worker first."""
+
+    workers = range(1, 4)
+
+    def __init__(self):
+        self._arriving = [(worker, greeting()) for worker in self.workers]
+
+    def post(self, worker, data):
+        match messages.decode(data):
+            case Noted(_, Task(number, batch)):
+                share = Share(batch.records, 0, 0, worker, 0, 0)
+                answer = Noted(vars(share), Result(number, echo(batch)))
+            case _:
+                answer = Noted({})
+        self._arriving.append((worker, messages.encode(answer)))
+
+    def wait(self, *_):
+        return [self._arriving.pop()]
+
+
+def test_verdicts_and_times_are_gathered_in_order_of_rank():
+    reply, sample = Conductor(Latecomers()).run(Trial(LANES, batch_of(7), workers=3))
+    assert reply == echo(batch_of(7))
+    assert [(share.wall, share.records) for share in sample.shares] == [(1, 3), (2, 2), (3, 2)]
+
+
 def test_one_stall_moves_neither_the_median_nor_the_spread():
     estimate = Estimate.of([9, 10, 1000, 11, 8], scale=2)
     assert (*estimate, estimate.spread) == (20, 18, 22, 20)
-
-
-@pytest.mark.parametrize(
-    ("number", "text"), [(0.0, "0"), (0.00012345, "0.000123"), (1.5, "1.50"), (12345.6, "12346")]
-)
-def test_numbers_have_three_digits_and_no_exponent(number, text):
-    assert shown(number) == text
 
 
 def test_sizes_that_pay_are_given_as_ranges():
@@ -145,38 +164,3 @@ def test_shared_cores_are_counted_by_machine(places, statement):
         for rank, (machine, cores) in enumerate(places)
     ]
     assert [statement in each for each in shared_cores(seats)] == ([True] if statement else [])
-
-
-def findings(name, text="plain"):
-    table = Table(name, "Title", "Caption.", ["host", "ms"], [[text, -1.5]])
-    return Findings(name, name, [text], [], [table], setting={"Hosts": text}, warnings=[text])
-
-
-def test_a_host_name_stays_text_in_every_format(tmp_path):
-    folder = Folder(str(tmp_path))
-    folder.add(findings("nodes", AWKWARD), footer="")
-    folder.write_report(["nodes"])
-    with (tmp_path / "nodes.csv").open() as file:
-        assert list(csv.reader(file))[1] == [f"'{AWKWARD}", "-1.5000"]
-    escaped = {
-        "report.html": r"=1+1 &lt;b&gt;a_b&lt;/b&gt; &amp; 5% \input{x} | [y](z)",
-        "nodes.md": r"=1+1 \<b\>a_b\</b\> \& 5% \\input{x} \| \[y\](z)",
-        "nodes.tex": r"a\_b\textless{}/b\textgreater{} \& 5\% \textbackslash{}input\{x\}",
-    }
-    for name, text in escaped.items():
-        document = (tmp_path / name).read_text("utf-8")
-        assert (document.count(text), document.count("<b>")) == (4, 0), name
-
-
-@pytest.mark.parametrize("damage", [{"version": 2}, {"tables": [{}]}, {"notes": 1}, None])
-def test_the_report_names_an_experiment_that_it_cannot_read(damage, tmp_path):
-    folder = Folder(str(tmp_path))
-    for name in ("nodes", "curves"):
-        folder.add(findings(name), footer="")
-    stored = tmp_path / "nodes.json"
-    stored.write_text(json.dumps(json.loads(stored.read_text()) | damage) if damage else "{")
-    (warning,) = folder.write_report(NAMES)
-    page = folder.report.read_text("utf-8")
-    assert "leaves out nodes" in warning
-    assert warning in page
-    assert ('id="nodes"' in page, 'id="curves"' in page) == (False, True)

@@ -60,67 +60,52 @@ def keep_busy(running: Running) -> None:
     wait_until(is_flowing.is_set, "verdicts flow")
 
 
-idle_and_busy = pytest.mark.parametrize("load", [lambda _: None, keep_busy], ids=["idle", "busy"])
+def stop_a_worker(running: Running) -> None:
+    running.ranks()[1].suspend()
 
 
-def test_an_orderly_end_leaves_nothing(cluster, report):
+def leave_idle(_: Running) -> None:
+    pass
+
+
+def test_idle_ranks_sleep_and_an_orderly_end_leaves_nothing(cluster, report):
+    def cpu_seconds() -> float:
+        return sum(sum(each.cpu_times()[:2]) for each in [cluster.process, *cluster.descendants()])
+
+    time.sleep(1)
+    before = cpu_seconds()
+    time.sleep(2)
+    # A single rank that spun would take up to two seconds.
+    assert cpu_seconds() - before < 0.25
+    assert cluster.ask(RECORD)["index"] == 1
     assert read_json(report)["complete"] is False
     assert cluster.finish().status == 0
     assert read_json(report)["complete"] is True
 
 
-def test_idle_ranks_sleep():
-    def cpu_seconds() -> float:
-        return sum(sum(each.cpu_times()[:2]) for each in [running.process, *running.descendants()])
-
-    with Running([SIGFLEET, "verify", "-n", 7]) as running:
-        running.send(line(RECORD) * 6)
-        assert [running.next_verdict()["index"] for _ in range(6)] == list(range(6))
-        time.sleep(1)
-        before = cpu_seconds()
-        time.sleep(2)
-        # A single rank that spun would take up to two seconds.
-        assert cpu_seconds() - before < 0.5
-        assert running.ask(RECORD)["index"] == 6
-        assert running.finish().status == 0
-
-
 @pytest.mark.parametrize(
-    ("ending", "load"),
+    ("ending", "prepare"),
     [
-        (signal.SIGINT, None),
+        (signal.SIGINT, stop_a_worker),
         (signal.SIGINT, keep_busy),
-        (signal.SIGTERM, None),
-        (signal.SIGHUP, None),
+        (signal.SIGTERM, leave_idle),
+        (signal.SIGHUP, leave_idle),
     ],
-    ids=["Ctrl-C", "Ctrl-C while busy", "SIGTERM", "SIGHUP"],
+    ids=["Ctrl-C with a stopped worker", "Ctrl-C while busy", "SIGTERM", "SIGHUP"],
 )
-def test_a_signal_leaves_nothing(cluster, report, ending, load):
-    if load:
-        load(cluster)
+def test_a_signal_leaves_nothing(cluster, report, ending, prepare):
+    prepare(cluster)
     os.killpg(cluster.process.pid, ending)  # As a terminal sends it.
     assert ending.name in cluster.end().error
     assert read_json(report)["complete"] is False
 
 
-def test_ctrl_c_ends_even_a_stopped_worker(cluster):
-    cluster.ranks()[1].suspend()
-    cluster.process.send_signal(signal.SIGINT)
-    assert "SIGINT" in cluster.end().error
-
-
-@idle_and_busy
-def test_a_killed_supervisor_leaves_nothing(cluster, report, load):
-    load(cluster)
+@pytest.mark.parametrize("prepare", [stop_a_worker, keep_busy])
+def test_a_killed_supervisor_leaves_nothing(cluster, report, prepare):
+    prepare(cluster)
     cluster.process.kill()
     cluster.end()
     assert read_json(report)["complete"] is False
-
-
-def test_a_killed_supervisor_leaves_no_stopped_worker(cluster):
-    cluster.ranks()[1].suspend()
-    cluster.process.kill()
-    cluster.end()
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda each: each.name)
