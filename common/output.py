@@ -4,7 +4,7 @@ import os
 import select
 import stat
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from io import FileIO
 
 from sigfleet.common.batches import Bytes
@@ -104,6 +104,17 @@ class StagedOutput(Output):
                 self.partial_path = self.final_path
         file.truncate(self.kept_bytes)
         return file
+
+
+def write_whole(path: str, data: bytes) -> None:
+    """An old file is not emptied first, so a run that is stopped here cannot leave it empty."""
+    if path == STANDARD_OUTPUT or not os.path.isfile(path):
+        with closing(Output(path)) as output:
+            output.write(data)
+        return
+    with explained(f"write {path}"), open(os.open(path, os.O_WRONLY), "wb") as file:
+        file.write(data)
+        file.truncate()
 
 
 def refuse_overwriting(written: Iterable[str], read: Iterable[str] = ()) -> None:

@@ -1,12 +1,11 @@
 """The account of a run."""
 
 import json
-from contextlib import closing
 from dataclasses import asdict, dataclass, field
 
 from sigfleet.common.events import Event
 from sigfleet.common.nodes import Node
-from sigfleet.common.output import Output
+from sigfleet.common.output import write_whole
 from sigfleet.common.settings import Settings
 from sigfleet.common.verdicts import Tally
 
@@ -41,5 +40,4 @@ class Report:
             "nodes": [asdict(node) for node in self.nodes],
             "events": [asdict(event) for event in self.events],
         }
-        with closing(Output(path)) as output:
-            output.write(json.dumps(document, indent=2).encode() + b"\n")
+        write_whole(path, json.dumps(document, indent=2).encode() + b"\n")
