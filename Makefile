@@ -12,17 +12,25 @@ FUZZ_SECONDS ?= 600
 KERNEL_SOURCES := $(wildcard kernel/Cargo.* kernel/*/Cargo.toml) $(shell find kernel/*/src -name '*.rs')
 RUST_NEEDED := $(shell sed -n 's/^rust-version = "\(.*\)"/\1/p' kernel/Cargo.toml)
 
-.PHONY: fuzz run install test chaos compare lint format bench experiments constraints notices clean rust
-.PHONY: cluster-up cluster-experiment cluster-down test-containers test-ifma test-aarch64
+.PHONY: run install dist experiments bench cluster-up cluster-experiment cluster-down
+.PHONY: test test-containers test-ifma test-aarch64 chaos compare fuzz
+.PHONY: lint format constraints notices clean rust
 
 run: install
 	@$(BIN)/python -P -m sigfleet.experiments.demo
 
 install: .venv/installed
 
+dist: install
+	rm -f dist/sigfleet-*
+	$(BIN)/maturin build --release --interpreter $(BIN)/python --out dist
+	$(BIN)/maturin sdist --out dist
+
+# More than the cores, since many tests wait for ranks, brokers and deadlines.
+TEST_PROCESSES ?= 4
 test: install .venv/dev-tools
 	cargo test $(KERNEL) --locked --quiet --workspace --exclude sigfleet-kernel
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(TEST_PROCESSES)
 
 # For a CPU with AVX-512 but no IFMA.
 WITH_IFMA := $(CURDIR)/tests/support/ifma/run
@@ -84,10 +92,8 @@ cluster-experiment:
 cluster-down:
 	@deploy/cluster remove-all
 
-test-containers: install .venv/dev-tools
-	rm -rf dist/test
-	$(BIN)/python -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir dist/test .
-	WHEEL=$$(echo dist/test/*.whl) $(BIN)/pytest -m containers tests/deploy
+test-containers: dist .venv/dev-tools
+	WHEEL=$$(echo dist/*.whl) $(BIN)/pytest -m containers tests/deploy
 
 fuzz: fuzz-json fuzz-framing fuzz-envelopes fuzz-keyring
 
@@ -102,25 +108,26 @@ constraints: install .venv/dev-tools
 	sed -i.old '1!d' constraints.txt && rm constraints.txt.old
 	$(BIN)/python -m pip freeze --all --exclude-editable --exclude setuptools >> constraints.txt
 
-notices: .venv/created | rust
+notices: .venv/created
 	$(BIN)/python kernel/notices.py > THIRD-PARTY-NOTICES
 
 clean:
 	rm -rf .venv kernel/target sigfleet/*.so
 
-.venv/created: constraints.txt
+.venv/created: constraints.txt | rust
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("sigfleet needs Python 3.11 or later; name one, as in: make run PYTHON=python3.12")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(INSTALL) --upgrade pip maturin
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(INSTALL) --upgrade pip maturin
 	@touch $@
 
-.venv/installed: .venv/created pyproject.toml $(KERNEL_SOURCES) | rust
-	@echo "Building the kernel, which takes a few minutes."
-	$(INSTALL) --no-build-isolation --editable '.[service,experiments]'
+.venv/installed: .venv/created pyproject.toml $(KERNEL_SOURCES)
+	@echo "Building the kernel, which takes five to ten minutes on two cores."
+	@$(INSTALL) --no-build-isolation --editable '.[service,experiments]'
+	@$(BIN)/python -m compileall -q sigfleet/*.py $(dir $(wildcard sigfleet/*/__init__.py))
 	@touch $@
 
 .venv/dev-tools: .venv/created pyproject.toml
-	$(INSTALL) --group dev
+	@$(INSTALL) --group dev
 	@touch $@
 
 rust:

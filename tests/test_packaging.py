@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import pytest
@@ -34,10 +35,8 @@ INSTALLED_FILES = (
 )
 
 
-def call(*command: object, cwd: Path) -> str:
-    done = subprocess.run(
-        list(map(str, command)), cwd=cwd, env=BUILDING, capture_output=True, text=True
-    )
+def call(*command: object, cwd: Path, env: Mapping[str, str] = BUILDING) -> str:
+    done = subprocess.run(list(map(str, command)), cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -66,10 +65,18 @@ def python_sources(repository: Path) -> set[str]:
     return {str(module.relative_to(repository)) for module in modules} | typing
 
 
-def as_wheel(repository: Path, folder: Path) -> Path:
-    call(SCRIPTS / "maturin", "build", "-i", sys.executable, "--out", folder, cwd=repository)
-    (wheel,) = folder.glob("*.whl")
+def as_wheel(_repository: Path, folder: Path) -> Path:
+    """As `make dist` builds it, from the checkout's own optimised kernel."""
+    build = [SCRIPTS / "maturin", "build", "--release", "--interpreter", sys.executable]
+    call(*build, "--out", folder, cwd=CHECKOUT, env=os.environ)
+    (wheel,) = folder.glob("sigfleet-*-cp311-abi3-manylinux*.whl")
     return wheel
+
+
+def as_sdist(repository: Path, folder: Path) -> Path:
+    call(SCRIPTS / "maturin", "sdist", "--out", folder, cwd=repository)
+    (sdist,) = folder.glob("*.tar.gz")
+    return sdist
 
 
 def as_git_url(repository: Path, _folder: Path) -> str:
@@ -77,8 +84,7 @@ def as_git_url(repository: Path, _folder: Path) -> str:
 
 
 def test_the_sdist_has_every_source_and_nothing_else(repository, tmp_path):
-    call(SCRIPTS / "maturin", "sdist", "--out", tmp_path, cwd=repository)
-    with tarfile.open(*tmp_path.glob("*.tar.gz")) as sdist:
+    with tarfile.open(as_sdist(repository, tmp_path)) as sdist:
         assert all(member.isfile() for member in sdist)
         files = {name.partition("/")[2] for name in sdist.getnames()}
     rust = {
@@ -98,7 +104,7 @@ def test_the_notices_are_those_of_todays_crates():
     assert fresh == (CHECKOUT / "THIRD-PARTY-NOTICES").read_text(), "run: make notices"
 
 
-@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+@pytest.mark.parametrize("package", [as_wheel, as_git_url, as_sdist])
 def test_a_clean_installation(package, repository, tmp_path):
     scripts = tmp_path / "venv" / "bin"
     call(sys.executable, "-m", "venv", "--without-pip", scripts.parent, cwd=tmp_path)

@@ -41,5 +41,5 @@ jobs:
         run: |
           sudo apt-get update --quiet
           sudo apt-get install --quiet --yes --no-install-recommends \
-            fish jq mosquitto mosquitto-clients openmpi-bin xxd zsh
+            fish jq mosquitto mosquitto-clients openmpi-bin qemu-user xxd zsh
       - run: make lint test
