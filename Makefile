@@ -12,7 +12,7 @@ FUZZ_SECONDS ?= 600
 KERNEL_SOURCES := $(wildcard kernel/Cargo.* kernel/*/Cargo.toml) $(shell find kernel/*/src -name '*.rs')
 RUST_NEEDED := $(shell sed -n 's/^rust-version = "\(.*\)"/\1/p' kernel/Cargo.toml)
 
-.PHONY: run install dist experiments bench cluster-up cluster-experiment cluster-down
+.PHONY: run install dist experiments peers bench cluster-up cluster-experiment cluster-down
 .PHONY: test test-containers test-ifma test-aarch64 chaos compare fuzz
 .PHONY: lint format constraints notices clean rust
 
@@ -75,8 +75,10 @@ format: .venv/dev-tools
 	cargo fmt $(KERNEL) --all
 
 # A peer that cannot be installed is named in the results.
-bench: install
-	-$(INSTALL) --group peers
+peers: install
+	-@$(INSTALL) --group peers
+
+bench: peers
 	@$(BIN)/sigfleet bench --out out/bench $(OPTIONS)
 
 experiments: install
