@@ -82,6 +82,15 @@ async def test_a_small_batch_leaves_by_its_deadline_and_is_answered_in_order(
     assert order == ["first", "second"]
 
 
+@with_batcher(most_open=2)
+async def test_a_request_of_several_batches_keeps_its_order(batcher, engine, running):
+    reply = batcher.judge(request("a", 20)[0].split(2))
+    for submitted in reversed([await engine.next(), await engine.next()]):
+        answer(*submitted)
+    verdicts = map(json.loads, (await reply).lines.splitlines())
+    assert [each["index"] for each in verdicts] == list(range(20))
+
+
 @with_batcher(most_open=1)
 async def test_an_engines_failure_refuses_every_request(batcher, engine, running):
     answers = [batcher.judge(request("a", 10)) for _ in range(2)]
