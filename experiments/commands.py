@@ -61,6 +61,8 @@ class Recording:
         """Fails unless every verdict is the truth's."""
         files = [self.readings, "--keys", self.keyring, "-o", self.verdicts]
         command = [sys.executable, "-P", "-m", "sigfleet", "verify", *map(str, files), *options]
+        # Python ends with status 1 too, and the last run's verdicts must not pass for this one's.
+        self.verdicts.unlink(missing_ok=True)
         before, started = _children_cpu_seconds(), time.perf_counter()
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             try:
@@ -68,7 +70,7 @@ class Recording:
             finally:
                 process.terminate()  # SIGKILL would give it no time to end its ranks.
         cpu_seconds, seconds = _children_cpu_seconds() - before, time.perf_counter() - started
-        if process.returncode not in (ALL_VALID, SOME_NOT_VALID):
+        if process.returncode not in (ALL_VALID, SOME_NOT_VALID) or not self.verdicts.exists():
             raise SigfleetError(f"verify {' '.join(options)} failed: {summary}")
         compared = (self.verdicts, self.truth)
         digests = tuple(xxhash.xxh3_128_intdigest(path.read_bytes()) for path in compared)

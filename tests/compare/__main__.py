@@ -35,6 +35,8 @@ def main(
 ) -> None:
     """Compare the kernel's verdicts with OpenSSL's, on every backend and size of table."""
     chunks = [chunk for chunk in chunks_of(count, seed) if chunk.curve in (curves or SHARES)]
+    if not chunks:
+        raise click.UsageError("these curves' share of --count is no signature at all")
     runs = itertools.repeat([]) if fill_cache else schedule(chunks).values()
     total = Outcome()
     with (

@@ -51,6 +51,12 @@ def test_a_wrong_verdict_is_reported_with_its_record(tmp_path, monkeypatch):
     assert CHUNK.signatures()[-1][1].signature.hex() in ended.output
 
 
+def test_a_run_of_nothing_does_not_pass():
+    ended = CliRunner().invoke(main, ["--count", "100", "--curve", "P-521"])
+    assert ended.exit_code == 2
+    assert "no signature at all" in ended.output
+
+
 def test_the_cache_serves_only_the_same_signatures_and_openssl(tmp_path, monkeypatch):
     signatures = [signed for kind, signed in CHUNK.signatures() if kind == "valid"][:3]
     assert oracle.verdicts_of("P-256", signatures, tmp_path) == b"\1\1\1"

@@ -82,6 +82,14 @@ def test_a_wrong_verdict_ends_the_benchmark(contender):
         contender.start()(replace(workload, signatures=signatures))
 
 
+def test_a_command_that_writes_nothing_ends_the_benchmark(tmp_path, monkeypatch):
+    recording = Fleet("P-256", 2, invalid=0.5).record(8, tmp_path)
+    recording.verify()
+    monkeypatch.setattr(sys, "executable", "false")
+    with pytest.raises(SigfleetError, match="failed"):
+        recording.verify()
+
+
 def test_contenders_take_turns_and_the_warm_up_is_not_counted():
     calls = []
 
