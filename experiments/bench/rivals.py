@@ -50,7 +50,10 @@ def openssl_sampler(counted: Counted, signatures: int) -> Sampler:
         first = workload.signatures[:signatures]
         given = first if counted.hashing else [each.digested() for each in first]
         loads_keys = counted.parsing and workload.keyring is None
-        return timed(openssl.prepare(workload.curve, given, loads_keys), given)
+        verify = openssl.prepare(workload.curve, given, loads_keys)
+        if not loads_keys:
+            verify()  # A key's first use is slower, and a sample uses most keys only once.
+        return timed(verify, given)
 
     return sample
 

@@ -13,7 +13,7 @@ _NANOSECONDS = 1e9
 METHOD = [
     "Times are CPU time, on simulated readings with SHA-256 and keys in random order. The "
     "contenders of a row take turns on the same input, between two samples of cryptography; each "
-    "ratio is within one round. Every verdict is checked against the truth.",
+    "ratio is within one round. Every verdict is checked against the truth, except under MPI.",
     "The kernel cannot hash without parsing, so its own rows count neither, and there every peer "
     "gets digests too. cryptography always decodes DER, and decodes keys where records carry them "
     "and parsing is counted. The others get decoded keys and signatures, and ecdsa its tables.",
@@ -22,8 +22,8 @@ METHOD = [
     "default memory limit. The slow inputs count all from framed records to rendered verdicts.",
     "The whole command counts everything from Python's start to the last verdict written, and "
     f"{TAMPERED:.0%} of its readings are invalid. Under MPI, {MPI_RANKS} ranks run without a "
-    "keyring: the same records travel and are all refused, so the master's waiting is not counted "
-    "as work.",
+    "keyring: the same records travel and are all refused, so the master polls little while it "
+    "waits.",
 ]
 
 
