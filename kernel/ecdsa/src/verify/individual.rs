@@ -2,14 +2,18 @@
 
 use super::equation::{matching_lanes, scalars};
 use crate::backend::{Arithmetic, Job, dispatch_portable};
-use crate::batch::Signature;
+use crate::batch::{Batch, Signature};
 use crate::key::PublicKey;
 use crate::mul::straus;
 use crate::point::{Affine, Coefficient};
 
-/// For a signature whose r and s are in range.
-pub fn holds(key: &PublicKey, signature: &Signature) -> bool {
-    dispatch_portable(key.curve(), Check(key, signature))
+/// Judges the signatures at `indices`, whose r and s are in range. `holds` is by index in the batch.
+pub fn check_each(batch: &Batch, indices: &[usize], holds: &mut [bool]) {
+    for &index in indices {
+        let signature = &batch.signatures()[index];
+        let key = batch.key(signature.key);
+        holds[index] = dispatch_portable(key.curve(), Check(key, signature));
+    }
 }
 
 struct Check<'a>(&'a PublicKey, &'a Signature);

@@ -26,10 +26,7 @@ impl Job for Check<'_> {
         let (mut indices, without_table): (Vec<usize>, Vec<usize>) =
             self.indices.iter().partition(has_table);
         if without_table.len() < fewest_for_throwaway_tables::<A::Fp>() {
-            for index in without_table {
-                let key = self.workload.batch.key(all[index].key);
-                self.holds[index] = individual::holds(key, &all[index]);
-            }
+            individual::check_each(self.workload.batch, &without_table, self.holds);
         } else {
             indices.extend(without_table);
         }

@@ -132,7 +132,9 @@ impl Verifier {
     fn verify_untested(&self, batch: &Batch, algorithm: Algorithm) -> Outcome {
         by_curve(batch, |share, outcome| match algorithm {
             Algorithm::Lanes => self.in_lanes(share, outcome),
-            Algorithm::Individual => singly(share, outcome),
+            Algorithm::Individual => {
+                individual::check_each(batch, share.indices, &mut outcome.holds)
+            }
             Algorithm::Groups(method, group_size) => {
                 let plan = Plan { method, search: Search::Halved, group_size };
                 self.in_groups(share, plan, Multipliers::Random, outcome);
@@ -158,14 +160,7 @@ impl Verifier {
         let workload = &Workload::new(batch, indices, curve, &self.tables);
         let screen = groups::Screen { workload, indices, plan, multipliers };
         let left = outcome.take(dispatch(self.backend, curve, screen));
-        singly(Share { indices: &left, ..share }, outcome);
-    }
-}
-
-fn singly(Share { batch, indices, .. }: Share, outcome: &mut Outcome) {
-    for &index in indices {
-        let signature = &batch.signatures()[index];
-        outcome.holds[index] = individual::holds(batch.key(signature.key), signature);
+        individual::check_each(batch, &left, &mut outcome.holds);
     }
 }
 
