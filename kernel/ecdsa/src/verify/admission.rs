@@ -35,6 +35,9 @@ pub fn footprint(curve: Curve, size: usize) -> usize {
 struct Resident {
     uses: usize,
     size: usize,
+    /// A table that found no room to grow waits for an eighth more uses, or each batch would search
+    /// the cache for it again.
+    uses_to_retry: usize,
     /// Until a table of that size is installed, the one here is smaller, or none.
     is_building: bool,
     table: Option<Arc<Table>>,
@@ -45,6 +48,13 @@ pub enum Lookup {
     /// The caller is to build a table of this size, and `install` it.
     Earned(usize),
     Missing,
+}
+
+/// Rather than wait for another thread's table, a batch does without it this once.
+impl From<Option<Arc<Table>>> for Lookup {
+    fn from(table: Option<Arc<Table>>) -> Self {
+        table.map_or(Self::Missing, Self::Found)
+    }
 }
 
 /// A full cache gives up its least recently used table, but only for one that would serve at least
@@ -81,6 +91,9 @@ impl Cache {
         let (uses, held, table) = match self.residents.get_mut(key) {
             Some(resident) => {
                 resident.uses += new_uses;
+                if resident.uses < resident.uses_to_retry {
+                    return resident.table.clone().into();
+                }
                 (resident.uses, resident.size, resident.table.clone())
             }
             None => {
@@ -91,14 +104,18 @@ impl Cache {
         };
         let smallest = self.fixed_size.unwrap_or(0).max(held + 1);
         let largest = self.fixed_size.unwrap_or_else(|| earned(&KEY_SIZES, uses));
-        match (smallest..=largest).rev().find(|&size| self.make_room(key, held, size, uses)) {
-            Some(size) => {
-                self.admit(key, held, Resident { uses, size, is_building: true, table });
-                Lookup::Earned(size)
+        for size in (smallest..=largest).rev() {
+            if self.make_room(key, held, size, uses) {
+                let resident = Resident { uses, size, uses_to_retry: 0, is_building: true, table };
+                self.admit(key, held, resident);
+                return Lookup::Earned(size);
             }
-            // Rather than wait for another thread's table, do without it this once.
-            None => table.map_or(Lookup::Missing, Lookup::Found),
         }
+        if (1..largest).contains(&held) {
+            let refused = self.residents.peek_mut(key).expect("a refusal evicts nobody");
+            refused.uses_to_retry = uses + uses / 8;
+        }
+        table.into()
     }
 
     pub fn install(&mut self, key: &PublicKey, size: usize, table: &Arc<Table>) {
@@ -112,7 +129,9 @@ impl Cache {
         let mut is_due = self.since_ageing >= AGEING_PERIOD;
         if is_due {
             self.since_ageing = 0;
-            self.residents.iter_mut().for_each(|(_, resident)| resident.uses /= 2);
+            for (_, resident) in self.residents.iter_mut() {
+                (resident.uses, resident.uses_to_retry) = (resident.uses / 2, 0);
+            }
         }
         while std::mem::take(&mut is_due) || self.strangers.len() >= MOST_STRANGERS {
             self.strangers.retain(|_, uses| {

@@ -88,6 +88,18 @@ fn a_busy_latecomer_gets_a_large_table_from_a_cache_full_of_idle_ones() {
 }
 
 #[test]
+fn a_table_that_found_no_room_to_grow_asks_again_after_an_eighth_more_uses() {
+    let mut fleet = Fleet::new(2, 3 * footprint(CURVE, 2) / 2);
+    fleet.send(1, 2);
+    fleet.send(0, 2);
+    let in_use = fleet.cache.visit(&fleet.keys[1], 0);
+    assert_eq!(fleet.send(0, 46), None);
+    drop(in_use);
+    assert_eq!(fleet.send(0, 5), None);
+    assert_eq!(fleet.send(0, 1), Some(2));
+}
+
+#[test]
 fn a_fleet_larger_than_the_cache_settles() {
     let mut fleet = Fleet::new(1_000, 300 * footprint(CURVE, 2));
     let mut rng = StdRng::seed_from_u64(8);
