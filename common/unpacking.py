@@ -68,7 +68,7 @@ def _peek(blocks: Iterable[Block]) -> tuple[bytes, Iterator[Block]]:
 
 
 def _inflated(blocks: Iterable[Block], most_ratio: int) -> Iterator[Block]:
-    """Small members are gathered, since framing looks at an unfinished record for each block."""
+    """Small members are gathered, since each block costs calls to the framer."""
     inflater, plain = _Inflater(most_ratio), bytearray()
     for packed, pauses in blocks:
         try:

@@ -79,13 +79,17 @@ pub struct Framer {
     /// Once the start of the input has shown the layout.
     finder: Option<Finder>,
     buffer: Vec<u8>,
-    /// Of the buffer, and of all the input.
-    consumed: usize,
+    /// Of the buffer in the input.
     offset: u64,
+    consumed: usize,
+    /// How much of the rest was searched in vain. Only twice as much is searched again, lest a long
+    /// record be read once for each of its blocks.
+    searched: usize,
     has_ended: bool,
-    index: u64,
     line: u64,
     batch: Records,
+    /// Of the batch's first record.
+    first_index: u64,
     batch_bytes: usize,
 }
 
@@ -98,17 +102,19 @@ impl Framer {
             limits,
             finder: None,
             buffer: Vec::new(),
-            consumed: 0,
             offset: 0,
+            consumed: 0,
+            searched: 0,
             has_ended: false,
-            index: first_index,
             line: 1,
             batch: Records::default(),
+            first_index,
             batch_bytes: 0,
         }
     }
 
     pub fn push(&mut self, block: &[u8]) {
+        self.offset += self.consumed as u64;
         self.buffer.drain(..std::mem::take(&mut self.consumed));
         self.buffer.extend_from_slice(block);
     }
@@ -145,15 +151,25 @@ impl Framer {
         most_records: usize,
         hurry: bool,
     ) -> Result<Option<Records>, FramingLost> {
+        let is_urgent = hurry || self.has_ended;
+        if !is_urgent && self.rest().len() < 2 * self.searched {
+            return Ok(None);
+        }
         let is_full = self.fill(room, most_records);
+        self.searched = if is_full == Ok(false) { self.rest().len() } else { 0 };
         if self.batch.is_empty() {
             return is_full.map(|_| None);
         }
-        let is_due = is_full.unwrap_or(true) || hurry || self.has_ended;
+        let is_due = is_full.unwrap_or(true) || is_urgent;
         Ok(is_due.then(|| {
+            self.first_index += self.batch.len() as u64;
             self.batch_bytes = 0;
             self.batch.take()
         }))
+    }
+
+    fn rest(&self) -> &[u8] {
+        &self.buffer[self.consumed..]
     }
 
     fn fill(
@@ -165,7 +181,7 @@ impl Framer {
             let start = detect::Start::new(&self.buffer, self.has_ended, self.limits);
             let Some(found) = start.detect(self.asked, &self.subject)? else { return Ok(false) };
             self.finder = Some(Finder::new(found.layout, found.newline, self.limits));
-            (self.consumed, self.offset) = (found.bytes, found.bytes as u64);
+            self.consumed = found.bytes;
             self.line += found.lines;
         }
         let finder = self.finder.as_mut().expect("it was just made");
@@ -173,7 +189,9 @@ impl Framer {
             let rest = &self.buffer[self.consumed..];
             let extent = finder.next(rest, self.has_ended).map_err(|why| {
                 FramingLost(match finder.layout.framing {
-                    Framing::Items => format!("byte {}: {why}", self.offset + 1),
+                    Framing::Items => {
+                        format!("byte {}: {why}", self.offset + self.consumed as u64 + 1)
+                    }
                     _ => format!("line {}: {why}", self.line),
                 })
             })?;
@@ -183,12 +201,11 @@ impl Framer {
                     Some(room) => room[self.batch_bytes..][..record.len()].copy_from_slice(record),
                     None => self.batch.data.extend_from_slice(record),
                 }
-                self.batch.push_span(record.len(), self.index, self.line);
+                let index = self.first_index + self.batch.len() as u64;
+                self.batch.push_span(record.len(), index, self.line);
                 self.batch_bytes += record.len();
-                self.index += 1;
             }
             self.consumed += bytes;
-            self.offset += bytes as u64;
             self.line += lines;
         }
         Ok(true)

@@ -24,13 +24,15 @@ pub fn json(data: &[u8]) {
     judge(&layout, data, &Options { counter: Some("n.0".into()), ..options(&paths) });
 }
 
-/// Any format, CSV included: where the blocks end changes nothing.
+/// Any format, CSV included: where the blocks end, or the input pauses, changes nothing.
 pub fn framing(data: &[u8]) {
     let choice = data.iter().map(|&byte| usize::from(byte)).sum::<usize>();
     let asked = Format::ALL.get(choice % 16).copied();
     let limits = Limits { record_bytes: [40, 1 << 20, 1 << 20][choice % 3], nesting: 64 };
-    let whole = frame(data, data.len().max(1), asked, limits);
-    assert_eq!(frame(data, 1 + choice % 23, asked, limits), whole);
+    let whole = frame(data, data.len().max(1), false, asked, limits);
+    for hurry in [false, true] {
+        assert_eq!(frame(data, 1 + choice % 23, hurry, asked, limits), whole);
+    }
 
     let (layout, records, _) = whole;
     for (index, (span, record)) in (0..).zip(&records) {
@@ -103,7 +105,13 @@ fn judge(layout: &Layout, record: &[u8], options: &Options) -> Reason {
 /// The layout, the records, and whether framing was lost after them.
 type Framed = (Option<Layout>, Vec<(Span, Vec<u8>)>, bool);
 
-fn frame(data: &[u8], block_bytes: usize, asked: Option<Format>, limits: Limits) -> Framed {
+fn frame(
+    data: &[u8],
+    block_bytes: usize,
+    hurry: bool,
+    asked: Option<Format>,
+    limits: Limits,
+) -> Framed {
     let mut framer = Framer::new(asked, Subject::Records(FieldMap::default()), limits, 0);
     let (mut records, mut is_lost) = (Vec::new(), false);
     for block in data.chunks(block_bytes).map(Some).chain([None]) {
@@ -111,7 +119,7 @@ fn frame(data: &[u8], block_bytes: usize, asked: Option<Format>, limits: Limits)
             Some(block) => framer.push(block),
             None => framer.end(),
         }
-        while let Some(batch) = framer.cut(3, false).inspect_err(|_| is_lost = true).unwrap_or(None)
+        while let Some(batch) = framer.cut(3, hurry).inspect_err(|_| is_lost = true).unwrap_or(None)
         {
             records.extend(
                 records_in(&batch.data, &batch.spans).map(|(span, record)| (span, record.to_vec())),
