@@ -26,6 +26,7 @@ enum Instructions {
 }
 
 impl Backend {
+    #[cfg(test)]
     pub const PORTABLE: Self = Self(Instructions::Portable);
 
     /// All that this CPU has, the fastest first.
@@ -133,6 +134,9 @@ macro_rules! dispatch_table {
             match curve {
                 $($(#[$only])? Curve::$curve => {$(
                     match backend.0 {
+                        #[cfg(all(test, feature = "tests-without-ifma"))]
+                        Instructions::Ifma => panic!("this CPU has IFMA, so test with it"),
+                        #[cfg(not(all(test, feature = "tests-without-ifma")))]
                         Instructions::Ifma => return job.run::<OnVectors<Ifma, $curve, $wide>>(),
                         Instructions::Avx512 => {
                             return job.run::<OnVectors<Avx512, $curve, $narrow>>();
