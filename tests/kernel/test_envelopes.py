@@ -7,6 +7,9 @@ import cbor2
 import pytest
 
 import sigfleet
+from sigfleet.common.settings import Settings
+from sigfleet.common.unpacking import BLOCK_BYTES
+from sigfleet.pipeline.intake import batches_in
 from tests.support.commands import verify
 from tests.support.envelopes import (
     b64url,
@@ -240,3 +243,9 @@ def test_lost_cbor_framing_ends_the_run_with_its_position(rest, tmp_path):
     ended = verify("--keys", write_lines(tmp_path / "keys", KEYS), input=sign1() + rest)
     assert ended.column("verdict") == ["valid"]
     assert f"byte {len(sign1()) + 1}:" in ended.error
+
+
+def test_the_position_counts_the_blocks_before_it():
+    sound = sign1() * (2 * BLOCK_BYTES // len(sign1()))
+    with pytest.raises(sigfleet.SigfleetError, match=f"byte {len(sound) + 1}:"):
+        list(batches_in(sound + b"text", "cose", Settings(), 1000, 0))
