@@ -134,9 +134,6 @@ macro_rules! dispatch_table {
             match curve {
                 $($(#[$only])? Curve::$curve => {$(
                     match backend.0 {
-                        #[cfg(all(test, feature = "tests-without-ifma"))]
-                        Instructions::Ifma => panic!("this CPU has IFMA, so test with it"),
-                        #[cfg(not(all(test, feature = "tests-without-ifma")))]
                         Instructions::Ifma => return job.run::<OnVectors<Ifma, $curve, $wide>>(),
                         Instructions::Avx512 => {
                             return job.run::<OnVectors<Avx512, $curve, $narrow>>();
