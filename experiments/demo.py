@@ -28,6 +28,9 @@ def demonstrate() -> None:
             print("\n$ sigfleet verify readings.jsonl --keys keys.jsonl", *options, flush=True)
             print(recording.verify(*options).summary)
             print(f"All {READINGS:,} verdicts match the gateway's truth.")
+    print(
+        "\nTo go on: `source .venv/bin/activate`, then `sigfleet --help` or the README's example."
+    )
 
 
 if __name__ == "__main__":

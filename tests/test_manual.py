@@ -27,6 +27,8 @@ from tests.support.system import free_port, require
 CHECKOUT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]}
 TOOLS = ("curl", "jq", "mosquitto_pub", "mosquitto_sub", "openssl", "xxd")
+# A page may start the service, or seven ranks, several times over.
+PAGE_SECONDS = 600
 PREAMBLE = "set -eo pipefail; exec 2>&1; trap 'kill $(jobs -p) 2> /dev/null || :; wait' EXIT"
 
 
@@ -61,6 +63,7 @@ def usual_files(tmp_path_factory):
     return folder
 
 
+@pytest.mark.timeout(PAGE_SECONDS + 30)
 @each_page(page for page in PAGES if blocks(page, "sh", "python"))
 def test_the_examples_work(page, usual_files, tmp_path):
     script = "\n".join(
@@ -78,7 +81,7 @@ def test_the_examples_work(page, usual_files, tmp_path):
             script = re.sub(
                 r"\b1883\b", str(started.enter_context(mosquitto(tmp_path)).port), script
             )
-        ended = shell(f"{PREAMBLE}\n{script}", folder, patience=150)
+        ended = shell(f"{PREAMBLE}\n{script}", folder, patience=PAGE_SECONDS)
     said = ended.stdout.decode()
     assert ended.status == 0, said
     for _, text in blocks(page, "text"):
