@@ -229,7 +229,7 @@ def test_another_version_is_refused_by_name(tmp_path):
     ("arguments", "cause"),
     [
         (["tables"], "'tables' is not one of"),
-        (["nodes", "-n", "1"], "1 is not in the range"),
+        (["nodes", "-n", "1"], "'1' is not a whole number from 2"),
         (["nodes", "--backend", "reference"], "'reference' is not one of"),
         (["nodes", "--group-size", "9"], "the group size of a2 must be"),
         (["nodes", "--curve", "P-255"], "curve 'P-255' is not one of"),
