@@ -17,6 +17,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Each takes minutes in one process. Begun last, it would leave the other processes idle.
+LONGEST_FILES = {"test_packaging.py", "test_experiment_command.py", "test_vectors.py"}
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
+
 
 def pytest_terminal_summary(terminalreporter):
     if "ifma" not in _kernel.BACKENDS:

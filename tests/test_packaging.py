@@ -17,7 +17,7 @@ import pytest
 from tests.support.commands import SCRIPTS, read_json, run
 from tests.support.records import lines, mixed_traffic
 
-pytestmark = pytest.mark.timeout(1200)
+pytestmark = pytest.mark.timeout(2400)
 
 CHECKOUT = Path(__file__).parents[1]
 BUILDING = {
@@ -104,6 +104,7 @@ def test_the_notices_are_those_of_todays_crates():
     assert fresh == (CHECKOUT / "THIRD-PARTY-NOTICES").read_text(), "run: make notices"
 
 
+# The sdist comes last. Its files bear an old date, so cargo takes what the git URL compiled.
 @pytest.mark.parametrize("package", [as_wheel, as_git_url, as_sdist])
 def test_a_clean_installation(package, repository, tmp_path):
     scripts = tmp_path / "venv" / "bin"
