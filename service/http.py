@@ -1,6 +1,7 @@
 """The HTTP server: its routes, and who may use them."""
 
 import asyncio
+import json
 import resource
 from collections.abc import Callable
 from contextlib import suppress
@@ -124,22 +125,27 @@ class HttpServer:
         return response
 
     async def _nodes(self, _: web.Request) -> web.Response:
-        return web.json_response({"nodes": [asdict(node) for node in self._engine.nodes()]})
+        return _as_json({"nodes": [asdict(node) for node in self._engine.nodes()]})
 
     async def _health(self, _: web.Request) -> web.Response:
-        return web.json_response({"alive": True})
+        return _as_json({"alive": True})
 
     async def _readiness(self, _: web.Request) -> web.Response:
         troubles = self._troubles()
         state = {"ready": not troubles, "troubles": troubles}
-        return web.json_response(state, status=503 if troubles else 200)
+        return _as_json(state, status=503 if troubles else 200)
 
     async def _metrics(self, _: web.Request) -> web.Response:
         text = self._desk.metrics.as_text()
         return web.Response(body=text, headers={"Content-Type": metrics.CONTENT_TYPE})
 
     async def _description(self, _: web.Request) -> web.Response:
-        return web.json_response(openapi.document())
+        return _as_json(openapi.document())
+
+
+def _as_json(document: object, status: int = 200) -> web.Response:
+    """With a newline, or curl's output would run into the prompt."""
+    return web.json_response(text=json.dumps(document) + "\n", status=status)
 
 
 def _allow_many_connections() -> None:

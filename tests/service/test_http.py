@@ -198,7 +198,8 @@ def test_metrics_count_verdicts_and_do_not_grow_with_input(service):
 
 def test_health_and_nodes(service):
     service.post(GENUINE)
-    assert service.get("/healthz").status == 200
+    health = service.get("/healthz")
+    assert (health.status, health.body) == (200, b'{"alive": true}\n')
     assert service.get("/readyz").lines == [{"ready": True, "troubles": []}]
     (node,) = service.get("/v1/nodes").lines[0]["nodes"]
     assert (node["role"], node["up"], node["records"] > 0) == ("worker", True, True)
