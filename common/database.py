@@ -21,7 +21,10 @@ class DatabaseFormat(NamedTuple):
         has_log = all(os.path.exists(path + ending) for ending in ("-wal", "-shm"))
         address = f"{Path(path).as_uri()}?mode=ro&{'readonly_shm' if has_log else 'immutable'}=1"
         # A file that is absent, busy or damaged is left to the connection that follows.
-        with suppress(sqlite3.Error), closing(sqlite3.connect(address, 0, uri=True)) as database:
+        with (
+            suppress(sqlite3.Error),
+            closing(sqlite3.connect(address, timeout=0, uri=True)) as database,
+        ):
             self.is_blank(database)
 
     def is_blank(self, database: sqlite3.Connection) -> bool:

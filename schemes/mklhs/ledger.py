@@ -44,7 +44,7 @@ class Ledger:
             _FORMAT.refuse_foreign(path)
             # As an absolute path, neither "" nor ":memory:" opens a database that forgets.
             self._database = sqlite3.connect(
-                os.path.abspath(path), _PATIENCE_SECONDS, isolation_level=None
+                os.path.abspath(path), timeout=_PATIENCE_SECONDS, isolation_level=None
             )
         try:
             self._prepare()
