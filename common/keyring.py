@@ -11,7 +11,7 @@ from typing import Self
 from sigfleet import _kernel
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.settings import Settings
-from sigfleet.common.unpacking import as_utf8
+from sigfleet.common.unpacking import unpacked
 
 # Only these are cut from a file's name, since an id such as 10.0.0.7 has dots of its own.
 _ENDING = r"\.(pem|pub|public|der|crt|cer|cert|key|jwk|json|hex|b64|txt|bin|gz)"
@@ -34,12 +34,12 @@ class KeyringData:
         """From a file, or a folder of key files that are named by key id."""
         with explained(f"read the keyring {path}"):
             if not os.path.isdir(path):
-                return cls(path, _contents(Path(path), gzip_ratio))
+                return cls(path, unpacked(Path(path).read_bytes(), gzip_ratio))
             names = sorted(each.name for each in Path(path).iterdir() if not each.is_dir())
         files, entries = list(filter(_is_key_file, names)), []
         for name in files:
             with explained(f"read the key file {Path(path, name)}"):
-                key = _contents(Path(path, name), gzip_ratio)
+                key = unpacked(Path(path, name).read_bytes(), gzip_ratio)
             entries.append(_entry(_KEY_FILE_ENDINGS.sub("", name), key))
         return cls(path, "\n".join(entries).encode(), files)
 
@@ -65,10 +65,6 @@ def _is_key_file(name: str) -> bool:
     name = re.sub(r"(?i)\.gz$", "", name)  # As a rotation leaves it: a.pem.1.gz.
     is_set_aside = _SET_ASIDE.search(name) and not _KEY_FILE_ENDINGS.search(name)
     return not (name.startswith(".") or is_set_aside)
-
-
-def _contents(path: Path, gzip_ratio: int) -> bytes:
-    return b"".join(block for block, _ in as_utf8([(path.read_bytes(), True)], gzip_ratio))
 
 
 def _entry(key_id: str, key_file: bytes) -> str:

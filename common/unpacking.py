@@ -49,6 +49,11 @@ def as_utf8(blocks: Iterable[Block], gzip_ratio: int) -> Iterator[Block]:
     yield from _transcoded(blocks, encoding) if encoding else blocks
 
 
+def unpacked(data: bytes, gzip_ratio: int) -> bytes:
+    """`as_utf8`, for a whole file."""
+    return b"".join(block for block, _ in as_utf8([(data, True)], gzip_ratio))
+
+
 def _utf16_encoding(mark: bytes) -> str | None:
     return next((name for name, form in _UTF16_MARKS.items() if form.match(mark)), None)
 

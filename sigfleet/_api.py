@@ -10,9 +10,10 @@ from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack
 
 from sigfleet import _kernel
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
-from sigfleet.common.errors import SigfleetError
+from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.settings import Settings
+from sigfleet.common.unpacking import unpacked
 from sigfleet.common.verdicts import Verdict, Verdicts
 from sigfleet.pipeline.intake import read_batches
 from sigfleet.schemes.keyrings import program_at
@@ -175,7 +176,8 @@ def _keyring(keys: Keys, settings: Settings) -> KeyringData:
     if isinstance(keys, str | os.PathLike):
         return KeyringData.read(os.fspath(keys), settings.gzip_ratio)
     if isinstance(keys, bytes):
-        return KeyringData("given", keys)
+        with explained("read the keyring given"):
+            return KeyringData("given", unpacked(keys, settings.gzip_ratio))
     if isinstance(keys, Mapping) and isinstance(keys.get("keys"), list):
         return KeyringData("given", json.dumps(dict(keys)).encode())  # A JWK set.
     if isinstance(keys, Mapping):

@@ -1,5 +1,6 @@
 """The public Python API."""
 
+import gzip
 import inspect
 import json
 import pickle
@@ -83,6 +84,14 @@ def test_a_keyring_may_be_the_bytes_of_its_file():
 def test_an_argument_of_the_wrong_kind_is_named(wrong, cause):
     with pytest.raises(TypeError, match=cause):
         sigfleet.verify([METER.named()], **wrong)
+
+
+@pytest.mark.parametrize("form", ["gzip", "utf-16"])
+def test_the_bytes_of_a_key_file_are_read_as_the_file_is(form):
+    saved = gzip.compress(METER.pem.encode()) if form == "gzip" else METER.pem.encode(form)
+    assert sigfleet.verify([METER.named()], saved)
+    with pytest.raises(SigfleetError, match=r"cannot read the keyring given: .* is cut short"):
+        Verifier(saved[:-1])
 
 
 def test_sums_are_verified_against_programs():
