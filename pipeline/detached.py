@@ -2,13 +2,18 @@
 
 import base64
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from sigfleet.common.batches import Batch
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.settings import Settings
+from sigfleet.common.unpacking import unpacked
 from sigfleet.pipeline.intake import STANDARD_INPUT, batches_in
+
+# `openssl dgst -hex` puts the file's name before the signature, or with -r after it.
+_LABELLED_HEX = re.compile(r"[\w/-]*\(.*\)= ([0-9a-f:]{32,})|([0-9a-f]{32,}) \*.+")
 
 
 @dataclass(frozen=True)
@@ -29,9 +34,14 @@ class Detached:
             "key_id": self.key_id,
             "hash": self.hash,
             "message_b64": base64.b64encode(message).decode(),
-            "signature": _as_text(signature),
+            "signature": _as_text(signature, settings.gzip_ratio),
         }
         record = json.dumps({field: value for field, value in fields.items() if value is not None})
+        if len(signature) > max(len(message), limit // 2):
+            raise SigfleetError(
+                f"{self.signature_path} is too large to be a signature (--max-record-bytes); is "
+                "it the signed file?"
+            )
         if len(record) > limit:
             raise SigfleetError(
                 f"the record of {name} would exceed the limit of {limit:,} bytes: raise "
@@ -51,8 +61,13 @@ def _read(path: str, limit: int) -> bytes:
         return file.read(limit + 1)
 
 
-def _as_text(signature: bytes) -> str:
+def _as_text(signature: bytes, gzip_ratio: int) -> str:
     """Hex and base64 are printable, as a signature's own bytes are only by a chance of 2⁻⁶⁰."""
-    text = signature.decode("latin-1")
+    try:
+        text = unpacked(signature, gzip_ratio).decode("utf-8-sig").strip()
+    except (OSError, UnicodeDecodeError):
+        return signature.hex()
+    if labelled := _LABELLED_HEX.fullmatch(text):
+        return labelled[1] or labelled[2]
     is_text = text.isascii() and "".join(text.split()).isprintable()
     return text if is_text else signature.hex()

@@ -6,6 +6,7 @@ import click
 
 from sigfleet import _kernel
 from sigfleet.cli.declaring import given_options, option, refuse_section, together
+from sigfleet.cli.options import refuse_standard_input_under_mpirun
 from sigfleet.common.errors import SigfleetError
 from sigfleet.pipeline.detached import Detached
 from sigfleet.pipeline.intake import STANDARD_INPUT
@@ -41,7 +42,7 @@ def detached_from(
         refuse_section(_SECTION, lacking="--signature")
         return None
     given = {each.opts[-1] for each in given_options()}
-    for flag in sorted(given & {"--format", "--field"}):
+    for flag in sorted(given & {"--format", "--field", "--valid-out", "--rejected-out"}):
         raise SigfleetError(f"{flag} is for records, and with --signature the input is a message")
     if "--keys" not in given:
         raise SigfleetError("--signature needs --keys, with the signer's public key")
@@ -49,4 +50,5 @@ def detached_from(
         raise SigfleetError(f"--signature is that of one file, and {len(inputs)} are named")
     if inputs[0] == signature == STANDARD_INPUT:
         raise SigfleetError("only one of the message and --signature can be standard input")
+    refuse_standard_input_under_mpirun([signature])
     return Detached(inputs[0], signature, key_id, hash)

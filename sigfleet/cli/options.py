@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import os
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -190,11 +191,15 @@ def check_replay_options(counter_field: str | None, state: str | None, keys: str
 
 
 def inputs_from(files: tuple[str, ...]) -> tuple[str, ...]:
-    if launched() and (not files or STANDARD_INPUT in files):
+    refuse_standard_input_under_mpirun(files or [STANDARD_INPUT])
+    return files_or_standard_input(files)
+
+
+def refuse_standard_input_under_mpirun(paths: Sequence[str]) -> None:
+    if launched() and STANDARD_INPUT in paths:
         raise SigfleetError(
             "standard input is unreliable under mpirun: name a file, or use -n in place of mpirun"
         )
-    return files_or_standard_input(files)
 
 
 def files_or_standard_input(files: tuple[str, ...]) -> tuple[str, ...]:

@@ -2,9 +2,12 @@
 
 import base64
 import gzip
+import json
 
 import pytest
 
+from sigfleet.common.settings import Settings
+from sigfleet.pipeline.detached import Detached
 from tests.support.commands import SIGFLEET, in_process_and_on_ranks, run, verify
 from tests.support.envelopes import raw_signature
 from tests.support.records import Device, write_lines
@@ -25,19 +28,38 @@ def folder(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize(
-    "signature",
-    [DER, raw_signature(METER, MESSAGE), DER.hex().encode() + b"\n", base64.encodebytes(DER)],
-    ids=["DER", "raw", "hex", "base64 in lines"],
-)
-def test_a_signature_in_any_form(signature, folder):
-    (folder / "signature").write_bytes(signature)
+WRAPPED = base64.encodebytes(DER).decode()
+FORMS = {
+    "DER": DER,
+    "raw": raw_signature(METER, MESSAGE),
+    "hex": f"{DER.hex()}\n".encode(),
+    "base64 in lines": WRAPPED.encode(),
+    "Notepad": WRAPPED.replace("\n", "\r\n").encode("utf-8-sig"),
+    "PowerShell": WRAPPED.replace("\n", "\r\n").encode("utf-16"),
+    "dgst -hex": f"EC-SHA2-256(Zähler (2).bin)= {DER.hex()}\n".encode(),
+    "dgst -hex -c": f"(stdin)= {DER.hex(':')}\r\n".encode("utf-16"),
+    "dgst -hex -r": f"{DER.hex()} *message\n".encode(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_signature_in_any_form(form, folder):
+    (folder / "signature").write_bytes(FORMS[form])
     ended = verify(*SIGNED, cwd=folder)
     assert (ended.status, ended.column("id"), ended.column("verdict")) == (
         0,
         ["message"],
         ["valid"],
     )
+
+
+@pytest.mark.parametrize("start", [b"\x1f\x8b\x08", b"PK\x03\x04", b"\xff\xfea\0", b"a *"])
+def test_a_binary_signature_may_start_like_another_kind_of_file(start, folder):
+    signature = start.ljust(64, b"\x81")
+    (folder / "signature").write_bytes(signature)
+    detached = Detached(str(folder / "message"), str(folder / "signature"), None, None)
+    (batch,) = detached.batches(Settings(), 0)
+    assert json.loads(bytes(batch.data))["signature"] == signature.hex()
 
 
 @in_process_and_on_ranks
@@ -87,6 +109,12 @@ def test_a_large_file_needs_a_larger_limit(folder):
     assert verify(*SIGNED, "--max-record-bytes", 4_001_000, cwd=folder).status == 0
 
 
+def test_a_large_file_is_not_taken_for_a_signature(folder):
+    (folder / "message").write_bytes(bytes(600_000))
+    swapped = verify("signature", "--signature", "message", "--keys", "key", cwd=folder)
+    assert "message is too large to be a signature" in swapped.error
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -97,6 +125,8 @@ def test_a_large_file_needs_a_larger_limit(folder):
         (". --signature signature --keys key", "cannot read ."),
         ("--signature - --keys key", "only one of"),
         ("message --signature signature --keys key --format csv", "--format is for records"),
+        ("message --signature signature --keys key --valid-out v", "--valid-out is for records"),
+        ("message --signature signature --keys key --rejected-out r", "-out is for records"),
         ("message --signature signature --keys key -o signature", "also being read"),
     ],
 )

@@ -37,8 +37,9 @@ def test_valid_records_give_status_0_and_one_summary(ranks, records, tmp_path):
         (["records.jsonl", "-n", 7], "-n 7 differs"),
         (["records.jsonl", "--keys", "records.jsonl"], "line 1"),
         (["--no-such-flag"], "--no-such-flag"),
+        (["records.jsonl", "--keys", "key", "--signature", "-"], "use -n in place of mpirun"),
     ],
-    ids=["standard input", "-n", "keyring", "flag"],
+    ids=["standard input", "-n", "keyring", "flag", "signature on standard input"],
 )
 def test_a_refusal_is_said_once(arguments, cause, records, tmp_path):
     ended = run(*mpiexec(3, tmp_path), SIGFLEET, "verify", *arguments, cwd=tmp_path)
