@@ -24,7 +24,7 @@ install: .venv/installed
 dist: install
 	rm -f dist/sigfleet-*
 	$(BIN)/maturin build --release --interpreter $(BIN)/python --out dist
-	$(BIN)/maturin sdist --out dist
+	$(BIN)/maturin sdist --manifest-path kernel/binding/Cargo.toml --out dist
 
 # More than the cores, since many tests wait for ranks, brokers and deadlines.
 TEST_PROCESSES ?= 4
