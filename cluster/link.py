@@ -13,7 +13,7 @@ from sigfleet.common.batches import Bytes
 # A message's size, and its place.
 _NOTICE = struct.Struct("<QqQ")
 _FOLLOWS_ON_SOCKET = Place(-1, 0)
-_LEAST_SHARED_BYTES = 32 << 10
+_MIN_SHARED_BYTES = 32 << 10
 
 
 class Link:
@@ -37,15 +37,15 @@ class Link:
         _, descriptors, *_ = socket.recv_fds(connection, 1, 1)
         return cls(connection, Slots(descriptors[0], is_maker=False) if descriptors else None)
 
-    def room(self) -> memoryview | None:
+    def input_buffer(self) -> memoryview | None:
         """A last part that starts at the start of this memory is sent without a copy."""
-        return self._slots.room() if self._slots else None
+        return self._slots.input_buffer() if self._slots else None
 
     def send(self, *parts: Bytes) -> None:
         """They arrive as one message."""
         size = sum(map(len, parts))
         with self._sending:
-            place = self._slots.put(parts) if self._slots and size >= _LEAST_SHARED_BYTES else None
+            place = self._slots.put(parts) if self._slots and size >= _MIN_SHARED_BYTES else None
             if place is None:
                 self._socket.sendall(b"".join([_NOTICE.pack(size, *_FOLLOWS_ON_SOCKET), *parts]))
             else:

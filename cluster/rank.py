@@ -11,13 +11,13 @@ from contextlib import suppress
 from functools import partial
 from typing import NoReturn, TypeAlias
 
+from sigfleet.cluster import messages
 from sigfleet.cluster.environment import keep_memory_beside
+from sigfleet.cluster.handshake import greeting
 from sigfleet.cluster.link import Link
-from sigfleet.cluster.roll_call import greeting
+from sigfleet.cluster.messages import Dismiss, Message
 from sigfleet.cluster.world import MASTER, World
-from sigfleet.common import messages
 from sigfleet.common.errors import COULD_NOT_FINISH, SigfleetError, describe
-from sigfleet.common.messages import Dismiss, Message
 
 # It carries out a worker's `orders`, and is ended by them.
 Work: TypeAlias = Callable[[World], NoReturn]

@@ -46,7 +46,7 @@ class Slots:
         self._memory = mmap.mmap(descriptor, _FILE_BYTES)
         self._own = range(SLOTS_AN_END) if is_maker else range(SLOTS_AN_END, 2 * SLOTS_AN_END)
         base = _address(memoryview(self._memory))
-        self._slot_of_room = {base + _start_of(slot) + HEAD_BYTES: slot for slot in self._own}
+        self._slot_of_buffer = {base + _start_of(slot) + HEAD_BYTES: slot for slot in self._own}
         # Slots whose room is in use at this end.
         self._lent: set[int] = set()
         self._choosing = threading.Lock()
@@ -62,7 +62,7 @@ class Slots:
                 return cls(os.dup(file.fileno()), is_maker=True)
         return None
 
-    def room(self) -> memoryview | None:
+    def input_buffer(self) -> memoryview | None:
         """Memory for the last part of a message, if some is free."""
         with self._choosing:
             if (slot := self._free_slot()) is None:
@@ -75,7 +75,7 @@ class Slots:
         *head, last = parts
         head_bytes = sum(map(len, head))
         with self._choosing:
-            slot = self._slot_of_room.get(_address(last))
+            slot = self._slot_of_buffer.get(_address(last))
             if slot is not None and self._memory[slot] == _FREE and head_bytes <= HEAD_BYTES:
                 return self._write(head, Place(slot, HEAD_BYTES - head_bytes))
             if (slot := self._free_slot()) is not None and head_bytes + len(last) <= ROOM_BYTES:

@@ -32,7 +32,7 @@ _PROBES_ON_ONE_HOST, _PROBES_OVER_TCP = 2, 8
 _SECONDS_TO_FLUSH = 2
 _WORK_TAG, _ROUTINE_TAG, _SIZE_TAG = 0, 1, 2
 # A larger message is not joined for sending: its size goes ahead, and then each of its parts.
-_MOST_JOINED_BYTES = 256 << 10
+_MAX_JOINED_BYTES = 256 << 10
 _SIZE = struct.Struct("<Q")
 
 
@@ -104,7 +104,7 @@ class World:
         No work follows a routine message, so both ends go on sleeping long after it.
         """
         tag, size = _ROUTINE_TAG if is_routine else _WORK_TAG, sum(map(len, parts))
-        if len(parts) == 1 or size <= _MOST_JOINED_BYTES:
+        if len(parts) == 1 or size <= _MAX_JOINED_BYTES:
             self._posted.append((rank, parts[0] if len(parts) == 1 else b"".join(parts), tag))
         else:
             each_part = [(rank, part, tag) for part in parts if part]
@@ -159,7 +159,7 @@ class World:
             self._send()
             self._receive(arrived)
         except self._mpi.Exception as error:
-            if not self._bury_the_dead():
+            if not self._find_dead_ranks():
                 raise ClusterLostError(f"the cluster was lost: {error}") from None
         return [(rank, data) for rank, data in arrived if rank not in self._dead]
 
@@ -201,7 +201,7 @@ class World:
         whole.requests.append(message.Irecv(whole.data[start : start + size]))
         whole.matched_bytes += size
 
-    def _bury_the_dead(self) -> bool:
+    def _find_dead_ranks(self) -> bool:
         """Whether a death explains an error of MPI."""
         try:
             # Until a death is acknowledged, every probe fails.

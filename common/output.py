@@ -15,7 +15,7 @@ STANDARD_OUTPUT = "-"
 # Names of what is open already, which may be regular files.
 _STREAM_NAMES = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")
 _PARTIAL = ".partial"
-_MOST_NAME_BYTES = 255
+_MAX_NAME_BYTES = 255
 
 
 class Output:
@@ -74,8 +74,8 @@ class StagedOutput(Output):
         folder, name = os.path.split(os.path.abspath(staged.partial_path))
         is_stream = path == STANDARD_OUTPUT or os.path.abspath(path).startswith(_STREAM_NAMES)
         is_file = os.path.isfile(path) or not os.path.exists(path)
-        has_room = os.access(folder, os.W_OK) and len(os.fsencode(name)) <= _MOST_NAME_BYTES
-        return staged if is_file and has_room and not is_stream else Output(path)
+        can_be_staged = os.access(folder, os.W_OK) and len(os.fsencode(name)) <= _MAX_NAME_BYTES
+        return staged if is_file and can_be_staged and not is_stream else Output(path)
 
     def present_path(self) -> str:
         return self.partial_path if os.path.exists(self.partial_path) else self.final_path

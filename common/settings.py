@@ -28,7 +28,7 @@ FORMATS = ("auto", "jsonl", "csv", "ocmf", "jws", "cose")
 # Unless told otherwise, a worker's key tables get so much, and those of a host at most this share.
 DEFAULT_TABLE_BYTES, _TABLES_SHARE_OF_MEMORY = 1 << 30, 1 / 4
 # JSON is read by recursion, so its limit must suit a thread's stack.
-_MOST_RECORD_BYTES, _MOST_NESTING = 1 << 28, 1000
+_MAX_RECORD_BYTES, _MAX_NESTING = 1 << 28, 1000
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,10 @@ class Settings:
             require_one_of("allow", form, ALLOWABLE)
         if not 0 <= (self.table_bytes or 0) < 1 << 63:
             raise SigfleetError("the memory for key tables is out of range")
-        if not 1 <= self.record_bytes <= _MOST_RECORD_BYTES:
-            raise SigfleetError(f"a record's limit must be from 1 to {_MOST_RECORD_BYTES} bytes")
-        if not 1 <= self.nesting <= _MOST_NESTING:
-            raise SigfleetError(f"the limit of nesting must be from 1 to {_MOST_NESTING}")
+        if not 1 <= self.record_bytes <= _MAX_RECORD_BYTES:
+            raise SigfleetError(f"a record's limit must be from 1 to {_MAX_RECORD_BYTES} bytes")
+        if not 1 <= self.nesting <= _MAX_NESTING:
+            raise SigfleetError(f"the limit of nesting must be from 1 to {_MAX_NESTING}")
         if self.gzip_ratio < 1:
             raise SigfleetError("the limit of the gzip ratio must be at least 1")
         # JSON, which carries settings to other ranks, makes lists of them.

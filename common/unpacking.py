@@ -72,9 +72,9 @@ def _peek(blocks: Iterable[Block]) -> tuple[bytes, Iterator[Block]]:
     return start[:_TITLE_BYTES], itertools.chain([(start, pauses)], rest)
 
 
-def _inflated(blocks: Iterable[Block], most_ratio: int) -> Iterator[Block]:
+def _inflated(blocks: Iterable[Block], max_ratio: int) -> Iterator[Block]:
     """Small members are gathered, since each block costs calls to the framer."""
-    inflater, plain = _Inflater(most_ratio), bytearray()
+    inflater, plain = _Inflater(max_ratio), bytearray()
     for packed, pauses in blocks:
         try:
             for at in range(0, len(packed), _GZIP_STEP_BYTES):
@@ -93,9 +93,9 @@ def _inflated(blocks: Iterable[Block], most_ratio: int) -> Iterator[Block]:
 
 
 class _Inflater:
-    def __init__(self, most_ratio: int) -> None:
+    def __init__(self, max_ratio: int) -> None:
         self.member = zlib.decompressobj(_GZIP_FRAMING)
-        self._most_ratio, self._allowance = most_ratio, _UNCOUNTED_BYTES
+        self._max_ratio, self._allowance = max_ratio, _UNCOUNTED_BYTES
 
     def pieces(self, packed: bytes) -> Iterator[bytes]:
         while packed or not self.member.eof:
@@ -113,11 +113,11 @@ class _Inflater:
             packed = rest
 
     def _charge(self, packed_bytes: int, plain_bytes: int) -> None:
-        earned = packed_bytes * self._most_ratio - plain_bytes
+        earned = packed_bytes * self._max_ratio - plain_bytes
         self._allowance = min(self._allowance + earned, _UNCOUNTED_BYTES)
         if self._allowance < 0:
             raise OSError(
-                f"its gzip data unpacks to over {self._most_ratio} times its size, as a gzip bomb "
+                f"its gzip data unpacks to over {self._max_ratio} times its size, as a gzip bomb "
                 "does (--max-gzip-ratio)"
             )
 

@@ -14,7 +14,7 @@ _RECORDINGS = 256
 _FALSE_NAMES = 1000
 # Far ahead, so that a verifier that let a forgery move its window would lock the sensor out.
 _FALSE_SEQ = 1 << 31
-_MOST_NOISE_BYTES = 96
+_MAX_NOISE_BYTES = 96
 
 
 class Attacker:
@@ -73,6 +73,6 @@ class Attacker:
     def _junk(self) -> Junk:
         """One line of text that begins with a brace, so the stream still passes for JSON Lines."""
         rng = self._rngs[FLOOD]
-        noise = base64.b64encode(rng.randbytes(rng.randint(1, _MOST_NOISE_BYTES))).decode()
+        noise = base64.b64encode(rng.randbytes(rng.randint(1, _MAX_NOISE_BYTES))).decode()
         garbled, cut_short, unsigned = f"{{{noise}", f'{{"message":"{noise}', f'{{"x":"{noise}"}}'
         return Junk(rng.choice([garbled, cut_short, unsigned]))

@@ -25,9 +25,9 @@ from sigfleet.gateway.recording import Parcel
 from sigfleet.gateway.target import Target
 
 # Messages that await their acknowledgement or verdicts. Far less than a broker queues by default.
-_MOST_OPEN = 64
+_MAX_OPEN = 64
 # Half of what Mosquitto allows by default.
-_MOST_IN_FLIGHT = 10
+_MAX_IN_FLIGHT = 10
 _NO_SUBSCRIBERS = "No matching subscribers"
 _INDEX = re.compile(rb'\{"index":(\d{1,9}),')
 
@@ -77,7 +77,7 @@ class MqttUplink:
     def send(self, parcel: Parcel) -> None:
         # While it reconnects, paho would send this message ahead of the older ones.
         self._wait_until(
-            lambda: self._steps.empty() and self._is_connected and len(self._open) < _MOST_OPEN
+            lambda: self._steps.empty() and self._is_connected and len(self._open) < _MAX_OPEN
         )
         number = self._client.publish(f"{self._inward}/{self._sent}", parcel.lines, qos=1).mid
         self._open[f"{self._outward}/{self._sent}"] = _Message(number, parcel.packets)
@@ -93,7 +93,7 @@ class MqttUplink:
 
     def _make_client(self, name: str) -> Client:
         client = Client(CallbackAPIVersion.VERSION2, name, protocol=MQTTProtocolVersion.MQTTv5)
-        client.max_inflight_messages = _MOST_IN_FLIGHT
+        client.max_inflight_messages = _MAX_IN_FLIGHT
         client.reconnect_delay_set(1, 2)
         client.username_pw_set(self._broker.user, self._broker.secret)  # type: ignore[arg-type]
         if self._broker.tls:

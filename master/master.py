@@ -6,50 +6,50 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
 
-from sigfleet.cluster.roll_call import call_roll
-from sigfleet.cluster.world import MASTER, World
-from sigfleet.common import messages
-from sigfleet.common.batches import Batch, Reply
-from sigfleet.common.errors import ClusterLostError, SigfleetError
-from sigfleet.common.events import Event, Kind
-from sigfleet.common.keyring import KeyringData
-from sigfleet.common.messages import (
+from sigfleet.cluster import messages
+from sigfleet.cluster.handshake import collect_greetings
+from sigfleet.cluster.messages import (
     Crash,
     Failure,
     Finish,
     Finished,
+    Heartbeat,
     Loading,
     Message,
-    Pulse,
     Reload,
     Result,
     Start,
 )
+from sigfleet.cluster.world import MASTER, World
+from sigfleet.common.batches import Batch, Reply
+from sigfleet.common.errors import ClusterLostError, SigfleetError
+from sigfleet.common.events import Event, Kind
+from sigfleet.common.heartbeats import ABANDONED_SECONDS, FROZEN_SECONDS, TICK_SECONDS, AwakeClock
+from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node, Stopwatch
-from sigfleet.common.pulses import ABANDONED_SECONDS, FROZEN_SECONDS, TICK_SECONDS, AwakeClock
-from sigfleet.common.tickets import Tickets
+from sigfleet.master.pending import PendingFutures
+from sigfleet.master.poison import event_of
 from sigfleet.master.scheduler import (
-    Convicted,
     Deliver,
     Frozen,
     Instruction,
+    Poisoned,
     Scheduler,
     Send,
     Thawed,
 )
-from sigfleet.master.suspects import event_of
 from sigfleet.schemes.keyrings import load_reader
 
 
 class Master:
-    """`on_news` gets its pulses, its events, and the `Failure` or `Crash` that ends it.
+    """`on_news` gets its heartbeats, its events, and the `Failure` or `Crash` that ends it.
 
     It has started once its workers have loaded the keyring, so a loss before that blames no record.
     """
 
     def __init__(self, world: World, start: Start, on_news: Callable[[Message], None]) -> None:
         self._world, self._settings, self._on_news = world, start.settings, on_news
-        hosts = call_roll(world)
+        hosts = collect_greetings(world)
         self._stopwatch, self._clock = Stopwatch(), AwakeClock()
         self._workers = {rank: Node(rank, "worker", host, 0, 0) for rank, host in hosts.items()}
         # Counted here, since a worker's own count dies with it and includes late duplicates.
@@ -59,24 +59,24 @@ class Master:
         self._loading, self._unfinished = set(hosts), set(hosts)
         self._had_worker_at = 0.0
         self._early_events: list[Event] = []
-        self._scheduler = Scheduler(start.tasks_per_worker, start.smallest_share)
+        self._scheduler = Scheduler(start.tasks_per_worker, start.min_share)
         for worker in hosts:
             self._scheduler.joined(worker)
-        self._tickets = Tickets()
+        self._pending = PendingFutures()
         self._submitted: deque[tuple[int, Batch]] = deque()
         self._has_started = self._is_finishing = self._is_closed = False
 
-        world.on_death = self._bury
+        world.on_death = self._mark_dead
         self._tell_all(replace(start, workers_by_host=dict(Counter(hosts.values()))))
         self._await_workers()
         self._thread = threading.Thread(target=self._run, name="master", daemon=True)
         self._thread.start()
 
-    def room(self) -> None:
+    def input_buffer(self) -> None:
         """Records are used where they lie."""
 
     def submit(self, batch: Batch) -> Future[Reply]:
-        ticket, future = self._tickets.issue()
+        ticket, future = self._pending.issue()
         self._submitted.append((ticket, batch))
         self._world.wake()
         return future
@@ -97,7 +97,7 @@ class Master:
         return self._thread.is_alive() and any(map(self._scheduler.is_up, self._workers))
 
     def check(self) -> None:
-        self._tickets.check()
+        self._pending.check()
 
     def finish(self) -> list[Node]:
         self._is_finishing = True
@@ -121,7 +121,7 @@ class Master:
         while not (up := self._up()) or up & self._loading:
             self._take_turn()
         self._has_started = True
-        self._on_news(Pulse(self.nodes()))
+        self._on_news(Heartbeat(self.nodes()))
         for event in self._early_events:
             self._on_news(event)
 
@@ -134,23 +134,23 @@ class Master:
                 self._take_turn()
         except BaseException as error:
             self._on_news(messages.ending_in(error))
-            self._tickets.fail(error)
+            self._pending.fail(error)
 
     def _take_turn(self) -> None:
         arrived = self._wait()
-        self._obey(self._scheduler.ticked(self._clock.now()))
+        self._apply(self._scheduler.ticked(self._clock.now()))
         for worker, data in arrived:
             if worker not in self._dead:
-                self._hear(worker, messages.decode(data))
+                self._on_message(worker, messages.decode(data))
         while self._submitted:
-            self._obey(self._scheduler.submitted(*self._submitted.popleft()))
-        if self._clock.is_pulse_due():
-            self._pulse()
+            self._apply(self._scheduler.submitted(*self._submitted.popleft()))
+        if self._clock.is_heartbeat_due():
+            self._send_heartbeats()
 
     def _wait(self) -> list[tuple[int, memoryview]]:
         if self._scheduler.has_tasks_out or self._is_finishing or not self._has_started:
             return self._world.wait(TICK_SECONDS, slack=self._scheduler.quickest_task_seconds())
-        # Only pulses can come, and `submit` wakes it.
+        # Only heartbeats can come, and `submit` wakes it.
         return self._world.wait(TICK_SECONDS, longest_sleep=TICK_SECONDS)
 
     def _is_done(self) -> bool:
@@ -158,8 +158,8 @@ class Master:
             return True
         return self._is_closed
 
-    def _pulse(self) -> None:
-        data, now, up = messages.encode(Pulse([])), self._clock.now(), self._up()
+    def _send_heartbeats(self) -> None:
+        data, now, up = messages.encode(Heartbeat([])), self._clock.now(), self._up()
         # One that crashed is dead only to the scheduler. If it felt abandoned it would end the job.
         for worker in up | self._dead:
             self._world.post(worker, data, is_routine=True)
@@ -167,56 +167,56 @@ class Master:
             self._had_worker_at = now
         elif now - self._had_worker_at > ABANDONED_SECONDS:
             raise ClusterLostError(f"no worker answered for {ABANDONED_SECONDS:.0f} s")
-        self._on_news(Pulse(self.nodes()) if self._has_started else Loading())
+        self._on_news(Heartbeat(self.nodes()) if self._has_started else Loading())
 
-    def _hear(self, worker: int, message: Message) -> None:
-        self._obey(self._scheduler.heard(worker))
+    def _on_message(self, worker: int, message: Message) -> None:
+        self._apply(self._scheduler.heard(worker))
         match message:
             case Result(number, reply):
                 if self._scheduler.awaits(worker, number):
                     self._records[worker] += len(reply.reasons)
                     self._batches[worker] += 1
-                self._obey(self._scheduler.answered(worker, number, reply))
-            case Pulse([node]):
+                self._apply(self._scheduler.answered(worker, number, reply))
+            case Heartbeat([node]):
                 self._loading.discard(worker)
                 self._workers[worker] = node
             case Finished([node]):
                 self._workers[worker] = node
                 self._unfinished.remove(worker)
             case Crash(cause):
-                self._bury(worker, cause)
+                self._mark_dead(worker, cause)
             case Failure(cause):
                 raise SigfleetError(cause)
 
-    def _bury(self, worker: int, cause: str = "its process ended") -> None:
+    def _mark_dead(self, worker: int, cause: str = "its process ended") -> None:
         if worker in self._dead:
             return
         self._dead.add(worker)
         instructions = self._scheduler.died(worker)
         self._announce("worker_died", worker, cause)
-        self._obey(instructions)
+        self._apply(instructions)
         if len(self._dead) == len(self._workers) and not self._is_finishing:
             when = "" if self._has_started else " while loading the keyring"
             raise ClusterLostError(f"every worker has died{when}")
 
-    def _obey(self, instructions: list[Instruction]) -> None:
+    def _apply(self, instructions: list[Instruction]) -> None:
         for instruction in instructions:
             match instruction:
                 case Send(worker, task):
                     self._world.post(worker, *messages.parts_of(task))
                 case Deliver(ticket, reply):
-                    self._tickets.redeem(ticket, reply)
+                    self._pending.redeem(ticket, reply)
                 case Frozen(worker):
                     self._announce("worker_frozen", worker, f"silent for {FROZEN_SECONDS:.0f} s")
                 case Thawed(worker):
                     self._announce("worker_returned", worker, "it gets work again")
-                case Convicted(record):
+                case Poisoned(record):
                     self._on_news(event_of(record))
 
     def _announce(self, kind: Kind, worker: int, detail: str) -> None:
         event = Event(kind, detail, worker, self._workers[worker].host)
         if self._has_started:
             self._on_news(event)
-            self._on_news(Pulse(self.nodes()))
+            self._on_news(Heartbeat(self.nodes()))
         else:
             self._early_events.append(event)

@@ -12,7 +12,7 @@ _TELLING_RECORDS = 256
 # What is left of the earlier measurements after each new one.
 _MEMORY = 0.8
 # Even the slowest worker gets enough to show when it has become faster.
-_LEAST_SHARE_OF_FASTEST = 1 / 16
+_MIN_SHARE_OF_FASTEST = 1 / 16
 
 
 class Paces:
@@ -35,6 +35,6 @@ class Paces:
         """A worker that is not measured yet counts as the fastest, so that it soon is."""
         rates = [self._rates.get(each) for each in among]
         fastest = max(filter(None, rates), default=1.0)
-        least = fastest * _LEAST_SHARE_OF_FASTEST
+        least = fastest * _MIN_SHARE_OF_FASTEST
         total = sum(max(rate or fastest, least) for rate in rates)
         return max(self._rates.get(worker, fastest), least) / total

@@ -47,9 +47,9 @@ class Piece:
     start: int
     batch: Batch
     # A suspect gets a worker to itself, so that the worker's loss points at it alone.
-    is_suspect: bool = False
+    is_isolated: bool = False
     # How many workers were lost with nothing in hand but this, a single record.
-    strikes: int = 0
+    kills: int = 0
 
     def split(self, ways: int) -> list[Self]:
         parts = self.batch.split(ways)

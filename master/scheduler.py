@@ -10,13 +10,13 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from sigfleet.cluster.messages import Task
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.messages import Task
-from sigfleet.common.pulses import FROZEN_SECONDS
+from sigfleet.common.heartbeats import FROZEN_SECONDS
 from sigfleet.master.pace import Paces
 from sigfleet.master.pieces import Gathering, Piece
-from sigfleet.master.suspects import Suspects, verdict_on
+from sigfleet.master.poison import PoisonSearch, verdict_on
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,13 @@ class Thawed:
 
 
 @dataclass(frozen=True)
-class Convicted:
+class Poisoned:
     """This one record keeps killing workers. It has its verdict."""
 
     record: Batch
 
 
-Instruction: TypeAlias = Send | Deliver | Frozen | Thawed | Convicted
+Instruction: TypeAlias = Send | Deliver | Frozen | Thawed | Poisoned
 
 
 @dataclass
@@ -60,7 +60,7 @@ class _Worker:
     tasks: dict[int, Piece] = field(default_factory=dict)
     # Tasks that were passed on while it was frozen. It still works on them when it thaws.
     stale: set[int] = field(default_factory=set)
-    has_suspect: bool = False
+    is_isolating: bool = False
 
     @property
     def load(self) -> int:
@@ -68,15 +68,15 @@ class _Worker:
 
 
 class Scheduler:
-    def __init__(self, tasks_per_worker: int, smallest_share: int = 1) -> None:
-        self._tasks_per_worker, self._smallest_share = tasks_per_worker, smallest_share
+    def __init__(self, tasks_per_worker: int, min_share: int = 1) -> None:
+        self._tasks_per_worker, self._min_share = tasks_per_worker, min_share
         self._now = 0.0
         # The worker that was given a task longest ago comes first.
         self._up: dict[int, _Worker] = {}
         self._frozen: dict[int, _Worker] = {}
         self._is_paused = False
         self._uncut: deque[Gathering] = deque()
-        self._suspects, self._paces = Suspects(), Paces()
+        self._poison_search, self._paces = PoisonSearch(), Paces()
         self._task_numbers = itertools.count()
 
     def is_up(self, worker: int) -> bool:
@@ -134,7 +134,7 @@ class Scheduler:
                 f"rank {worker} gave {len(reply.reasons)} verdicts for {records} records"
             )
         self._paces.measure(worker, records, self._now - state.busy_since)
-        state.busy_since, state.has_suspect = self._now, False
+        state.busy_since, state.is_isolating = self._now, False
         return [*self._hand_out(), *_gather(piece, reply)]
 
     def died(self, worker: int) -> list[Instruction]:
@@ -149,21 +149,21 @@ class Scheduler:
             if now - state.heard_at > FROZEN_SECONDS:
                 self._frozen[worker] = self._up.pop(worker)
                 instructions += [Frozen(worker), *self._take_back(state)]
-        self._suspects.ticked(now)
+        self._poison_search.ticked(now)
         return instructions + self._hand_out()
 
     def _take_back(self, state: _Worker) -> list[Instruction]:
         instructions: list[Instruction] = []
-        for piece in self._suspects.accuse(list(state.tasks.values()), self._now):
-            instructions += [Convicted(piece.batch), *_gather(piece, verdict_on(piece.batch))]
+        for piece in self._poison_search.isolate(list(state.tasks.values()), self._now):
+            instructions += [Poisoned(piece.batch), *_gather(piece, verdict_on(piece.batch))]
         state.stale.update(state.tasks)
         state.tasks.clear()
         return instructions
 
     def _hand_out(self) -> list[Instruction]:
         instructions: list[Instruction] = []
-        while (self._suspects.waiting or self._uncut) and not self._is_paused:
-            loads = {rank: each.load for rank, each in self._up.items() if not each.has_suspect}
+        while (self._poison_search.waiting or self._uncut) and not self._is_paused:
+            loads = {rank: each.load for rank, each in self._up.items() if not each.is_isolating}
             worker = min(loads, key=loads.__getitem__, default=None)
             if worker is None or (piece := self._piece_for(worker, loads[worker])) is None:
                 break
@@ -171,17 +171,17 @@ class Scheduler:
             if state.load == 0:
                 state.busy_since = self._now
             task = Task(next(self._task_numbers), piece.batch)
-            state.tasks[task.number], state.has_suspect = piece, piece.is_suspect
+            state.tasks[task.number], state.is_isolating = piece, piece.is_isolated
             instructions.append(Send(worker, task))
         return instructions
 
     def _piece_for(self, worker: int, load: int) -> Piece | None:
-        if self._suspects.waiting:
+        if self._poison_search.waiting:
             # All else waits behind them, or no busy worker's hands would ever be empty.
-            return self._suspects.waiting.popleft() if load == 0 else None
+            return self._poison_search.waiting.popleft() if load == 0 else None
         if load >= self._tasks_per_worker:
             return None
-        piece = self._uncut[0].cut(self._paces.share(worker, self._up), self._smallest_share)
+        piece = self._uncut[0].cut(self._paces.share(worker, self._up), self._min_share)
         if piece.gathering.is_all_cut:
             self._uncut.popleft()
         return piece

@@ -4,11 +4,11 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING, Protocol
 
 from sigfleet.cluster.hostfile import Hostfile
+from sigfleet.cluster.messages import Start
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.errors import ClusterLostError, SigfleetError
 from sigfleet.common.events import Event, OnEvent
 from sigfleet.common.keyring import KeyringData
-from sigfleet.common.messages import Start
 from sigfleet.common.nodes import Node
 from sigfleet.schemes.keyrings import load_reader
 from sigfleet.worker.local import LocalWorker
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Engine(Protocol):
     """Any thread may call it. Futures are completed on the engine's own threads."""
 
-    def room(self) -> memoryview | None:
+    def input_buffer(self) -> memoryview | None:
         """Memory to frame a batch into, if that would save the engine a copy."""
 
     def submit(self, batch: Batch) -> Future[Reply]:
@@ -74,6 +74,6 @@ def _start_ranks(
         return Master(
             world, start, lambda news: on_event(news) if isinstance(news, Event) else None
         )
-    from sigfleet.pipeline.supervision.supervisor import Supervisor
+    from sigfleet.master.recovery.supervisor import Supervisor
 
-    return Supervisor(start, ranks, hostfile, on_event)
+    return Supervisor("sigfleet.pipeline.rank_main", start, ranks, hostfile, on_event)

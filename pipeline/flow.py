@@ -12,16 +12,16 @@ _CHECK_SECONDS = 0.2
 
 
 def replies_in_order(
-    engine: Engine, batches: Iterable[Batch], most_open: int
+    engine: Engine, batches: Iterable[Batch], max_open: int
 ) -> Iterator[tuple[Batch, Reply]]:
-    """Give each batch and its reply. `most_open` bounds the memory in use.
+    """Give each batch and its reply. `max_open` bounds the memory in use.
 
     A thread reads the input, so that verdicts come out while a pipe is silent. If reading fails,
     the verdicts of all that was read still come first.
     """
     opened: queue.SimpleQueue[tuple[Batch, Future[Reply]] | BaseException | None]
     opened = queue.SimpleQueue()
-    room = threading.Semaphore(most_open)
+    room = threading.Semaphore(max_open)
 
     def feed() -> None:
         try:

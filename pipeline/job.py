@@ -8,21 +8,25 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sigfleet.cluster.hostfile import Hostfile
+from sigfleet.cluster.messages import Start
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch, Reply
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.events import Event, OnEvent
 from sigfleet.common.keyring import KeyringData
-from sigfleet.common.messages import Start
 from sigfleet.common.output import Output, StagedOutput, refuse_overwriting
 from sigfleet.common.settings import Settings
-from sigfleet.pipeline.delivery import Delivery, Destinations
-from sigfleet.pipeline.detached import Detached
+from sigfleet.pipeline.checkpoint.fingerprint import can_be_read_again, fingerprint_of
+from sigfleet.pipeline.checkpoint.progress import Progress, Recut
 from sigfleet.pipeline.engines import start_engine
 from sigfleet.pipeline.flow import replies_in_order
-from sigfleet.pipeline.intake import STANDARD_INPUT, read_batches, wait_briefly_for_standard_input
 from sigfleet.pipeline.report import Report
-from sigfleet.pipeline.resume import Progress, Recut
-from sigfleet.pipeline.terms import can_be_read_again, terms_of
+from sigfleet.pipeline.sinks.files import Delivery, Destinations
+from sigfleet.pipeline.sources.detached import Detached
+from sigfleet.pipeline.sources.files import (
+    STANDARD_INPUT,
+    read_batches,
+    wait_briefly_for_standard_input,
+)
 
 if TYPE_CHECKING:
     from sigfleet.cluster.world import World
@@ -110,7 +114,12 @@ class Job:
             self.detached.batches(self.settings, now)
             if self.detached
             else read_batches(
-                self.inputs, self.format, self.settings, batch_size, now, lambda: engine.room()
+                self.inputs,
+                self.format,
+                self.settings,
+                batch_size,
+                now,
+                lambda: engine.input_buffer(),
             )
         )
         delivery = Delivery(to, progress, opened)
@@ -137,7 +146,7 @@ class Job:
             return None
         # As seen from the output, so that the two can be moved together.
         state = self.state_path and os.path.relpath(self.state_path, output.final_path)
-        terms = terms_of(self.inputs, self.format, keyring, self.settings, state)
+        terms = fingerprint_of(self.inputs, self.format, keyring, self.settings, state)
         # A pipe may never end, so its counters cannot wait for that.
         spends_counters = bool(state) and not all(map(can_be_read_again, self.inputs))
         progress = Progress(output, terms, now, spends_counters=spends_counters)

@@ -18,7 +18,7 @@ from sigfleet.schemes.interface import PrivateKey
 from sigfleet.schemes.registry import ECDSA, scheme_named
 
 _OWNER_ONLY = 0o600
-_MOST_BYTES = 1 << 16
+_MAX_BYTES = 1 << 16
 _BEGIN, _END = b"-----BEGIN SIGFLEET PRIVATE KEY-----", b"-----END SIGFLEET PRIVATE KEY-----"
 _ANY_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----")
 
@@ -31,7 +31,7 @@ def is_key_file(path: str) -> bool:
     with suppress(OSError):
         if os.path.isfile(path):
             with open(path, "rb") as file:
-                return holds_private_key(file.read(_MOST_BYTES))
+                return holds_private_key(file.read(_MAX_BYTES))
     return False
 
 
@@ -39,7 +39,7 @@ def read_private_key(path: str) -> PrivateKey:
     if holds_private_key(os.fsencode(path)):
         raise SigfleetError("give the name of the private key's file, not the key itself")
     with explained(f"read the private key {path}"), open(path, "rb") as file:
-        data = file.read(_MOST_BYTES)
+        data = file.read(_MAX_BYTES)
     try:
         return _from_own_pem(data) if _BEGIN in data else ecdsa.from_openssl_file(data)
     except ValueError as error:

@@ -41,7 +41,7 @@ def screen(
             outcome.results[position] = fault
 
     for members in kinds.values():
-        # Terms of one key merge, and one faulty sensor spoils fewer groups.
+        # Fingerprint of one key merge, and one faulty sensor spoils fewer groups.
         members.sort(key=lambda member: claims[member[0]].key)
         for start in range(0, len(members), group_size):
             positions, group = zip(*members[start : start + group_size], strict=True)

@@ -41,16 +41,16 @@ def refuse_unfit_inputs(paths: Sequence[str], key_path: str) -> None:
                 raise SigfleetError(f"cannot sign {path}: it is the private key")
 
 
-def whole_files(paths: Sequence[str], size: int, most_bytes: int) -> Iterator[list[Message]]:
+def whole_files(paths: Sequence[str], size: int, max_bytes: int) -> Iterator[list[Message]]:
     for start in range(0, len(paths), size):
         batch = []
         for path in paths[start : start + size]:
             with _opened(path) as (descriptor, name), open(descriptor, "rb", closefd=False) as file:
-                batch.append(Message(file.read(most_bytes + 1), name))
+                batch.append(Message(file.read(max_bytes + 1), name))
         yield batch
 
 
-def lines_of(path: str, size: int, deadline: float, most_bytes: int) -> Iterator[list[Message]]:
+def lines_of(path: str, size: int, deadline: float, max_bytes: int) -> Iterator[list[Message]]:
     """A batch closes when it has `size` lines, or its first has waited `deadline` seconds."""
     with _opened(path) as (descriptor, name):
         waiting: list[Message] = []
@@ -62,7 +62,7 @@ def lines_of(path: str, size: int, deadline: float, most_bytes: int) -> Iterator
             patience = 1000 * max(0, due - time.monotonic()) if waiting else None
             lines: list[bytes] = []
             if readable.poll(patience):
-                lines, unfinished = _read_lines(descriptor, unfinished, most_bytes)
+                lines, unfinished = _read_lines(descriptor, unfinished, max_bytes)
             are_all_new = not waiting
             for line in lines:
                 number += 1
@@ -79,11 +79,11 @@ def lines_of(path: str, size: int, deadline: float, most_bytes: int) -> Iterator
 
 
 def signed_records(
-    batches: Iterable[list[Message]], signer: Signer, key_fields: Mapping[str, str], most_bytes: int
+    batches: Iterable[list[Message]], signer: Signer, key_fields: Mapping[str, str], max_bytes: int
 ) -> Iterator[bytes]:
     """JSON Lines. The records before a message that is refused still come out."""
     for batch in batches:
-        refusals = (at for at, each in enumerate(batch) if _refusal(each, most_bytes))
+        refusals = (at for at, each in enumerate(batch) if _refusal(each, max_bytes))
         fit = batch[: next(refusals, len(batch))]
         try:
             signatures = signer.sign([message.data for message in fit])
@@ -94,11 +94,11 @@ def signed_records(
             fields = {**key_fields, **signer.record_fields(), **_content(message.data)}
             name = {"id": message.file} if message.line is None else {}
             record = json_line({**name, **fields, "signature": signature.hex()})
-            if len(record) - 1 > most_bytes:
-                raise SigfleetError(f"cannot sign {message.place}: {_too_long(most_bytes)}")
+            if len(record) - 1 > max_bytes:
+                raise SigfleetError(f"cannot sign {message.place}: {_too_long(max_bytes)}")
             yield record
         for message in batch[len(fit) :]:
-            raise SigfleetError(f"cannot sign {message.place}: {_refusal(message, most_bytes)}")
+            raise SigfleetError(f"cannot sign {message.place}: {_refusal(message, max_bytes)}")
 
 
 @contextmanager
@@ -112,11 +112,11 @@ def _opened(path: str) -> Iterator[tuple[int, str]]:
         yield file.fileno(), name
 
 
-def _read_lines(descriptor: int, start: bytes, most_bytes: int) -> tuple[list[bytes], bytes | None]:
+def _read_lines(descriptor: int, start: bytes, max_bytes: int) -> tuple[list[bytes], bytes | None]:
     """Whole lines, and the start of the next: None at the end, or after a line that is too long."""
     block = os.read(descriptor, _READ_BYTES)
     *lines, rest = (start + block).split(b"\n")
-    return (lines, rest) if block and len(rest) <= most_bytes else ([*lines, rest], None)
+    return (lines, rest) if block and len(rest) <= max_bytes else ([*lines, rest], None)
 
 
 def _content(message: bytes) -> dict[str, str]:
@@ -126,11 +126,11 @@ def _content(message: bytes) -> dict[str, str]:
         return {"message_b64": base64.b64encode(message).decode()}
 
 
-def _refusal(message: Message, most_bytes: int) -> str | None:
+def _refusal(message: Message, max_bytes: int) -> str | None:
     if holds_private_key(message.data):
         return "it holds a private key, which its record would publish"
-    return _too_long(most_bytes) if len(message.data) > most_bytes else None
+    return _too_long(max_bytes) if len(message.data) > max_bytes else None
 
 
-def _too_long(most_bytes: int) -> str:
-    return f"its record would exceed the limit of {most_bytes:,} bytes"
+def _too_long(max_bytes: int) -> str:
+    return f"its record would exceed the limit of {max_bytes:,} bytes"

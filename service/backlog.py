@@ -6,12 +6,12 @@ from typing import Self
 from sigfleet.service.refusals import Refusal
 
 # What even an empty request costs in bookkeeping.
-_LEAST_BYTES = 4096
+_MIN_BYTES = 4096
 
 
 class Backlog:
-    def __init__(self, most_bytes: int) -> None:
-        self.most_bytes = most_bytes
+    def __init__(self, max_bytes: int) -> None:
+        self.max_bytes = max_bytes
         self.bytes = self.requests = 0
         self.has_shrunk = asyncio.Event()
 
@@ -35,19 +35,19 @@ class Hold:
     def __exit__(self, *_: object) -> None:
         self.release()
 
-    def require_room(self, size: int) -> None:
+    def require_capacity(self, size: int) -> None:
         """A request that is alone always has room, so that trying again can succeed."""
         others = self._backlog.bytes - self.bytes
-        size = max(size, _LEAST_BYTES)
-        if size > self.bytes and others and others + size > self._backlog.most_bytes:
+        size = max(size, _MIN_BYTES)
+        if size > self.bytes and others and others + size > self._backlog.max_bytes:
             raise Refusal("queue_full", "the queue is full (--max-queue); nothing was judged")
 
-    def take_room(self, size: int) -> None:
-        self.require_room(size)
+    def reserve(self, size: int) -> None:
+        self.require_capacity(size)
         self.grow_to(size)
 
     def grow_to(self, size: int) -> None:
-        more = max(size, _LEAST_BYTES, self.bytes) - self.bytes
+        more = max(size, _MIN_BYTES, self.bytes) - self.bytes
         self.bytes += more
         self._backlog.bytes += more
 

@@ -14,7 +14,7 @@ from sigfleet.service.refusals import stopping
 
 # How long records wait for company while the engine is busy. An idle engine gets them at once.
 _DEADLINE_SECONDS = 0.002
-_MOST_SHARED_BYTES = 16 << 20
+_MAX_SHARED_BYTES = 16 << 20
 
 
 @dataclass
@@ -36,12 +36,12 @@ _Open: TypeAlias = tuple[asyncio.Future[Reply], list[_Piece]]
 class Batcher:
     """Answers requests in the order in which they came. The backlog bounds what waits here."""
 
-    def __init__(self, engine: Engine, batch_size: int, most_open: int) -> None:
+    def __init__(self, engine: Engine, batch_size: int, max_open: int) -> None:
         self._engine = engine
         self._batch_size = batch_size
         self._waiting: deque[_Piece] = deque()
         self._has_waiting = asyncio.Event()
-        self._room = asyncio.Semaphore(most_open)
+        self._room = asyncio.Semaphore(max_open)
         self._open: asyncio.Queue[_Open] = asyncio.Queue()
         self._unanswered: deque[_Request] = deque()
         self._open_records = self._waiting_records = 0
@@ -52,7 +52,7 @@ class Batcher:
         """Those not judged yet."""
         return self._waiting_records + self._open_records
 
-    def judge(self, batches: Sequence[Batch]) -> asyncio.Future[Reply]:
+    def verify(self, batches: Sequence[Batch]) -> asyncio.Future[Reply]:
         """`batches` are the records of one request: at least one."""
         if self._has_ended:
             raise stopping()
@@ -96,7 +96,7 @@ class Batcher:
             batch = self._waiting[0].batch
             is_full = (
                 records + batch.records > self._batch_size
-                or size + len(batch.data) > _MOST_SHARED_BYTES
+                or size + len(batch.data) > _MAX_SHARED_BYTES
             )
             # A batch has one time, and waiting must not carry a record past a key's validity date.
             if is_full or int(batch.now) != int(first.now) or batch.layout != first.layout:

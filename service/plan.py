@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.settings import Settings
-from sigfleet.service.access import Access
+from sigfleet.service.http.access import Access
 
 if TYPE_CHECKING:
-    from sigfleet.service.mqtt import Subscription
+    from sigfleet.service.mqtt.bridge import Subscription
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +22,7 @@ class Plan:
     batch_size: int
     http: Access | None
     mqtt: "Subscription | None"
-    most_request_bytes: int
-    most_queue_bytes: int
+    max_request_bytes: int
+    max_queue_bytes: int
     client_seconds: float
     drain_seconds: float

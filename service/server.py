@@ -8,19 +8,19 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from sigfleet import _kernel
+from sigfleet.cluster.messages import Start
 from sigfleet.common.errors import SigfleetError, describe
 from sigfleet.common.events import Event
-from sigfleet.common.messages import Start
 from sigfleet.pipeline.engines import Engine, start_engine
 from sigfleet.pipeline.replay.guard import ReplayGuard
 from sigfleet.service import log
 from sigfleet.service.backlog import Backlog
 from sigfleet.service.batcher import Batcher
-from sigfleet.service.desk import Desk
-from sigfleet.service.http import HttpServer
+from sigfleet.service.handler import RequestHandler
+from sigfleet.service.http.server import HttpServer
 from sigfleet.service.keys import KeyringWatch
 from sigfleet.service.metrics import Metrics
-from sigfleet.service.mqtt import MqttBridge
+from sigfleet.service.mqtt.bridge import MqttBridge
 from sigfleet.service.plan import Plan
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 # Fewer records are judged sooner by one worker than several could be woken.
-_SMALLEST_SHARE = 128
+_MIN_SHARE = 128
 _WATCH_SECONDS, _WATCH_SECONDS_IN_TROUBLE = 1.0, 0.1
 
 
@@ -38,7 +38,7 @@ def serve(plan: Plan, world: "World | None") -> None:
     log.start()
     metrics = Metrics()
     keys = KeyringWatch(plan.keyring_path, plan.settings.gzip_ratio, metrics)
-    start = Start(plan.settings, keys.first, _SMALLEST_SHARE)
+    start = Start(plan.settings, keys.first, _MIN_SHARE)
     on_event = partial(_note_event, metrics)
     guard = ReplayGuard(plan.state_path, counts=plan.settings.counter_field is not None)
     with (
@@ -54,7 +54,7 @@ def serve(plan: Plan, world: "World | None") -> None:
         finally:
             for number in (*_STOP_SIGNALS, signal.SIGHUP):
                 signal.signal(number, signal.SIG_IGN)  # The ranks and the state come first.
-        if unjudged := service.desk.batcher.records:
+        if unjudged := service.handler.batcher.records:
             raise SigfleetError(
                 f"the drain took over {plan.drain_seconds:g} s (--drain-timeout); "
                 f"records not judged, and so neither answered nor acknowledged: {unjudged:,}"
@@ -71,28 +71,28 @@ class _Service:
         self._plan, self._engine, self._keys = plan, engine, keys
         self._is_asked_to_stop = asyncio.Event()
         # A batch for each thread, one on its way to them, and one on its way back.
-        batcher = Batcher(engine, plan.batch_size, most_open=plan.settings.threads + 2)
-        backlog = Backlog(plan.most_queue_bytes)
-        self.desk = Desk(
+        batcher = Batcher(engine, plan.batch_size, max_open=plan.settings.threads + 2)
+        backlog = Backlog(plan.max_queue_bytes)
+        self.handler = RequestHandler(
             format=plan.format,
             settings=plan.settings,
             batch_size=plan.batch_size,
-            most_request_bytes=plan.most_request_bytes,
+            max_request_bytes=plan.max_request_bytes,
             backlog=backlog,
             batcher=batcher,
             guard=guard,
             metrics=metrics,
         )
-        self._mqtt = MqttBridge(self.desk, plan.mqtt) if plan.mqtt else None
+        self._mqtt = MqttBridge(self.handler, plan.mqtt) if plan.mqtt else None
         self._http = None
         if plan.http:
             self._http = HttpServer(
-                self.desk, engine, plan.http, plan.client_seconds, self._troubles
+                self.handler, engine, plan.http, plan.client_seconds, self._troubles
             )
         metrics.follow_nodes(engine.nodes)
         metrics.gauge("ready", "Whether the service can answer", lambda: not self._troubles())
         metrics.gauge("queue_bytes", "Bodies taken and not answered", lambda: backlog.bytes)
-        metrics.gauge("queue_limit_bytes", "The most of them", lambda: backlog.most_bytes)
+        metrics.gauge("queue_limit_bytes", "The most of them", lambda: backlog.max_bytes)
         metrics.gauge("queue_records", "Records taken and not judged", lambda: batcher.records)
 
     async def run(self) -> None:
@@ -106,7 +106,7 @@ class _Service:
         log.info("started", http=url, mqtt=broker, **facts)
         try:
             async with asyncio.TaskGroup() as group:
-                duties = [self.desk.batcher.run(), self._keys.run(self._engine), self._watch()]
+                duties = [self.handler.batcher.run(), self._keys.run(self._engine), self._watch()]
                 duties += [self._mqtt.run()] if self._mqtt else []
                 tasks = [group.create_task(duty) for duty in duties]
                 await self._is_asked_to_stop.wait()
@@ -114,15 +114,15 @@ class _Service:
                 for task in tasks:
                     task.cancel()
         finally:
-            self.desk.is_stopping = True
+            self.handler.is_stopping = True
             if self._http:
                 await self._http.close()
 
     def _troubles(self) -> list[str]:
         present = {
-            "stopping": self.desk.is_stopping,
+            "stopping": self.handler.is_stopping,
             "no_workers": not self._engine.is_ready(),
-            "state_not_saved": self.desk.state_trouble(),
+            "state_not_saved": self.handler.state_trouble(),
             "no_broker": self._mqtt and not self._mqtt.is_connected(),
         }
         return [trouble for trouble, is_present in present.items() if is_present]
@@ -131,11 +131,11 @@ class _Service:
         last: list[str] | None = None
         while True:
             self._engine.check()
-            if (troubles := self._troubles()) != last and not self.desk.is_stopping:
+            if (troubles := self._troubles()) != last and not self.handler.is_stopping:
                 if not troubles:
                     log.info("ready")
                 elif last is not None:
-                    log.warning("not_ready", troubles=troubles, detail=self.desk.state_trouble())
+                    log.warning("not_ready", troubles=troubles, detail=self.handler.state_trouble())
             last = troubles
             await asyncio.sleep(_WATCH_SECONDS_IN_TROUBLE if troubles else _WATCH_SECONDS)
 
@@ -149,8 +149,8 @@ class _Service:
 
     async def _drain(self) -> None:
         """New requests get 503, and those that were taken are answered."""
-        backlog = self.desk.backlog
-        self.desk.is_stopping = True
+        backlog = self.handler.backlog
+        self.handler.is_stopping = True
         log.info("draining", requests=backlog.requests)
         if self._mqtt:
             self._mqtt.give_up_those_set_aside()

@@ -15,9 +15,9 @@ from sigfleet.common.keyring import KeyringData
 from sigfleet.common.settings import Settings
 from sigfleet.common.unpacking import unpacked
 from sigfleet.common.verdicts import Verdict, Verdicts
-from sigfleet.pipeline.intake import read_batches
+from sigfleet.pipeline.sources.files import read_batches
 from sigfleet.schemes.keyrings import program_at
-from sigfleet.worker.judge import Judge
+from sigfleet.worker.verifier import BatchVerifier
 
 __all__ = ["SigfleetError", "Verdict", "Verdicts", "Verifier", "verify"]
 __version__ = _kernel.VERSION
@@ -88,21 +88,21 @@ class Verifier:
             nesting=max_nesting,
             gzip_ratio=max_gzip_ratio,
         )
-        self._judge = Judge(settings, None if keys is None else _keyring(keys, settings))
+        self._verifier = BatchVerifier(settings, None if keys is None else _keyring(keys, settings))
 
     def verify(
         self, records: Records, *, at: datetime | None = None, format: str = "auto"
     ) -> Verdicts:
-        """Judge the records in a `pathlib.Path`, or records given as mappings or lines of JSON.
+        """Verify the records in a `pathlib.Path`, or records given as mappings or lines of JSON.
 
         Keys' validity dates are held against `at` (UTC if it has no zone), or else the present.
         `format` is that of a file.
         """
-        judge, now = self._judge, _unix_seconds(at)
+        verifier, now = self._verifier, _unix_seconds(at)
         if isinstance(records, os.PathLike):
             path = os.fspath(records)
             batches = read_batches([path], format, self._settings, DEFAULT_BATCH_SIZE, now)
-            return Verdicts(map(judge.judge, batches))
+            return Verdicts(map(verifier.verify, batches))
         if isinstance(records, str | bytes | Mapping):
             raise TypeError(
                 "records must be a list, as in [record], or a file as pathlib.Path(name)"
@@ -111,7 +111,9 @@ class Verifier:
             raise TypeError("format is that of a file; in a list, give records as {'jws': token}")
         replies, index, line = [], 0, 1
         for items in _batched(map(_item, records)):
-            replies.append(judge.conclude(judge.reader.read_items(items, now, index, line), now))
+            replies.append(
+                verifier.verify_parsed(verifier.reader.read_items(items, now, index, line), now)
+            )
             index, line = index + len(replies[-1].reasons), line + len(items)
         return Verdicts(replies)
 
@@ -126,7 +128,7 @@ class Verifier:
         hash: str | None = None,
         at: datetime | None = None,
     ) -> Verdicts:
-        """Judge records given as columns of one length, with `key_ids`, `public_keys` or both."""
+        """Verify records given as columns of one length, with `key_ids`, `public_keys` or both."""
         if key_ids is None and public_keys is None:
             raise TypeError("give key_ids or public_keys")
         count, now = len(messages), _unix_seconds(at)
@@ -148,8 +150,8 @@ class Verifier:
         for start in range(0, count, DEFAULT_BATCH_SIZE):
             rows = slice(start, start + DEFAULT_BATCH_SIZE)
             part = [(name, list(column[rows])) for name, column in columns.items()]
-            parsed = self._judge.reader.read_columns(part, now, start)
-            replies.append(self._judge.conclude(parsed, now))
+            parsed = self._verifier.reader.read_columns(part, now, start)
+            replies.append(self._verifier.verify_parsed(parsed, now))
         return Verdicts(replies)
 
 
@@ -161,7 +163,7 @@ def verify(
     format: str = "auto",
     **options: Unpack[Options],
 ) -> Verdicts:
-    """Judge `records` in one call: `Verifier(keys, **options).verify(records, ...)`."""
+    """Verify `records` in one call: `Verifier(keys, **options).verify(records, ...)`."""
     return Verifier(keys, **options).verify(records, at=at, format=format)
 
 

@@ -48,14 +48,14 @@ class Framer:
         options: Options,
         format: str,
         first_index: int,
-        find_room: Callable[[], memoryview | None],
+        find_buffer: Callable[[], memoryview | None],
     ) -> Framer:
-        """For each batch, `find_room` may give memory for its data, which nothing else may use."""
+        """`find_buffer` may give memory for the data of each batch, which nothing else may use."""
 
     def push(self, block: bytes) -> None: ...
     def end(self) -> None: ...
     def cut(
-        self, most_records: int, hurry: bool
+        self, max_records: int, hurry: bool
     ) -> tuple[memoryview, memoryview, tuple[str, str, int, bytes]] | None:
         """The data, spans and layout of a full batch, or in a hurry of whatever there is.
 
@@ -117,7 +117,7 @@ class Counters:
     def screen(self, ticket: int, lines: bytes, reasons: bytes) -> tuple[bytes, bytes, list[int]]:
         """The verdicts with replays refused, and the rivals: older tickets that could change them.
 
-        Tickets must rise. Once its rivals are settled, screen a ticket's verdicts again.
+        PendingFutures must rise. Once its rivals are settled, screen a ticket's verdicts again.
         """
 
     def settle(self, ticket: int, were_delivered: bool) -> None: ...

@@ -31,7 +31,7 @@ def test_importing_the_package_loads_nothing_else():
 
 def test_only_the_listed_names_are_public():
     assert all(getattr(sigfleet, name).__doc__ for name in sigfleet.__all__)
-    assert not hasattr(sigfleet, "Judge")
+    assert not hasattr(sigfleet, "BatchVerifier")
     assert {getattr(sigfleet, name).__module__ for name in sigfleet.__all__} == {"sigfleet"}
 
 

@@ -5,47 +5,52 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import NoReturn
 
-from sigfleet.cluster.rank import orders
-from sigfleet.cluster.world import MASTER, World
-from sigfleet.common import messages
-from sigfleet.common.batches import Reply
-from sigfleet.common.errors import SigfleetError, describe
-from sigfleet.common.messages import (
+from sigfleet.cluster import messages
+from sigfleet.cluster.messages import (
     Crash,
     Failure,
     Finish,
     Finished,
+    Heartbeat,
     Message,
-    Pulse,
     Reload,
     Result,
     Start,
     Task,
 )
-from sigfleet.common.pulses import ABANDONED_SECONDS, TICK_SECONDS, UNSTARTED_SECONDS, AwakeClock
+from sigfleet.cluster.rank import orders
+from sigfleet.cluster.world import MASTER, World
+from sigfleet.common.batches import Reply
+from sigfleet.common.errors import SigfleetError, describe
+from sigfleet.common.heartbeats import (
+    ABANDONED_SECONDS,
+    TICK_SECONDS,
+    UNSTARTED_SECONDS,
+    AwakeClock,
+)
 from sigfleet.worker.local import LocalWorker
 
 
 def serve(world: World, seconds_to_start: float = UNSTARTED_SECONDS) -> NoReturn:
-    """This thread only carries messages, so that no work, however slow, can stop the pulse."""
-    desk, clock = _Desk(world), AwakeClock()
+    """This thread only carries messages, so that no work, however slow, can stop the heartbeat."""
+    handler, clock = _Desk(world), AwakeClock()
     is_engaged, heard_at, patience = False, 0.0, seconds_to_start
     while True:
-        for order in orders(world, TICK_SECONDS, slack=math.inf if desk.is_full() else 0):
+        for order in orders(world, TICK_SECONDS, slack=math.inf if handler.is_full() else 0):
             heard_at = clock.now()
             match order:
-                case Pulse():
+                case Heartbeat():
                     continue
                 case Start():
                     is_engaged, patience = True, ABANDONED_SECONDS
                 case Finish():
                     # The master may take as long as it likes to finish its files.
                     is_engaged, patience = False, math.inf
-            desk.take(order)
+            handler.take(order)
         if clock.now() - heard_at > patience:
             raise SigfleetError(f"the master was silent for {patience:.0f} s")
-        if clock.is_pulse_due() and is_engaged:
-            world.post(MASTER, messages.encode(desk.pulse()), is_routine=True)
+        if clock.is_heartbeat_due() and is_engaged:
+            world.post(MASTER, messages.encode(handler.heartbeat()), is_routine=True)
 
 
 class _Desk:
@@ -55,29 +60,29 @@ class _Desk:
         self._world = world
         self._worker: LocalWorker | None = None
         self._in_hand: set[int] = set()
-        self._most_in_hand = 1
-        self._orders = ThreadPoolExecutor(1, thread_name_prefix="desk")
+        self._max_tasks = 1
+        self._orders = ThreadPoolExecutor(1, thread_name_prefix="handler")
 
     def is_full(self) -> bool:
         """If so, no task comes before one is answered."""
-        return len(self._in_hand) >= self._most_in_hand
+        return len(self._in_hand) >= self._max_tasks
 
     def take(self, order: Message) -> None:
         if isinstance(order, Start):
-            self._most_in_hand = order.tasks_per_worker
+            self._max_tasks = order.tasks_per_worker
         elif isinstance(order, Task):
             self._in_hand.add(order.number)
         self._orders.submit(self._carry_out, order)
 
-    def pulse(self) -> Pulse:
-        return Pulse(self._worker.nodes() if self._worker else [])
+    def heartbeat(self) -> Heartbeat:
+        return Heartbeat(self._worker.nodes() if self._worker else [])
 
     def _carry_out(self, order: Message) -> None:
         try:
             match order:
                 case Start():
                     self._worker = LocalWorker(order, self._world.rank)
-                    self._tell(self.pulse())
+                    self._tell(self.heartbeat())
                 case Reload(keyring) if self._worker:
                     self._worker.reload(keyring)
                 case Task(number, batch) if self._worker:

@@ -37,7 +37,7 @@ class Answers:
     unreached: list[str]
 
 
-def examine(questions: Questions) -> Answers:
+def explain(questions: Questions) -> Answers:
     def reaches(address: str) -> bool:
         # An address of docker0 is often this host's own too, so a connection alone proves nothing.
         with (
@@ -65,4 +65,4 @@ def examine(questions: Questions) -> Answers:
 
 
 if __name__ == "__main__":
-    print(json.dumps(asdict(examine(Questions(**json.loads(sys.argv[1]))))))
+    print(json.dumps(asdict(explain(Questions(**json.loads(sys.argv[1]))))))

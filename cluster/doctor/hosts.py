@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 
 from sigfleet import _kernel
-from sigfleet.cluster.doctor.examination import Answers, Questions, examine
+from sigfleet.cluster.doctor.examination import Answers, Questions, explain
 from sigfleet.cluster.doctor.finding import Finding
 from sigfleet.cluster.hostfile import Host
 from sigfleet.cluster.installation import Mpi
@@ -45,14 +45,14 @@ def check_hosts(hosts: Sequence[Host], mpi: Mpi) -> Iterator[Finding]:
         yield Finding(hosts[0].name, "it is first in the hostfile, but is not this host", remedy)
     if all(is_this_host(host.name) for host in hosts):
         for host in hosts:
-            yield from _judge(host, here, examine(here))
+            yield from _verifier(host, here, explain(here))
         return
     with _saying(here.word) as port, ThreadPoolExecutor(_HOSTS_AT_ONCE) as pool:
         afar = replace(here, addresses=addresses_on(interface), port=port)
 
         def check(host: Host) -> list[Finding]:
-            answers = examine(here) if is_this_host(host.name) else _ask(host, afar)
-            return [answers] if isinstance(answers, Finding) else _judge(host, afar, answers)
+            answers = explain(here) if is_this_host(host.name) else _ask(host, afar)
+            return [answers] if isinstance(answers, Finding) else _verifier(host, afar, answers)
 
         for findings in pool.map(check, hosts):
             yield from findings
@@ -96,7 +96,7 @@ def _ask(host: Host, questions: Questions) -> Answers | Finding:
     return Answers(**json.loads(said[0]))
 
 
-def _judge(host: Host, questions: Questions, answers: Answers) -> list[Finding]:
+def _verifier(host: Host, questions: Questions, answers: Answers) -> list[Finding]:
     faults = [Finding(host.name, *fault) for fault in _faults(host, questions, answers)]
     slots = f"{host.slots} {'rank' if host.slots == 1 else 'ranks'}"
     return faults or [Finding(host.name, f"{slots}, {answers.backend} backend")]

@@ -4,8 +4,8 @@ import json
 import socket
 import sys
 
+from sigfleet.cluster.handshake import collect_greetings, greeting
 from sigfleet.cluster.link import Link
-from sigfleet.cluster.roll_call import call_roll, greeting
 from sigfleet.cluster.world import MASTER, World
 from sigfleet.common.errors import describe
 
@@ -18,7 +18,7 @@ def _take_part(address: str) -> None:
             pass
         world.leave()
         return
-    hosts = [socket.gethostname(), *call_roll(world).values()]
+    hosts = [socket.gethostname(), *collect_greetings(world).values()]
     for worker in world.workers:
         world.post(worker, greeting())
     world.leave()

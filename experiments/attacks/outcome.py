@@ -12,8 +12,8 @@ from sigfleet.common.errors import SigfleetError
 from sigfleet.experiments.trials.lab import Lab
 from sigfleet.gateway.network import Network
 from sigfleet.gateway.packets import Arrival
-from sigfleet.pipeline.intake import batch_of_lines
 from sigfleet.pipeline.replay.guard import ReplayGuard
+from sigfleet.pipeline.sources.files import batch_of_lines
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Outcome:
         """The lab must have the network's keyring."""
         arrivals = list(network.arrivals(readings))
         lines = "".join(arrival.packet.line() for arrival in arrivals).encode()
-        reply = lab.judge(batch_of_lines(lines, now=0.0))
+        reply = lab.verify(batch_of_lines(lines, now=0.0))
         with closing(ReplayGuard(None)) as guard, guard.screen(reply) as screening:
             verdicts = list(map(json.loads, screening.verdicts.result().lines.splitlines()))
         truth = [(arrival.packet.id, arrival.packet.truth) for arrival in arrivals]

@@ -13,7 +13,7 @@ from sigfleet.experiments.bench.contender import Contender, Counted, Sampler, Un
 from sigfleet.experiments.bench.sizes import Size
 from sigfleet.experiments.bench.workloads import Fleet, Workload
 from sigfleet.experiments.commands import Recording
-from sigfleet.worker.judge import Judge
+from sigfleet.worker.verifier import BatchVerifier
 
 FASTEST = _kernel.BACKENDS[0]
 # What a thousand busy keys have after a long run.
@@ -49,13 +49,13 @@ def worker(table_bytes: int) -> Contender:
     """From framed records to the lines of their verdicts."""
 
     def start() -> Sampler:
-        judge: Judge | None = None
+        verifier: BatchVerifier | None = None
 
         def sample(workload: Workload) -> float:
-            nonlocal judge
+            nonlocal verifier
             settings = Settings(table_bytes=table_bytes, allow=["digest"])
-            judge = judge or Judge(settings, workload.keyring)
-            reasons = (reply.reasons for reply in map(judge.judge, workload.batches))
+            verifier = verifier or BatchVerifier(settings, workload.keyring)
+            reasons = (reply.reasons for reply in map(verifier.verify, workload.batches))
             return timed(lambda: b"".join(reasons).translate(_IS_VALID), workload.signatures)
 
         return sample

@@ -14,7 +14,7 @@ from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
 from sigfleet.experiments.bench.ours import FASTEST, Command
 from sigfleet.experiments.bench.workloads import Fleet
 from sigfleet.experiments.commands import Recording
-from sigfleet.pipeline.intake import read_batches
+from sigfleet.pipeline.sources.files import read_batches
 
 STAGES = START_UP, FRAMING, PARSING, TABLES, ARITHMETIC, RENDERING, REST = (
     "Start-up",
@@ -26,7 +26,7 @@ STAGES = START_UP, FRAMING, PARSING, TABLES, ARITHMETIC, RENDERING, REST = (
     "The rest",
 )
 _BATCHES_AGAIN = 9
-_MOST_ROUNDS = 3
+_MAX_ROUNDS = 3
 
 T = TypeVar("T")
 
@@ -37,7 +37,7 @@ def measure(command: Command) -> dict[str, float]:
     folder.mkdir()
     one_record = Fleet("P-256", size.keys).record(1, folder)
     rounds = []
-    for _ in range(min(_MOST_ROUNDS, size.command_rounds)):
+    for _ in range(min(_MAX_ROUNDS, size.command_rounds)):
         whole = command.recording.verify("--threads", "1").cpu_seconds
         seconds = _in_turn(command.recording, size.records)
         seconds[START_UP] = one_record.verify("--threads", "1").cpu_seconds

@@ -18,7 +18,7 @@ from sigfleet.experiments.bench.records import carrying_key, keyring_entry, nami
 from sigfleet.experiments.bench.signer import Key, Signed, Signer
 from sigfleet.experiments.commands import Recording
 from sigfleet.gateway.packets import json_lines
-from sigfleet.pipeline.intake import batches_in
+from sigfleet.pipeline.sources.files import batches_in
 
 _SEED, _NONCES = 1, 1021
 

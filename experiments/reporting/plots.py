@@ -21,7 +21,7 @@ _STYLES = {
 }
 _PANEL_INCHES = (3.9, 3.1)
 _NARROWEST_INCHES = 8.5
-_MOST_TICKS = 9
+_MAX_TICKS = 9
 
 
 def draw(figure: Figure, footer: str) -> dict[str, bytes]:
@@ -89,7 +89,7 @@ def _draw_lines(axes: Axes, panel: Panel, figure: Figure) -> None:
         else:
             axes.set_xscale("log", base=2)
         axes.xaxis.set_major_locator(
-            ticker.FixedLocator(ticks[:: math.ceil(len(ticks) / _MOST_TICKS)])
+            ticker.FixedLocator(ticks[:: math.ceil(len(ticks) / _MAX_TICKS)])
         )
         axes.xaxis.set_minor_locator(ticker.NullLocator())
         axes.xaxis.set_major_formatter(plain)

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Sequence
 
-from sigfleet.cluster.roll_call import call_roll
+from sigfleet.cluster import messages
+from sigfleet.cluster.handshake import collect_greetings
+from sigfleet.cluster.messages import Heartbeat, Message, Noted, Result, Start, Task
 from sigfleet.cluster.world import MASTER, World
-from sigfleet.common import messages
 from sigfleet.common.batches import Reply
-from sigfleet.common.messages import Message, Noted, Pulse, Result, Start, Task
 from sigfleet.experiments.trials.station import Station
 from sigfleet.experiments.trials.trial import Sample, Seat, Share, Trial, answer_in
 
@@ -23,7 +23,7 @@ class Conductor:
 
     def __init__(self, world: World) -> None:
         self._world = world
-        call_roll(world)
+        collect_greetings(world)
 
     def load(self, start: Start) -> list[Seat]:
         self._station = Station(start)
@@ -36,7 +36,7 @@ class Conductor:
             return reply, Sample(share.wall, share.cpu, [share])
 
         for _ in range(_WAKE_UP_CALLS):
-            self._exchange([Pulse([])] * min(trial.workers, trial.batch.records))
+            self._exchange([Heartbeat([])] * min(trial.workers, trial.batch.records))
         wall, cpu = time.perf_counter(), time.thread_time()
         parts = trial.batch.split(trial.workers)
         answers = self._exchange([Noted(vars(trial.form), Task(0, part)) for part in parts])

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeAlias, TypeVar
 
+from sigfleet.cluster.messages import Start
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.messages import Start
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
 from sigfleet.common.verdicts import Verdicts
 from sigfleet.experiments.trials.estimate import Estimate
@@ -128,7 +128,7 @@ class Lab:
             )
         return sample
 
-    def judge(self, batch: Batch) -> Reply:
+    def verify(self, batch: Batch) -> Reply:
         """On all workers, as `verify` would."""
         return self._cluster.run(Trial(LANES, batch, len(self.seats) - 1))[0]
 

@@ -3,12 +3,12 @@
 import sys
 from dataclasses import asdict
 
+from sigfleet.cluster import messages
 from sigfleet.cluster.link import Link
+from sigfleet.cluster.messages import Failure, Noted, Result, Start, Task
 from sigfleet.cluster.rank import live_supervised
 from sigfleet.cluster.world import World
-from sigfleet.common import messages
 from sigfleet.common.errors import describe
-from sigfleet.common.messages import Failure, Noted, Result, Start, Task
 from sigfleet.experiments.trials.conductor import Conductor
 from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.station import serve

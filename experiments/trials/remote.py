@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 
+from sigfleet.cluster import messages
+from sigfleet.cluster.handshake import host_of
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.cluster.launch import Launch
-from sigfleet.cluster.roll_call import host_of
+from sigfleet.cluster.messages import Finish, Message, Noted, Result, Start, Task
 from sigfleet.cluster.world import MASTER
-from sigfleet.common import messages
 from sigfleet.common.batches import Reply
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.messages import Finish, Message, Noted, Result, Start, Task
 from sigfleet.experiments.trials.trial import Sample, Seat, Trial, answer_in
 
 _PROGRAM = "sigfleet.experiments.trials.relay"

@@ -8,22 +8,22 @@ from pathlib import Path
 from typing import NoReturn
 
 from sigfleet import _kernel
+from sigfleet.cluster import messages
+from sigfleet.cluster.messages import Failure, Message, Noted, Result, Start, Task
 from sigfleet.cluster.rank import orders
 from sigfleet.cluster.world import MASTER, World
-from sigfleet.common import messages
 from sigfleet.common.batches import Batch, Reply
-from sigfleet.common.messages import Failure, Message, Noted, Result, Start, Task
 from sigfleet.common.nodes import usable_cores
 from sigfleet.experiments.machine import cpu_name
 from sigfleet.experiments.trials.forms import LANES, Form
 from sigfleet.experiments.trials.trial import Seat, Share
-from sigfleet.worker.judge import Judge
+from sigfleet.worker.verifier import BatchVerifier
 
 # Tables that grew during an experiment would favour its later trials.
 _TABLE_SIZE = 3
 
 
-class Station(Judge):
+class Station(BatchVerifier):
     """The judge of `verify`, but the form may change with each batch and may be unsound."""
 
     def __init__(self, start: Start) -> None:
@@ -34,7 +34,7 @@ class Station(Judge):
     def timed(self, form: Form, batch: Batch) -> tuple[Reply, Share]:
         self._form, groups, fallbacks = form, self._groups, self._fallbacks
         wall, cpu = time.perf_counter(), time.thread_time()
-        reply = self.judge(batch)
+        reply = self.verify(batch)
         cpu, wall = time.thread_time() - cpu, time.perf_counter() - wall
         groups, fallbacks = self._groups - groups, self._fallbacks - fallbacks
         return reply, Share(batch.records, groups, fallbacks, wall, cpu, self._kernel_cpu)
@@ -61,8 +61,7 @@ class Station(Judge):
 
 
 def serve(world: World) -> NoReturn:
-    """A worker rank. Unlike that of `verify` it has no pulse, and so needs only one thread, whose
-    CPU time is then the work's."""
+    """A worker rank."""
     station: Station | None = None
     answer: Message
     while True:

@@ -8,7 +8,7 @@ from sigfleet.common.batches import Batch
 from sigfleet.common.keyring import KeyringData
 from sigfleet.gateway.network import Network
 from sigfleet.gateway.packets import Reading, json_lines
-from sigfleet.pipeline.intake import batch_of_lines
+from sigfleet.pipeline.sources.files import batch_of_lines
 
 
 @dataclass(frozen=True)

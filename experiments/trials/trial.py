@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
-from sigfleet.common import messages
+from sigfleet.cluster import messages
+from sigfleet.cluster.messages import Failure, Noted, Start
 from sigfleet.common.batches import Batch, Bytes, Reply
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.messages import Failure, Noted, Start
 from sigfleet.experiments.trials.forms import Form
 
 

@@ -70,7 +70,7 @@ class ReplayGuard:
         self._limits = limits or AnswerLimits()
         self._counts = counts
         self._counters = _kernel.Counters()
-        self._tickets = itertools.count()
+        self._pending = itertools.count()
         self._open: dict[int, Screening] = {}
         self._unsaved_windows: dict[str, bytes] = {}
         self._unsaved_answers: dict[bytes, Answer] = {}
@@ -89,9 +89,9 @@ class ReplayGuard:
         """Call it in arrival order, with all the verdicts that are delivered together."""
         self.check()
         with self._lock:
-            screening = Screening(self, next(self._tickets), reply)
+            screening = Screening(self, next(self._pending), reply)
             self._open[screening._ticket] = screening
-            verdicts = self._judge(screening)
+            verdicts = self._verifier(screening)
         if verdicts is not None:
             screening.verdicts.set_result(verdicts)
         return screening
@@ -154,7 +154,7 @@ class ReplayGuard:
             except (TypeError, ValueError):
                 raise SigfleetError(f"{self._file.name} has a damaged counter") from None
 
-    def _judge(self, screening: Screening) -> Reply | None:
+    def _verifier(self, screening: Screening) -> Reply | None:
         """None if the screening must wait for its rivals."""
         reply = screening._reply
         if not self._counts:
@@ -180,7 +180,7 @@ class ReplayGuard:
             for waiting in ended._waiting:
                 waiting._rivals.remove(ended._ticket)
                 if not waiting._rivals and waiting._ticket in self._open:
-                    freed.append((waiting, self._judge(waiting)))
+                    freed.append((waiting, self._verifier(waiting)))
         if self._counts or request:
             self._has_news.set()
         for waiting, verdicts in freed:

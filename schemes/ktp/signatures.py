@@ -49,10 +49,10 @@ def holds(signature: Signature) -> bool:
 
 
 def all_hold(signatures: Sequence[Signature], multipliers: Sequence[int]) -> bool:
-    return kglp(points_of(signatures[0].curve), terms_of(signatures, multipliers)) is INFINITY
+    return kglp(points_of(signatures[0].curve), fingerprint_of(signatures, multipliers)) is INFINITY
 
 
-def terms_of(
+def fingerprint_of(
     signatures: Sequence[Signature], multipliers: Sequence[int]
 ) -> list[tuple[int, Point]]:
     """The terms of ΣzR + ΣzcQ − (Σzv)G, which should be zero. A repeated key is one term."""

@@ -34,8 +34,8 @@ class TreeSigner(Signer):
 
     def sign(self, messages: Sequence[bytes]) -> list[bytes]:
         signatures = []
-        for start in range(0, len(messages), tree.MOST_LEAVES):
-            leaves = messages[start : start + tree.MOST_LEAVES]
+        for start in range(0, len(messages), tree.MAX_LEAVES):
+            leaves = messages[start : start + tree.MAX_LEAVES]
             statement, proofs = tree.build(leaves, self._node_bytes, self._entropy)
             base_signature = self._sign_root(statement)
             signatures += [proof + base_signature for proof in proofs]

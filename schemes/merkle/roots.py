@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 
-_MOST_BYTES = 32 << 20
+_MAX_BYTES = 32 << 20
 # What Python adds to each entry, roughly.
 _ENTRY_BYTES = 300
 
@@ -14,8 +14,8 @@ class VerifiedRoots:
     It keeps all that the base scheme read, or a verdict could depend on what came before.
     """
 
-    def __init__(self, most_bytes: int = _MOST_BYTES) -> None:
-        self._room = most_bytes
+    def __init__(self, max_bytes: int = _MAX_BYTES) -> None:
+        self._room = max_bytes
         # Long keys and signatures are quicker to compare than to hash.
         self._by_statement: OrderedDict[bytes, tuple[bytes, bytes]] = OrderedDict()
         self._changing = threading.Lock()

@@ -12,7 +12,7 @@ from hashlib import sha256
 from sigfleet.schemes.entropy import Entropy
 from sigfleet.schemes.interface import bad_encoding
 
-MOST_LEAVES = 0xFFFF
+MAX_LEAVES = 0xFFFF
 _CONTEXT = b"sigfleet merkle 1\0"
 _LEAF, _INNER = b"\0", b"\1"
 

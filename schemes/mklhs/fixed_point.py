@@ -6,9 +6,9 @@ from decimal import Context, Decimal, Inexact, InvalidOperation
 from itertools import accumulate
 
 # With programs' limit on inputs, this keeps Σ|weight|·|value| far below q/2: no sum wraps.
-MOST_DIGITS = 30
+MAX_DIGITS = 30
 
-_EXACT = Context(prec=MOST_DIGITS, traps=[Inexact, InvalidOperation])
+_EXACT = Context(prec=MAX_DIGITS, traps=[Inexact, InvalidOperation])
 _DEEPEST = 64
 _ALL_BUT_BRACKETS = re.compile(rb'"(?:[^"\\]|\\.)*+"?|[^"\[\]{}]+', re.DOTALL)
 
@@ -46,7 +46,7 @@ def to_units(what: str, number: object, decimals: int) -> int:
     try:
         exact = number.quantize(Decimal(f"1e-{decimals}"), context=_EXACT)
     except InvalidOperation:
-        raise ValueError(f"{what} is not below 10^{MOST_DIGITS - decimals} in size") from None
+        raise ValueError(f"{what} is not below 10^{MAX_DIGITS - decimals} in size") from None
     except Inexact:
         fault = f"has more than {decimals} decimals" if decimals else "is not a whole number"
         raise ValueError(f"{what} {fault}") from None

@@ -13,7 +13,7 @@ from sigfleet.schemes.registry import scheme_named
 NAME = "mklhs"
 # Of a compressed point of G1, on both curves.
 POINT_BYTES = 48
-_MOST_KEYS_KEPT = 1 << 16
+_MAX_KEYS_KEPT = 1 << 16
 
 # Expanded, as the kernel computes with it.
 Point: TypeAlias = bytes
@@ -88,7 +88,7 @@ class PublicKey:
         return PublicKey(curve, curve.pairing.compress_g2(point), point)
 
     @staticmethod
-    @lru_cache(_MOST_KEYS_KEPT)
+    @lru_cache(_MAX_KEYS_KEPT)
     def read(framed: bytes) -> "PublicKey":
         """Raises `Malformed`."""
         variant, compressed = unframe_public(scheme_named(NAME), framed)

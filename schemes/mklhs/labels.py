@@ -8,8 +8,8 @@ from sigfleet.schemes.mklhs.fixed_point import to_units
 from sigfleet.schemes.mklhs.groups import Point, PublicKey, delimited
 
 DEFAULT_FIELD, DEFAULT_DECIMALS = "value", 6
-_MOST_DECIMALS = 18
-_MOST_NAME_BYTES = 255
+_MAX_DECIMALS = 18
+_MAX_NAME_BYTES = 255
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -25,8 +25,8 @@ class Dataset:
         """Raises ValueError."""
         require_name("the dataset", self.name)
         require_name("the value's field", self.field)
-        if not 0 <= self.decimals <= _MOST_DECIMALS:
-            raise ValueError(f"decimals must be from 0 to {_MOST_DECIMALS}")
+        if not 0 <= self.decimals <= _MAX_DECIMALS:
+            raise ValueError(f"decimals must be from 0 to {_MAX_DECIMALS}")
 
     def identifier(self) -> bytes:
         return delimited(self.name.encode(), self.field.encode(), bytes([self.decimals]))
@@ -52,8 +52,8 @@ class Label:
 def require_name(what: str, name: object) -> str:
     if not isinstance(name, str) or _SURROGATE.search(name):
         raise ValueError(f"{what} is {'missing' if name is None else 'not text'}")
-    if len(name.encode()) > _MOST_NAME_BYTES:
-        raise ValueError(f"{what} is longer than {_MOST_NAME_BYTES} bytes")
+    if len(name.encode()) > _MAX_NAME_BYTES:
+        raise ValueError(f"{what} is longer than {_MAX_NAME_BYTES} bytes")
     return name
 
 

@@ -17,7 +17,7 @@ from sigfleet.schemes.mklhs.labels import (
 )
 
 VERSION = 1
-MOST_INPUTS = 1_000_000
+MAX_INPUTS = 1_000_000
 WEIGHT_DECIMALS = 12
 
 _FIELDS = ("version", "name", "dataset", "field", "decimals", "seq", "inputs")
@@ -101,8 +101,8 @@ def _read_inputs(entries: object) -> list[Input]:
     for number, entry in enumerate(entries, 1):
         try:
             for each in _read_entry(entry):
-                if len(inputs) == MOST_INPUTS:
-                    raise ValueError(f"a program may have {MOST_INPUTS:,} tags in all")
+                if len(inputs) == MAX_INPUTS:
+                    raise ValueError(f"a program may have {MAX_INPUTS:,} tags in all")
                 inputs.append(each)
         except ValueError as error:
             raise ValueError(f"input {number}: {error}") from None

@@ -12,7 +12,11 @@ from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.output import STANDARD_OUTPUT, Output, refuse_overwriting
 from sigfleet.common.settings import Settings
-from sigfleet.pipeline.intake import STANDARD_INPUT, read_batches, wait_briefly_for_standard_input
+from sigfleet.pipeline.sources.files import (
+    STANDARD_INPUT,
+    read_batches,
+    wait_briefly_for_standard_input,
+)
 from sigfleet.schemes.keyrings import load_reader, programs_of
 
 

@@ -7,7 +7,7 @@ import click
 
 from sigfleet.cli.declaring import command
 from sigfleet.cli.ranks import cluster_options, ranks_in_use
-from sigfleet.cli.terminal import as_plain_line, judged
+from sigfleet.cli.terminal import as_plain_line, coloured
 from sigfleet.cluster.environment import launched
 from sigfleet.cluster.hostfile import Hostfile
 
@@ -18,7 +18,7 @@ _USUAL_RANKS = 7
     example="sigfleet doctor --hostfile hosts",
     statuses="0 if all is well, 1 if there is a fault, 2 if the checks could not run.",
 )
-@cluster_options(least_ranks=2, default=f"{_USUAL_RANKS}, or a rank for each slot of the hostfile")
+@cluster_options(min_ranks=2, default=f"{_USUAL_RANKS}, or a rank for each slot of the hostfile")
 def doctor(ranks: int | None, hostfile: Hostfile | None) -> int:
     """Check this machine or a cluster for the usual faults.
 
@@ -37,7 +37,7 @@ def doctor(ranks: int | None, hostfile: Hostfile | None) -> int:
     for finding in findings:
         has_fault |= finding.remedy is not None
         if given is None or given.rank == 0:
-            state = judged(
+            state = coloured(
                 "FAULT  " if finding.remedy else "ok     ", not finding.remedy, sys.stdout
             )
             click.echo(state + as_plain_line(f"{finding.subject}: {finding.observed}"))

@@ -72,7 +72,7 @@ _REPEATS, _QUICK_REPEATS = 7, 3
     help=f"Timed runs of each case.  [default: {_REPEATS}, or {_QUICK_REPEATS} with --quick]",
 )
 @option("--seed", metavar="N", default=0, help="Fixes keys and readings.")
-@cluster_options(least_ranks=2, default=_RANKS_OF_PAPER)
+@cluster_options(min_ranks=2, default=_RANKS_OF_PAPER)
 @click.pass_obj
 def experiment(
     world: "World | None",

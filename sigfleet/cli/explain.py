@@ -16,18 +16,18 @@ from sigfleet.cli.options import (
     policy_options,
     reading_options,
 )
-from sigfleet.cli.terminal import as_plain_line, judged
+from sigfleet.cli.terminal import as_plain_line, coloured
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch
 from sigfleet.common.errors import ALL_VALID, COULD_NOT_FINISH, SOME_NOT_VALID, SigfleetError
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.output import STANDARD_OUTPUT, Output
 from sigfleet.common.settings import Settings
 from sigfleet.common.verdicts import Verdict, Verdicts
-from sigfleet.pipeline.intake import read_batches
-from sigfleet.worker.judge import Judge
+from sigfleet.pipeline.sources.files import read_batches
+from sigfleet.worker.verifier import BatchVerifier
 
 if TYPE_CHECKING:
-    from sigfleet.pipeline.diagnosis.examiner import Account
+    from sigfleet.explain.explainer import Account
 
 
 @command(
@@ -70,7 +70,7 @@ def explain(
     It shows how each part was read, then tries the usual mistakes and says which one makes the
     signature hold. No verdict changes.
     """
-    from sigfleet.pipeline.diagnosis.examiner import Examiner
+    from sigfleet.explain.explainer import Explainer
 
     settings, now = Settings(**options), time.time() if at is None else at
     inputs = inputs_from(files)
@@ -78,17 +78,19 @@ def explain(
         batches = detached.batches(settings, now)
     else:
         batches = read_batches(inputs, format, settings, DEFAULT_BATCH_SIZE, now)
-    judge = Judge(settings, None if keys is None else KeyringData.read(keys, settings.gzip_ratio))
-    examiner = Examiner(judge.reader, now)
+    verifier = BatchVerifier(
+        settings, None if keys is None else KeyringData.read(keys, settings.gzip_ratio)
+    )
+    explainer = Explainer(verifier.reader, now)
     records = not_valid = unchecked = 0
     with closing(Output(STANDARD_OUTPUT)) as output:
         for batch in batches:
-            verdicts = Verdicts([judge.judge(batch)])
+            verdicts = Verdicts([verifier.verify(batch)])
             failing = [place for place, valid in enumerate(verdicts.valid) if not valid]
             asked = sorted({n - records for n in indices if 0 <= n - records < batch.records})
             for place in asked if indices else failing[: max(0, first - not_valid)]:
                 record, verdict = batch.part(place, place + 1), verdicts[place]
-                parts = _parts(record, verdict, examiner.examine(record, verdict))
+                parts = _parts(record, verdict, explainer.explain(record, verdict))
                 lines = [_heading(record, verdict), *map(as_plain_line, parts)]
                 output.write("".join(f"{line}\n" for line in lines).encode())
             records, not_valid = records + batch.records, not_valid + len(failing)
@@ -109,7 +111,7 @@ def _heading(record: Batch, verdict: Verdict) -> str:
     name = "" if verdict.id is None else f", id {verdict.id!s:.80}"
     reason = f" ({verdict.reason})" if verdict.reason else ""
     place = f"{record.file}, {unit} {record.place_of(0)[1]}{name}"
-    word = judged(verdict.verdict, bool(verdict), sys.stdout)
+    word = coloured(verdict.verdict, bool(verdict), sys.stdout)
     return f"Index {verdict.index} ({as_plain_line(place)}): {word}{reason}"
 
 

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, NoReturn
 
-from sigfleet.cli.terminal import as_plain_line, judged
+from sigfleet.cli.terminal import as_plain_line, coloured
 from sigfleet.cluster.environment import launched
 from sigfleet.common.errors import COULD_NOT_FINISH, describe
 
@@ -91,6 +91,6 @@ def _stop(number: int, _frame: object) -> NoReturn:
 def _fail(cause: str) -> int:
     if sys.stderr:  # Else `print` would write among the verdicts.
         with suppress(OSError):
-            prefix = judged("sigfleet:", False, sys.stderr)
+            prefix = coloured("sigfleet:", False, sys.stderr)
             print(f"{prefix} {as_plain_line(cause)}", file=sys.stderr, flush=True)
     return COULD_NOT_FINISH

@@ -22,7 +22,7 @@ from sigfleet.common.settings import (
     FORMATS,
     Settings,
 )
-from sigfleet.pipeline.intake import STANDARD_INPUT
+from sigfleet.pipeline.sources.files import STANDARD_INPUT
 from sigfleet.schemes.keyrings import program_at
 
 VERDICT_STATUSES = (
@@ -179,7 +179,7 @@ engine_options = together(
         help="Each worker's limit for the tables of busy keys.  [default: "
         f"{DEFAULT_TABLE_BYTES // MEBIBYTE}, or less where memory is short]",
     ),
-    cluster_options(least_ranks=1, default="one process, or a rank for each slot of the hostfile"),
+    cluster_options(min_ranks=1, default="one process, or a rank for each slot of the hostfile"),
 )
 
 

@@ -16,14 +16,14 @@ from sigfleet.common.errors import SigfleetError
 _cluster_option = partial(option, section="Cluster")
 
 
-def cluster_options(*, least_ranks: int, default: object) -> Callable[[Function], Function]:
+def cluster_options(*, min_ranks: int, default: object) -> Callable[[Function], Function]:
     """Of these, only `ranks` and `hostfile` are passed to the command."""
     return together(
         _cluster_option(
             "-n",
             "--ranks",
             metavar="RANKS",
-            type=whole_number(least_ranks, 4096),
+            type=whole_number(min_ranks, 4096),
             help=f"Start a master and RANKS - 1 workers under MPI.  [default: {default}]",
         ),
         _cluster_option(

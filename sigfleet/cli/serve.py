@@ -24,8 +24,8 @@ from sigfleet.common.settings import FORMATS
 
 if TYPE_CHECKING:
     from sigfleet.cluster.world import World
-    from sigfleet.service.access import Access
-    from sigfleet.service.mqtt import Subscription
+    from sigfleet.service.http.access import Access
+    from sigfleet.service.mqtt.bridge import Subscription
 
 _DEFAULT_ADDRESS = "127.0.0.1:8080"
 _SECONDS = number(0.001, 86400)
@@ -108,7 +108,7 @@ def serve(
     batch_size: int | None,
     **others: Any,
 ) -> None:
-    """Judge records as they come, over HTTP and MQTT.
+    """Verify records as they come, over HTTP and MQTT.
 
     POST /v1/verify answers with the verdicts of its records. A message on sigfleet/in/REST is
     answered on sigfleet/out/REST. The log is JSON Lines on standard error. SIGHUP reloads the
@@ -139,8 +139,8 @@ def serve(
         batch_size=batch_size or DEFAULT_BATCH_SIZE * max(1, ranks - 1),
         http=None if http is None else _access(http, *of_http),
         mqtt=None if mqtt is None else _subscription(mqtt, *of_mqtt),
-        most_request_bytes=max_request * MEBIBYTE,
-        most_queue_bytes=max_queue * MEBIBYTE,
+        max_request_bytes=max_request * MEBIBYTE,
+        max_queue_bytes=max_queue * MEBIBYTE,
         client_seconds=client_timeout,
         drain_seconds=drain_timeout,
     )
@@ -148,16 +148,16 @@ def serve(
 
 
 def _access(address: str, *options: Any) -> "Access":
-    from sigfleet.service.access import Access, Door, listening_address
+    from sigfleet.service.http.access import Access, AccessOptions, listening_address
 
-    return Access(Door(listening_address(address), *options))
+    return Access(AccessOptions(listening_address(address), *options))
 
 
 def _subscription(
     url: str, inward: str, outward: str, client_id: str, *files: str
 ) -> "Subscription":
-    from sigfleet.service.broker import Broker
-    from sigfleet.service.mqtt import Subscription
-    from sigfleet.service.topics import Topics
+    from sigfleet.service.mqtt.bridge import Subscription
+    from sigfleet.service.mqtt.broker import Broker
+    from sigfleet.service.mqtt.topics import Topics
 
     return Subscription(Broker.at(url, *files), Topics(inward, outward), client_id)

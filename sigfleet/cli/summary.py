@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from tabulate import tabulate
 
-from sigfleet.cli.terminal import as_plain_line, judged
+from sigfleet.cli.terminal import as_plain_line, coloured
 from sigfleet.common.events import Event
 from sigfleet.common.nodes import Node
 from sigfleet.common.verdicts import Tally
@@ -74,7 +74,7 @@ def _verdict_lines(tally: Tally) -> Iterator[str]:
             if of == verdict and code
         ]
         if count or verdict == "valid":
-            line = judged(
+            line = coloured(
                 f"{count:{width},} {verdict}", verdict == "valid" and count > 0, sys.stderr
             )
             yield line + (f" ({', '.join(reasons)})" if reasons else "")

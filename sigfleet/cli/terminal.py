@@ -14,7 +14,7 @@ def as_plain_line(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def judged(text: str, is_good: bool, stream: TextIO | None) -> str:
+def coloured(text: str, is_good: bool, stream: TextIO | None) -> str:
     """In green or red, if `stream` is a terminal whose user wants colour."""
     is_wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     if not (is_wanted and stream and stream.isatty()):

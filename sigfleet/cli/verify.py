@@ -68,7 +68,7 @@ def verify(
     batch_size: int | None,
     **settings: Any,
 ) -> int:
-    """Judge the signed records in files, or on standard input.
+    """Verify the signed records in files, or on standard input.
 
     Records may be JSON, CSV, OCMF, JWS or COSE. Each gets one verdict, a line of JSON on standard
     output, in input order. In JSON, a record looks like this:

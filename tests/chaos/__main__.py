@@ -10,7 +10,7 @@ from tabulate import tabulate
 from sigfleet.common.nodes import usable_cores
 from sigfleet.experiments.machine import cpu_name
 from tests.chaos.faults import FAULTS
-from tests.chaos.ordeal import Outcome, Traffic, plan, undergo
+from tests.chaos.scenario import Outcome, Traffic, plan, undergo
 
 
 def main(runs: int = 100, first_seed: int = 0) -> int:

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.chaos.ordeal import Traffic, plan, undergo
+from tests.chaos.scenario import Traffic, plan, undergo
 
 SEEDS = [2, 3, 4, 10]
 

@@ -7,7 +7,7 @@ import json
 import pytest
 
 from sigfleet.common.settings import Settings
-from sigfleet.pipeline.detached import Detached
+from sigfleet.pipeline.sources.detached import Detached
 from tests.support.commands import SIGFLEET, in_process_and_on_ranks, run, verify
 from tests.support.envelopes import raw_signature
 from tests.support.records import Device, write_lines

@@ -54,13 +54,13 @@ def test_a_message_may_be_larger_than_a_slot(links):
 
 def test_a_slot_is_used_again_once_neither_end_has_a_view_of_it():
     slots = Slots.make()
-    lent = slots.room()[:3]
+    lent = slots.input_buffer()[:3]
     place = slots.put([b"head", lent])
     taken = slots.take(place, 7)[1:]
     del lent
     assert slots.put([b"other"]).slot != place.slot
     del taken
-    lent = slots.room()[:3]
+    lent = slots.input_buffer()[:3]
     assert slots.put([b"other"]).slot != place.slot
     del lent
     assert slots.put([b"other"]).slot == place.slot
@@ -69,7 +69,7 @@ def test_a_slot_is_used_again_once_neither_end_has_a_view_of_it():
 @pytest.mark.parametrize("head", [b"", b"head", b"h" * (HEAD_BYTES + 1)], ids=len)
 def test_any_part_of_a_room_may_be_sent_any_number_of_times(head):
     slots = Slots.make()
-    room = slots.room()
+    room = slots.input_buffer()
     room[:6] = b"abcdef"
     sent = [(head, room[2:4]), (head, room[:6]), (b"again", room[:4]), (head, room[:0])]
     taken = [slots.take(slots.put(parts), sum(map(len, parts))) for parts in sent]

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sigfleet.common.batches import Batch, Reply
-from sigfleet.pipeline.intake import batch_of_lines
+from sigfleet.pipeline.sources.files import batch_of_lines
 
 TEXTS = st.lists(st.sampled_from([b"{}", b"x", b"\n", b"\r\n", b" \n"])).map(b"".join)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sigfleet.experiments.bench.records import carrying_key
-from sigfleet.pipeline.intake import batch_of_lines
+from sigfleet.pipeline.sources.files import batch_of_lines
 from tests.compare.corpus import Chunk
 from tests.compare.oracle import verdicts_of
 from tests.compare.runs import Run

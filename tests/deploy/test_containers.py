@@ -153,12 +153,12 @@ def test_the_doctor_names_the_interface_that_works(cluster):
 
 
 def test_a_job_and_the_service_outlive_a_killed_host_and_a_cut_link(cluster):
-    def judged() -> int:
+    def coloured() -> int:
         return int(cluster.shell("touch verdicts; wc -l < verdicts"))
 
     def wait_for_work() -> None:
-        so_far = judged()
-        eventually(lambda: judged() > so_far, "verdicts flow")
+        so_far = coloured()
+        eventually(lambda: coloured() > so_far, "verdicts flow")
 
     # Checked one by one, the records keep every worker busy until the input is told to end.
     job = cluster.start(
@@ -195,7 +195,7 @@ def test_a_job_and_the_service_outlive_a_killed_host_and_a_cut_link(cluster):
     assert_service_is_true(cluster)
 
     def ranks_on(host: str) -> int:
-        return docker("top", cluster.id(host)).count("supervision.relay")
+        return docker("top", cluster.id(host)).count("pipeline.rank_main")
 
     eventually(lambda: all(ranks_on(host) == 1 for host in HOSTS[1:]), "only its ranks are left")
     for host in HOSTS[1:]:

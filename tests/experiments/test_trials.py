@@ -8,11 +8,11 @@ import pytest
 
 import sigfleet
 from sigfleet.cli.experiment import NAMES
-from sigfleet.cluster.roll_call import greeting
-from sigfleet.common import messages
+from sigfleet.cluster import messages
+from sigfleet.cluster.handshake import greeting
+from sigfleet.cluster.messages import Noted, Result, Task
 from sigfleet.common.batches import Reply
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.messages import Noted, Result, Task
 from sigfleet.experiments.paper import soundness, suite
 from sigfleet.experiments.paper.crossover import as_ranges
 from sigfleet.experiments.paper.provenance import shared_cores
@@ -70,7 +70,7 @@ def test_no_module_outside_the_experiments_mentions_the_unsound_checks():
         *package.glob("*.py"),
         *(m for part in package.glob("*/") for m in part.rglob("*.py")),
     ]
-    assert package / "worker" / "judge.py" in modules
+    assert package / "worker" / "verifier.py" in modules
     mentions = {
         module.relative_to(package).as_posix()
         for module in modules

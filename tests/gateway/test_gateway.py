@@ -12,9 +12,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.settings import Settings
 from sigfleet.gateway.network import ATTACKS, Network
-from sigfleet.pipeline.intake import batch_of_lines
+from sigfleet.pipeline.sources.files import batch_of_lines
 from sigfleet.schemes.registry import OTHER_SCHEMES, scheme_named
-from sigfleet.worker.judge import Judge
+from sigfleet.worker.verifier import BatchVerifier
 from tests.support.commands import gateway, shell, verify
 from tests.support.records import lines, parse_lines
 from tests.support.signatures import OPENSSL_CURVES
@@ -126,10 +126,10 @@ def test_a_closed_pipe_ends_the_simulation(tmp_path):
 def test_hints_are_right(curve):
     network = Network(3, curve, 0, {}, hints=True)
     keyring = KeyringData("ring", lines(sensor.keyring_entry() for sensor in network.sensors))
-    judge = Judge(Settings(algorithm="ecdsa-star"), keyring)
+    verifier = BatchVerifier(Settings(algorithm="ecdsa-star"), keyring)
     records = lines(reading.record() for reading in network.readings(30))
-    assert judge.judge(batch_of_lines(records, 0)).reasons == bytes(30)
-    assert (judge.node(0).groups, judge.node(0).fallbacks) == (1, 0)
+    assert verifier.verify(batch_of_lines(records, 0)).reasons == bytes(30)
+    assert (verifier.node(0).groups, verifier.node(0).fallbacks) == (1, 0)
 
 
 def verified_by_the_command(tmp_path, *options):

@@ -48,8 +48,8 @@ def files(tmp_path):
 def test_over_https_with_a_token(files, tmp_path):
     certificate, key = self_signed(tmp_path)
     (token := tmp_path / "token").write_text("open sesame\n")
-    door = ["--token-file", token, "--tls-cert", certificate, "--tls-key", key]
-    with Served(*files.of_service, *door) as service:
+    options = ["--token-file", token, "--tls-cert", certificate, "--tls-key", key]
+    with Served(*files.of_service, *options) as service:
         assert "certificate verify failed" in gateway(*SMALL, "--to", service.url).error
         target = ["--to", service.url, "--tls-ca", certificate]
         assert gateway(*SMALL, *target).error.endswith("see --token-file")

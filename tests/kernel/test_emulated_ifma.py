@@ -14,7 +14,7 @@ from tests.support.signatures import CURVES, honest, oracle
 
 EMULATOR = Path(__file__).parents[1] / "support" / "ifma"
 CANNOT_EMULATE = 77
-JUDGE = """
+VERIFIER = """
 import json, sys, sigfleet
 records = json.load(sys.stdin)
 without_tables = sigfleet.Verifier(backend="ifma", table_bytes=0).verify(records)
@@ -53,5 +53,5 @@ def test_the_ifma_backend_agrees_with_openssl():
 
     uses = 4  # Enough to earn tables, and for P-256 to be added in affine rounds.
     records = json.dumps([case.record() for case in cases])
-    verdicts = emulated(sys.executable, "-c", JUDGE, str(uses), given=records)
+    verdicts = emulated(sys.executable, "-c", VERIFIER, str(uses), given=records)
     assert json.loads(verdicts) == [expected, expected * uses]

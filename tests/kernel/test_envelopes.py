@@ -9,7 +9,7 @@ import pytest
 import sigfleet
 from sigfleet.common.settings import Settings
 from sigfleet.common.unpacking import BLOCK_BYTES
-from sigfleet.pipeline.intake import batches_in
+from sigfleet.pipeline.sources.files import batches_in
 from tests.support.commands import verify
 from tests.support.envelopes import (
     b64url,

@@ -9,7 +9,7 @@ import pytest
 from sigfleet import _kernel
 from sigfleet.common.keyring import make_reader
 from sigfleet.common.settings import Settings
-from sigfleet.pipeline.intake import batch_of_lines
+from sigfleet.pipeline.sources.files import batch_of_lines
 from sigfleet.worker.reference.batch import verify_batch
 from sigfleet.worker.reference.group import GROUP_ALGORITHMS, check_group
 from tests.support.constructions import (

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import sigfleet
 from sigfleet.common.settings import Settings
 from sigfleet.common.verdicts import Verdicts
-from sigfleet.pipeline.intake import batches_in
-from sigfleet.worker.judge import Judge
+from sigfleet.pipeline.sources.files import batches_in
+from sigfleet.worker.verifier import BatchVerifier
 from tests.support.commands import verify
 from tests.support.envelopes import ocmf, raw_signature
 from tests.support.records import Device, line, lines, outcome, write_lines
@@ -77,13 +77,13 @@ def test_csv_on_ranks(tmp_path):
     assert [(each["id"], each["verdict"] == "valid") for each in ended.lines] == EXPECTED
 
 
-JUDGE = Judge(Settings(), None)
+VERIFIER = BatchVerifier(Settings(), None)
 
 
 @given(st.lists(st.text(' ",;\t\r\nxé'), min_size=1, max_size=5), st.sampled_from(",;\t"))
 def test_cells_are_read_as_pythons_csv_module_wrote_them(texts, separator):
     data = as_csv([METER.carrying(text, id=n) for n, text in enumerate(texts)], delimiter=separator)
-    verdicts = Verdicts(map(JUDGE.judge, batches_in(data.encode(), "csv", Settings(), 2, 0)))
+    verdicts = Verdicts(map(VERIFIER.verify, batches_in(data.encode(), "csv", Settings(), 2, 0)))
     assert verdicts.valid == [True] * len(texts)
 
 

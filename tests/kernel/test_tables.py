@@ -5,7 +5,7 @@ import pytest
 from sigfleet import _kernel
 from sigfleet.common.keyring import make_reader
 from sigfleet.common.settings import Settings
-from sigfleet.pipeline.intake import batch_of_lines
+from sigfleet.pipeline.sources.files import batch_of_lines
 from tests.support.records import Device, lines
 
 pytestmark = pytest.mark.parametrize("backend", _kernel.BACKENDS)

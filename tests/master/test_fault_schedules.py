@@ -18,7 +18,7 @@ def batches_of(sizes):
 
 
 def verdicts(simulation):
-    """An echoed number, or the verdict of a convicted record."""
+    """An echoed number, or the verdict of a poisoned record."""
     replies = [reply for _, reply in sorted(simulation.delivered.items())]
     return [json.loads(line) for reply in replies for line in reply.lines.splitlines()]
 
@@ -38,13 +38,11 @@ def run_schedule(seed):
         simulation.after(rng.expovariate(1), *rng.choice([(simulation.kill_one,), freeze]))
     simulation.run()
 
-    convicted = simulation.convicted
-    assert verdicts(simulation) == [
-        unchecked(n) if n in convicted else n for n in range(sum(sizes))
-    ]
-    assert len(set(convicted)) == len(convicted)
-    assert poison <= set(convicted)
-    assert all(simulation.lost_alone[index] >= 2 for index in convicted)
+    poisoned = simulation.poisoned
+    assert verdicts(simulation) == [unchecked(n) if n in poisoned else n for n in range(sum(sizes))]
+    assert len(set(poisoned)) == len(poisoned)
+    assert poison <= set(poisoned)
+    assert all(simulation.lost_alone[index] >= 2 for index in poisoned)
     assert simulation.deaths_by_poison <= 5 * len(poison) + len(simulation.frozen)
     for rank in simulation.frozen:
         assert simulation.workers[rank].thaws_at, "a slow worker was taken for frozen"
@@ -52,7 +50,7 @@ def run_schedule(seed):
         "poison": bool(poison),
         "frozen": bool(simulation.frozen),
         "relaunch": len(simulation.workers) > len(paces),
-        "innocent": len(set(convicted) - poison),
+        "innocent": len(set(poisoned) - poison),
     }
 
 

@@ -7,14 +7,14 @@ import pytest
 
 from sigfleet.common.batches import Reply
 from sigfleet.common.errors import SigfleetError
-from sigfleet.master.scheduler import Convicted, Deliver, Frozen, Scheduler, Send, Thawed
+from sigfleet.master.scheduler import Deliver, Frozen, Poisoned, Scheduler, Send, Thawed
 from tests.support.simulation import batch_of, echo
 
 WORKERS = range(1, 7)
 
 
-def scheduler_of(workers, tasks_per_worker=2, smallest_share=1) -> Scheduler:
-    scheduler = Scheduler(tasks_per_worker, smallest_share)
+def scheduler_of(workers, tasks_per_worker=2, min_share=1) -> Scheduler:
+    scheduler = Scheduler(tasks_per_worker, min_share)
     for worker in workers:
         scheduler.joined(worker)
     return scheduler
@@ -35,7 +35,7 @@ def test_even_a_small_batch_is_shared_evenly(records):
 
 @pytest.mark.parametrize(("records", "sizes"), [(199, [199]), (250, [100, 150]), (900, [150] * 6)])
 def test_no_share_is_smaller_than_asked(records, sizes):
-    sends = scheduler_of(WORKERS, smallest_share=100).submitted(0, batch_of(records))
+    sends = scheduler_of(WORKERS, min_share=100).submitted(0, batch_of(records))
     assert [send.task.batch.records for send in sends] == sizes
 
 
@@ -108,7 +108,7 @@ def test_workers_that_are_lost_together_convict_no_record(missed_at):
     instructions = scheduler.submitted(0, batch)
     for worker, now in zip(WORKERS, missed_at, strict=False):
         instructions += scheduler.ticked(now) + scheduler.died(worker)
-    assert not any(isinstance(each, Convicted) for each in instructions)
+    assert not any(isinstance(each, Poisoned) for each in instructions)
     (send,) = scheduler.ticked(3)
     assert answer(scheduler, send) == [Deliver(0, echo(batch))]
 

@@ -6,14 +6,14 @@ from contextlib import closing
 import psutil
 import pytest
 
+from sigfleet.cluster.messages import Start
 from sigfleet.common.batches import Batch
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
-from sigfleet.common.messages import Start
 from sigfleet.common.settings import Settings
 from sigfleet.common.verdicts import Verdicts
 from sigfleet.pipeline.engines import start_engine
-from sigfleet.pipeline.intake import batch_of_lines
+from sigfleet.pipeline.sources.files import batch_of_lines
 from tests.support.commands import wait_until
 from tests.support.records import Device, line
 

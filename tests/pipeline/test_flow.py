@@ -65,7 +65,7 @@ def test_a_slow_batch_is_not_overtaken_even_by_a_failure_to_read():
         yield from batches
         raise SigfleetError("damaged")
 
-    replies = replies_in_order(Backwards(), read(), most_open=3)
+    replies = replies_in_order(Backwards(), read(), max_open=3)
     assert [next(replies) for _ in batches] == [(batch, echo(batch)) for batch in batches]
     with pytest.raises(SigfleetError, match="damaged"):
         next(replies)

@@ -16,13 +16,13 @@ from tests.support.records import MEBIBYTE, Device, line, outcome, write_lines
 
 METER = Device("meter")
 GOOD = METER.carrying()
-MOST_BYTES, MOST_CPU_SECONDS = 300_000_000, 60
+MAX_BYTES, MAX_CPU_SECONDS = 300_000_000, 60
 
 
 def capped(pieces: Iterable[bytes]) -> Ended:
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([SIGFLEET, "verify"], bufsize=0, **pipes) as process:
-        resource.prlimit(process.pid, resource.RLIMIT_CPU, (MOST_CPU_SECONDS,) * 2)
+        resource.prlimit(process.pid, resource.RLIMIT_CPU, (MAX_CPU_SECONDS,) * 2)
         peak = 0
         with suppress(BrokenPipeError), process.stdin:
             for piece in pieces:
@@ -32,7 +32,7 @@ def capped(pieces: Iterable[bytes]) -> Ended:
                     peaks = [int(row.split()[1]) * 1024 for row in status if "VmHWM" in row]
                 peak = max([peak, *peaks])
         stdout, stderr = process.stdout.read(), process.stderr.read().decode()
-    assert 0 < peak < MOST_BYTES
+    assert 0 < peak < MAX_BYTES
     return Ended(process.returncode, stdout, stderr)
 
 

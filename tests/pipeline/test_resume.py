@@ -16,10 +16,10 @@ import pytest
 
 from sigfleet.common.batches import Batch
 from sigfleet.common.settings import Settings
-from sigfleet.pipeline import journal
-from sigfleet.pipeline.intake import batch_of_lines
-from sigfleet.pipeline.resume import Recut
-from sigfleet.pipeline.terms import first_change, terms_of
+from sigfleet.pipeline.checkpoint import journal
+from sigfleet.pipeline.checkpoint.fingerprint import fingerprint_of, first_change
+from sigfleet.pipeline.checkpoint.progress import Recut
+from sigfleet.pipeline.sources.files import batch_of_lines
 from tests.support.commands import (
     SIGFLEET,
     Running,
@@ -271,7 +271,9 @@ def test_a_release_may_add_settings():
         novel_limit: int | None = 7
 
     def change(old, new):
-        return first_change(*(terms_of(["records"], "auto", None, s, None) for s in (old, new)))
+        return first_change(
+            *(fingerprint_of(["records"], "auto", None, s, None) for s in (old, new))
+        )
 
     assert change(Settings(low_s=True), Later(low_s=True, threads=3)) is None
     for unusual in Later(novel_limit=8), Later(novel_limit=None):

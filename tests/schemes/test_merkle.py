@@ -55,7 +55,7 @@ def test_every_path_of_every_small_tree_verifies(sender):
 
 
 def test_more_messages_than_a_tree_holds_make_several(sender, monkeypatch):
-    monkeypatch.setattr(tree, "MOST_LEAVES", 4)
+    monkeypatch.setattr(tree, "MAX_LEAVES", 4)
     claims = sender.claims(9)
     assert [claim.signature[17] for claim in claims] == [4] * 8 + [1]
     assert sender.results(*claims) == [True] * 9

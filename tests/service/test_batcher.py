@@ -9,10 +9,10 @@ import pytest
 
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.settings import Settings
-from sigfleet.pipeline.intake import batch_of_lines
+from sigfleet.pipeline.sources.files import batch_of_lines
 from sigfleet.service.batcher import Batcher
 from sigfleet.service.refusals import Refusal
-from sigfleet.worker.judge import Judge
+from sigfleet.worker.verifier import BatchVerifier
 
 
 class HeldEngine:
@@ -29,18 +29,18 @@ class HeldEngine:
 
 
 def answer(batch, future):
-    future.set_result(Judge(Settings(), None).judge(batch))
+    future.set_result(BatchVerifier(Settings(), None).verify(batch))
 
 
 def request(name, records=1, now=0.0):
     return [batch_of_lines(b'{"id":"%s"}\n' % name.encode() * records, now)]
 
 
-def with_batcher(most_open):
+def with_batcher(max_open):
     def decorate(scenario):
         async def run():
             engine = HeldEngine()
-            batcher = Batcher(engine, batch_size=10, most_open=most_open)
+            batcher = Batcher(engine, batch_size=10, max_open=max_open)
             await scenario(batcher, engine, asyncio.create_task(batcher.run()))
 
         return lambda: asyncio.run(run())
@@ -48,12 +48,12 @@ def with_batcher(most_open):
     return decorate
 
 
-@with_batcher(most_open=1)
+@with_batcher(max_open=1)
 async def test_waiting_requests_share_batches_up_to_the_size_and_within_a_second(
     batcher, engine, running
 ):
     sizes_and_times = [(3, 0.1), (4, 0.2), (3, 0.9), (1, 0.9), (2, 1.0), (2, 1.5)]
-    answers = [batcher.judge(request(f"r{n}", *each)) for n, each in enumerate(sizes_and_times)]
+    answers = [batcher.verify(request(f"r{n}", *each)) for n, each in enumerate(sizes_and_times)]
     batches = []
     for _ in range(3):
         batch, future = await engine.next()
@@ -66,14 +66,14 @@ async def test_waiting_requests_share_batches_up_to_the_size_and_within_a_second
     assert batcher.records == 0
 
 
-@with_batcher(most_open=2)
+@with_batcher(max_open=2)
 async def test_a_small_batch_leaves_by_its_deadline_and_is_answered_in_order(
     batcher, engine, running
 ):
     order = []
-    batcher.judge(request("first")).add_done_callback(lambda _: order.append("first"))
+    batcher.verify(request("first")).add_done_callback(lambda _: order.append("first"))
     first = await engine.next()
-    last = batcher.judge(request("second"))
+    last = batcher.verify(request("second"))
     last.add_done_callback(lambda _: order.append("second"))
     answer(*await engine.next())
     await asyncio.sleep(0.01)
@@ -82,18 +82,18 @@ async def test_a_small_batch_leaves_by_its_deadline_and_is_answered_in_order(
     assert order == ["first", "second"]
 
 
-@with_batcher(most_open=2)
+@with_batcher(max_open=2)
 async def test_a_request_of_several_batches_keeps_its_order(batcher, engine, running):
-    reply = batcher.judge(request("a", 20)[0].split(2))
+    reply = batcher.verify(request("a", 20)[0].split(2))
     for submitted in reversed([await engine.next(), await engine.next()]):
         answer(*submitted)
     verdicts = map(json.loads, (await reply).lines.splitlines())
     assert [each["index"] for each in verdicts] == list(range(20))
 
 
-@with_batcher(most_open=1)
+@with_batcher(max_open=1)
 async def test_an_engines_failure_refuses_every_request(batcher, engine, running):
-    answers = [batcher.judge(request("a", 10)) for _ in range(2)]
+    answers = [batcher.verify(request("a", 10)) for _ in range(2)]
     (await engine.next())[1].set_exception(SigfleetError("lost"))
     with pytest.RaisesGroup(SigfleetError):
         await running
@@ -101,4 +101,4 @@ async def test_an_engines_failure_refuses_every_request(batcher, engine, running
         with pytest.raises(Refusal):
             await each
     with pytest.raises(Refusal):
-        batcher.judge(request("late"))
+        batcher.verify(request("late"))

@@ -16,7 +16,7 @@ from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.serving.endurance import ATTACKS
 from sigfleet.experiments.serving.losses import Trials
 from sigfleet.gateway.network import Network
-from sigfleet.service.paho_patches import patch_paho
+from sigfleet.service.mqtt.paho_patches import patch_paho
 from tests.support.commands import SIGFLEET, run, wait_until
 from tests.support.records import MEBIBYTE, Device, line, lines
 from tests.support.service import Peer, Served, mosquitto, require_mosquitto, self_signed

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from paho.mqtt.client import Client, topic_matches_sub
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.service.topics import Topics
+from sigfleet.service.mqtt.topics import Topics
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,8 @@ from pathlib import Path
 
 from sigfleet.experiments.reporting import folder as findings_folder
 from sigfleet.experiments.reporting.findings import Findings, Table
-from sigfleet.pipeline import journal, report
+from sigfleet.pipeline import report
+from sigfleet.pipeline.checkpoint import journal
 from sigfleet.pipeline.replay import state
 from sigfleet.schemes import framing
 from sigfleet.schemes.keyfiles import write_private_key

@@ -8,8 +8,8 @@ from functools import cache
 from random import Random
 
 from sigfleet.common.batches import Batch, Reply
-from sigfleet.master.scheduler import Convicted, Deliver, Frozen, Scheduler, Send
-from sigfleet.pipeline.intake import batch_of_lines
+from sigfleet.master.scheduler import Deliver, Frozen, Poisoned, Scheduler, Send
+from sigfleet.pipeline.sources.files import batch_of_lines
 
 TICK, LATENCY, NOTICE_OF_DEATH, RELAUNCH = 0.25, 0.001, 0.02, 2.0
 
@@ -50,7 +50,7 @@ class Simulation:
     def __init__(self, rng: Random, paces: list[float], batches: list[Batch], poison=frozenset()):
         self.now = 0.0
         self.delivered: dict[int, Reply] = {}
-        self.convicted: list[int] = []
+        self.poisoned: list[int] = []
         self.frozen: set[int] = set()
         self.records: Counter[int] = Counter()
         # How often a worker was lost with this record and no other in its hands.
@@ -66,17 +66,17 @@ class Simulation:
     def after(self, seconds: float, action, *arguments) -> None:
         heapq.heappush(self._agenda, (self.now + seconds, next(self._order), action, arguments))
 
-    def run(self, most_seconds: float = 600) -> None:
+    def run(self, max_seconds: float = 600) -> None:
         self._tick()
         while len(self.delivered) < len(self._batches):
             while self._submitted < len(self._batches) and (
                 self._submitted < 3 or self._submitted - 3 in self.delivered
             ):
                 ticket, self._submitted = self._submitted, self._submitted + 1
-                self._obey(self._scheduler.submitted(ticket, self._batches[ticket]))
+                self._apply(self._scheduler.submitted(ticket, self._batches[ticket]))
             self.now, _, action, arguments = heapq.heappop(self._agenda)
-            assert self.now < most_seconds, "the job hangs"
-            self._obey(self._scheduler.ticked(self.now))
+            assert self.now < max_seconds, "the job hangs"
+            self._apply(self._scheduler.ticked(self.now))
             action(*arguments)
 
     def kill_one(self) -> None:
@@ -94,8 +94,8 @@ class Simulation:
     def _launch(self) -> None:
         for pace in self._paces:
             worker = self.workers[len(self.workers) + 1] = Worker(len(self.workers) + 1, pace)
-            self._obey(self._scheduler.joined(worker.rank))
-            self._pulse(worker)
+            self._apply(self._scheduler.joined(worker.rank))
+            self._send_heartbeats(worker)
 
     def _tick(self) -> None:
         if any(map(self._scheduler.is_up, self.workers)):
@@ -104,11 +104,11 @@ class Simulation:
             self.after(RELAUNCH, self._launch)
             self.after(RELAUNCH + TICK, self._tick)
 
-    def _pulse(self, worker: Worker) -> None:
+    def _send_heartbeats(self, worker: Worker) -> None:
         if not worker.is_dead:
             if self.now >= worker.thaws_at:
-                self._obey(self._scheduler.heard(worker.rank))
-            self.after(1, self._pulse, worker)
+                self._apply(self._scheduler.heard(worker.rank))
+            self.after(1, self._send_heartbeats, worker)
 
     def _kill(self, worker: Worker) -> None:
         worker.is_dead = True
@@ -116,7 +116,7 @@ class Simulation:
 
     def _notice_death(self, worker: Worker) -> None:
         self._note_loss(worker)
-        self._obey(self._scheduler.died(worker.rank))
+        self._apply(self._scheduler.died(worker.rank))
 
     def _note_loss(self, worker: Worker) -> None:
         if len(held := indexes(b"".join(batch.data for batch in worker.owed.values()))) == 1:
@@ -140,17 +140,17 @@ class Simulation:
             self._kill(worker)
             return
         self.records[worker.rank] += task.batch.records
-        self.after(LATENCY, self._hear, worker, task)
+        self.after(LATENCY, self._on_message, worker, task)
         if self._rng.random() < 0.1:
-            self.after(self._rng.uniform(0, 3), self._hear, worker, task)  # Once more.
+            self.after(self._rng.uniform(0, 3), self._on_message, worker, task)  # Once more.
         self._begin(worker)
 
-    def _hear(self, worker: Worker, task) -> None:
+    def _on_message(self, worker: Worker, task) -> None:
         worker.owed.pop(task.number, None)
-        self._obey(self._scheduler.heard(worker.rank))
-        self._obey(self._scheduler.answered(worker.rank, task.number, echo(task.batch)))
+        self._apply(self._scheduler.heard(worker.rank))
+        self._apply(self._scheduler.answered(worker.rank, task.number, echo(task.batch)))
 
-    def _obey(self, instructions: list) -> None:
+    def _apply(self, instructions: list) -> None:
         for instruction in instructions:
             match instruction:
                 case Send(rank, task):
@@ -165,5 +165,5 @@ class Simulation:
                 case Frozen(rank):
                     self.frozen.add(rank)
                     self._note_loss(self.workers[rank])
-                case Convicted(record):
-                    self.convicted += indexes(record.data)
+                case Poisoned(record):
+                    self.poisoned += indexes(record.data)

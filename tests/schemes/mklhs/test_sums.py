@@ -10,9 +10,9 @@ from sigfleet.common.errors import SigfleetError
 from sigfleet.common.settings import Settings
 from sigfleet.schemes.keyrings import programs_of
 from sigfleet.schemes.mklhs import readings
-from sigfleet.schemes.mklhs.fixed_point import MOST_DIGITS
+from sigfleet.schemes.mklhs.fixed_point import MAX_DIGITS
 from sigfleet.schemes.mklhs.groups import CURVES
-from sigfleet.schemes.mklhs.programs import MOST_INPUTS, Program
+from sigfleet.schemes.mklhs.programs import MAX_INPUTS, Program
 from sigfleet.schemes.mklhs.trust import Listed
 from tests.support.mklhs import BLS, BN, Sensor, combined, program, program_of, ring, sum_result
 
@@ -63,7 +63,7 @@ def test_weighted_sums_of_signed_decimals_are_exact(curve, share_bytes, terms):
 
 
 def test_no_sum_can_wrap():
-    assert min(each.order for each in CURVES.values()) // 2 > MOST_INPUTS * 10 ** (2 * MOST_DIGITS)
+    assert min(each.order for each in CURVES.values()) // 2 > MAX_INPUTS * 10 ** (2 * MAX_DIGITS)
     value, weight = Decimal("-" + "9" * 24 + ".999999"), 10**18 - 1
     total = program({"key_id": "north", "tag": 1, "weight": weight})
     message, signature = combined(total, RING, [NORTH.reading(1, value)])

@@ -21,10 +21,10 @@ def _for_this_rank(variable):
     return value if rank == (RANK or "supervisor") else None
 
 
-def _spoil_the_judge(seconds_per_record, poison):
-    from sigfleet.worker.judge import Judge
+def _spoil_the_verifier(seconds_per_record, poison):
+    from sigfleet.worker.verifier import BatchVerifier
 
-    judge = Judge.judge
+    verify = BatchVerifier.verify
 
     def spoilt(self, batch):
         if poison and b"poison" in bytes(batch.data):
@@ -36,19 +36,19 @@ def _spoil_the_judge(seconds_per_record, poison):
         until = time.monotonic() + seconds_per_record * batch.records
         while time.monotonic() < until:
             pass
-        return judge(self, batch)
+        return verify(self, batch)
 
-    Judge.judge = spoilt
+    BatchVerifier.verify = spoilt
 
 
 def _die_while_loading():
-    from sigfleet.worker import judge
+    from sigfleet.worker import verifier
 
-    judge.load_reader = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+    verifier.load_reader = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 
 
 def _fail_to_send_once(mark):
-    from sigfleet.common import messages
+    from sigfleet.cluster import messages
 
     parts_of = messages.parts_of
     kind = messages.Result if RANK else messages.Task
@@ -65,9 +65,9 @@ def _fail_to_send_once(mark):
 if mark := _for_this_rank("FAULT_UNSENT"):
     _fail_to_send_once(mark)
 if not RANK and "FAULT_LOSSES" in os.environ:
-    from sigfleet.pipeline.supervision import retries
+    from sigfleet.master.recovery import retries
 
-    retries._MOST_FRUITLESS_LOSSES = int(os.environ["FAULT_LOSSES"])
+    retries._MAX_FRUITLESS_LOSSES = int(os.environ["FAULT_LOSSES"])
 if RANK in os.environ.get("FAULT_LOADING", "").split(","):
     _die_while_loading()
 if version := _for_this_rank("FAULT_VERSION"):
@@ -75,4 +75,4 @@ if version := _for_this_rank("FAULT_VERSION"):
 
     _kernel.VERSION = version
 if RANK and ("FAULT_SLOW" in os.environ or "FAULT_POISON" in os.environ):
-    _spoil_the_judge(float(_for_this_rank("FAULT_SLOW") or 0), os.environ.get("FAULT_POISON"))
+    _spoil_the_verifier(float(_for_this_rank("FAULT_SLOW") or 0), os.environ.get("FAULT_POISON"))

@@ -1,0 +1,169 @@
+"""How each part of a record was read, and which change makes its signature hold."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sigfleet import _kernel
+from sigfleet.common.batches import Batch
+from sigfleet.common.verdicts import Verdict
+from sigfleet.explain.attempts import Attempt, Bench, Numbers
+from sigfleet.explain.mistakes import MISTAKES
+
+_SHOWN_BYTES = 200
+_HOLDS = "The signature holds as it is"
+_DESPITE = {
+    None: f"{_HOLDS}.",
+    "high_s": f"{_HOLDS}, but s exceeds n/2. Drop --low-s, or have the device send n − s.",
+    "bad_signature_encoding": "The signature holds, so only its encoding is at fault.",
+    "unknown_key": f"{_HOLDS} under the record's own key, which the keyring lacks.",
+    "key_mismatch": f"{_HOLDS}, but the record's key, curve or hash contradicts the keyring's.",
+    "revoked_key": f"{_HOLDS}, but its key is revoked.",
+    "expired_key": f"{_HOLDS}, but its key has expired. To judge old records, give --at.",
+    "key_not_yet_valid": f"{_HOLDS}, but its key is not valid yet.",
+    "digest_not_allowed": f"{_HOLDS}, but anyone can make up a digest with a signature. Give the "
+    "message, or --allow digest.",
+    "sha1_not_allowed": f"{_HOLDS}, but SHA-1 has collisions. To trust it, give --allow sha1.",
+}
+
+
+class _Entry(NamedTuple):
+    key_id: str
+    scheme: str
+    key: bytes
+    curve: str | None
+    hash: str | None
+    objection: str | None
+
+
+@dataclass(frozen=True)
+class Account:
+    """Of one signature."""
+
+    parts: list[tuple[str, str]]
+    findings: list[str]
+
+
+class Explainer:
+    def __init__(self, reader: _kernel.Reader, now: float) -> None:
+        self._reader, self._bench = reader, Bench()
+        self._ring = [_Entry(*entry) for entry in reader.entries(now)]
+
+    def explain(self, record: Batch, verdict: Verdict) -> list[Account]:
+        """None where the record cannot be read at all, as its verdict then says."""
+        return [self._account(parts, verdict) for parts in self._reader.inspect(record)]
+
+    def _account(self, parts: dict[str, Any], verdict: Verdict) -> Account:
+        is_lone = self._reader.is_lone_key
+        own = [entry for entry in self._ring if is_lone or entry.key_id == parts["key_id"]]
+        scheme = parts["scheme"] or (own[0].scheme if own else "ecdsa")
+        if scheme != "ecdsa" or (own and not any(entry.curve for entry in own)):
+            return _of_other_scheme(scheme, own, parts, verdict)
+
+        sources = [(f"{e.key_id} in the keyring", _under(e, parts)) for e in own if e.curve]
+        if parts["public_key"]:
+            sources.append(("the record's own", Attempt(parts)))
+        attempts = [attempt for _, attempt in sources]
+        shown = [self._key(*source) for source in sources] or [("key", "there is none to try")]
+        shown += _content(parts)
+        first = attempts[0] if attempts else Attempt(parts)
+        shown += [("hash", first.hash), ("digest", first.digest.hex())]
+        numbers = next(filter(None, map(self._bench.numbers, attempts)), None)
+        shown.append(_signature(parts, numbers))
+        if numbers:
+            shown += [("r", numbers.r.hex()), ("s", numbers.s.hex())]
+        return Account(shown, self._findings(parts, attempts, verdict))
+
+    def _key(self, source: str, attempt: Attempt) -> tuple[str, str]:
+        # What is no public key may be a private one, and is not shown.
+        numbers = self._bench.numbers(attempt.but("", signature=None, r=b"\1", s=b"\1"))
+        if numbers is None:
+            return "key", f"{source}, {len(attempt.fields['public_key'])} bytes, unreadable"
+        return "key", f"{source}, on {numbers.curve}, x = {numbers.x.hex()}"
+
+    def _findings(
+        self, parts: dict[str, Any], attempts: list[Attempt], verdict: Verdict
+    ) -> list[str]:
+        if self._bench.first_to_hold(attempts):
+            return [_DESPITE.get(verdict.reason, _DESPITE[None])]
+        others = (
+            _under(entry, parts).but(
+                f"It was signed by another key of the ring, {entry.key_id}. Either the record's "
+                "key_id is wrong, or that device passes itself off as another."
+            )
+            for entry in self._ring
+            if entry.curve
+        )
+        found = (
+            self._bench.first_to_hold(each for one in attempts for each in self._undo(one, 1))
+            or self._bench.first_to_hold(others)
+            or self._bench.first_to_hold(each for one in attempts for each in self._undo(one, 2))
+        )
+        if found:
+            return list(found.changes)
+        if not attempts:
+            lack = "No key of the ring made this signature" if self._ring else "There is no key"
+            return [f"{lack}. Give the device's key with --keys."]
+        names = dict.fromkeys(name for name, _ in MISTAKES)
+        tried = ", ".join([*names, *["another key of the ring"] * bool(self._ring)])
+        return [
+            f"None of the usual mistakes makes the signature hold ({tried}). The message or the "
+            "signature was altered, or another key made it."
+        ]
+
+    def _undo(self, attempt: Attempt, count: int, first: int = 0) -> Iterator[Attempt]:
+        """Every way to undo `count` mistakes, of those from the `first` on."""
+        if count == 0:
+            yield attempt
+            return
+        numbers = self._bench.numbers(attempt)
+        for place, (_, mistake) in enumerate(MISTAKES[first:], first):
+            for changed in mistake(attempt, numbers):
+                yield from self._undo(changed, count - 1, place + 1)
+
+
+def _of_other_scheme(
+    scheme: str, own: list[_Entry], parts: dict[str, Any], verdict: Verdict
+) -> Account:
+    """No mistake is tried: these schemes have one encoding, and their signer is ours."""
+    from sigfleet.schemes.mklhs.trust import stands_for_program
+
+    is_sum = any(stands_for_program(entry.key) for entry in own)
+    keys = [
+        ("program", e.key_id) if is_sum else ("key", f"{e.key_id} in the keyring, {e.scheme}")
+        for e in own
+    ]
+    if verdict.reason is None:
+        finding = _DESPITE[None]
+    elif own and all(entry.scheme != scheme for entry in own):
+        finding = f"The record names the scheme {scheme}, but its key is of {own[0].scheme}."
+    elif verdict.reason == "unknown_key" and not own:
+        sums = " If it is a sum, give its --program too." * (scheme == "mklhs")
+        finding = f"No keyring holds its key. Give the device's key with --keys.{sums}"
+    elif verdict.reason != "bad_signature":
+        finding = "The verdict names the cause. The usual mistakes are tried for ECDSA only."
+    elif is_sum:
+        finding = "The sum was altered, or is of other inputs, weights or keys than this program's."
+    else:
+        finding = "The message or the signature was altered, or another key made it."
+    shown = [("scheme", scheme), *keys, *_content(parts), _signature(parts, None)]
+    return Account(shown, [finding])
+
+
+def _under(entry: _Entry, parts: dict[str, Any]) -> Attempt:
+    stated = {"public_key": entry.key, "curve": entry.curve, "hash": entry.hash or parts["hash"]}
+    return Attempt(parts | stated)
+
+
+def _content(parts: dict[str, Any]) -> list[tuple[str, str]]:
+    if (message := parts.get("message")) is None:
+        return [("message", "none; the record gives its digest")]
+    more = "…" if len(message) > _SHOWN_BYTES else ""
+    return [("message", f"{len(message)} bytes, {repr(message[:_SHOWN_BYTES])[1:]}{more}")]
+
+
+def _signature(parts: dict[str, Any], numbers: Numbers | None) -> tuple[str, str]:
+    if (whole := parts.get("signature")) is None:
+        return "signature", "given as r and s"
+    form = "" if numbers is None else ", r‖s" if whole == numbers.r + numbers.s else ", DER"
+    return "signature", f"{len(whole)} bytes{form}"

@@ -1,0 +1,213 @@
+"""The usual mistakes. Each gives the attempts that would undo it, with what to change."""
+
+import base64
+import hashlib
+import itertools
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+from sigfleet import _kernel
+from sigfleet.explain.attempts import Attempt, Numbers
+
+# The numbers are those of the attempt, if it can be read.
+Mistake: TypeAlias = Callable[[Attempt, Numbers | None], Iterator[Attempt]]
+
+_ENDINGS = {b"\n": "newline (\\n)", b"\r\n": "newline (\\r\\n)", b"\0": "zero byte"}
+_HASH_OF_LENGTH = {hashlib.new(name).digest_size: name for name in reversed(_kernel.HASHES)}
+# Indented, deeper JSON would grow with the square of its size.
+_MAX_INDENTS = 16
+_JSON_TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*"|[^\s"]')
+
+
+def _decodings(text: bytes) -> Iterator[tuple[str, bytes]]:
+    with suppress(ValueError):
+        yield "hex", bytes.fromhex(text.decode().removeprefix("0x"))
+    with suppress(ValueError):
+        yield "b64", base64.b64decode(text.strip(b"=") + b"=" * (-len(text.strip(b"=")) % 4), b"-_")
+
+
+def _digest_as_message(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+    if attempt.message is None:
+        return
+    for digest in [attempt.message, *(data for _, data in _decodings(attempt.message))]:
+        if hash := _HASH_OF_LENGTH.get(len(digest)):
+            yield attempt.but(
+                "The message is the digest: the device signed it without hashing it. Give the "
+                f"data that it is the {hash} of; or give it as digest_hex, with --allow digest.",
+                message=None,
+                digest_hex=digest,
+                hash=hash,
+            )
+
+
+def _double_hash(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+    for form, message in [("", attempt.digest), (", in hex,", attempt.digest.hex().encode())]:
+        yield attempt.but(
+            f"The message was hashed twice: the signer passed its {attempt.hash} digest{form} to "
+            "a function that hashes again. Have it pass the message itself.",
+            message=message,
+            digest_hex=None,
+        )
+
+
+def _other_hash(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+    for hash in _kernel.HASHES:
+        if hash != attempt.hash:
+            yield attempt.but(
+                f"The hash is {hash}, not {attempt.hash}. Set hash to {hash} in the record (with "
+                "--signature, give --hash), or in the key's entry if that states one.",
+                hash=hash,
+            )
+
+
+def _other_curve(attempt: Attempt, numbers: Numbers | None) -> Iterator[Attempt]:
+    # A compressed point can lie on several curves, and a keyring may have named the wrong one.
+    key = bytes([2 + numbers.y[-1] % 2]) + numbers.x if numbers else attempt.fields["public_key"]
+    for curve in _kernel.CURVES:
+        if curve != attempt.fields.get("curve"):
+            change = f"The curve is {curve}. Set curve to {curve} wherever the key is given."
+            yield attempt.but(change, curve=curve, public_key=key)
+
+
+def _line_end(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+    if (message := attempt.message) is None:
+        return
+    for ending, name in _ENDINGS.items():
+        yield attempt.but(
+            f"The signed message had a trailing {name}, which this one lacks. Add it, or sign "
+            "without it.",
+            message=message + ending,
+        )
+        if message.endswith(ending):
+            change = f"The message has gained a trailing {name} since it was signed. Remove it."
+            yield attempt.but(change, message=message.removesuffix(ending))
+    plain = message.replace(b"\r\n", b"\n")
+    for name, text in [("\\n", plain), ("\\r\\n", plain.replace(b"\n", b"\r\n"))]:
+        if text != message:
+            change = f"The signed message's lines ended in {name}. Carry it as message_b64."
+            yield attempt.but(change, message=text)
+
+
+def _spaces(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+    if (message := attempt.message) is None:
+        return
+    plain = message.replace("\N{NO-BREAK SPACE}".encode(), b" ")
+    for what, text in [
+        ("no-break spaces in place of plain ones", plain),
+        ("spaces around it", plain.strip(b" \t")),
+    ]:
+        if text != message:
+            change = f"The message has gained {what} since it was signed. Export it unchanged."
+            yield attempt.but(change, message=text)
+
+
+def _encoded_message(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+    if (message := attempt.message) is None:
+        return
+    for form, data in _decodings(message):
+        change = f"The device signed the bytes that this text spells. Give it as message_{form}."
+        yield attempt.but(change, message=data)
+    for text in [message.hex().encode(), message.hex().upper().encode(), base64.b64encode(message)]:
+        change = "The device signed the hex or base64 text, not its bytes. Give that as message."
+        yield attempt.but(change, message=text)
+
+
+def _json_spacing(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+    if attempt.message is None:
+        return
+    try:
+        value = json.loads(attempt.message)
+    except (ValueError, RecursionError):
+        return
+    # Token by token, so that a number such as 0.00 stays as it is written.
+    tokens = _JSON_TOKEN.findall(attempt.message)
+    spacings = {
+        "no spaces": {},
+        "a space after each comma and colon": {b",": b", ", b":": b": "},
+        "a space after each colon": {b":": b": "},
+        "a space after each comma": {b",": b", "},
+    }
+    forms = [
+        (name, b"".join(spaced.get(token, token) for token in tokens))
+        for name, spaced in spacings.items()
+    ]
+    steps = ((token in b"[{") - (token in b"]}") for token in tokens)
+    if max(itertools.accumulate(steps)) <= _MAX_INDENTS:
+        forms += _written_anew(value)
+    ending = attempt.message[len(attempt.message.rstrip()) :]  # A mistake of its own.
+    for name, message in forms:
+        yield attempt.but(
+            f"The JSON was written anew after it was signed, when it had {name}. Carry it as "
+            "text, and let no tool reformat it.",
+            message=message + ending,
+        )
+
+
+def _written_anew(value: object) -> Iterator[tuple[str, bytes]]:
+    styles: dict[str, dict[str, Any]] = {
+        "lines indented by 2 spaces": {"indent": 2},
+        "lines indented by 4 spaces": {"indent": 4},
+        "lines indented by tabs": {"indent": "\t"},
+        "no spaces": {"separators": (",", ":")},
+        "spaces": {},
+        "sorted names and no spaces": {"separators": (",", ":"), "sort_keys": True},
+        "sorted names and spaces": {"sort_keys": True},
+    }
+    for name, style in styles.items():
+        escaped, plain = (json.dumps(value, ensure_ascii=is_so, **style) for is_so in (True, False))
+        if escaped == plain:
+            yield name, escaped.encode()
+        else:
+            yield f"{name}, with \\u escapes", escaped.encode()
+            yield f"{name}, with no \\u escapes", plain.encode(errors="surrogatepass")
+
+
+def _key_byte_order(attempt: Attempt, numbers: Numbers | None) -> Iterator[Attempt]:
+    if numbers:
+        return
+    key = attempt.fields["public_key"]
+    both = key[len(key) % 2 :]
+    x, y = both[: len(both) // 2], both[len(both) // 2 :]
+    for what, point in [("each of X and Y", x[::-1] + y[::-1]), ("X‖Y as one", both[::-1])]:
+        change = f"The key has the wrong byte order: it is little-endian. Reverse {what}."
+        yield attempt.but(change, public_key=point)
+
+
+def _byte_order(attempt: Attempt, numbers: Numbers | None) -> Iterator[Attempt]:
+    if numbers is None:
+        return
+    r, s = numbers.r[::-1], numbers.s[::-1]
+    change = "The signature has the wrong byte order: it is little-endian. Reverse {}."
+    yield attempt.but(change.format("each of r and s"), signature=None, r=r, s=s)
+    yield attempt.but(change.format("r‖s as one"), signature=None, r=s, s=r)
+
+
+def _digest_byte_order(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+    change = "The signer took the digest in the wrong byte order. Have it reverse the digest."
+    yield attempt.but(change, message=None, digest_hex=attempt.digest[::-1])
+
+
+def _swapped(attempt: Attempt, numbers: Numbers | None) -> Iterator[Attempt]:
+    if numbers:
+        change = "r and s are swapped. Put r first."
+        yield attempt.but(change, signature=None, r=numbers.s, s=numbers.r)
+
+
+# Two at once are undone in this order: the key, the signature, the message, then its hashing.
+MISTAKES: list[tuple[str, Mistake]] = [
+    ("byte order", _key_byte_order),
+    ("another curve", _other_curve),
+    ("byte order", _byte_order),
+    ("r and s swapped", _swapped),
+    ("JSON spacing", _json_spacing),
+    ("a trailing newline", _line_end),
+    ("stray spaces", _spaces),
+    ("a digest passed as the message", _digest_as_message),
+    ("a message in hex or base64", _encoded_message),
+    ("another hash", _other_hash),
+    ("a double hash", _double_hash),
+    ("byte order", _digest_byte_order),
+]

@@ -1,0 +1,41 @@
+"""Batches whose replies will come from another process."""
+
+import itertools
+import threading
+from concurrent.futures import Future
+
+from sigfleet.common.batches import Reply
+
+
+class PendingFutures:
+    """Numbered futures. After a failure every one fails, those issued later too, so none hangs."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._numbers = itertools.count()
+        self._open: dict[int, Future[Reply]] = {}
+        self._failure: BaseException | None = None
+
+    def issue(self) -> tuple[int, Future[Reply]]:
+        with self._lock:
+            self.check()
+            number = next(self._numbers)
+            future = self._open[number] = Future()
+            future.set_running_or_notify_cancel()  # Work that was sent cannot be called back.
+            return number, future
+
+    def redeem(self, number: int, reply: Reply) -> None:
+        with self._lock:
+            future = self._open.pop(number)
+        future.set_result(reply)
+
+    def fail(self, error: BaseException) -> None:
+        with self._lock:
+            self._failure = error
+            futures, self._open = self._open, {}
+        for future in futures.values():
+            future.set_exception(error)
+
+    def check(self) -> None:
+        if self._failure:
+            raise self._failure

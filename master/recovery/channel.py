@@ -1,0 +1,39 @@
+"""Messages over a link, sent from a thread of their own so that no sender waits for the reader."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from sigfleet.cluster import messages
+from sigfleet.cluster.link import Link
+from sigfleet.cluster.messages import Message
+
+
+class Channel:
+    """A message that cannot be sent ends it, or the other end would wait for that one for ever."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._failure: BaseException | None = None
+        self._sender = ThreadPoolExecutor(1, thread_name_prefix="sender")
+
+    def send(self, message: Message) -> None:
+        self._sender.submit(self._send, message)
+
+    def receive(self) -> Message:
+        """Raises ConnectionError once the other end is gone, or what made a sending fail."""
+        try:
+            return messages.decode(self._link.receive())
+        except ConnectionError as loss:
+            raise self._failure or loss from None
+
+    def close(self) -> None:
+        """Wait until all is sent, or the link is hung up."""
+        self._sender.shutdown()
+
+    def _send(self, message: Message) -> None:
+        try:
+            self._link.send(*messages.parts_of(message))
+        except ConnectionError:
+            pass  # `receive` meets it too.
+        except BaseException as error:
+            self._failure = error
+            self._link.hang_up()

@@ -1,0 +1,113 @@
+"""Where and when the supervisor launches: on the survivors after a loss, and at full strength
+again once that is possible."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from sigfleet.cluster.hostfile import Host, Hostfile
+from sigfleet.cluster.ssh import unfit_hosts
+from sigfleet.common.events import Event, OnEvent
+from sigfleet.common.nodes import Node
+from sigfleet.master.recovery.retries import Retries
+
+
+class LaunchPlanner:
+    def __init__(self, ranks: int, hostfile: Hostfile | None, on_event: OnEvent) -> None:
+        self.retries = Retries(ranks)
+        # Whether a relaunch would now bring missing workers back.
+        self.is_repair_due = False
+        self._ranks, self._on_event = ranks, on_event
+        self._hostfile = hostfile.dealt(ranks) if hostfile else None
+        self._other_hosts = self._hostfile.hosts[1:] if self._hostfile else ()
+        self._lost_hosts: set[str] = set()
+        # They answer again, but count as lost until a launch with them has succeeded.
+        self._returning_hosts: set[str] = set()
+        # The host of each rank of the launch, and the other hosts on which no rank was up.
+        self._seats: list[str] = []
+        self._silent_hosts: set[str] = set()
+        self._has_ever_started = self._has_started = False
+        self._first_failures: list[Event] = []
+        self._launched_at = 0.0
+        self._lacking_since: float | None = None
+        self._prober = ThreadPoolExecutor(2, thread_name_prefix="prober")
+        # One looks for hosts that have returned, the other for those that caused a loss.
+        self._probe: Future[dict[str, str]] | None = None
+        self._inquiry: Future[dict[str, str]] | None = None
+
+    def next_launch(self) -> tuple[int, Hostfile | None]:
+        self.is_repair_due = self._has_started = False
+        self._launched_at, self._lacking_since, self._probe = time.monotonic(), None, None
+        if self._hostfile is None:
+            return self._ranks, None
+        survivors = self._hostfile.without(self._lost_hosts - self._returning_hosts)
+        self._seats = [host.name for host in survivors.seats()]
+        return survivors.slots, survivors
+
+    def on_heartbeat(self, nodes: list[Node]) -> None:
+        if not self._has_started:
+            self._started(nodes)
+        heard = {host for host, node in zip(self._seats, nodes, strict=False) if node.up}
+        self._silent_hosts = set(self._seats) - heard
+        if all(node.up for node in nodes) and not self._lost_hosts:
+            self._lacking_since = self._probe = None
+        elif not self.is_repair_due:
+            self._look_for_repair([node.up for node in nodes[1:]])
+
+    def suspect_hosts(self) -> None:
+        """Begin the probe that `lost` will wait for, so that it runs while the ranks are ended."""
+        if self._has_ever_started and self._inquiry is None:
+            in_use = [host for host in self._other_hosts if host.name not in self._lost_hosts]
+            self._inquiry = self._begin_probe(in_use)
+
+    def lost(self, cause: str) -> None:
+        """Raises if there is to be no other launch."""
+        event = Event("cluster_lost", cause)
+        # If the very first launch never succeeds, one error says all that there is to say.
+        (self._on_event if self._has_ever_started else self._first_failures.append)(event)
+        if self._has_started:
+            self.retries.lost(time.monotonic(), cause)
+        else:
+            self.retries.failed_to_start(cause)
+            # MPI may use another network than ssh, so a probe can pass a host that is cut off.
+            self._lose(dict.fromkeys(self._silent_hosts, "its ranks fell silent, and stay so"))
+        self._returning_hosts = set()
+        self.suspect_hosts()
+        if self._inquiry:
+            self._lose(self._inquiry.result())
+            self._inquiry = None
+
+    def _started(self, nodes: list[Node]) -> None:
+        now = time.monotonic()
+        self.retries.started(now, now - self._launched_at)
+        for host in sorted(self._returning_hosts):
+            self._on_event(Event("host_returned", "it gets work again", host=host))
+        self._lost_hosts -= self._returning_hosts
+        self._returning_hosts = set()
+        for event in self._first_failures:
+            self._on_event(event)
+        if self._has_ever_started or self._first_failures:
+            self._on_event(Event("relaunched", f"{len(nodes)} of {self._ranks} ranks"))
+        self._has_ever_started, self._has_started, self._first_failures = True, True, []
+
+    def _look_for_repair(self, are_up: list[bool]) -> None:
+        now, most_are_down = time.monotonic(), 2 * sum(are_up) < len(are_up)
+        self._lacking_since = self._lacking_since or now
+        if self._probe is None:
+            if now >= self._lacking_since + self.retries.seconds_to_repair(now, most_are_down):
+                self._probe = self._begin_probe(self._other_hosts)
+        elif self._probe.done():
+            unfit, self._lacking_since, self._probe = self._probe.result(), None, None
+            self._returning_hosts = self._lost_hosts - unfit.keys()
+            if self._returning_hosts or not all(are_up):
+                self._lose(unfit)
+                self.retries.repaired(now)
+                self.is_repair_due = True
+
+    def _begin_probe(self, hosts: Sequence[Host]) -> Future[dict[str, str]]:
+        return self._prober.submit(unfit_hosts, hosts, self.retries.seconds_to_answer())
+
+    def _lose(self, unfit: dict[str, str]) -> None:
+        for host in sorted(unfit.keys() - self._lost_hosts):
+            self._lost_hosts.add(host)
+            self._on_event(Event("host_lost", unfit[host], host=host))

@@ -1,0 +1,45 @@
+"""On rank 0 of a supervised cluster: passes messages between the supervisor and the master."""
+
+from concurrent.futures import Future
+from contextlib import closing
+from functools import partial
+
+from sigfleet.cluster import messages
+from sigfleet.cluster.link import Link
+from sigfleet.cluster.messages import Finished, Reload, Result, Start, Task
+from sigfleet.cluster.world import World
+from sigfleet.common.batches import Reply
+from sigfleet.master.master import Master
+from sigfleet.master.recovery.channel import Channel
+
+
+def relay(link: Link, world: World) -> None:
+    """Pass the supervisor's batches to a master, and its replies and news back."""
+    # The master must keep its heartbeat while the supervisor does not read, as after Ctrl-Z.
+    with closing(Channel(link)) as channel:
+        try:
+            start = channel.receive()
+            assert isinstance(start, Start)
+            with closing(Master(world, start, channel.send)) as master:
+                _take_orders(channel, master)
+                channel.send(Finished(master.finish()))
+        except ConnectionError:
+            raise
+        except Exception as error:
+            channel.send(messages.ending_in(error))
+            raise
+
+
+def _take_orders(channel: Channel, master: Master) -> None:
+    def answer(number: int, done: Future[Reply]) -> None:
+        if not done.exception():  # The master tells of its own failure.
+            channel.send(Result(number, done.result()))
+
+    while True:
+        match channel.receive():
+            case Task(number, batch):
+                master.submit(batch).add_done_callback(partial(answer, number))
+            case Reload(keyring):
+                master.reload(keyring)
+            case _:
+                return

@@ -1,0 +1,214 @@
+"""A cluster that this process starts, watches from outside MPI, and starts again when it is lost.
+
+`mpiexec` loses the end of standard input, buffers output without bound, and can exit 0 after a
+crash. So the streams, the signals, the open batches and the exit status stay here, and only rank
+0's own word counts as success.
+"""
+
+import queue
+import sys
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import replace
+
+from sigfleet.cluster.hostfile import Hostfile
+from sigfleet.cluster.launch import Launch
+from sigfleet.cluster.messages import (
+    Crash,
+    Failure,
+    Finish,
+    Finished,
+    Heartbeat,
+    Loading,
+    Message,
+    Reload,
+    Result,
+    Start,
+    Task,
+)
+from sigfleet.cluster.world import MASTER
+from sigfleet.common.batches import Batch, Reply
+from sigfleet.common.errors import ClusterLostError, SigfleetError
+from sigfleet.common.events import Event, OnEvent
+from sigfleet.common.heartbeats import FROZEN_SECONDS, TICK_SECONDS, AwakeClock
+from sigfleet.common.keyring import KeyringData
+from sigfleet.common.nodes import Node
+from sigfleet.master.pending import PendingFutures
+from sigfleet.master.poison import KILLS_WORKERS, event_of
+from sigfleet.master.recovery.node_table import NodeTable
+from sigfleet.master.recovery.planner import LaunchPlanner
+from sigfleet.master.recovery.rank_group import RankGroup
+from sigfleet.master.scheduler import Deliver, Frozen, Instruction, Poisoned, Scheduler, Send
+from sigfleet.schemes.keyrings import load_reader
+
+
+class Supervisor:
+    """Callers only put orders in its inbox. One thread does all else."""
+
+    _group: RankGroup
+
+    def __init__(
+        self, program: str, start: Start, ranks: int, hostfile: Hostfile | None, on_event: OnEvent
+    ) -> None:
+        self._program, self._start, self._on_event = program, start, on_event
+        self._pending, self._node_table, self._clock = PendingFutures(), NodeTable(), AwakeClock()
+        # Its one worker is the cluster, which takes as many batches as callers keep open.
+        self._scheduler = Scheduler(tasks_per_worker=sys.maxsize)
+        self._planner = LaunchPlanner(ranks, hostfile, on_event)
+        # Each message with the group that sent it, or with None if it is a caller's.
+        self._inbox: queue.SimpleQueue[tuple[RankGroup | None, Message]] = queue.SimpleQueue()
+        self._has_started, self._closing = threading.Event(), threading.Event()
+        self._is_finishing = False
+        self._thread = threading.Thread(target=self._run, name="supervisor", daemon=True)
+        try:
+            self._thread.start()
+            self._has_started.wait()
+            self.check()
+        except BaseException:
+            self.close()
+            raise
+
+    def input_buffer(self) -> memoryview | None:
+        return self._group.input_buffer()
+
+    def submit(self, batch: Batch) -> Future[Reply]:
+        ticket, future = self._pending.issue()
+        self._inbox.put((None, Task(ticket, batch)))
+        return future
+
+    def reload(self, keyring: KeyringData) -> None:
+        load_reader(self._start.settings, keyring)
+        self._inbox.put((None, Reload(keyring)))
+
+    def nodes(self) -> list[Node]:
+        return self._node_table.nodes
+
+    def is_ready(self) -> bool:
+        return self._thread.is_alive() and any(node.up for node in self.nodes()[1:])
+
+    def check(self) -> None:
+        self._pending.check()
+
+    def finish(self) -> list[Node]:
+        self._is_finishing = True
+        self._inbox.put((None, Finish()))
+        self._thread.join()
+        self.check()
+        return self.nodes()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._inbox.put((None, Heartbeat([])))  # Only to wake the thread.
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _run(self) -> None:
+        try:
+            while not (self._is_finishing or self._closing.is_set()):
+                self._node_table.end_launch()
+                try:
+                    self._launch_and_attend()
+                except ClusterLostError as loss:
+                    if not (self._is_finishing or self._closing.is_set()):
+                        self._planner.lost(str(loss))
+                self._apply(self._scheduler.died(MASTER))
+            if not self._is_finishing:
+                raise SigfleetError("the cluster was shut down")
+        except BaseException as error:
+            self._pending.fail(error)
+        finally:
+            self._has_started.set()
+
+    def _launch_and_attend(self) -> None:
+        ranks, hostfile = self._planner.next_launch()
+        seconds = self._planner.retries.seconds_to_start()
+        launch = Launch(
+            ranks, self._program, hostfile, seconds, self._closing, survives_deaths=True
+        )
+        self._group = RankGroup(launch, lambda group, message: self._inbox.put((group, message)))
+        try:
+            self._attend()
+        except ClusterLostError:
+            self._node_table.end_launch()
+            self._planner.suspect_hosts()
+            raise
+        finally:
+            self._group.close()
+
+    def _attend(self) -> None:
+        """Serve one launch until it is lost, or finished for good or for repair."""
+        self._group.send(self._start)
+        seconds, since = self._planner.retries.seconds_to_start(), self._clock.now()
+        while not self._closing.is_set():
+            with suppress(queue.Empty):
+                sender, message = self._inbox.get(timeout=TICK_SECONDS)
+                if sender is None:
+                    self._take_order(message)
+                elif sender is self._group and not self._on_message(message):
+                    return
+                elif sender is self._group and isinstance(message, Loading):
+                    since = self._clock.now()  # A large keyring may take any time.
+            self._apply(self._scheduler.ticked(self._clock.now()))
+            if not self._scheduler.is_up(MASTER) and self._clock.now() > since + seconds:
+                raise ClusterLostError(f"the ranks did not start within {seconds:.0f} s")
+            if self._planner.is_repair_due and not self._scheduler.has_tasks_out:
+                self._group.finish()
+
+    def _take_order(self, order: Message) -> None:
+        match order:
+            case Task(ticket, batch):
+                self._apply(self._scheduler.submitted(ticket, batch))
+            case Reload(keyring):
+                self._start = replace(self._start, keyring=keyring)
+                self._group.send(order)
+            case Finish():
+                self._group.finish()
+
+    def _on_message(self, message: Message) -> bool:
+        """Whether the master has more to say."""
+        self._scheduler.heard(MASTER)
+        match message:
+            case Result(number, reply):
+                if reply.reasons.strip(KILLS_WORKERS):
+                    self._planner.retries.got_verdict()
+                self._apply(self._scheduler.answered(MASTER, number, reply))
+            case Heartbeat(nodes):
+                self._on_heartbeat(nodes)
+            case Event(rank=rank):
+                self._on_event(replace(message, rank=rank and self._node_table.first_rank(rank)))
+            case Finished(nodes):
+                self._node_table.update(nodes)
+                if all(node.up for node in nodes):
+                    self._group.wait()
+                return False
+            case Crash(cause):
+                raise ClusterLostError(cause or self._group.last_words())
+            case Failure(cause):
+                raise SigfleetError(cause)
+        return True
+
+    def _on_heartbeat(self, nodes: list[Node]) -> None:
+        self._node_table.update(nodes)
+        if not any(node.up for node in nodes[1:]):
+            raise ClusterLostError("every worker is dead or frozen")
+        self._planner.on_heartbeat(nodes)
+        if not self._scheduler.is_up(MASTER):
+            # Only now, since no record is to blame for a cluster that never got going.
+            self._scheduler.ticked(self._clock.now())
+            self._apply(self._scheduler.joined(MASTER))
+            self._has_started.set()
+        if self._planner.is_repair_due:
+            self._scheduler.pause()
+
+    def _apply(self, instructions: list[Instruction]) -> None:
+        for instruction in instructions:
+            match instruction:
+                case Send(_, task):
+                    self._group.send(task)
+                case Deliver(ticket, reply):
+                    self._pending.redeem(ticket, reply)
+                case Poisoned(record):
+                    self._on_event(event_of(record))
+        if Frozen(MASTER) in instructions:
+            raise ClusterLostError(f"the master was silent for {FROZEN_SECONDS:.0f} s")

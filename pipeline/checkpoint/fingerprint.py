@@ -1,0 +1,89 @@
+"""All that a job's verdicts depend on, by which `--resume` knows it for the same job."""
+
+import json
+import os
+import stat
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, TypeAlias
+
+from sigfleet.common.errors import explained
+from sigfleet.common.keyring import KeyringData
+from sigfleet.common.settings import Settings
+from sigfleet.pipeline.checkpoint.journal import digest_of
+from sigfleet.pipeline.sources.files import STANDARD_INPUT
+
+# As JSON would give them back. Journals hold them, so their names and forms must stay.
+Fingerprint: TypeAlias = dict[str, Any]
+
+# These change no verdict. Any other setting, present or future, is policy.
+_FREE_SETTINGS = ("algorithm", "backend", "group_size", "threads", "table_bytes", "gzip_ratio")
+# Policy goes by its flag, which no release renames. The others follow from their settings' names.
+_FLAGS = {
+    "fields": "--field",
+    "programs": "--program",
+    "record_bytes": "--max-record-bytes",
+    "nesting": "--max-nesting",
+}
+_WORDS = {
+    "inputs": "the list of inputs",
+    "stamp": "the size or time of the input",
+    "format": "the format of the input",
+    "keyring": "the keyring",
+    "state": "the state file",
+}
+
+
+def fingerprint_of(
+    inputs: Sequence[str],
+    format: str,
+    keyring: KeyringData | None,
+    settings: Settings,
+    state_name: str | None,
+) -> Fingerprint:
+    # Defaults are left out, so a job that was begun before a setting existed has its default.
+    usual = _policy_of(type(settings)())
+    terms = {
+        "inputs": inputs,
+        **{f"stamp {path}": _stamp(path) for path in inputs},
+        "format": format,
+        "keyring": keyring and digest_of(keyring.data),
+        **{flag: value for flag, value in _policy_of(settings).items() if value != usual[flag]},
+        "state": state_name,
+    }
+    return dict(json.loads(json.dumps(terms)))
+
+
+def first_change(old: Fingerprint, new: Fingerprint) -> str | None:
+    """In words for the user."""
+    for name in new | old:
+        if (name in old, old.get(name)) != (name in new, new.get(name)):
+            kind, space, path = name.partition(" ")
+            return _WORDS.get(kind, f"the policy ({kind})") + space + path
+    return None
+
+
+def can_be_read_again(path: str) -> bool:
+    return _stamp(path) is not None
+
+
+def _policy_of(settings: Settings) -> dict[str, object]:
+    values = asdict(settings) | {
+        "allow": sorted(set(settings.allow)),
+        "fields": sorted(map(list, settings.fields)),
+        "programs": sorted(digest_of(text.encode()) for _, text in settings.programs),
+    }
+    return {
+        _FLAGS.get(name, f"--{name.replace('_', '-')}"): value
+        for name, value in values.items()
+        if name not in _FREE_SETTINGS
+    }
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    """Stands for the part of a file that was not read yet. A pipe has none."""
+    if path == STANDARD_INPUT:
+        return None
+    with explained(f"read {path}"):
+        status = os.stat(path)
+    return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None

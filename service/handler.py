@@ -1,0 +1,107 @@
+"""What HTTP and MQTT have in common: a body goes in, and its verdicts come out."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sigfleet.common.batches import Batch, Reply
+from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.common.settings import Settings
+from sigfleet.common.unpacking import GZIP_MARK, as_utf8
+from sigfleet.pipeline.replay.guard import ReplayGuard, Screening
+from sigfleet.pipeline.sources.files import batches_in
+from sigfleet.service import log
+from sigfleet.service.backlog import Backlog
+from sigfleet.service.batcher import Batcher
+from sigfleet.service.metrics import Metrics
+from sigfleet.service.refusals import Refusal
+
+# No signed record is shorter. Junk can be, and its verdicts would be far larger than itself.
+_MIN_RECORD_BYTES = 64
+# Unpacking holds up all clients, and each gzip member costs time, if only to copy what follows it.
+_MIN_MEMBER_BYTES = 1024
+
+
+@dataclass(kw_only=True)
+class RequestHandler:
+    format: str
+    settings: Settings
+    batch_size: int
+    max_request_bytes: int
+    backlog: Backlog
+    batcher: Batcher
+    guard: ReplayGuard
+    metrics: Metrics
+    is_stopping: bool = False
+
+    def require_within_limit(self, size: int) -> None:
+        if size > self.max_request_bytes:
+            limit = f"{self.max_request_bytes:,} bytes"
+            raise Refusal("too_large", f"the body is over the limit of {limit} (--max-request)")
+
+    def verify(self, body: bytes, reserve: Callable[[int], None]) -> asyncio.Future[Reply]:
+        """Validity dates are held against the time of this call. `reserve` may refuse."""
+        batches = self._frame(body)
+        records = sum(batch.records for batch in batches)
+        if records == 0:
+            raise Refusal("no_records", "there are no records in the body")
+        reserve(max(sum(len(b.data) for b in batches), records * _MIN_RECORD_BYTES))
+        return self.batcher.verify(batches)
+
+    def state_trouble(self) -> str | None:
+        """Why counters cannot be saved. Meanwhile no verdict goes out."""
+        try:
+            self.guard.check()
+        except SigfleetError as error:
+            return str(error)
+        return None
+
+    def screen(self, reply: Reply) -> Screening:
+        try:
+            return self.guard.screen(reply)
+        except SigfleetError as error:
+            raise Refusal("unavailable", str(error)) from None
+
+    def note_refusal(self, transport: str, refusal: Refusal, **sender: object) -> None:
+        self.metrics.requests.labels(transport, refusal.code).inc()
+        log.sparingly(f"{transport}_refused", refusal.code, detail=str(refusal), **sender)
+
+    def note_delivery(self, transport: str, arrival: float) -> None:
+        self.metrics.requests.labels(transport, "answered").inc()
+        self.metrics.seconds.labels(transport).observe(time.monotonic() - arrival)
+
+    def _frame(self, body: bytes) -> list[Batch]:
+        batches: list[Batch] = []
+        records, most = 0, self.max_request_bytes // _MIN_RECORD_BYTES
+        try:
+            body = self._unpacked(body) if body.startswith(GZIP_MARK) else body
+            for batch in batches_in(body, self.format, self.settings, self.batch_size, time.time()):
+                batches.append(batch)
+                if (records := records + batch.records) > most:
+                    detail = f"the body is over the limit of {most:,} records (--max-request)"
+                    raise Refusal("too_large", detail)
+        except SigfleetError as error:
+            raise Refusal("unreadable", str(error)) from None
+        return batches
+
+    def _unpacked(self, packed: bytes) -> bytes:
+        """The intake would do it too, but with no regard to the limit."""
+        most = self.max_request_bytes // _MIN_MEMBER_BYTES
+        if packed.count(GZIP_MARK) > most:
+            detail = f"the body is over the limit of {most:,} gzip members (--max-request)"
+            raise Refusal("too_large", detail)
+        body = bytearray()
+        with explained("read the records"):
+            for block, _ in as_utf8([(packed, True)], self.settings.gzip_ratio):
+                body += block
+                self.require_within_limit(len(body))
+            if body.startswith(GZIP_MARK):
+                raise OSError("they are packed twice")
+        return bytes(body)
+
+
+async def final_verdicts(screening: Screening) -> Reply:
+    """A copy of a reading waits to learn whether the original's verdict was delivered."""
+    verdicts = screening.verdicts
+    return verdicts.result() if verdicts.done() else await asyncio.wrap_future(verdicts)

@@ -1,0 +1,1 @@
+"""Records over HTTP, and their verdicts in the response."""

@@ -1,0 +1,1 @@
+"""Records from an MQTT broker, and their verdicts back to it."""

@@ -1,0 +1,48 @@
+from dataclasses import replace
+
+import pytest
+
+from sigfleet.cluster import messages
+from sigfleet.common.batches import Batch, Layout, Reply
+from sigfleet.common.events import Event
+from sigfleet.common.keyring import KeyringData
+from sigfleet.common.nodes import Node
+from sigfleet.common.settings import Settings
+from sigfleet.pipeline.sources.files import batch_of_lines
+
+ALL_BYTES = bytes(range(256))
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        messages.Task(
+            3,
+            Batch(ALL_BYTES, bytes(48), Layout("csv", "rows", 9, ALL_BYTES), "é\n", 1893456000.25),
+        ),
+        messages.Task(0, batch_of_lines(b"x", 0.0)),
+        messages.Result(3, Reply(ALL_BYTES, b"\0\n")),
+        messages.Reload(KeyringData("keys", ALL_BYTES)),
+        messages.Heartbeat([Node(2, "worker", "host", 0.5, 1.5, up=False)]),
+        Event("worker_died", "its process ended", 2, "host"),
+        messages.Loading(),
+        messages.Crash("out of memory"),
+        messages.Finish(),
+        messages.Finished([Node(1, "worker", "host", 0.5, 1.5, "portable", 10)]),
+        messages.Dismiss(),
+        messages.Noted({"wall": 0.5}),
+        messages.Noted({"form": {"algorithm": "a1"}}, messages.Result(3, Reply(ALL_BYTES, b"\0"))),
+        messages.Failure("rank 1: \udcff"),
+    ],
+    ids=lambda message: type(message).__name__,
+)
+def test_a_message_survives_the_wire(message):
+    assert messages.decode(bytearray(messages.encode(message))) == message
+
+
+@pytest.mark.parametrize("keyring", [None, KeyringData("keys", ALL_BYTES), KeyringData("", b"")])
+def test_settings_and_keyring_survive_the_wire(keyring):
+    settings = Settings(threads=3, table_bytes=5, allow=("sha1",), lenient_der=True, low_s=True)
+    start = messages.decode(messages.encode(messages.Start(settings, keyring)))
+    assert replace(start.settings, allow=tuple(start.settings.allow)) == settings
+    assert start.keyring == keyring

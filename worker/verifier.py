@@ -1,0 +1,106 @@
+"""From records to verdicts: parse, verify, render."""
+
+import threading
+import time
+from dataclasses import replace
+
+from sigfleet import _kernel
+from sigfleet.common.batches import Batch, Reply
+from sigfleet.common.curves import curve_named
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.keyring import KeyringData
+from sigfleet.common.nodes import Node, Stopwatch
+from sigfleet.common.settings import Settings
+from sigfleet.schemes.keyrings import load_reader, programs_of
+
+
+class BatchVerifier:
+    """Keeps the keyring, the tables and the counts between batches. Threads may share one."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        keyring: KeyringData | None,
+        workers_here: int = 1,
+        *,
+        table_size: int | None = None,
+    ) -> None:
+        self._stopwatch = Stopwatch()
+        self._settings = settings
+        self._backend = settings.backend_on_this_cpu()
+        self.reader = load_reader(settings, keyring)
+        self._programs = programs_of(settings)
+        self._native = None
+        if self._backend != "reference":
+            table_bytes = settings.table_bytes_in_use(workers_here)
+            self._native = _kernel.Verifier(self._backend, table_bytes, table_size)
+
+        self._counting = threading.Lock()
+        self._records = self._batches = self._groups = self._fallbacks = 0
+        self._busy_seconds = 0.0
+
+    def verify(self, batch: Batch) -> Reply:
+        started = time.perf_counter()
+        reply = self.verify_parsed(self.reader.read_batch(batch, batch.now), batch.now, batch.file)
+        with self._counting:
+            self._busy_seconds += time.perf_counter() - started
+        return reply
+
+    def verify_parsed(self, parsed: _kernel.Parsed, now: float, file: str | None = None) -> Reply:
+        holds, groups, fallbacks = self._verify(parsed)
+        faults, other_groups, other_fallbacks = self._verify_other_schemes(parsed, now)
+        reply = Reply(*parsed.render(holds, faults, file))
+        with self._counting:
+            self._records += len(reply.reasons)
+            self._batches += 1
+            self._groups += groups + other_groups
+            self._fallbacks += fallbacks + other_fallbacks
+        return reply
+
+    def node(self, rank: int) -> Node:
+        return replace(
+            self._stopwatch.node(rank, "worker"),
+            backend=self._backend,
+            records=self._records,
+            batches=self._batches,
+            groups=self._groups,
+            fallbacks=self._fallbacks,
+            busy_seconds=self._busy_seconds,
+            key_tables=self._native.table_use()[1] if self._native else 0,
+        )
+
+    def _verify(self, parsed: _kernel.Parsed) -> tuple[bytes, int, int]:
+        if self._native is None:
+            return _verify_by_reference(parsed, self._settings)
+        try:
+            return self._verify_natively(self._native, parsed)
+        except RuntimeError as error:
+            raise SigfleetError(str(error)) from None
+
+    def _verify_natively(
+        self, verifier: _kernel.Verifier, parsed: _kernel.Parsed
+    ) -> tuple[bytes, int, int]:
+        return verifier.verify(parsed, self._settings.algorithm, self._settings.group_size_in_use())
+
+    def _verify_other_schemes(
+        self, parsed: _kernel.Parsed, now: float
+    ) -> tuple[list[tuple[str, str] | None], int, int]:
+        if not (claims := parsed.claims()):
+            return [], 0, 0
+        from sigfleet.schemes.claims import verify_claims
+
+        return verify_claims(
+            claims, self._programs.sums(self.reader, now) if self._programs else None
+        )
+
+
+def _verify_by_reference(parsed: _kernel.Parsed, settings: Settings) -> tuple[bytes, int, int]:
+    # Imported here, so that other ranks start without gmpy2.
+    from sigfleet.worker.reference.batch import verify_batch
+    from sigfleet.worker.reference.signature import Signature
+
+    signatures = []
+    for curve, numbers, hint in parsed.signatures():
+        x, y, e, r, s = map(int.from_bytes, numbers)
+        signatures.append(Signature(curve_named(curve), (x, y), e, r, s, hint))
+    return verify_batch(settings.algorithm, signatures, settings.group_size_in_use())
