@@ -10,7 +10,7 @@ from tabulate import tabulate
 from sigfleet.common.nodes import usable_cores
 from sigfleet.experiments.machine import cpu_name
 from tests.chaos.faults import FAULTS
-from tests.chaos.scenario import Outcome, Traffic, plan, undergo
+from tests.chaos.scenario import Outcome, Traffic, plan, run_scenario
 
 
 def main(runs: int = 100, first_seed: int = 0) -> int:
@@ -21,14 +21,16 @@ def main(runs: int = 100, first_seed: int = 0) -> int:
             print(f"seed {seed}: {'; '.join(f.name for f in plan(seed))}:", end=" ", flush=True)
             (folder := Path(scratch) / str(seed)).mkdir()
             try:
-                outcomes.append(undergo(seed, traffic, folder))
-                print(f"{outcomes[-1].records:,} right verdicts")
+                outcomes.append(run_scenario(seed, traffic, folder))
+                print(f"{outcomes[-1].records:,} correct verdicts")
             except Exception as error:
                 failed.append(seed)
                 print("FAILED", repr(error), *getattr(error, "__notes__", []), sep="\n")
     verdicts = sum(outcome.records for outcome in outcomes)
     print(f"\n7 ranks on {len(usable_cores())} cores. CPU: {cpu_name()}")
-    print(f"The longest wait for a verdict after a lone fault, in seconds:\n\n{pauses(outcomes)}\n")
+    print(
+        f"The longest wait for a verdict after a single fault, in seconds:\n\n{pauses(outcomes)}\n"
+    )
     print(f"{len(outcomes)} of {runs} runs passed, with {verdicts:,} verdicts.")
     if failed:
         print(f"To repeat the first that failed: make chaos RUNS=1 SEED={failed[0]}")
@@ -36,17 +38,12 @@ def main(runs: int = 100, first_seed: int = 0) -> int:
 
 
 def pauses(outcomes: list[Outcome]) -> str:
-    """A missed goal is shown but fails nothing, since it depends on the machine's load."""
+    """A table of how long each fault paused the job. It is not checked: it depends on the load."""
     rows = []
     for fault in FAULTS:
         if seconds := [each.pause_seconds for each in outcomes if each.faults == [fault]]:
-            goal, longest = fault.goal_seconds, max(seconds)
-            result = goal and ("met" if longest <= goal else "MISSED")
-            rows.append(
-                [fault.name, len(seconds), statistics.median(seconds), longest, goal, result]
-            )
-    headers = ["fault", "runs", "median", "longest", "goal", ""]
-    return tabulate(rows, headers, floatfmt=".2f", missingval="-")
+            rows.append([fault.name, len(seconds), statistics.median(seconds), max(seconds)])
+    return tabulate(rows, ["fault", "runs", "median", "longest"], floatfmt=".2f")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What can be done to a running job, and how soon it should be back at work."""
+"""The faults that can be injected into a running job."""
 
 import signal
 import time
@@ -15,13 +15,15 @@ from tests.support.faults import SimulatedHosts
 
 
 @dataclass
-class Scene:
+class Target:
+    """The running job that faults are injected into."""
+
     running: Running
     hosts: SimulatedHosts | None
     rng: Random
 
     def signal(self, role: str, number: int) -> psutil.Process | None:
-        """Amid a relaunch there may be no such process."""
+        """Signals a random process of this role. During a relaunch there may be none."""
         ranks = self.running.ranks()
         with suppress(psutil.NoSuchProcess):
             candidates = {
@@ -36,7 +38,7 @@ class Scene:
         return None
 
     def stall(self, role: str) -> None:
-        """About as long as it takes to be given up, so that its answers may be late."""
+        """Pauses a process for about the heartbeat timeout, so that its replies may be late."""
         if victim := self.signal(role, signal.SIGSTOP):
             time.sleep(self.rng.uniform(4, 9))
             with suppress(psutil.NoSuchProcess):
@@ -44,39 +46,40 @@ class Scene:
 
 
 class Fault(NamedTuple):
+    """One kind of failure, and how to cause it."""
+
     name: str
-    strike: Callable[[Scene], object]
-    # The event that must follow, if one must.
+    inject: Callable[[Target], object]
+    # The cluster event that it must cause, if any.
     event: str | None
-    goal_seconds: float | None
     needs_hosts: bool = False
 
 
-def _kill(role: str) -> Callable[[Scene], object]:
-    return lambda scene: scene.signal(role, signal.SIGKILL)
+def _kill(role: str) -> Callable[[Target], object]:
+    return lambda target: target.signal(role, signal.SIGKILL)
 
 
-def _stop(role: str) -> Callable[[Scene], object]:
-    return lambda scene: scene.signal(role, signal.SIGSTOP)
+def _stop(role: str) -> Callable[[Target], object]:
+    return lambda target: target.signal(role, signal.SIGSTOP)
 
 
-def _crash_host(scene: Scene) -> None:
-    scene.hosts.crash(scene.rng.choice(scene.hosts.others))
+def _crash_host(target: Target) -> None:
+    target.hosts.crash(target.rng.choice(target.hosts.others))
 
 
-def _cut_host_off(scene: Scene) -> None:
-    scene.hosts.cut_off(scene.rng.choice(scene.hosts.others))
+def _cut_host_off(target: Target) -> None:
+    target.hosts.cut_off(target.rng.choice(target.hosts.others))
 
 
 FAULTS = [
-    Fault("worker killed", _kill("worker"), "worker_died", 1),
-    Fault("master killed", _kill("master"), "relaunched", 15),
-    Fault("mpiexec killed", _kill("mpiexec"), "relaunched", 15),
-    Fault("worker stopped", _stop("worker"), "worker_frozen", 15),
-    Fault("master stopped", _stop("master"), "relaunched", 15),
-    Fault("mpiexec stopped", _stop("mpiexec"), None, None),
-    Fault("worker stalled, then resumed", lambda scene: scene.stall("worker"), None, 15),
-    Fault("master stalled, then resumed", lambda scene: scene.stall("master"), None, 15),
-    Fault("simulated host crashed", _crash_host, "relaunched", 15, needs_hosts=True),
-    Fault("simulated host cut off", _cut_host_off, "worker_frozen", 15, needs_hosts=True),
+    Fault("worker killed", _kill("worker"), "worker_died"),
+    Fault("master killed", _kill("master"), "relaunched"),
+    Fault("mpiexec killed", _kill("mpiexec"), "relaunched"),
+    Fault("worker stopped", _stop("worker"), "worker_frozen"),
+    Fault("master stopped", _stop("master"), "relaunched"),
+    Fault("mpiexec stopped", _stop("mpiexec"), None),
+    Fault("worker stalled, then resumed", lambda target: target.stall("worker"), None),
+    Fault("master stalled, then resumed", lambda target: target.stall("master"), None),
+    Fault("simulated host crashed", _crash_host, "relaunched", needs_hosts=True),
+    Fault("simulated host cut off", _cut_host_off, "worker_frozen", needs_hosts=True),
 ]

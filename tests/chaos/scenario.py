@@ -1,4 +1,4 @@
-"""One seeded run: `verify` on real ranks is fed without pause while faults strike.
+"""One seeded run: `verify` on real ranks is fed without pause while faults are injected.
 
 The seed fixes the faults, their victims and their moments, though not the ranks' own timing.
 """
@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 
 import psutil
 
-from tests.chaos.faults import FAULTS, Fault, Scene
+from tests.chaos.faults import FAULTS, Fault, Target
 from tests.support.commands import SIGFLEET, Running, gateway, read_json, wait_until
 from tests.support.faults import SimulatedHosts
 from tests.support.records import parse_lines
@@ -24,11 +24,13 @@ from tests.support.records import parse_lines
 # A prime, so that no batch that is lost or doubled can leave the rest in step with the truth.
 _READINGS = 10_007
 _CHUNK = 100
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 @dataclass(frozen=True)
 class Traffic:
+    """The gateway's records, with their keyring and expected verdicts."""
+
     keyring: Path
     lines: list[bytes]
     truth: list[dict]
@@ -42,6 +44,8 @@ class Traffic:
 
 
 class Outcome(NamedTuple):
+    """The result of a run that passed."""
+
     faults: list[Fault]
     records: int
     # The longest wait for a verdict from the first fault on.
@@ -49,7 +53,7 @@ class Outcome(NamedTuple):
 
 
 class Stream:
-    """Sends the traffic round and round, and holds each verdict against the truth as it comes."""
+    """Sends the traffic in a loop, and compares each verdict with the truth as it arrives."""
 
     def __init__(self, running: Running, traffic: Traffic) -> None:
         self.sent = self.answered = 0
@@ -68,12 +72,12 @@ class Stream:
             self._running.descendants()  # Those of every launch must be gone at the end.
             return condition()
 
-        wait_until(holds, what, _PATIENCE_SECONDS, step=0.1)
+        wait_until(holds, what, _TIMEOUT_SECONDS, step=0.1)
 
     def end(self) -> None:
         self._is_ending = True
         for thread in self._threads:
-            thread.join(_PATIENCE_SECONDS)
+            thread.join(_TIMEOUT_SECONDS)
             assert not thread.is_alive(), "the command hangs at the end"
         assert self._mistake is None, self._mistake
         assert self.answered == self.sent, f"{self.answered} verdicts for {self.sent} records"
@@ -99,14 +103,14 @@ class Stream:
 
 
 def plan(seed: int) -> list[Fault]:
-    """Ten seeds in a row meet each fault alone, and the next ten with others on its heels."""
+    """Ten seeds in a row give each fault alone; the next ten follow it with one or two more."""
     rng, (round_number, first) = Random(seed), divmod(seed, len(FAULTS))
     further = rng.randint(1, 2) if round_number % 2 else 0
     possible = [fault for fault in FAULTS if FAULTS[first].needs_hosts or not fault.needs_hosts]
     return [FAULTS[first], *rng.choices(possible, k=further)]
 
 
-def undergo(seed: int, traffic: Traffic, folder: Path, ranks: int = 7) -> Outcome:
+def run_scenario(seed: int, traffic: Traffic, folder: Path, ranks: int = 7) -> Outcome:
     """Raises AssertionError on a verdict that is wrong, lost, doubled or out of order, on a hang,
     and on any process or file that is left behind."""
     rng, faults, report = Random(seed), plan(seed), folder / "report.json"
@@ -120,7 +124,7 @@ def undergo(seed: int, traffic: Traffic, folder: Path, ranks: int = 7) -> Outcom
             command += ["--hostfile", hosts.hostfile]
         running = stack.enter_context(Running(command, hosts and hosts.environment))
         try:
-            outcome = _strike(Scene(running, hosts, rng), faults, traffic, batch_size)
+            outcome = _inject_faults(Target(running, hosts, rng), faults, traffic, batch_size)
         except AssertionError as error:
             error.add_note(running.stderr_so_far())
             raise
@@ -129,16 +133,18 @@ def undergo(seed: int, traffic: Traffic, folder: Path, ranks: int = 7) -> Outcom
     return outcome
 
 
-def _strike(scene: Scene, faults: list[Fault], traffic: Traffic, batch_size: int) -> Outcome:
-    running, stream = scene.running, Stream(scene.running, traffic)
+def _inject_faults(
+    target: Target, faults: list[Fault], traffic: Traffic, batch_size: int
+) -> Outcome:
+    running, stream = target.running, Stream(target.running, traffic)
     stream.wait_for(lambda: stream.answered, "the first verdict comes")
     launch_folders = _launch_folders(running)
     assert launch_folders, "the launch's folder was not found"
     for fault in faults:
-        time.sleep(scene.rng.uniform(0, 1.5))
+        time.sleep(target.rng.uniform(0, 1.5))
         if fault is faults[0] and len(faults) == 1:
             stream.longest_pause = 0
-        fault.strike(scene)
+        fault.inject(target)
     if len(faults) == 1 and (event := faults[0].event):
         stream.wait_for(lambda: f"sigfleet: {event}" in running.stderr_so_far(), event)
     # By then, every worker has been offered a task since the last fault.
@@ -148,10 +154,10 @@ def _strike(scene: Scene, faults: list[Fault], traffic: Traffic, batch_size: int
     launch_folders |= _launch_folders(running)
 
     stream.end()
-    if scene.hosts:
-        for name in scene.hosts.others:
-            scene.hosts.restore(name)
-        wait_until(lambda: not scene.hosts.processes(), "no process is left on any host")
+    if target.hosts:
+        for name in target.hosts.others:
+            target.hosts.restore(name)
+        wait_until(lambda: not target.hosts.processes(), "no process is left on any host")
     assert running.end().status == 1, "the status must say that some records are invalid"
     assert not any(map(Path.exists, launch_folders)), "shared memory is left behind"
     return Outcome(faults, stream.sent, pause)

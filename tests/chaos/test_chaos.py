@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.chaos.scenario import Traffic, plan, undergo
+from tests.chaos.scenario import Traffic, plan, run_scenario
 
 SEEDS = [2, 3, 4, 10]
 
@@ -14,7 +14,7 @@ def test_no_verdict_is_wrong_lost_doubled_or_out_of_order(tmp_path):
 
     def run(seed):
         (folder := tmp_path / str(seed)).mkdir()
-        return undergo(seed, traffic, folder, ranks=3)
+        return run_scenario(seed, traffic, folder, ranks=3)
 
     with ThreadPoolExecutor(len(SEEDS)) as pool:
         assert all(outcome.records for outcome in pool.map(run, SEEDS))
