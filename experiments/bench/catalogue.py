@@ -1,8 +1,7 @@
-"""Every row of the benchmark, with the project's goals for speed."""
+"""Every row of the benchmark."""
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from sigfleet import _kernel
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, GROUP_SIZES
@@ -10,7 +9,7 @@ from sigfleet.experiments.bench import ours, rare, workloads
 from sigfleet.experiments.bench.contender import Contender, Sampler
 from sigfleet.experiments.bench.ours import FASTEST, Command
 from sigfleet.experiments.bench.rivals import CRYPTO_MB, ECDSA, LIBSECP256K1
-from sigfleet.experiments.bench.rows import Faster, Row, Within
+from sigfleet.experiments.bench.rounds import Kind, Row
 from sigfleet.experiments.bench.signer import Key, Signed, Signer
 from sigfleet.experiments.bench.sizes import Size
 from sigfleet.experiments.bench.workloads import Workload, never_seen, one_signer, repeating
@@ -34,72 +33,54 @@ def all_rows(size: Size, command: Command) -> list[Row]:
 
 def _warm(size: Size) -> Iterator[Row]:
     for backend in _kernel.BACKENDS:
-        goals = []
-        if backend == FASTEST:
-            goals.append(Faster("Kernel, warm tables", 16, CRYPTO_MB.contender(size.peer)))
-            goals.append(Faster("The same, by cryptography", 60))
-        if backend == "portable":
-            goals.append(Faster("Portable kernel", 10))
+        rival = CRYPTO_MB.contender(size.peer) if backend == FASTEST else None
         work, kernel = f"Kernel, {size.keys:,} keys", ours.kernel(backend, is_warm=True)
-        yield Row(f"warm-{backend}", work, "speed", kernel, _fleet(size), goals)
+        yield Row(f"warm-{backend}", work, "speed", kernel, _fleet(size), rival)
 
-    goal = Faster("Half of the signatures invalid", 0.95, _on_the_fleet("all valid", size))
     half_invalid = repeating("P-256", size.keys, size.warm, invalid=0.5)
-    kernel = ours.kernel(is_warm=True)
-    yield Row("half-invalid", "Kernel, half invalid", "speed", kernel, half_invalid, [goal])
+    kernel, rival = ours.kernel(is_warm=True), _on_valid_p256("all valid", size)
+    yield Row("half-invalid", "Kernel, half invalid", "speed", kernel, half_invalid, rival)
 
 
 def _commands(size: Size, command: Command) -> Iterator[Row]:
-    def row(name: str, work: str, contender: Contender, *goals: Faster | Within) -> Row:
+    def row(name: str, work: str, kind: Kind, own: Contender, rival: Contender | None) -> Row:
         sample = repeating("P-256", size.keys, size.peer, ours.TAMPERED)
-        return Row(name, work, "speed", contender, sample, goals, warm_ups=0, is_command=True)
+        return Row(name, work, kind, own, sample, rival, warm_ups=0, is_command=True)
 
     whole = f"Whole command, {size.records:,} records"
-    goal = Faster("Whole command, cold start", 30)
-    yield row("command-jsonl", whole, command.on_one_core(as_csv=False), goal)
-    yield row("command-csv", f"{whole}, CSV", command.on_one_core(as_csv=True))
-
-    goal = Faster("Two cores, by threads", 1.8, command.by_the_clock("one thread", 1))
-    threads = row("threads", "Two threads, in wall time", command.by_the_clock(FASTEST, 2), goal)
-    yield replace(threads, kind="overhead")
-    work = "Intake and master, under MPI"
-    yield replace(row("mpi", work, command.intake_and_master(), Within(work, 400)), kind="overhead")
+    yield row("command-jsonl", whole, "speed", command.on_one_core(as_csv=False), None)
+    yield row("command-csv", f"{whole}, CSV", "speed", command.on_one_core(as_csv=True), None)
+    one, two = command.in_wall_time("one thread", 1), command.in_wall_time(FASTEST, 2)
+    yield row("threads", "Two threads, in wall time", "overhead", two, one)
+    yield row("mpi", "Intake and master, under MPI", "overhead", command.intake_and_master(), None)
 
 
 def _many_keys(size: Size) -> Iterator[Row]:
-    work = f"{size.large_fleet_keys:,} keys, Zipf {_ZIPF_SKEW}"
+    work = f"Kernel, {size.large_fleet_keys:,} keys, Zipf {_ZIPF_SKEW}"
     traffic = workloads.zipf(size.large_fleet_keys, _ZIPF_SKEW, size.records // _ZIPF_WARM_UPS)
-    kernel, goals = ours.kernel(is_warm=False), [Faster(work, 15)]
-    yield Row("zipf", f"Kernel, {work}", "speed", kernel, traffic, goals, _ZIPF_WARM_UPS)
+    yield Row("zipf", work, "speed", ours.kernel(is_warm=False), traffic, warm_ups=_ZIPF_WARM_UPS)
     for backend in _kernel.BACKENDS:
-        goals = [Faster("Never-seen keys", 2.6, CRYPTO_MB.contender(size.peer))]
-        yield Row(
-            f"never-seen-{backend}",
-            "Kernel, never-seen keys",
-            "speed",
-            ours.kernel(backend, is_warm=False),
-            never_seen(size.cold),
-            goals if backend == FASTEST else [],
-        )
+        rival = CRYPTO_MB.contender(size.peer) if backend == FASTEST else None
+        work, kernel = "Kernel, never-seen keys", ours.kernel(backend, is_warm=False)
+        yield Row(f"never-seen-{backend}", work, "speed", kernel, never_seen(size.cold), rival)
 
 
 def _other_curves(size: Size) -> Iterator[Row]:
     work, kernel = f"Kernel, {size.keys:,} keys", ours.kernel(is_warm=True)
-    for goal in [
-        Faster("P-192", 1, _on_the_fleet("P-256", size)),
-        Faster("P-224", 1, _on_the_fleet("P-256", size)),
-        Faster("secp256k1", 20, LIBSECP256K1.contender(size.peer)),
-        Faster("P-384", 10, CRYPTO_MB.contender(size.peer)),
+    for curve, rival in [
+        ("P-192", _on_valid_p256("P-256", size)),
+        ("P-224", _on_valid_p256("P-256", size)),
+        ("secp256k1", LIBSECP256K1.contender(size.peer)),
+        ("P-384", CRYPTO_MB.contender(size.peer)),
     ]:
-        yield Row(f"curve-{goal.title}", work, "speed", kernel, _fleet(size, goal.title), [goal])
+        yield Row(f"curve-{curve}", work, "speed", kernel, _fleet(size, curve), rival)
 
 
 def _slow_inputs(size: Size) -> Iterator[Row]:
     def row(
         name: str, work: str, inputs: Iterator[Workload], limit: int = DEFAULT_TABLE_BYTES
     ) -> Row:
-        goals = [Faster("The slowest input", 1)]
-        return Row(f"slow-{name}", work, "slow input", ours.worker(limit), inputs, goals)
+        return Row(f"slow-{name}", work, "slow input", ours.worker(limit), inputs)
 
     def compressed(signer: Signer, key: Key) -> Signed:
         return workloads.ordinary(signer, key).compressed()
@@ -153,8 +134,8 @@ def _fleet(size: Size, curve: str = "P-256") -> Iterator[Workload]:
     return repeating(curve, size.keys, size.warm)
 
 
-def _on_the_fleet(name: str, size: Size) -> Contender:
-    """The warm kernel as its own rival: on valid P-256, whatever the row's workload."""
+def _on_valid_p256(name: str, size: Size) -> Contender:
+    """The warm kernel as a baseline: it verifies valid P-256, whatever the row's workload."""
 
     def start() -> Sampler:
         sample, workload = ours.kernel(is_warm=True).start(), next(_fleet(size))

@@ -81,7 +81,7 @@ class Command:
 
         return Contender(FASTEST, start, _EVERYTHING)
 
-    def by_the_clock(self, name: str, threads: int) -> Contender:
+    def in_wall_time(self, name: str, threads: int) -> Contender:
         def start() -> Sampler:
             if len(usable_cores()) < threads:
                 raise Unavailable(f"{threads} threads need as many cores.")

@@ -1,20 +1,43 @@
-"""Measures a row. Its contenders take turns, so a machine whose speed drifts moves them all."""
+"""A row of the benchmark, and its measurement in rounds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
-from sigfleet.experiments.bench.contender import Sampler, Unavailable
+from sigfleet.experiments.bench.contender import Contender, Sampler, Unavailable
 from sigfleet.experiments.bench.rivals import openssl_sampler
-from sigfleet.experiments.bench.rows import Faster, Row
 from sigfleet.experiments.bench.sizes import Size
+from sigfleet.experiments.bench.workloads import Workload
 
 OPENSSL, OWN = "cryptography", "own"
+# An "overhead" is not a rate of verification on one core, so it is not compared with OpenSSL.
+Kind: TypeAlias = Literal["speed", "peer", "slow input", "equation", "overhead"]
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of the benchmark: a contender, and the input on which it is timed."""
+
+    # For `--only`.
+    name: str
+    work: str
+    kind: Kind
+    contender: Contender
+    workloads: Iterator[Workload]
+    # A second baseline, besides OpenSSL.
+    rival: Contender | None = None
+    # How many workloads are verified before the first round.
+    warm_ups: int = 1
+    is_command: bool = False
 
 
 @dataclass
 class Result:
+    """The times measured for one row."""
+
     row: Row
     curve: str = ""
-    # Seconds a signature in each round: the row's OWN, OPENSSL's, and each rival's by its name.
+    # Seconds a signature in each round: the row's OWN, OPENSSL's, and the rival's by its name.
     seconds: dict[str, list[float]] = field(default_factory=dict)
     # Why any of those are missing.
     absences: list[str] = field(default_factory=list)
@@ -26,9 +49,10 @@ class Result:
 
 
 def measure(row: Row, size: Size) -> Result:
-    result = Result(row)
-    rivals = [goal.rival for goal in row.goals if isinstance(goal, Faster) and goal.rival]
-    starts = {OWN: row.contender.start} | {rival.name: rival.start for rival in rivals}
+    """The contenders take turns, so that drift in the machine's speed affects them all alike."""
+    result, starts = Result(row), {OWN: row.contender.start}
+    if row.rival:
+        starts[row.rival.name] = row.rival.start
     openssl = openssl_sampler(row.contender.counted, size.peer)
     samplers: dict[str, Sampler] = {}
 

@@ -24,7 +24,7 @@ from sigfleet.experiments.reporting.text import as_plain_text
 
 FULL, QUICK = sizes.FULL, sizes.QUICK
 _STAGES = "stages"
-_QUICK = "This run was smaller than the goals ask. Use a full run for figures to quote."
+_QUICK = "This was a quick run: few rounds and small sizes. Use a full run for figures to quote."
 
 
 def run(
@@ -68,13 +68,13 @@ def _findings(results: Sequence[Result], by_stage: Sequence[Table], size: Size) 
         "Rounds": f"{size.rounds}, and {size.command_rounds} of the whole command",
     }
     absences = dict.fromkeys(why for result in results for why in result.absences)
-    found = [tables.speeds(results), *by_stage, tables.goals(results), tables.samples(results)]
+    found = [tables.speeds(results), tables.comparisons(results), *by_stage]
     return Findings(
         "bench",
         "Speed per core, beside other verifiers",
         tables.METHOD,
         figures=[],
-        tables=[table for table in found if table.rows],
+        tables=[table for table in [*found, tables.samples(results)] if table.rows],
         setting=setting,
         warnings=[*absences, *[_QUICK] * (size != FULL)],
     )

@@ -1,11 +1,10 @@
 """The benchmark's results as tables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from statistics import median
 
 from sigfleet.experiments.bench.ours import MPI_RANKS, TAMPERED, WARM_TABLE_SIZE
-from sigfleet.experiments.bench.rounds import OPENSSL, OWN, Result
-from sigfleet.experiments.bench.rows import Faster, Within
+from sigfleet.experiments.bench.rounds import OWN, Result
 from sigfleet.experiments.reporting.findings import Cell, Table
 
 _NANOSECONDS = 1e9
@@ -37,18 +36,18 @@ def speeds(results: Sequence[Result]) -> Table:
     return Table("bench_speeds", "Speed per core", caption, [*columns, "counts"], rows)
 
 
-def goals(results: Sequence[Result]) -> Table:
-    held: dict[str, list[tuple[Faster | Within, Result]]] = {}
+def comparisons(results: Sequence[Result]) -> Table:
+    rows: list[list[Cell]] = []
     for result in results:
-        for goal in result.row.goals:
-            held.setdefault(goal.title, []).append((goal, result))
-    rows = []
-    for sharing in held.values():
-        goal, result = min(sharing, key=lambda pair: _spread(pair[1].ratios())[0] or 0)
-        title = f"{goal.title}: {result.row.name}" if len(sharing) > 1 else goal.title
-        rows.append([title, *_outcome(goal, result), _spread(result.ratios())[0]])
-    columns = ["work", "goal", "median", "lowest", "highest", "result", "× cryptography"]
-    return Table("bench_goals", "Goals", "The median decides, in the goal's unit.", columns, rows)
+        row = result.row
+        if row.rival:
+            rows.append([row.name, f"× {row.rival.name}", *_spread(result.ratios(row.rival.name))])
+        elif row.kind == "overhead":
+            nanoseconds = [seconds * _NANOSECONDS for seconds in result.seconds.get(OWN, [])]
+            rows.append([row.name, "ns a record", *_spread(nanoseconds)])
+    caption = "A row is empty if this machine cannot run one of its sides."
+    columns = ["row", "unit", "median", "lowest", "highest"]
+    return Table("bench_comparisons", "Other comparisons", caption, columns, rows)
 
 
 def stages(seconds: Mapping[str, float]) -> Table:
@@ -67,14 +66,14 @@ def stages(seconds: Mapping[str, float]) -> Table:
 
 
 def samples(results: Sequence[Result]) -> Table:
-    def rows() -> Iterator[list[Cell]]:
-        for result in results:
-            for name, rounds in result.seconds.items():
-                for number, seconds in enumerate(rounds, 1):
-                    yield [result.row.name, name, number, seconds * _NANOSECONDS]
-
+    rows: list[list[Cell]] = [
+        [result.row.name, name, number, seconds * _NANOSECONDS]
+        for result in results
+        for name, rounds in result.seconds.items()
+        for number, seconds in enumerate(rounds, 1)
+    ]
     columns, caption = ["row", "contender", "round", "ns a signature"], "Every round of every row."
-    return Table("bench_samples", "Samples", caption, columns, list(rows()), is_data_only=True)
+    return Table("bench_samples", "Samples", caption, columns, rows, is_data_only=True)
 
 
 def _speed(result: Result) -> list[Cell]:
@@ -83,19 +82,6 @@ def _speed(result: Result) -> list[Cell]:
     counts = "H" * counted.hashing + "P" * counted.parsing + "T" * counted.tables
     rate = round(1 / median(result.seconds[OWN]))
     return [row.name, row.work, result.curve, backend, rate, *_spread(result.ratios()), counts]
-
-
-def _outcome(goal: Faster | Within, result: Result) -> list[Cell]:
-    if isinstance(goal, Within):
-        wanted = f"under {goal.nanoseconds:g} ns"
-        values = [seconds * _NANOSECONDS for seconds in result.seconds.get(OWN, [])]
-        is_met = values and median(values) < goal.nanoseconds
-    else:
-        rival = goal.rival.name if goal.rival else OPENSSL
-        wanted, values = f"{goal.factor:g}× {rival}", result.ratios(rival)
-        is_met = values and median(values) >= goal.factor
-    outcome = "met" if is_met else "MISSED" if values else "not measurable here"
-    return [wanted, *_spread(values), outcome]
 
 
 def _spread(values: Sequence[float]) -> Sequence[float | None]:

@@ -8,7 +8,6 @@ from random import Random
 from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Series, Table
 from sigfleet.experiments.schemes import elgamal_printed as printed
 from sigfleet.experiments.schemes.elgamal_printed import Forgery, Signed, Textbook
-from sigfleet.experiments.schemes.goals import Goal, goals_table
 from sigfleet.experiments.schemes.workloads import all_held, genuine_claims
 from sigfleet.experiments.trials.estimate import MILLISECONDS
 from sigfleet.experiments.trials.forms import Form
@@ -50,7 +49,7 @@ def run(lab: Lab) -> Findings:
     ]
     columns = ["origin", "form", "singly_ms", "screened_ms", "gain"]
     tables = [
-        goals_table("elgamal", _goals(lab, claims[:GROUP_SIZE])),
+        _gains(lab, claims[:GROUP_SIZE]),
         Table("elgamal", f"{_COUNT} messages", f"In groups of {_SIZE}.", columns, headline),
         Table.of(by_count, "elgamal-by-count", "CPU ms for all.", "messages"),
         Table.of(by_size, "elgamal-by-size", "CPU ms for all.", "group_size"),
@@ -70,7 +69,7 @@ def _verify(claims: Sequence[Claim], group_size: int) -> bool:
     return all_held(_SCHEME.verify(claims, group_size))
 
 
-def _goals(lab: Lab, of_one_signer: Sequence[Claim]) -> list[Goal]:
+def _gains(lab: Lab, of_one_signer: Sequence[Claim]) -> Table:
     of_many = genuine_claims(_SCHEME, GROUP_SIZE, GROUP_SIZE, lab.options.seed)
     works = {
         # A single check costs the same, whoever signed.
@@ -80,8 +79,9 @@ def _goals(lab: Lab, of_one_signer: Sequence[Claim]) -> list[Goal]:
     }
     seconds = lab.time_here("the default group", works)
     singly = seconds.pop("singly").median
-    what = f"groups of {GROUP_SIZE} over single checks"
-    return [Goal(f"{what}, {who}", singly / each.median, 4) for who, each in seconds.items()]
+    rows: list[list[Cell]] = [[who, singly / each.median] for who, each in seconds.items()]
+    caption = f"CPU time of single checks over that of sound screening in groups of {GROUP_SIZE}."
+    return Table("elgamal-gains", "The default group size", caption, ["signers", "gain"], rows)
 
 
 def _by_count(lab: Lab, claims: Sequence[Claim]) -> Panel:

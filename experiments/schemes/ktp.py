@@ -13,7 +13,6 @@ from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 from sigfleet.common.arithmetic.points import INFINITY, points_of
 from sigfleet.experiments.paper.published import MANY_SIGNERS, ONE_SIGNER
 from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Series, Table
-from sigfleet.experiments.schemes.goals import Goal, goals_table
 from sigfleet.experiments.schemes.ktp_faults import faults_table
 from sigfleet.experiments.schemes.ktp_printed import CURVE
 from sigfleet.experiments.schemes.workloads import all_held, genuine_claims
@@ -62,20 +61,18 @@ _NOTES = [
 
 def run(lab: Lab) -> Findings:
     panels = [_measure(lab, signers) for signers in (ONE_SIGNER, MANY_SIGNERS)]
-    goals, rows = [], []
+    rows: list[list[Cell]] = []
     for panel in panels:
         times = {series.form.label: dict(series.points) for series in panel.series}
-        gain = times[_SINGLY][GROUP_SIZE].median / times[_BATCH][GROUP_SIZE].median
-        goals.append(Goal(f"groups of {GROUP_SIZE} over single checks, {panel.title}", gain, 2.5))
         for form, by_size in times.items():
             for size, time in by_size.items():
                 published = _published(panel.title, form, int(size))
-                row: list[Cell] = [panel.title, form, size, time.median, time.spread, published]
-                rows.append(row)
-    columns = ["signers", "form", "batch_size", "ms", "spread_pct", "published_ms"]
+                gain = times[_SINGLY][size].median / time.median
+                rows.append([panel.title, form, size, time.median, time.spread, published, gain])
+    columns = ["signers", "form", "batch_size", "ms", "spread_pct", "published_ms", "gain"]
+    caption = f"Times are for the whole batch. gain is the time of {_SINGLY} over this form's."
     tables = [
-        goals_table("ktp", goals),
-        Table("ktp", "The paper's Tables 3 and 4", "For the whole batch.", columns, rows),
+        Table("ktp", "The paper's Tables 3 and 4", caption, columns, rows),
         faults_table(_QUICK_TRIALS if lab.options.is_quick else _TRIALS, Random(lab.options.seed)),
     ]
     caption = "Each batch is one equation."

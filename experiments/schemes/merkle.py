@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from sigfleet.common.extras import MissingExtraError
 from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Series, Table
-from sigfleet.experiments.schemes.goals import Goal, goals_table
 from sigfleet.experiments.schemes.workloads import all_held, messages
 from sigfleet.experiments.trials.estimate import MICROSECONDS, Estimate
 from sigfleet.experiments.trials.forms import Form
@@ -61,21 +60,12 @@ def run(lab: Lab) -> Findings:
             costs[name] = _measure(lab, name)
         except MissingExtraError as error:
             warnings.append(f"Left out: {error}")
-    goal_size = Merkle.batch_size
-    ecdsa = costs["merkle-ecdsa"]
-    overhead = ecdsa[goal_size].length - ecdsa[_PLAIN].length
-    goals = [Goal(f"bytes of overhead at {goal_size} readings", overhead, 116, is_upper_bound=True)]
-    if mldsa := costs.get("merkle-mldsa"):
-        sign, verify = _gains(mldsa, goal_size)
-        goals += [Goal("merkle-mldsa signs, over plain ML-DSA", sign, 4)]
-        goals += [Goal("merkle-mldsa verifies, over plain ML-DSA", verify, 4)]
-
     panels = [_panel(costs, "sign"), _panel(costs, "verify")]
     caption = "The base signature's cost is shared, until the tree's own hashes remain."
     figure = Figure(
         "merkle", "Cost by tree size", caption, "tree size", "CPU µs a reading", [panels]
     )
-    tables = [goals_table("merkle", goals), *_beside_published(costs), _sweep(costs)]
+    tables = [*_beside_published(costs), _sweep(costs)]
     title = "Merkle: one base signature for a tree of readings"
     return Findings("merkle", title, _NOTES, [figure], tables, warnings=warnings)
 
@@ -124,18 +114,15 @@ def _measure(lab: Lab, name: str) -> dict[int, Costs]:
     return {n: Costs(len(signed[n][0]), cost(n, "sign"), cost(n, "verify")) for n in sizes}
 
 
-def _gains(costs: dict[int, Costs], size: int) -> tuple[float, float]:
-    plain, tree = costs[_PLAIN], costs[size]
-    return plain.sign.median / tree.sign.median, plain.verify.median / tree.verify.median
-
-
 def _beside_published(costs: dict[str, dict[int, Costs]]) -> list[Table]:
     lengths: list[list[Cell]] = []
     speeds: list[list[Cell]] = []
     for name, by_size in costs.items():
         size, base_bytes, batch_bytes, throughput_gain, times_ecdsa = _PUBLISHED[name]
-        plain, (sign, verify) = by_size[_PLAIN], _gains(by_size, size)
-        lengths.append([name, size, plain.length, base_bytes, by_size[size].length, batch_bytes])
+        plain, tree = by_size[_PLAIN], by_size[size]
+        sign = plain.sign.median / tree.sign.median
+        verify = plain.verify.median / tree.verify.median
+        lengths.append([name, size, plain.length, base_bytes, tree.length, batch_bytes])
         slowness = plain.sign.median / costs["merkle-ecdsa"][_PLAIN].sign.median
         latency = 100 * (size / sign - 1)
         speeds.append([name, size, sign, verify, throughput_gain, latency, slowness, times_ecdsa])

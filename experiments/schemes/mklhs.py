@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 
 from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Series, Table
-from sigfleet.experiments.schemes.goals import Goal, goals_table
 from sigfleet.experiments.schemes.mklhs_fleet import READINGS_EACH, Fleet, SumOf
 from sigfleet.experiments.trials.estimate import MICROSECONDS, MILLISECONDS
 from sigfleet.experiments.trials.forms import Form
@@ -48,28 +47,24 @@ def run(lab: Lab) -> Findings:
         curve: each[counts.index(min(_PAPER_SIGNERS, counts[-1]))] for curve, each in sums.items()
     }
 
-    goals: list[Goal] = []
     rows: list[list[Cell]] = []
     for panel in panels:
-        ratios = []
         for each, *points in zip(sums[panel.title], *(s.points for s in panel.series), strict=True):
             whole, bare, singly = (time for _, time in points)
-            ratios.append(whole.median / bare.median)
             sizes = each.signers, len(each.signature), each.bytes_of_readings
-            times = whole.median, whole.spread, bare.median, ratios[-1], singly.median
+            times = (
+                whole.median,
+                whole.spread,
+                bare.median,
+                whole.median / bare.median,
+                singly.median,
+            )
             rows.append([panel.title, *sizes, *times])
-        what = f"verifying a sum over its bare arithmetic, at worst, {panel.title}"
-        goals.append(Goal(what, max(ratios), 1.5, is_upper_bound=True))
-    excess = max(len(each.signature) - 32 * each.signers for each in sums[_BLS])
-    goals.append(
-        Goal(f"bytes of a sum beyond 32 a signer, {_BLS}", excess, 48, is_upper_bound=True)
-    )
 
     columns = ["curve", "signers", "sum_bytes", "readings_bytes", "sum_ms", "spread_pct"]
     columns += ["bare_ms", "ratio", "readings_ms"]
     caption = "Signature bytes and time to verify, for one sum and for the readings that it covers."
     tables = [
-        goals_table("mklhs", goals),
         Table("mklhs-sums", "Sums by number of signers", caption, columns, rows),
         _operations(lab, tabled),
         _sizes(tabled),

@@ -1,6 +1,7 @@
-"""The benchmark measures every goal, checks every verdict, and makes up no figure."""
+"""The benchmark measures every row, checks every verdict, and makes up no figure."""
 
 import json
+import re
 import sys
 from dataclasses import replace
 
@@ -12,8 +13,7 @@ from sigfleet.experiments.bench import rounds, suite, tables, workloads
 from sigfleet.experiments.bench.contender import Contender, Unavailable
 from sigfleet.experiments.bench.ours import kernel, worker
 from sigfleet.experiments.bench.rivals import CRYPTO_MB, ECDSA, LIBSECP256K1
-from sigfleet.experiments.bench.rounds import OPENSSL, OWN, Result
-from sigfleet.experiments.bench.rows import Faster, Row, Within
+from sigfleet.experiments.bench.rounds import OWN, Result, Row
 from sigfleet.experiments.bench.sizes import Size
 from sigfleet.experiments.bench.stages import STAGES
 from sigfleet.experiments.bench.workloads import Fleet
@@ -21,19 +21,19 @@ from sigfleet.experiments.bench.workloads import Fleet
 TINY = Size(1, 1, keys=2, large_fleet_keys=20, peer=4, warm=32, cold=32, records=200)
 
 
-def row_with(*goals, name="row", contender=None):
-    return Row(name, "work", "speed", contender, workloads.repeating("P-256", 2, 8), goals)
+def row_of(name, contender=None, rival=None, kind="speed"):
+    return Row(name, "work", kind, contender, workloads.repeating("P-256", 2, 8), rival)
 
 
-def test_a_run_writes_every_goal_row_and_stage(tmp_path):
+def test_a_run_writes_every_row_and_stage(tmp_path):
     text = suite.run(TINY, lambda _: None, out=str(tmp_path))
     stored = json.loads((tmp_path / "bench.json").read_text())
     found = {table["name"]: table["rows"] for table in stored["tables"]}
     assert stored["version"] == 1
-    assert len(found["bench_goals"]) == 14
-    for work, _, median, _, _, result, _ in found["bench_goals"]:
-        assert work in text
-        assert (median is None) == (result == "not measurable here")
+    medians = {name: median for name, _, median, _, _ in found["bench_comparisons"]}
+    assert len(medians) == 9
+    assert all(name in text for name in medians)
+    assert all(medians[name] > 0 for name in ("half-invalid", "curve-P-192", "curve-P-224", "mpi"))
     names = {row[0] for row in found["bench_speeds"]}
     assert names >= {f"{row}-{each}" for row in ("warm", "a1") for each in _kernel.BACKENDS}
     assert names >= {"command-csv", "ecdsa-star", "mpi", "peer-ecdsa-P-256"}
@@ -49,12 +49,12 @@ def test_only_the_rows_asked_for_are_run():
         suite.run(TINY, steps.append, only=["wram"])
 
 
-def test_a_missing_peer_is_named_and_its_goal_left_open(monkeypatch):
+def test_a_missing_peer_is_named_and_its_comparison_left_empty(monkeypatch):
     monkeypatch.setitem(sys.modules, "coincurve", None)
     monkeypatch.delitem(sys.modules, "sigfleet.experiments.bench.peers.libsecp256k1", raising=False)
     text = suite.run(TINY, lambda _: None, only=["curve-secp256k1", "peer-libsecp256k1"])
     assert text.count("pip install coincurve") == 1
-    assert "not measurable here" in text
+    assert re.search(r"^curve-secp256k1 +× libsecp256k1 *$", text, re.MULTILINE)
     assert "peer-libsecp256k1" not in text
 
 
@@ -96,24 +96,16 @@ def test_contenders_take_turns_and_the_warm_up_is_not_counted():
     def counting(name):
         return Contender(name, lambda: lambda _: calls.append(name) or len(calls))
 
-    row = row_with(Faster("goal", 1, counting("rival")), contender=counting("ours"))
+    row = row_of("row", counting("ours"), counting("rival"))
     result = rounds.measure(row, replace(TINY, rounds=2))
     assert calls == ["rival", "ours", "ours", "rival", "rival", "ours"]
     assert result.ratios("rival") == [4 / 3, 5 / 6]
 
 
-def test_a_goal_goes_by_the_median_of_its_worst_row():
-    def result(name, goal, own):
-        return Result(row_with(goal, name=name), "P-256", {OWN: own, OPENSSL: [8e-7] * 3})
-
-    results = [
-        result("quick", Faster("shared", 2), [1e-7] * 3),
-        result("slow", Faster("shared", 2), [1e-7, 8e-7, 16e-7]),
-        result("enough", Faster("own", 2), [2e-7, 4e-7, 8e-7]),
-        result("over", Within("time", 400), [1e-7, 5e-7, 6e-7]),
-    ]
-    assert [row[:6] for row in tables.goals(results).rows] == [
-        ["shared: slow", "2× cryptography", 1, 0.5, 8, "MISSED"],
-        ["own", "2× cryptography", 2, 1, 4, "met"],
-        ["time", "under 400 ns", *map(pytest.approx, (500, 100, 600)), "MISSED"],
+def test_a_comparison_gives_the_median_and_range_of_its_rounds():
+    seconds = {OWN: [2e-7, 4e-7, 8e-7], "peer": [8e-7] * 3}
+    rows = [row_of("a", rival=Contender("peer", None)), row_of("b"), row_of("c", kind="overhead")]
+    assert tables.comparisons([Result(row, "P-256", seconds) for row in rows]).rows == [
+        ["a", "× peer", 2, 1, 4],
+        ["c", "ns a record", *map(pytest.approx, (400, 200, 800))],
     ]

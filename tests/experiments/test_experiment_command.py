@@ -143,7 +143,7 @@ def test_each_attack_is_caught_or_missing_or_undetected(out):
 def test_merkle_signatures_have_the_published_sizes(out):
     table = rows(out / "merkle-bytes.csv")
     assert [row["bytes"] for row in table] == [row["published_bytes"] for row in table]
-    assert (len(table), rows(out / "merkle-goals.csv")[0]["measured"]) == (4, "116")
+    assert (len(table), int(table[0]["bytes"]) - int(table[0]["base_bytes"])) == (4, 116)
 
 
 def test_mklhs_sums_have_the_published_sizes(out):
@@ -166,6 +166,8 @@ def test_printed_ktp_refuses_honest_batches_and_accepts_forgeries(out):
     assert "".join(row["KTP repaired"] for row in table) == "2222000"
     published = {(r["signers"], r["form"], r["batch_size"]): r for r in rows(out / "ktp.csv")}
     assert published["many signers", "KTP individual", "4"]["published_ms"] == "34.6"
+    singly, batch = (published["one signer", f"KTP {how}", "32"] for how in ("individual", "batch"))
+    assert float(batch["gain"]) == pytest.approx(float(singly["ms"]) / float(batch["ms"]), rel=1e-3)
 
 
 def test_every_scheme_is_compared_and_no_run_finds_its_root_cached(out):
