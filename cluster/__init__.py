@@ -1,1 +1,1 @@
-"""Launching ranks and carrying bytes, nothing more."""
+"""Starts MPI ranks, and carries messages between them and the supervisor."""

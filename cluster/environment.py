@@ -1,4 +1,4 @@
-"""What a rank learns from its environment, and sets there, without loading MPI."""
+"""The environment variables that a rank reads and sets before it loads MPI."""
 
 import os
 from typing import NamedTuple
@@ -12,6 +12,8 @@ _VARIABLES = [
 
 
 class Launched(NamedTuple):
+    """This process's place in a job that an MPI launcher started."""
+
     rank: int
     size: int
 
@@ -20,14 +22,14 @@ def launched() -> Launched | None:
     for rank_name, size_name in _VARIABLES:
         rank, size = os.environ.get(rank_name, ""), os.environ.get(size_name, "")
         if rank.isdecimal() and size.isdecimal():
-            # A shell that srun started is no rank, though it looks like a world of one.
+            # An interactive shell under srun looks like a job of one rank, but is not a rank.
             is_shell = rank_name.startswith("SLURM") and int(size) == 1
             return None if is_shell else Launched(int(rank), int(size))
     return None
 
 
-def keep_memory_beside(address: str) -> None:
-    """For a rank, before it loads MPI: only it knows whether its host has the launch's folder."""
+def use_launch_folder_for_shared_memory(address: str) -> None:
+    """Each rank decides this itself, since the folder exists only on the first host."""
     if os.path.exists(address):
         for transport in ("sm", "vader"):  # Open MPI 5's name, and 4's.
             os.environ.setdefault(

@@ -1,4 +1,4 @@
-"""The first words between ranks. Their form must never change: every version has to read them."""
+"""The first message of each rank. Its format must never change: every version has to read it."""
 
 import json
 import socket
@@ -16,15 +16,15 @@ def greeting() -> bytes:
     return json.dumps({"version": _kernel.VERSION, "host": socket.gethostname()}).encode()
 
 
-def host_of(rank: int, its_greeting: Bytes) -> str:
-    """Refuses another version, which might read the same record in another way."""
-    said = json.loads(bytes(its_greeting))
-    if said["version"] != _kernel.VERSION:
+def host_of(rank: int, message: Bytes) -> str:
+    """The host that a greeting names. Refuses another version, whose verdicts might differ."""
+    fields = json.loads(bytes(message))
+    if fields["version"] != _kernel.VERSION:
         raise SigfleetError(
-            f"rank {rank} on {said['host']} has sigfleet {said['version']}, but this is "
+            f"rank {rank} on {fields['host']} has sigfleet {fields['version']}, but this is "
             f"{_kernel.VERSION}: install the same version on every host"
         )
-    return str(said["host"])
+    return str(fields["host"])
 
 
 def collect_greetings(world: World) -> dict[int, str]:

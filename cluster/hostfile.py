@@ -1,4 +1,4 @@
-"""An Open MPI hostfile, and what is left of it when hosts are lost."""
+"""Reads an Open MPI hostfile, and assigns ranks to its hosts."""
 
 import itertools
 import re
@@ -15,10 +15,12 @@ _SLOTS = re.compile(r"\sslots\s*=\s*([0-9]{1,9})\b")
 
 @dataclass(frozen=True)
 class Host:
+    """One line of a hostfile."""
+
     name: str
-    # A line that states none has one.
+    # 1 if the line gives no number.
     slots: int
-    # The rest of its line, such as `port=2222`, which is Open MPI's to understand.
+    # The rest of the line, such as `port=2222`, which is passed on to Open MPI.
     options: str = ""
 
     @classmethod
@@ -30,7 +32,7 @@ class Host:
 
 @dataclass(frozen=True)
 class Hostfile:
-    """The first host is this machine."""
+    """The hosts that a job may use. The first is this machine."""
 
     hosts: tuple[Host, ...]
 
@@ -57,17 +59,17 @@ class Hostfile:
         return "".join(f"{host.name} slots={host.slots} {host.options}\n" for host in self.hosts)
 
     def seats(self) -> Iterator[Host]:
-        """The host of each rank in order: they take turns while their slots last."""
+        """The host of each rank, in rank order: round robin, while a host has free slots."""
         turns = range(max(host.slots for host in self.hosts))
         return (host for turn in turns for host in self.hosts if turn < host.slots)
 
     def dealt(self, ranks: int) -> Self:
-        """The hosts with a slot for each rank that they get, dealt in turn while slots last."""
+        """The hosts that get some of `ranks` ranks, each with one slot for each of its ranks."""
         counts = Counter(itertools.islice(itertools.cycle(self.seats()), ranks))
         return type(self)(tuple(replace(host, slots=count) for host, count in counts.items()))
 
     def without(self, names: Collection[str]) -> Self:
-        """If only the master would be left, its host gets a worker too."""
+        """Drops the named hosts. If only one is left, it gets a slot for a worker too."""
         hosts = [host for host in self.hosts if host.name not in names]
         if len(hosts) == 1:
             hosts = [replace(hosts[0], slots=max(hosts[0].slots, 2))]

@@ -1,4 +1,4 @@
-"""Starts `mpiexec`, and sees that nothing of it remains afterwards."""
+"""Starts `mpiexec`, and removes its processes and files afterwards."""
 
 import os
 import re
@@ -23,13 +23,14 @@ from sigfleet.common.errors import ClusterLostError, explained, note_on_address_
 _SECONDS_TO_START = 120
 _SECONDS_TO_EXIT, _SECONDS_TO_EXPLAIN = 3, 1
 # mpiexec takes a quarter of a second to end its ranks on Open MPI 5, and one second on 4.
-_SECONDS_TO_OBEY = 1.5
+_SECONDS_TO_TERMINATE = 1.5
 
 
 class Launch:
-    """Ranks that run `module`, which gets the path of a socket on this host to connect to.
+    """One run of `mpiexec`, with a `link` to its rank 0.
 
-    With `survives_deaths`, the others go on when a rank dies, if the MPI library has ULFM.
+    Each rank runs `module`, whose argument is the path of the link's socket on this host.
+    With `survives_deaths`, the other ranks go on when one dies, if the MPI library has ULFM.
     """
 
     def __init__(
@@ -54,16 +55,12 @@ class Launch:
             if hostfile:
                 (self._folder / "hosts").write_text(hostfile.dealt(ranks).text())
 
-            # -P: a file in the user's folder must not stand in for a module.
+            # -P: a file in the user's folder must not shadow a module.
             program = [sys.executable, "-P", "-m", module, address]
+            mpiexec = _mpiexec_command(self._folder, hostfile, survives_deaths)
             self._log = cleanup.enter_context(tempfile.TemporaryFile())
             self._process = subprocess.Popen(
-                [
-                    *_mpiexec_command(self._folder, hostfile, survives_deaths),
-                    "-n",
-                    str(ranks),
-                    *program,
-                ],
+                [*mpiexec, "-n", str(ranks), *program],
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
                 stderr=subprocess.STDOUT,
@@ -77,15 +74,15 @@ class Launch:
             self._cleanup = cleanup.pop_all()
 
     def last_words(self) -> str:
-        """Wait briefly for `mpiexec` to exit, and give its account of why, on one line."""
+        """Waits briefly for `mpiexec` to exit, and returns the cause from its log, on one line."""
         self.wait(_SECONDS_TO_EXPLAIN)
         log = os.pread(self._log.fileno(), 1 << 16, 0).decode(errors="replace")
-        words = " ".join(re.sub(r"-{5,}|\0", " ", log).split())
+        text = " ".join(re.sub(r"-{5,}|\0", " ", log).split())
         if death := re.search(
-            r"rank (\d+) with PID \d+ on node (\S+) exited on (signal \d+)", words
+            r"rank (\d+) with PID \d+ on node (\S+) exited on (signal \d+)", text
         ):
             return "rank {} on {} died by {}".format(*death.groups())
-        if remote := re.search(r"Remote (?:daemon: \S+ on node|host:) (\S+)", words):
+        if remote := re.search(r"Remote (?:daemon: \S+ on node|host:) (\S+)", text):
             return f"mpiexec lost touch with {remote[1]}"
         if (status := self._process.returncode or 0) < 0:
             return f"mpiexec died by signal {-status}"
@@ -94,8 +91,8 @@ class Launch:
         if step := re.search(r"(\S.*)\n +--> Returned", log):
             return f"MPI could not be initialised: {step[1]}"
         if self._process.returncode is None:
-            return words[-400:] or "the master is gone"
-        return words[-400:] or f"mpiexec ended with status {status}"
+            return text[-400:] or "the master is gone"
+        return text[-400:] or f"mpiexec ended with status {status}"
 
     def wait(self, seconds: float = _SECONDS_TO_EXIT) -> None:
         with suppress(subprocess.TimeoutExpired):
@@ -121,7 +118,7 @@ class Launch:
         # On SIGTERM mpiexec ends its ranks on every host, unless it is stopped or stuck itself.
         self._process.send_signal(signal.SIGTERM)
         self._process.send_signal(signal.SIGCONT)
-        self.wait(_SECONDS_TO_OBEY)
+        self.wait(_SECONDS_TO_TERMINATE)
         self._process.kill()
         _kill_session(self._process.pid)
         self._process.wait()
@@ -158,7 +155,7 @@ def _mpiexec_command(folder: Path, hostfile: Hostfile | None, survives_deaths: b
         parameters |= {"btl": "self,vader", "btl_sm_backing_directory": str(folder)}
     if survives_deaths and mpi.has_ulfm:
         command += ["--with-ft", "ulfm"]
-        parameters["async_mpi_finalize"] = "1"  # Else a death can hang the end of the job.
+        parameters["async_mpi_finalize"] = "1"  # Or a dead rank can hang MPI_Finalize.
     if os.geteuid() == 0:
         command.append("--allow-run-as-root")
     for name, value in parameters.items():

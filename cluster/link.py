@@ -10,14 +10,17 @@ from sigfleet import _kernel
 from sigfleet.cluster.slots import Place, Slots
 from sigfleet.common.batches import Bytes
 
-# A message's size, and its place.
-_NOTICE = struct.Struct("<QqQ")
+# The header of each message on the socket: its size, and its `Place` in shared memory.
+_HEADER = struct.Struct("<QqQ")
 _FOLLOWS_ON_SOCKET = Place(-1, 0)
 _MIN_SHARED_BYTES = 32 << 10
 
 
 class Link:
-    """Any thread may send; one receives. Both raise ConnectionError once the other end is gone."""
+    """One end of the connection between the supervisor and rank 0.
+
+    Any thread may send, and one receives. Both raise ConnectionError once the other end is gone.
+    """
 
     def __init__(self, connection: socket.socket, slots: Slots | None) -> None:
         self._socket, self._slots = connection, slots
@@ -26,7 +29,7 @@ class Link:
     @classmethod
     def accepted(cls, connection: socket.socket) -> Self:
         slots = Slots.make()
-        with suppress(ConnectionError):  # `receive` meets it too.
+        with suppress(ConnectionError):  # `receive` will report it.
             socket.send_fds(connection, [b"\0"], [slots.descriptor] if slots else [])
         return cls(connection, slots)
 
@@ -35,31 +38,31 @@ class Link:
         connection = socket.socket(socket.AF_UNIX)
         connection.connect(path)
         _, descriptors, *_ = socket.recv_fds(connection, 1, 1)
-        return cls(connection, Slots(descriptors[0], is_maker=False) if descriptors else None)
+        return cls(connection, Slots(descriptors[0], is_creator=False) if descriptors else None)
 
     def input_buffer(self) -> memoryview | None:
-        """A last part that starts at the start of this memory is sent without a copy."""
+        """Shared memory, if some is free. A last part that is built at its start is not copied."""
         return self._slots.input_buffer() if self._slots else None
 
     def send(self, *parts: Bytes) -> None:
-        """They arrive as one message."""
+        """Sends the parts as one message."""
         size = sum(map(len, parts))
         with self._sending:
             place = self._slots.put(parts) if self._slots and size >= _MIN_SHARED_BYTES else None
             if place is None:
-                self._socket.sendall(b"".join([_NOTICE.pack(size, *_FOLLOWS_ON_SOCKET), *parts]))
+                self._socket.sendall(b"".join([_HEADER.pack(size, *_FOLLOWS_ON_SOCKET), *parts]))
             else:
-                self._socket.sendall(_NOTICE.pack(size, *place))
+                self._socket.sendall(_HEADER.pack(size, *place))
 
     def receive(self) -> memoryview:
-        size, *where = _NOTICE.unpack(self._read(_NOTICE.size))
+        size, *where = _HEADER.unpack(self._read(_HEADER.size))
         if (place := Place(*where)) == _FOLLOWS_ON_SOCKET:
             return self._read(size)
         assert self._slots is not None
         return self._slots.take(place, size)
 
     def hang_up(self) -> None:
-        """End every `send` and `receive`, at both ends."""
+        """Makes every `send` and `receive` fail, at both ends."""
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
 

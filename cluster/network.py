@@ -18,21 +18,21 @@ def chosen_interface() -> str | None:
 
 
 def network_variables() -> dict[str, str]:
-    """What keeps a launch on the chosen network."""
+    """The environment variables that keep Open MPI on the chosen network."""
     if not (interface := chosen_interface()):
         return {}
     if not (addresses := addresses_on(interface)):
         raise SigfleetError(
-            f"{socket.gethostname()} has no address on {interface}: {name_the_choices()}"
+            f"{socket.gethostname()} has no address on {interface}: {describe_interfaces()}"
         )
-    # The launcher refuses to be kept on loopback.
+    # mpiexec refuses to be restricted to loopback.
     is_loopback = all(IPv4Interface(address).ip.is_loopback for address in addresses)
     names = [_RANKS_NETWORK, *([] if is_loopback else _LAUNCHERS_NETWORK)]
     return dict.fromkeys(names, str(_subnet(interface) or interface))
 
 
 def addresses_on(interface: str | None) -> list[str]:
-    """This host's, on an interface or in a subnet. With None, all that MPI might try."""
+    """This host's addresses on an interface or subnet. With None, all that MPI might try."""
     if interface is None:
         return [str(address.ip) for _, address in _addresses() if not address.ip.is_loopback]
     subnet = _subnet(interface)
@@ -57,7 +57,7 @@ def is_this_host(name: str) -> bool:
     return False
 
 
-def name_the_choices() -> str:
+def describe_interfaces() -> str:
     return "it has " + ", ".join(f"{name} ({address})" for name, address in _addresses())
 
 

@@ -1,4 +1,4 @@
-"""The life of a rank, whatever its work: a greeting first, and at the end no wait for the dead."""
+"""What every rank does around its work: the handshake, and an exit that no dead rank can block."""
 
 import math
 import os
@@ -12,25 +12,25 @@ from functools import partial
 from typing import NoReturn, TypeAlias
 
 from sigfleet.cluster import messages
-from sigfleet.cluster.environment import keep_memory_beside
+from sigfleet.cluster.environment import use_launch_folder_for_shared_memory
 from sigfleet.cluster.handshake import greeting
 from sigfleet.cluster.link import Link
 from sigfleet.cluster.messages import Dismiss, Message
 from sigfleet.cluster.world import MASTER, World
 from sigfleet.common.errors import COULD_NOT_FINISH, SigfleetError, describe
 
-# It carries out a worker's `orders`, and is ended by them.
+# A worker's main loop. It ends when `orders` receives a `Dismiss`.
 Work: TypeAlias = Callable[[World], NoReturn]
-# On the master, it does what comes over the link.
+# Rank 0's main loop, which serves the supervisor's requests.
 Relay: TypeAlias = Callable[[Link, World], None]
 
 
 class _Dismissed(BaseException):
-    """The orderly end of a worker."""
+    """Ends a worker's loop normally."""
 
 
 def live(lead: Callable[[World], int], work: Work) -> int:
-    """Run `lead` on the master and `work` on the other ranks. Give this rank's exit status."""
+    """Runs `lead` on the master and `work` on the other ranks. Returns this rank's exit status."""
     world = World()
     try:
         status = _lead(world, lead) if world.rank == MASTER else _work(world, work)
@@ -42,13 +42,13 @@ def live(lead: Callable[[World], int], work: Work) -> int:
 
 
 def live_supervised(address: str, relay: Relay, work: Work) -> int:
-    """For the program of a `Launch`, which gives it the `address`."""
-    keep_memory_beside(address)
+    """The main function of a rank that a `Launch` started. `address` is the link's socket."""
+    use_launch_folder_for_shared_memory(address)
     return live(partial(_lead_for_supervisor, address, relay), work)
 
 
 def orders(world: World, seconds: float = math.inf, slack: float = 0) -> Iterator[Message]:
-    """On a worker: what the master has sent, as `World.wait` finds it."""
+    """On a worker: the master's messages. The arguments are those of `World.wait`."""
     for _, data in world.wait(seconds, slack=slack):
         match messages.decode(data):
             case Dismiss(int(status)):
@@ -65,7 +65,7 @@ def _lead(world: World, lead: Callable[[World], int]) -> int:
         world.abort(status)
     # With ULFM, an abort with status 0 ends only the rank that calls it.
     dismissal = Dismiss() if world.is_whole else Dismiss(abort_status=status)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Without, a worker's abort sends it.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Without ULFM, a worker's abort sends it.
     for worker in world.workers:
         world.post(worker, messages.encode(dismissal))
     if not world.is_whole:
@@ -75,14 +75,14 @@ def _lead(world: World, lead: Callable[[World], int]) -> int:
 
 
 def _work(world: World, work: Work) -> int:
-    world.on_death = _mind_only_the_master
+    world.on_death = _fail_if_master_died
     world.post(MASTER, greeting())
     with suppress(_Dismissed):
         work(world)
     return 0
 
 
-def _mind_only_the_master(rank: int) -> None:
+def _fail_if_master_died(rank: int) -> None:
     if rank == MASTER:
         raise SigfleetError("the master died")
 

@@ -1,4 +1,4 @@
-"""Other hosts, reached the way that `mpiexec` reaches them."""
+"""Runs programs on other hosts in the same way as `mpiexec`: by ssh, or by srun under Slurm."""
 
 import os
 import re
@@ -11,10 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 from sigfleet import _kernel
 from sigfleet.cluster.hostfile import Host
 
-# Without the keep-alives, a cut link holds the job for eight minutes.
+# Without the keep-alives, a cut link blocks the job for eight minutes.
 _OPTIONS = "-o BatchMode=yes -o ServerAliveInterval=2 -o ServerAliveCountMax=2"
-# Open MPI 5's names and then 4's. As variables, each version ignores the other's, and the user's
-# own come first. With no tree of launchers, only this host needs to reach the others by ssh.
+# Open MPI 5's names, then 4's. They are variables so that each version ignores the other's and the
+# user can override them. Without tree spawning, only this host needs to reach the others by ssh.
 SSH_VARIABLES = {
     "PRTE_MCA_plm_ssh_args": _OPTIONS,
     "PRTE_MCA_plm_ssh_no_tree_spawn": "1",
@@ -22,7 +22,7 @@ SSH_VARIABLES = {
     "OMPI_MCA_plm_rsh_no_tree_spawn": "1",
 }
 _PROBES_AT_ONCE = 64
-_SAY_VERSION = "from sigfleet._kernel import VERSION; print('sigfleet', VERSION)"
+_PRINT_VERSION = "from sigfleet._kernel import VERSION; print('sigfleet', VERSION)"
 
 
 def run_on(host: Host, program: Sequence[str], seconds: float) -> subprocess.CompletedProcess[str]:
@@ -54,7 +54,7 @@ def ssh_command(host: Host, program: Sequence[str]) -> list[str]:
 
 
 def unfit_hosts(hosts: Sequence[Host], seconds: float) -> dict[str, str]:
-    """Those that could not run a rank now, each with the reason. Each has so many `seconds`."""
+    """The hosts that cannot run a rank now, each with the reason. `seconds` limits each probe."""
     with ThreadPoolExecutor(_PROBES_AT_ONCE, thread_name_prefix="probe") as pool:
         faults = zip(hosts, pool.map(lambda host: _fault_of(host, seconds), hosts), strict=True)
         return {host.name: fault for host, fault in faults if fault}
@@ -62,15 +62,15 @@ def unfit_hosts(hosts: Sequence[Host], seconds: float) -> dict[str, str]:
 
 def _fault_of(host: Host, seconds: float) -> str | None:
     try:
-        done = run_on(host, [sys.executable, "-P", "-c", _SAY_VERSION], seconds)
+        done = run_on(host, [sys.executable, "-P", "-c", _PRINT_VERSION], seconds)
     except subprocess.TimeoutExpired:
         return f"no answer by ssh within {seconds:.0f} s"
     except OSError as error:
         return f"cannot run ssh: {error.strerror}"
     # A login script may print something first.
-    if said := re.search(r"^sigfleet (\S+)\s*\Z", done.stdout, re.MULTILINE):
-        is_same = said[1] == _kernel.VERSION
-        return None if is_same else f"it has sigfleet {said[1]}, but this is {_kernel.VERSION}"
+    if found := re.search(r"^sigfleet (\S+)\s*\Z", done.stdout, re.MULTILINE):
+        is_same = found[1] == _kernel.VERSION
+        return None if is_same else f"it has sigfleet {found[1]}, but this is {_kernel.VERSION}"
     return done.stderr.strip().rpartition("\n")[2] or f"ssh ended with status {done.returncode}"
 
 

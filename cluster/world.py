@@ -1,4 +1,4 @@
-"""Messages between ranks, without the spinning of MPI's blocking calls."""
+"""Messages between ranks. It polls and sleeps, since MPI's blocking calls spin on a core."""
 
 import math
 import os
@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 
 MASTER = 0
 
-# A rank sleeps for a tenth of the time that it has waited, so an idle one costs next to nothing,
-# and a busy one answers at once. A lone request waits for half the longest sleep, on average.
+# A rank sleeps for a tenth of the time that it has been idle, so an idle one uses almost no CPU,
+# and a busy one answers at once. A request to an idle rank waits half of _MAX_SLEEP on average.
 _SLEEP_SHARE = 0.1
-_SHORTEST_SLEEP, _LONGEST_SLEEP = 0.0001, 0.03
+_MIN_SLEEP, _MAX_SLEEP = 0.0001, 0.03
 # Except over shared memory with CMA, a message moves only while both ends call MPI.
-_LONGEST_SLEEP_IN_TRANSFER = 0.001
-# A probe finds what the one before it took in. Over TCP, only one in several takes anything in.
+_MAX_SLEEP_IN_TRANSFER = 0.001
+# A probe sees only what an earlier probe read from the network. Over TCP, few probes read at all.
 _PROBES_ON_ONE_HOST, _PROBES_OVER_TCP = 2, 8
 _SECONDS_TO_FLUSH = 2
 _WORK_TAG, _ROUTINE_TAG, _SIZE_TAG = 0, 1, 2
@@ -37,6 +37,8 @@ _SIZE = struct.Struct("<Q")
 
 
 class _Sending(NamedTuple):
+    """A send in progress. It keeps its data alive until MPI has finished with it."""
+
     rank: int
     tag: int
     request: "Request"
@@ -44,9 +46,11 @@ class _Sending(NamedTuple):
 
 
 @dataclass
-class _Arriving:
+class _Receiving:
+    """A message that is being received, perhaps in several parts."""
+
     data: memoryview
-    # Of the parts whose receiving has begun.
+    # The total size of the parts that have started to arrive.
     matched_bytes: int = 0
     requests: list["Request"] = field(default_factory=list)
 
@@ -61,10 +65,13 @@ class _Arriving:
 
 
 class World:
-    """This process as a rank. Any thread may `post` and `wake`; one at a time does the rest."""
+    """This rank's connection to the other ranks of its MPI job.
+
+    Any thread may call `post` and `wake`. The other methods are for one thread at a time.
+    """
 
     def __init__(self) -> None:
-        # Else, on an oversubscribed host, each probe that finds nothing gives the core away.
+        # Otherwise, on an oversubscribed host, each probe that finds nothing yields the core.
         os.environ.setdefault("OMPI_MCA_mpi_yield_when_idle", "0")
         import mpi4py
 
@@ -79,18 +86,18 @@ class World:
                 f"the launcher started {expected.size} ranks, but MPI sees {self.size}: "
                 "use the mpirun of the MPI library that mpi4py loads, or sigfleet's own -n"
             )
-        # Called within `wait`. Without ULFM it never is: the launcher then ends every rank.
+        # Called from `wait` when a rank has died. Without ULFM, the launcher ends all ranks first.
         self.on_death: Callable[[int], None] = _give_up
-        # False if some rank will never come to an orderly end.
+        # False once a rank is lost, and so cannot take part in MPI_Finalize.
         self.is_whole = True
         self._dead: set[int] = set()
         self._posted: deque[tuple[int, Bytes, int]] = deque()
         self._sending: list[_Sending] = []
-        self._receiving: dict[int, deque[_Arriving]] = {}
+        self._receiving: dict[int, deque[_Receiving]] = {}
         self._unfinished: list[object] = []
         is_one_host = os.environ.get("OMPI_COMM_WORLD_LOCAL_SIZE") == str(self.size)
         self._probes = _PROBES_ON_ONE_HOST if is_one_host else _PROBES_OVER_TCP
-        # Released to wake. An idle rank does little but wait, and an Event costs twice as much.
+        # `wake` releases it. An idle rank mostly waits, and an Event costs twice as much CPU.
         self._asleep = threading.Lock()
         self._active_at = time.monotonic()
 
@@ -99,9 +106,9 @@ class World:
         return range(MASTER + 1, self.size)
 
     def post(self, rank: int, *parts: Bytes, is_routine: bool = False) -> None:
-        """Send the parts as one message at the next `wait`. Messages to one rank keep their order.
+        """Sends the parts as one message at the next `wait`. Messages to a rank keep their order.
 
-        No work follows a routine message, so both ends go on sleeping long after it.
+        A routine message, such as a heartbeat, does not make either end poll more often.
         """
         tag, size = _ROUTINE_TAG if is_routine else _WORK_TAG, sum(map(len, parts))
         if len(parts) == 1 or size <= _MAX_JOINED_BYTES:
@@ -118,12 +125,12 @@ class World:
             self._asleep.release()
 
     def wait(
-        self, seconds: float = math.inf, longest_sleep: float = _LONGEST_SLEEP, slack: float = 0
+        self, seconds: float = math.inf, longest_sleep: float = _MAX_SLEEP, slack: float = 0
     ) -> list[tuple[int, memoryview]]:
-        """Carry messages until some arrive, or `wake` is called. Give each with its sender.
+        """Polls until messages arrive or `wake` is called. Returns each with its sender's rank.
 
-        With `slack`, it sleeps as if it had waited for so many seconds already: a caller who
-        knows that nothing is due soon saves dozens of polls.
+        `slack` is added to the idle time, which lengthens the sleeps: a caller that expects
+        nothing soon saves dozens of polls.
         """
         deadline = time.monotonic() + seconds
         was_woken = self._asleep.acquire(blocking=False)
@@ -134,16 +141,16 @@ class World:
             if arrived or was_woken or now >= deadline:
                 return arrived
             in_transfer = self._receiving or any(each.tag == _WORK_TAG for each in self._sending)
-            longest = _LONGEST_SLEEP_IN_TRANSFER if in_transfer else longest_sleep
+            longest = _MAX_SLEEP_IN_TRANSFER if in_transfer else longest_sleep
             sleep = (now - self._active_at + (0 if in_transfer else slack)) * _SLEEP_SHARE
-            was_woken = self._asleep.acquire(timeout=min(max(sleep, _SHORTEST_SLEEP), longest))
+            was_woken = self._asleep.acquire(timeout=min(max(sleep, _MIN_SLEEP), longest))
 
     def flush(self) -> None:
         """Finish sending, except to a rank that no longer listens."""
         deadline = time.monotonic() + _SECONDS_TO_FLUSH
         while (self._posted or self._sending) and time.monotonic() < deadline:
             self._poll()
-            time.sleep(_SHORTEST_SLEEP)
+            time.sleep(_MIN_SLEEP)
 
     def leave(self) -> None:
         """Leave MPI together with every other rank."""
@@ -191,18 +198,18 @@ class World:
     def _begin_receiving(self, message: "Message", rank: int, tag: int) -> None:
         queue, size = self._receiving.setdefault(rank, deque()), self._status.Get_count()
         if tag == _SIZE_TAG:
-            message.Recv(announced := bytearray(size))  # So small a message is here already.
-            queue.append(_Arriving(_kernel.buffer(*_SIZE.unpack(announced))))
+            message.Recv(announced := bytearray(size))  # It is tiny, so this cannot block.
+            queue.append(_Receiving(_kernel.buffer(*_SIZE.unpack(announced))))
             return
         if not (queue and queue[-1].awaits_parts):
-            queue.append(_Arriving(_kernel.buffer(size)))
+            queue.append(_Receiving(_kernel.buffer(size)))
         whole, start = queue[-1], queue[-1].matched_bytes
         # Not `Recv`, which would block for as long as the sender is stalled.
         whole.requests.append(message.Irecv(whole.data[start : start + size]))
         whole.matched_bytes += size
 
     def _find_dead_ranks(self) -> bool:
-        """Whether a death explains an error of MPI."""
+        """Handles ranks that have newly died. True if there are any, which explains an error."""
         try:
             # Until a death is acknowledged, every probe fails.
             count = self._comm.Ack_failed()
@@ -212,7 +219,7 @@ class World:
         newly_dead = set(failed) - self._dead
         for rank in sorted(newly_dead):
             self._dead.add(rank)
-            # MPI may yet touch the buffers of transfers that never ended.
+            # MPI may still touch the buffers of unfinished transfers, so keep them alive.
             unsent = [each for each in self._sending if each.rank == rank]
             self._unfinished.append((unsent, self._receiving.pop(rank, None)))
             self._sending = [each for each in self._sending if each.rank != rank]

@@ -1,1 +1,1 @@
-"""Finds the usual faults of a cluster before a job meets them."""
+"""`sigfleet doctor`: finds the usual faults of a cluster before a job runs into them."""

@@ -1,4 +1,4 @@
-"""The doctor's checks, in their order."""
+"""Runs the checks of `sigfleet doctor` in order."""
 
 import socket
 from collections.abc import Iterator
@@ -24,8 +24,8 @@ def check_cluster(ranks: int, hostfile: Hostfile | None) -> Iterator[Finding]:
 
     hostfile = hostfile.dealt(ranks) if hostfile else None
     hosts = hostfile.hosts if hostfile else [Host(socket.gethostname(), ranks)]
-    of_hosts = list(check_hosts(hosts, mpi))
-    yield from of_hosts
-    # On hosts that are known to be unfit, it could only hang or say the same less clearly.
-    if not any(finding.remedy for finding in of_hosts):
+    host_findings = list(check_hosts(hosts, mpi))
+    yield from host_findings
+    # On faulty hosts, a trial launch would only hang or report the same fault less clearly.
+    if not any(finding.remedy for finding in host_findings):
         yield try_launch(ranks, hostfile)

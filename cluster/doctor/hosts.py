@@ -1,4 +1,4 @@
-"""Whether each host could run its ranks."""
+"""Checks whether each host can run its ranks."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 
 from sigfleet import _kernel
-from sigfleet.cluster.doctor.examination import Answers, Questions, explain
+from sigfleet.cluster.doctor.examination import Answers, Questions, inspect_host
 from sigfleet.cluster.doctor.finding import Finding
 from sigfleet.cluster.hostfile import Host
 from sigfleet.cluster.installation import Mpi
@@ -45,22 +45,22 @@ def check_hosts(hosts: Sequence[Host], mpi: Mpi) -> Iterator[Finding]:
         yield Finding(hosts[0].name, "it is first in the hostfile, but is not this host", remedy)
     if all(is_this_host(host.name) for host in hosts):
         for host in hosts:
-            yield from _verifier(host, here, explain(here))
+            yield from _findings(host, here, inspect_host(here))
         return
-    with _saying(here.word) as port, ThreadPoolExecutor(_HOSTS_AT_ONCE) as pool:
-        afar = replace(here, addresses=addresses_on(interface), port=port)
+    with _serving(here.word) as port, ThreadPoolExecutor(_HOSTS_AT_ONCE) as pool:
+        remote = replace(here, addresses=addresses_on(interface), port=port)
 
         def check(host: Host) -> list[Finding]:
-            answers = explain(here) if is_this_host(host.name) else _ask(host, afar)
-            return [answers] if isinstance(answers, Finding) else _verifier(host, afar, answers)
+            answers = inspect_host(here) if is_this_host(host.name) else _ask(host, remote)
+            return [answers] if isinstance(answers, Finding) else _findings(host, remote, answers)
 
         for findings in pool.map(check, hosts):
             yield from findings
 
 
 @contextmanager
-def _saying(word: str) -> Iterator[int]:
-    """A port that other hosts can try, on all of this host's addresses as MPI's ports are."""
+def _serving(word: str) -> Iterator[int]:
+    """Yields a port that sends `word` to each client. Like MPI, it listens on every address."""
 
     def greet_callers() -> None:
         with suppress(OSError):
@@ -83,20 +83,20 @@ def _ask(host: Host, questions: Questions) -> Answers | Finding:
     except OSError as error:
         return Finding(host.name, f"cannot run ssh: {error.strerror}", "Install an ssh client.")
 
-    complaint = done.stderr.strip().rpartition("\n")[2] or f"status {done.returncode}"
+    cause = done.stderr.strip().rpartition("\n")[2] or f"status {done.returncode}"
     if done.returncode == _SSH_FAILED:
         remedies = (remedy for sign, remedy in _SSH_REMEDIES.items() if sign in done.stderr)
-        return Finding(host.name, complaint, next(remedies, _UNREACHABLE).format(host=host.name))
+        return Finding(host.name, cause, next(remedies, _UNREACHABLE).format(host=host.name))
     install = f"Install sigfleet {_kernel.VERSION} there, for the Python at {sys.executable}."
     # A login script may print something first.
-    if not (said := re.search(r'\{"version": "([^"]*)".*\}\s*\Z', done.stdout)):
-        return Finding(host.name, f"sigfleet does not run there: {complaint}", install)
-    if said[1] != _kernel.VERSION:
-        return Finding(host.name, f"it has sigfleet {said[1]}", install)
-    return Answers(**json.loads(said[0]))
+    if not (found := re.search(r'\{"version": "([^"]*)".*\}\s*\Z', done.stdout)):
+        return Finding(host.name, f"sigfleet does not run there: {cause}", install)
+    if found[1] != _kernel.VERSION:
+        return Finding(host.name, f"it has sigfleet {found[1]}", install)
+    return Answers(**json.loads(found[0]))
 
 
-def _verifier(host: Host, questions: Questions, answers: Answers) -> list[Finding]:
+def _findings(host: Host, questions: Questions, answers: Answers) -> list[Finding]:
     faults = [Finding(host.name, *fault) for fault in _faults(host, questions, answers)]
     slots = f"{host.slots} {'rank' if host.slots == 1 else 'ranks'}"
     return faults or [Finding(host.name, f"{slots}, {answers.backend} backend")]

@@ -1,4 +1,4 @@
-"""Whether launchers start ranks that find each other."""
+"""Checks whether MPI launchers start ranks that can reach each other."""
 
 import json
 import os
@@ -19,7 +19,7 @@ from sigfleet.cluster.world import World
 from sigfleet.common.errors import SigfleetError
 
 _SECONDS_TO_START = 30
-_SAY_SIZE = "from mpi4py import MPI; print(f'<world of {MPI.COMM_WORLD.size}>')"
+_PRINT_SIZE = "from mpi4py import MPI; print(f'<world of {MPI.COMM_WORLD.size}>')"
 # As variables, since a launcher of another MPI would refuse Open MPI's options.
 _PERMISSIONS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -45,7 +45,7 @@ def try_launch(ranks: int, hostfile: Hostfile | None) -> Finding:
 
 
 def check_launchers_on_path(mpi: Mpi) -> Iterator[Finding]:
-    """Those that the user would get by typing `mpirun` or `mpiexec`."""
+    """Checks the launchers that the user would get by typing `mpirun` or `mpiexec`."""
     found = filter(None, map(shutil.which, ["mpiexec", "mpirun"]))
     library = {LIBRARY_VARIABLE: mpi.library} if mpi.library else {}
     # Only -n passes the library on by itself.
@@ -64,7 +64,7 @@ def check_launchers_on_path(mpi: Mpi) -> Iterator[Finding]:
 
 
 def check_given_ranks(given: Launched) -> Finding:
-    """On each process that the user's own launcher started."""
+    """Runs on each process that the user's own launcher started."""
     try:
         World().leave()
     except SigfleetError as error:
@@ -78,7 +78,7 @@ def _start_two_ranks(launcher: str, library: dict[str, str]) -> str:
         places = {"TMPDIR": scratch, "OMPI_MCA_btl_sm_backing_directory": scratch}
         try:
             process = subprocess.Popen(
-                [launcher, "-n", "2", sys.executable, "-P", "-c", _SAY_SIZE],
+                [launcher, "-n", "2", sys.executable, "-P", "-c", _PRINT_SIZE],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.DEVNULL,

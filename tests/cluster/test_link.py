@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sigfleet.cluster.link import Link
-from sigfleet.cluster.slots import HEAD_BYTES, ROOM_BYTES, SLOTS_AN_END, Slots
+from sigfleet.cluster.slots import BODY_BYTES, HEAD_BYTES, SLOTS_PER_END, Slots
 
 LARGE = 100_000
 
@@ -41,14 +41,14 @@ def test_messages_from_several_threads_arrive_whole(links):
 def test_no_message_is_overwritten_while_a_part_of_it_is_in_use(links):
     kept = [
         carry(*ends, b"head", bytes([number]) * LARGE)[-5:]
-        for number in range(2 * SLOTS_AN_END)
+        for number in range(2 * SLOTS_PER_END)
         for ends in (links, links[::-1])
     ]
-    assert kept == [bytes([number // 2]) * 5 for number in range(4 * SLOTS_AN_END)]
+    assert kept == [bytes([number // 2]) * 5 for number in range(4 * SLOTS_PER_END)]
 
 
 def test_a_message_may_be_larger_than_a_slot(links):
-    parts = [b"a" * ROOM_BYTES, b"b"]
+    parts = [b"a" * BODY_BYTES, b"b"]
     assert bytes(carry(*links, *parts)) == b"".join(parts)
 
 
