@@ -1,4 +1,4 @@
-"""Signature schemes: making keys, signing, and verifying all but ECDSA, which the kernel does.
+"""Signature schemes: key generation, signing, and verification of all except ECDSA (the kernel's).
 
 Start reading at `interface`. A new scheme is one module and one row of `registry`.
 """

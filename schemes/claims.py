@@ -1,4 +1,4 @@
-"""Hands each claim of a mixed batch to its scheme, and answers in the kernel's terms."""
+"""Verifies the signatures that the kernel hands over, each with its own scheme."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,14 +11,14 @@ from sigfleet.schemes.registry import verifying_scheme
 if TYPE_CHECKING:
     from sigfleet.schemes.mklhs.trust import Sums
 
-# A reason's code and a detail, or None for a signature that holds.
+# A verdict's reason and detail, or None for a valid signature.
 Fault = tuple[str, str] | None
 
 
 def verify_claims(
     claims: Sequence[tuple[str, bytes, bytes, bytes]], sums: "Sums | None" = None
 ) -> tuple[list[Fault], int, int]:
-    """Each claim's fault, and the counts of groups and of fallbacks."""
+    """Takes (scheme, key, message, signature) rows. Returns faults, groups and fallbacks."""
     faults: dict[int, Fault] = {}
     positions_of: defaultdict[str, list[int]] = defaultdict(list)
     for position, (scheme, key, message, signature) in enumerate(claims):

@@ -21,7 +21,7 @@ CURVES: dict[str, ec.EllipticCurve] = {
     "secp256k1": ec.SECP256K1(),
     "brainpoolP256r1": ec.BrainpoolP256R1(),
 }
-# Not SHA-1: it is read for old devices' sake, but nothing new should be signed with it.
+# No SHA-1: it is verified for old devices, but nothing new should be signed with it.
 _HASHES: dict[str, hashes.HashAlgorithm] = {
     "sha224": hashes.SHA224(),
     "sha256": hashes.SHA256(),
@@ -38,7 +38,7 @@ _DEFAULT_HASH = "sha256"
 
 
 class EcdsaSigner(Signer):
-    """Gives DER."""
+    """Signs with one ECDSA key and hash. The signatures are in DER."""
 
     def __init__(self, key: PrivateKey, hash_name: str, is_repeatable: bool) -> None:
         if hash_name not in _HASHES:
@@ -56,18 +56,20 @@ class EcdsaSigner(Signer):
 
 
 class Ecdsa(Scheme):
+    """The `ecdsa` scheme. Its variants are the curves."""
+
     def variant_named(self, name: str | None) -> str:
-        own_name = self.variants[0] if name is None else curve_named(name).name
-        if own_name not in CURVES:
-            raise SigfleetError(f"sigfleet signs with cryptography, which lacks {own_name}")
-        return own_name
+        canonical = self.variants[0] if name is None else curve_named(name).name
+        if canonical not in CURVES:
+            raise SigfleetError(f"sigfleet signs with cryptography, which lacks {canonical}")
+        return canonical
 
     def generate(self, variant: str | None = None, seed: bytes | None = None) -> PrivateKey:
         curve = self.variant_named(variant)
         if seed is None:
-            return _own_key(curve, ec.generate_private_key(CURVES[curve]))
+            return _from_openssl_key(curve, ec.generate_private_key(CURVES[curve]))
         secret = nonzero_below(curve_named(curve).n, entropy_from(seed))
-        return _own_key(curve, ec.derive_private_key(secret, CURVES[curve]))
+        return _from_openssl_key(curve, ec.derive_private_key(secret, CURVES[curve]))
 
     def public_key(self, key: PrivateKey) -> bytes:
         point = serialization.PublicFormat.UncompressedPoint
@@ -93,7 +95,7 @@ def openssl_key(key: PrivateKey) -> ec.EllipticCurvePrivateKey:
 
 
 def multiple_of_generator(curve: str, secret: int) -> tuple[int, int]:
-    """By OpenSSL, since our own arithmetic would betray a secret by its timing."""
+    """Computed by OpenSSL, since our variable-time arithmetic would leak the secret."""
     point = ec.derive_private_key(secret, CURVES[curve]).public_key().public_numbers()
     return point.x, point.y
 
@@ -105,7 +107,7 @@ def to_pkcs8(key: PrivateKey) -> bytes:
 
 
 def from_openssl_file(data: bytes) -> PrivateKey:
-    """Read PKCS #8 or SEC 1, in PEM or DER. Raises ValueError, whose text quotes nothing."""
+    """Reads PKCS #8 or SEC 1, in PEM or DER. Raises ValueError, which never quotes the data."""
     is_pem = b"-----BEGIN" in data
     load = serialization.load_pem_private_key if is_pem else serialization.load_der_private_key
     try:
@@ -120,10 +122,10 @@ def from_openssl_file(data: bytes) -> PrivateKey:
         raise ValueError(what) from None
     for name, curve in CURVES.items():
         if isinstance(key, ec.EllipticCurvePrivateKey) and key.curve.name == curve.name:
-            return _own_key(name, key)
+            return _from_openssl_key(name, key)
     raise ValueError(f"is not an ECDSA key on {', '.join(CURVES)}")
 
 
-def _own_key(curve: str, key: ec.EllipticCurvePrivateKey) -> PrivateKey:
+def _from_openssl_key(curve: str, key: ec.EllipticCurvePrivateKey) -> PrivateKey:
     secret = key.private_numbers().private_value.to_bytes((key.key_size + 7) // 8)
     return PrivateKey("ecdsa", curve, secret)

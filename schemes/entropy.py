@@ -1,11 +1,11 @@
-"""Random bytes: the system's, or in a simulation those that follow from a seed."""
+"""Sources of random bytes: the operating system, or a seeded stream for simulations."""
 
 import hashlib
 import itertools
 import os
 from collections.abc import Callable
 
-# Takes a number of bytes.
+# Returns the given number of random bytes.
 Entropy = Callable[[int], bytes]
 
 
@@ -22,5 +22,5 @@ def nonzero_below(order: int, entropy: Entropy) -> int:
 
 
 def nonces_for(secret: bytes, message: bytes, entropy: Entropy) -> Entropy:
-    """Even if `entropy` repeats itself, two messages never share a nonce, which betrays a key."""
+    """Nonces that differ between messages even if `entropy` repeats: reusing one leaks the key."""
     return entropy_from(secret + entropy(32) + message)

@@ -1,8 +1,8 @@
-"""The header by which a key of any scheme but ECDSA describes itself.
+"""The header that names the scheme and variant of a key. Every scheme except ECDSA uses it.
 
     magic (4 bytes) ‖ version (1) ‖ length of the label (1) ‖ label, "scheme/variant" ‖ body
 
-The key's version also fixes the form of its signatures, which so spend no byte on one.
+The key's version also fixes the format of its signatures, so they need no version byte.
 """
 
 from sigfleet.common.errors import SigfleetError
@@ -18,7 +18,7 @@ def frame_public(scheme: str, variant: str, body: bytes) -> bytes:
 
 
 def unframe_public(scheme: Scheme, key: bytes) -> tuple[str, bytes]:
-    """The variant and the body of a key that must be of this scheme; else raise `Malformed`."""
+    """The variant and body of a public key. Raises `Malformed` unless it is of this scheme."""
     if key.startswith(_PRIVATE):
         raise bad_key("is a private key; give the public key, and keep this one secret")
     if not key.startswith(_PUBLIC):

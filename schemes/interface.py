@@ -1,4 +1,4 @@
-"""What every scheme offers to the commands, the gateway and the workers."""
+"""The interface that every scheme offers to the commands, the gateway and the workers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from sigfleet.common.errors import SigfleetError
 
 
 class Claim(NamedTuple):
-    """That the holder of `key` signed `message`. Each part is untrusted, and not yet decoded."""
+    """A signature to verify, with its key and message. All are untrusted, undecoded bytes."""
 
     key: bytes
     message: bytes
@@ -17,7 +17,7 @@ class Claim(NamedTuple):
 
 
 class Malformed(Exception):
-    """A claim cannot be read. `reason` is a verdict's code; `detail` never quotes a key."""
+    """Says why a claim cannot be read. `reason` is the verdict's; `detail` never quotes a key."""
 
     def __init__(self, reason: str, detail: str) -> None:
         super().__init__(detail)
@@ -35,7 +35,9 @@ def bad_encoding(why: str) -> Malformed:
 
 @dataclass
 class Outcome:
-    # For each claim, whether its signature holds, or why it cannot be read.
+    """The results of verifying a list of claims."""
+
+    # For each claim, whether its signature is valid, or why it cannot be read.
     results: list[bool | Malformed]
     groups: int = 0
     # Groups whose batch equation failed, and whose claims were then checked singly.
@@ -44,15 +46,19 @@ class Outcome:
 
 @dataclass(frozen=True)
 class PrivateKey:
+    """A private key of any scheme. Only the scheme knows how `secret` is encoded."""
+
     scheme: str
     variant: str
     secret: bytes = field(repr=False)
 
 
 class Signer(ABC):
+    """Signs messages with one private key."""
+
     @abstractmethod
     def sign(self, messages: Sequence[bytes]) -> list[bytes]:
-        """One signature a message. They are signed together, where the scheme gains by that."""
+        """One signature for each message. A scheme may sign them together, as a Merkle tree."""
 
     def record_fields(self) -> dict[str, str]:
         """What each record must state, besides its scheme, key, message and signature."""
@@ -63,7 +69,10 @@ class Signer(ABC):
 
 
 class Scheme(ABC):
-    """Threads share one instance. A `seed` makes secrets predictable: it is for simulation only."""
+    """A signature scheme, which makes keys and signers. Threads share one instance.
+
+    A `seed` makes secrets predictable, so it is for simulation only.
+    """
 
     # Why the scheme is for research only, if it is.
     caveat: ClassVar[str | None] = None
@@ -86,7 +95,7 @@ class Scheme(ABC):
 
     @abstractmethod
     def public_key(self, key: PrivateKey) -> bytes:
-        """As a keyring or a record holds it."""
+        """The public key, encoded as in a keyring or a record."""
 
     def keyring_entry(self, key_id: str, key: PrivateKey) -> dict[str, str]:
         return {"key_id": key_id, "public_key": self.public_key(key).hex(), "scheme": self.name}
@@ -95,16 +104,16 @@ class Scheme(ABC):
     def signer(
         self, key: PrivateKey, options: Mapping[str, str] | None = None, seed: bytes | None = None
     ) -> Signer:
-        """`options` holds those of the scheme's row in the registry that the user gave."""
+        """`options` holds the values that the user gave for the scheme's `SignOption`s."""
 
 
 class VerifyingScheme(Scheme):
-    """Every scheme but ECDSA."""
+    """A scheme that is verified in Python: every scheme except ECDSA."""
 
     @abstractmethod
     def check_key(self, key: bytes) -> None:
-        """Raise `Malformed` unless this is a sound public key of the scheme."""
+        """Raises `Malformed` unless this is a valid public key of the scheme."""
 
     @abstractmethod
     def verify(self, claims: Sequence[Claim]) -> Outcome:
-        """Each result is the one that its claim would get alone. `screening` helps with that."""
+        """Each claim must get the result that it would get alone; see `screening.screen`."""

@@ -47,13 +47,13 @@ def read_private_key(path: str) -> PrivateKey:
 
 
 def write_private_key(path: str, key: PrivateKey, *, replace: bool) -> None:
-    """Only its owner can read the file, from its first moment. A failure leaves none behind."""
+    """Creates a file that only its owner can ever read. A failure leaves no file behind."""
     pem = ecdsa.to_pkcs8(key) if key.scheme == ECDSA else _to_own_pem(key)
     with explained(f"write {path}"):
         descriptor, created = _create_beside(path) if replace else _create(path)
         try:
             with open(descriptor, "wb") as file:
-                os.fchmod(descriptor, _OWNER_ONLY)  # The umask may have taken even more away.
+                os.fchmod(descriptor, _OWNER_ONLY)  # The umask may have removed owner bits too.
                 file.write(pem)
                 file.flush()
                 os.fsync(descriptor)
@@ -72,7 +72,7 @@ def _create(path: str) -> tuple[int, str]:
 
 
 def _create_beside(path: str) -> tuple[int, str]:
-    """A new file, since the old one has its own mode, and others may hold it open."""
+    """A temporary file to rename: the old file may have a wider mode, or be open elsewhere."""
     if os.path.lexists(path) and not stat.S_ISREG(os.lstat(path).st_mode):
         raise SigfleetError(f"cannot replace {path}: it is not a regular file")
     return tempfile.mkstemp(dir=os.path.dirname(path) or ".", prefix=".sigfleet-key-")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SignOption:
-    """`sigfleet sign --NAME METAVAR`, which reaches the signer as text under `name`."""
+    """A scheme's option `sigfleet sign --NAME METAVAR`. The signer gets its value as text."""
 
     name: str
     metavar: str
@@ -23,10 +23,12 @@ class SignOption:
 
 @dataclass(frozen=True)
 class Row:
+    """How to load one scheme."""
+
     # A module of this package, whose `scheme()` makes the scheme.
     module: str
     sign_options: tuple[SignOption, ...] = ()
-    # What installs the module's libraries.
+    # The pip extra that installs the module's libraries.
     extra: Extra | None = None
 
 
@@ -52,7 +54,7 @@ SCHEMES = {
     "ktp": Row("ktp"),
 }
 
-# The kernel verifies ECDSA itself, and hands over the claims of these.
+# The kernel verifies ECDSA itself, and hands the signatures of these schemes to Python.
 OTHER_SCHEMES = tuple(name for name in SCHEMES if name != ECDSA)
 
 

@@ -1,4 +1,4 @@
-"""The rule for every batch verifier: only a group's acceptance is final."""
+"""Batch verification for any scheme: a group that passes is valid, one that fails is retested."""
 
 import secrets
 from collections import defaultdict
@@ -13,7 +13,7 @@ Decoded = TypeVar("Decoded")
 
 
 def draw_multipliers(count: int) -> list[int]:
-    """For a group that is already fixed, and for one use: no sender can then make errors cancel."""
+    """Draw them after the group is fixed, and use them once, so that no errors can cancel."""
     return [1 + secrets.randbits(SECURITY_BITS) for _ in range(count)]
 
 
@@ -26,9 +26,9 @@ def screen(
     kind: Callable[[Decoded], Hashable],
     group_size: int,
 ) -> Outcome:
-    """Test claims in groups, and singly those of a group that fails.
+    """Verifies claims in groups with `all_hold`, and those of a failed group singly with `holds`.
 
-    `decode` raises `Malformed`, or gives None for a signature that plainly does not hold.
+    `decode` raises `Malformed`, or returns None for a signature that is plainly invalid.
     `all_hold` takes a group of one `kind`, such as one curve, and a multiplier for each member.
     """
     outcome = Outcome([False] * len(claims))
@@ -41,7 +41,7 @@ def screen(
             outcome.results[position] = fault
 
     for members in kinds.values():
-        # Fingerprint of one key merge, and one faulty sensor spoils fewer groups.
+        # Sorted by key, the terms of one key merge, and one faulty sensor spoils fewer groups.
         members.sort(key=lambda member: claims[member[0]].key)
         for start in range(0, len(members), group_size):
             positions, group = zip(*members[start : start + group_size], strict=True)

@@ -1,4 +1,4 @@
-"""From lines or whole files to signed records. No byte of a message is altered."""
+"""Turns lines or whole files into signed records. No byte of a message is altered."""
 
 import base64
 import json
@@ -18,6 +18,8 @@ _READ_BYTES = 1 << 16
 
 
 class Message(NamedTuple):
+    """Bytes to sign, and where they came from."""
+
     data: bytes
     file: str
     # None for a whole file.
@@ -32,8 +34,8 @@ def json_line(fields: Mapping[str, str]) -> bytes:
     return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
 
 
-def refuse_unfit_inputs(paths: Sequence[str], key_path: str) -> None:
-    """A mistyped name should be found now, not after the files before it."""
+def check_inputs(paths: Sequence[str], key_path: str) -> None:
+    """Refuses missing files and the private key itself, before anything is signed."""
     for path in paths:
         with explained(f"read {path}"):
             status = os.stat(0 if path == STANDARD_INPUT else path)
@@ -59,9 +61,9 @@ def lines_of(path: str, size: int, deadline: float, max_bytes: int) -> Iterator[
         readable.register(descriptor, select.POLLIN)
         unfinished: bytes | None = b""
         while unfinished is not None:
-            patience = 1000 * max(0, due - time.monotonic()) if waiting else None
+            timeout_ms = 1000 * max(0, due - time.monotonic()) if waiting else None
             lines: list[bytes] = []
-            if readable.poll(patience):
+            if readable.poll(timeout_ms):
                 lines, unfinished = _read_lines(descriptor, unfinished, max_bytes)
             are_all_new = not waiting
             for line in lines:
@@ -81,23 +83,23 @@ def lines_of(path: str, size: int, deadline: float, max_bytes: int) -> Iterator[
 def signed_records(
     batches: Iterable[list[Message]], signer: Signer, key_fields: Mapping[str, str], max_bytes: int
 ) -> Iterator[bytes]:
-    """JSON Lines. The records before a message that is refused still come out."""
+    """Yields JSON Lines. If a message is refused, the records before it are yielded first."""
     for batch in batches:
         refusals = (at for at, each in enumerate(batch) if _refusal(each, max_bytes))
-        fit = batch[: next(refusals, len(batch))]
+        accepted = batch[: next(refusals, len(batch))]
         try:
-            signatures = signer.sign([message.data for message in fit])
+            signatures = signer.sign([message.data for message in accepted])
         except SigfleetError as error:
             where = batch[0].place if len(batch) == 1 else f"the batch from {batch[0].place}"
             raise SigfleetError(f"cannot sign {where}: {error}") from None
-        for message, signature in zip(fit, signatures, strict=True):
+        for message, signature in zip(accepted, signatures, strict=True):
             fields = {**key_fields, **signer.record_fields(), **_content(message.data)}
             name = {"id": message.file} if message.line is None else {}
             record = json_line({**name, **fields, "signature": signature.hex()})
             if len(record) - 1 > max_bytes:
                 raise SigfleetError(f"cannot sign {message.place}: {_too_long(max_bytes)}")
             yield record
-        for message in batch[len(fit) :]:
+        for message in batch[len(accepted) :]:
             raise SigfleetError(f"cannot sign {message.place}: {_refusal(message, max_bytes)}")
 
 
@@ -113,7 +115,7 @@ def _opened(path: str) -> Iterator[tuple[int, str]]:
 
 
 def _read_lines(descriptor: int, start: bytes, max_bytes: int) -> tuple[list[bytes], bytes | None]:
-    """Whole lines, and the start of the next: None at the end, or after a line that is too long."""
+    """Whole lines, and the start of the next; that is None at the end or after an overlong line."""
     block = os.read(descriptor, _READ_BYTES)
     *lines, rest = (start + block).split(b"\n")
     return (lines, rest) if block and len(rest) <= max_bytes else ([*lines, rest], None)

@@ -22,7 +22,7 @@ from sigfleet.experiments.trials.lab import Lab
 from sigfleet.gateway.network import Network
 from sigfleet.schemes.ecdsa import multiple_of_generator
 from sigfleet.schemes.interface import Claim
-from sigfleet.schemes.ktp.signatures import GROUP_SIZE, fingerprint_of, scheme
+from sigfleet.schemes.ktp.signatures import GROUP_SIZE, scheme, terms_of
 from sigfleet.schemes.screening import draw_multipliers
 from sigfleet.worker.reference import individual, star
 from sigfleet.worker.reference.signature import Signature
@@ -110,7 +110,7 @@ def _measure(lab: Lab, signers: str) -> Panel:
 
 def _all_hold_without_kglp(claims: Sequence[Claim]) -> bool:
     curve, decoded = points_of(CURVE), [each for each in map(_SCHEME.decode, claims) if each]
-    terms = fingerprint_of(decoded, draw_multipliers(len(claims)))
+    terms = terms_of(decoded, draw_multipliers(len(claims)))
     return curve.sum([curve.multiply(scalar, point) for scalar, point in terms]) is INFINITY
 
 

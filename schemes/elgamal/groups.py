@@ -27,11 +27,11 @@ class Group:
     p: int
     q: int
     g: int
-    # Of p, in bytes.
+    # The length of p in bytes.
     width: int
 
     def has(self, element: int) -> bool:
-        """Whether it has order q, and is written in the one way that is allowed."""
+        """Whether the element has order q and is reduced modulo p."""
         return 1 < element < self.p and jacobi(element, self.p) == 1
 
 

@@ -1,4 +1,4 @@
-"""Many powers multiplied together, for little more than the price of one chain of squarings."""
+"""Multi-exponentiation: a product of many powers that share one chain of squarings."""
 
 import re
 from collections.abc import Sequence

@@ -21,11 +21,13 @@ from sigfleet.schemes.interface import (
 )
 from sigfleet.schemes.screening import screen
 
-# A larger group gains little more, and is lost more often to one bad signature.
+# A larger group is hardly faster, and more often fails because of one bad signature.
 GROUP_SIZE = 32
 
 
 class Signature(NamedTuple):
+    """A decoded signature (r, s), with its key y and its message's digest h."""
+
     group: Group
     y: int
     h: int
@@ -43,7 +45,7 @@ def all_hold(signatures: Sequence[Signature], multipliers: Sequence[int]) -> boo
     """Test g^Σwh = Π y^Σwr · Π r^z, where w = z/s: each equation, raised to the power w.
 
     That leaves r with the short exponent z, so only g and the keys need long ones. It is sound only
-    as every y and r has the prime order q.
+    because every y and r has the prime order q.
     """
     group = signatures[0].group
     exponents: defaultdict[int, int] = defaultdict(int)
@@ -57,6 +59,8 @@ def all_hold(signatures: Sequence[Signature], multipliers: Sequence[int]) -> boo
 
 
 class ElGamalSigner(Signer):
+    """Signs with the private key x."""
+
     def __init__(self, group: Group, x: int, entropy: Entropy) -> None:
         self._group, self._x, self._entropy = group, x, entropy
 
@@ -74,6 +78,8 @@ class ElGamalSigner(Signer):
 
 
 class ElGamal(VerifyingScheme):
+    """The `elgamal` scheme. Its variants are the groups of `PRIMES`."""
+
     caveat = "its signer is not constant-time"
 
     def generate(self, variant: str | None = None, seed: bytes | None = None) -> PrivateKey:

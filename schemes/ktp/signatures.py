@@ -25,15 +25,15 @@ from sigfleet.schemes.interface import (
 from sigfleet.schemes.ktp.kglp import kglp
 from sigfleet.schemes.screening import screen
 
-# A larger group gains little more, and is lost more often to one bad signature.
+# A larger group is hardly faster, and more often fails because of one bad signature.
 GROUP_SIZE = 32
-# Of every number, on both curves.
+# The length in bytes of every number, on both curves.
 _WIDTH = 32
 _CHALLENGE_TAG = b"sigfleet ktp 1\0"
 
 
 class Signature(NamedTuple):
-    """It holds when vG − cQ = R."""
+    """A decoded signature, with its key Q and v = s + βe. It is valid if vG − cQ = R."""
 
     curve: Curve
     key: Affine
@@ -49,10 +49,10 @@ def holds(signature: Signature) -> bool:
 
 
 def all_hold(signatures: Sequence[Signature], multipliers: Sequence[int]) -> bool:
-    return kglp(points_of(signatures[0].curve), fingerprint_of(signatures, multipliers)) is INFINITY
+    return kglp(points_of(signatures[0].curve), terms_of(signatures, multipliers)) is INFINITY
 
 
-def fingerprint_of(
+def terms_of(
     signatures: Sequence[Signature], multipliers: Sequence[int]
 ) -> list[tuple[int, Point]]:
     """The terms of ΣzR + ΣzcQ − (Σzv)G, which should be zero. A repeated key is one term."""
@@ -67,6 +67,8 @@ def fingerprint_of(
 
 
 class KtpSigner(Signer):
+    """Signs with the private key d."""
+
     def __init__(self, curve: Curve, d: int, public_key: bytes, entropy: Entropy) -> None:
         self._curve, self._d, self._public_key, self._entropy = curve, d, public_key, entropy
 
@@ -84,6 +86,8 @@ class KtpSigner(Signer):
 
 
 class Ktp(VerifyingScheme):
+    """The `ktp` scheme. Its variants are the curves."""
+
     caveat = "its repair has had no review, and its signer is not constant-time"
 
     def generate(self, variant: str | None = None, seed: bytes | None = None) -> PrivateKey:

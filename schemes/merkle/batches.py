@@ -20,15 +20,19 @@ from sigfleet.schemes.merkle.base import Base, Sign, Verify
 from sigfleet.schemes.merkle.roots import VerifiedRoots
 
 _SHORT_NODE, _LONG_NODE = 16, 32
-_KEYS_KEPT = 4096
+_MAX_CACHED_KEYS = 4096
 
 
 class Variant(NamedTuple):
+    """A base scheme and a node length."""
+
     base: Base
     node_bytes: int
 
 
 class TreeSigner(Signer):
+    """Builds a tree of the messages, and signs its root."""
+
     def __init__(self, sign_root: Sign, node_bytes: int, entropy: Entropy) -> None:
         self._sign_root, self._node_bytes, self._entropy = sign_root, node_bytes, entropy
 
@@ -43,6 +47,8 @@ class TreeSigner(Signer):
 
 
 class Merkle(VerifyingScheme):
+    """A Merkle scheme, with one or two variants for each of its bases."""
+
     batch_size = 32
 
     def __init__(
@@ -57,7 +63,7 @@ class Merkle(VerifyingScheme):
                 self.parameters[f"{base.name}-n32"] = Variant(base, _LONG_NODE)
         super().__init__(name, list(self.parameters))
         self._roots = roots or VerifiedRoots()
-        self._recent_key = lru_cache(_KEYS_KEPT)(self._read_key)
+        self._recent_key = lru_cache(_MAX_CACHED_KEYS)(self._read_key)
 
     def generate(self, variant: str | None = None, seed: bytes | None = None) -> PrivateKey:
         variant = self.variant_named(variant)
@@ -73,7 +79,7 @@ class Merkle(VerifyingScheme):
     ) -> Signer:
         base, node_bytes = self.parameters[key.variant]
         sign_root = base.signing(secret_of(key, base.secret_bytes), is_simulated=seed is not None)
-        # The prefix keeps what is published apart from a key that has the same seed.
+        # With the prefix, the public salts differ from a private key made from the same seed.
         entropy = entropy_from(None if seed is None else b"salts" + seed)
         return TreeSigner(sign_root, node_bytes, entropy)
 
@@ -81,9 +87,9 @@ class Merkle(VerifyingScheme):
         self._read_key(key)
 
     def verify(self, claims: Sequence[Claim]) -> Outcome:
-        """Counts as a group each root whose base signature had to be verified."""
+        """Each root whose base signature had to be verified counts as one of the `groups`."""
         outcome, proofs = Outcome([]), tree.ProofReader()
-        # After a rotation every reading is also tried under the old key, which fails on each root.
+        # After a key rotation each reading is also tried under the old key, so cache failures too.
         refused: set[Claim] = set()
 
         def holds(key: bytes, message: bytes, signature: bytes) -> bool:

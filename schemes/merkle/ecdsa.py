@@ -6,7 +6,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, utils
 
 from sigfleet.schemes import ecdsa
 from sigfleet.schemes.interface import PrivateKey, Scheme
-from sigfleet.schemes.merkle.base import Base, Sign, Verify
+from sigfleet.schemes.merkle.base import Base, Sign, Verify, as_predicate
 from sigfleet.schemes.merkle.batches import Merkle
 
 _ECDSA = ecdsa.scheme()
@@ -14,6 +14,8 @@ _WITH_SHA256 = ec.ECDSA(hashes.SHA256())
 
 
 class EcdsaBase(Base):
+    """ECDSA on one curve, as a base scheme."""
+
     def __init__(self, curve: str) -> None:
         self.name = curve
         self.secret_bytes = self._width = ecdsa.CURVES[curve].key_size // 8
@@ -39,15 +41,11 @@ class EcdsaBase(Base):
     def verifying(self, public_key: bytes) -> Verify:
         key = ec.EllipticCurvePublicKey.from_encoded_point(ecdsa.CURVES[self.name], public_key)
 
-        def verify(message: bytes, signature: bytes) -> bool:
+        def verify(message: bytes, signature: bytes) -> None:
             r, s = map(int.from_bytes, (signature[: self._width], signature[self._width :]))
-            try:
-                key.verify(utils.encode_dss_signature(r, s), message, _WITH_SHA256)
-            except InvalidSignature:
-                return False
-            return True
+            key.verify(utils.encode_dss_signature(r, s), message, _WITH_SHA256)
 
-        return verify
+        return as_predicate(verify, InvalidSignature)
 
 
 def scheme() -> Scheme:

@@ -15,7 +15,7 @@ _MODULUS, _COEFFICIENT_BITS = 12289, 14
 
 @dataclass
 class FalconBase(Base):
-    """The secret is the signing key and then the public key, which the library cannot derive."""
+    """Falcon as a base scheme. The secret ends in the public key, which cannot be derived here."""
 
     name: str
     log_degree: int
@@ -47,7 +47,7 @@ class FalconBase(Base):
         return sign
 
     def verifying(self, public_key: bytes) -> Verify:
-        # The library would only find every signature bad, which hides the cause.
+        # The library accepts a damaged key and then rejects every signature, which hides the cause.
         packed, mask = int.from_bytes(public_key[1:], "little"), (1 << _COEFFICIENT_BITS) - 1
         shifts = range(0, _COEFFICIENT_BITS << self.log_degree, _COEFFICIENT_BITS)
         if public_key[0] != self.log_degree or any(packed >> s & mask >= _MODULUS for s in shifts):

@@ -9,13 +9,14 @@ _ENTRY_BYTES = 300
 
 
 class VerifiedRoots:
-    """Bounded: it forgets the oldest. Threads may share it.
+    """A bounded cache of roots whose base signature was valid. Threads may share it.
 
-    It keeps all that the base scheme read, or a verdict could depend on what came before.
+    A hit needs the same statement, key and signature, so it never changes a verdict. The oldest
+    entries are evicted first.
     """
 
     def __init__(self, max_bytes: int = _MAX_BYTES) -> None:
-        self._room = max_bytes
+        self._free_bytes = max_bytes
         # Long keys and signatures are quicker to compare than to hash.
         self._by_statement: OrderedDict[bytes, tuple[bytes, bytes]] = OrderedDict()
         self._changing = threading.Lock()
@@ -28,12 +29,12 @@ class VerifiedRoots:
             if statement in self._by_statement:
                 self._forget(statement)
             self._by_statement[statement] = key, signature
-            self._room -= _size(statement, key, signature)
-            while self._room < 0:
+            self._free_bytes -= _size(statement, key, signature)
+            while self._free_bytes < 0:
                 self._forget(next(iter(self._by_statement)))
 
     def _forget(self, statement: bytes) -> None:
-        self._room += _size(statement, *self._by_statement.pop(statement))
+        self._free_bytes += _size(statement, *self._by_statement.pop(statement))
 
 
 def _size(*parts: bytes) -> int:

@@ -1,9 +1,10 @@
 """`merkle-slhdsa`: roots signed by pure SLH-DSA (FIPS 205), from `pqcrypto`."""
 
+from functools import partial
 from importlib import import_module
 
 from sigfleet.schemes.interface import Scheme
-from sigfleet.schemes.merkle.base import Base, Sign, Verify
+from sigfleet.schemes.merkle.base import Base, Sign, Verify, as_predicate
 from sigfleet.schemes.merkle.batches import Merkle
 from sigfleet.schemes.merkle.slhdsa_seeded import seeded_secret
 
@@ -12,7 +13,7 @@ _PQCRYPTO = import_module("pqcrypto")
 
 
 class SlhDsaBase(Base):
-    """The fast parameter sets with SHA-2. The standard's private key ends in the public key."""
+    """A fast SHA-2 parameter set of SLH-DSA, as a base. Its private key ends in the public key."""
 
     def __init__(self, bits: int, layers: int, layer_height: int) -> None:
         self.name = f"SLH-DSA-SHA2-{bits}f"
@@ -32,17 +33,11 @@ class SlhDsaBase(Base):
         return secret[-self.public_bytes :]
 
     def signing(self, secret: bytes, is_simulated: bool = False) -> Sign:
-        return lambda message: self._library.sign(secret, message)
+        return partial(self._library.sign, secret)
 
     def verifying(self, public_key: bytes) -> Verify:
-        def verify(message: bytes, signature: bytes) -> bool:
-            try:
-                self._library.verify(public_key, message, signature)
-            except _PQCRYPTO.InvalidSignatureError:
-                return False
-            return True
-
-        return verify
+        verify = partial(self._library.verify, public_key)
+        return as_predicate(verify, _PQCRYPTO.InvalidSignatureError)
 
 
 def scheme() -> Scheme:

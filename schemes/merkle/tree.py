@@ -20,7 +20,7 @@ _LEAF, _INNER = b"\0", b"\1"
 def build(messages: Sequence[bytes], width: int, entropy: Entropy) -> tuple[bytes, list[bytes]]:
     """The statement for the base scheme to sign, and each message's proof."""
     size = len(messages)
-    # Drawn only now that the messages are fixed: their author must not foresee these.
+    # Drawn after the messages are fixed, so that their author cannot predict them.
     tree_id, *salts = (entropy(width) for _ in range(1 + size))
     nodes = [_leaf(tree_id, i, salts[i], message) for i, message in enumerate(messages)]
     nodes += [bytes(width)] * ((1 << _height(size)) - size)
@@ -36,14 +36,14 @@ def build(messages: Sequence[bytes], width: int, entropy: Entropy) -> tuple[byte
 
 
 class ProofReader:
-    """For one batch of claims. Where a path joins an earlier one, it climbs no further."""
+    """Checks the proofs of one batch. Where a path joins an earlier one, it reuses the result."""
 
     def __init__(self) -> None:
-        # The key holds all that the rest of a climb reads.
+        # Keyed by every input of the rest of the climb, so a hit cannot change a result.
         self._reached_from: dict[tuple[object, ...], bytes] = {}
 
     def statement_of(self, message: bytes, proof: bytes, width: int) -> bytes:
-        """What must have been signed, if the proof is true. Raises `Malformed`."""
+        """The statement that the base signature must cover, given this proof; or `Malformed`."""
         path_start = 2 * width + 4
         if len(proof) < path_start:
             raise bad_encoding("is too short for a proof and a base signature")

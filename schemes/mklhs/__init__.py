@@ -14,6 +14,8 @@ from sigfleet.schemes.mklhs.groups import CURVES, NAME, PublicKey
 
 
 class Mklhs(VerifyingScheme):
+    """The `mklhs` scheme for single readings. Sums are verified by `trust.Sums`."""
+
     caveat = "its signer is not constant-time"
 
     def generate(self, variant: str | None = None, seed: bytes | None = None) -> PrivateKey:

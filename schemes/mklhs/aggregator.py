@@ -1,4 +1,4 @@
-"""Gathers the readings that sums need, and combines them. It holds no secret."""
+"""The work of `sigfleet aggregate`. It needs no private key."""
 
 from collections.abc import Iterable, Sequence
 
@@ -11,6 +11,8 @@ from sigfleet.schemes.mklhs.trust import Programs, Ring
 
 
 class Aggregator:
+    """Collects the readings that some programs need, and combines them into signed sums."""
+
     def __init__(self, programs: Programs, ring: Ring) -> None:
         self._sums = []
         for program in programs:
@@ -31,7 +33,7 @@ class Aggregator:
         return len(self._inputs)
 
     def take(self, claims: Iterable[Claim]) -> None:
-        """Only readings that verify count: one forgery would spoil the whole sum."""
+        """Keeps the wanted readings that are valid: one forgery would invalidate the whole sum."""
         wanted = {claim: reading for claim in claims if (reading := self._if_wanted(claim))}
         outcome = readings.verify(list(wanted))
         for (claim, reading), result in zip(wanted.items(), outcome.results, strict=True):
@@ -43,7 +45,7 @@ class Aggregator:
                 self._inputs[label] = reading.value, gamma
             elif self._inputs[label][0] != reading.value:
                 raise SigfleetError(
-                    f"two values are signed under {self._described(label)}; anyone who has both "
+                    f"two values are signed under {self._describe(label)}; anyone who has both "
                     "can forge that key's sums, so revoke it"
                 )
 
@@ -52,14 +54,14 @@ class Aggregator:
         for each in self._sums:
             name = each.program.name
             if missing := [label for label in each.labels() if label not in self._inputs]:
-                raise SigfleetError(f"cannot aggregate {name!r}: {self._lack(missing)}")
+                raise SigfleetError(f"cannot aggregate {name!r}: {self._describe_missing(missing)}")
             message, signature = each.combine(self._inputs)
             record = {"id": name, "key_id": name, "scheme": NAME}
             records.append({**record, "message": message.decode(), "signature": signature.hex()})
         return records
 
     def _if_wanted(self, claim: Claim) -> readings.Reading | None:
-        """No arithmetic is spent on the others."""
+        """The claim's reading, if a program needs it. This takes no curve arithmetic."""
         try:
             reading = readings.reading_of(claim)
         except Malformed:
@@ -68,9 +70,9 @@ class Aggregator:
             self._other_dataset = reading.label.dataset
         return reading if reading and reading.label in self._wanted else None
 
-    def _lack(self, missing: Sequence[Label]) -> str:
+    def _describe_missing(self, missing: Sequence[Label]) -> str:
         first, *others = missing
-        text = f"there is no valid reading for {self._described(first)}"
+        text = f"there is no valid reading for {self._describe(first)}"
         if first in self._forged:
             text += ", only an invalid one"
         if others:
@@ -79,5 +81,5 @@ class Aggregator:
             text += f"; the program has {first.dataset}, and some readings {self._other_dataset}"
         return text
 
-    def _described(self, label: Label) -> str:
+    def _describe(self, label: Label) -> str:
         return f"tag {label.tag!r} of {self._names[label.key.framed()]!r}"

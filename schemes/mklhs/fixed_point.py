@@ -9,7 +9,7 @@ from itertools import accumulate
 MAX_DIGITS = 30
 
 _EXACT = Context(prec=MAX_DIGITS, traps=[Inexact, InvalidOperation])
-_DEEPEST = 64
+_MAX_DEPTH = 64
 _ALL_BUT_BRACKETS = re.compile(rb'"(?:[^"\\]|\\.)*+"?|[^"\[\]{}]+', re.DOTALL)
 
 
@@ -17,11 +17,14 @@ def read_object(data: bytes) -> dict[str, object]:
     """A JSON object whose numbers are `Decimal`. Raises ValueError."""
     # The parser's own limit is the stack's, which would make a verdict depend on the caller.
     steps = (1 if bracket in b"[{" else -1 for bracket in _ALL_BUT_BRACKETS.sub(b"", data))
-    if any(depth > _DEEPEST for depth in accumulate(steps)):
-        raise ValueError(f"it is nested more than {_DEEPEST} deep")
+    if any(depth > _MAX_DEPTH for depth in accumulate(steps)):
+        raise ValueError(f"it is nested more than {_MAX_DEPTH} deep")
     try:
         value = json.loads(
-            data.decode(), parse_int=Decimal, parse_float=Decimal, object_pairs_hook=_unrepeated
+            data.decode(),
+            parse_int=Decimal,
+            parse_float=Decimal,
+            object_pairs_hook=_without_repeats,
         )
     except (json.JSONDecodeError, UnicodeError) as error:
         raise ValueError(f"it is not JSON: {error}") from None
@@ -32,8 +35,8 @@ def read_object(data: bytes) -> dict[str, object]:
     return value
 
 
-def _unrepeated(members: list[tuple[str, object]]) -> dict[str, object]:
-    # Parsers differ over which of two they take.
+def _without_repeats(members: list[tuple[str, object]]) -> dict[str, object]:
+    # JSON parsers disagree on which of two equal names wins.
     if len(unique := dict(members)) < len(members):
         raise ValueError("it has a field twice")
     return unique

@@ -1,4 +1,4 @@
-"""The kernel's pairing groups, with whole numbers for scalars; and public keys."""
+"""The kernel's pairing groups with Python integers as scalars, and mklhs public keys."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,16 +11,18 @@ from sigfleet.schemes.interface import PrivateKey, bad_encoding, bad_key
 from sigfleet.schemes.registry import scheme_named
 
 NAME = "mklhs"
-# Of a compressed point of G1, on both curves.
+# The length of a compressed point of G1, on both curves.
 POINT_BYTES = 48
-_MAX_KEYS_KEPT = 1 << 16
+_MAX_CACHED_KEYS = 1 << 16
 
-# Expanded, as the kernel computes with it.
+# An uncompressed point, in the kernel's own format.
 Point: TypeAlias = bytes
 Term: TypeAlias = tuple[int, Point]
 
 
 class Curve:
+    """A pairing-friendly curve: its groups G1 and G2, and its hash to G1."""
+
     def __init__(self, name: str, hash_suite: str) -> None:
         self.name = name
         self.pairing = _kernel.Pairing(name)
@@ -48,7 +50,7 @@ class Curve:
         return self.pairing.weighted_sum([(self.scalar(number), point) for number, point in terms])
 
     def read_point(self, compressed: bytes) -> Point:
-        """One of a signature. Outside the subgroup, a forger could add what pairings ignore."""
+        """Decodes a signature's point. Checks its subgroup, since pairings ignore other parts."""
         try:
             return self.pairing.expand_g1(compressed)
         except ValueError as error:
@@ -75,6 +77,8 @@ def delimited(*parts: bytes) -> bytes:
 
 @dataclass(frozen=True)
 class PublicKey:
+    """A checked public key: a point of G2."""
+
     curve: Curve
     # The signer's identity in its labels.
     compressed: bytes
@@ -88,7 +92,7 @@ class PublicKey:
         return PublicKey(curve, curve.pairing.compress_g2(point), point)
 
     @staticmethod
-    @lru_cache(_MAX_KEYS_KEPT)
+    @lru_cache(_MAX_CACHED_KEYS)
     def read(framed: bytes) -> "PublicKey":
         """Raises `Malformed`."""
         variant, compressed = unframe_public(scheme_named(NAME), framed)

@@ -1,4 +1,4 @@
-"""A label names one value: its dataset, its signer and its tag."""
+"""Labels: the names under which mklhs signs values."""
 
 import re
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class Dataset:
-    """Values that may be added. Field and scale are part of it, so that neither can be swapped."""
+    """A series of values that may be added. Its field and scale are signed, so neither can vary."""
 
     name: str = ""
     field: str = DEFAULT_FIELD
@@ -37,6 +37,8 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Label:
+    """Names one value, by its dataset, its signer and its tag."""
+
     dataset: Dataset
     key: PublicKey
     tag: str
@@ -45,7 +47,7 @@ class Label:
         return self.dataset.identifier(), self.key.compressed, self.tag.encode()
 
     def point(self) -> Point:
-        # In one call: were hashes of the parts added, three signatures would yield a fourth.
+        # One hash of all parts: with a sum of their hashes, three signatures would give a fourth.
         return self.key.curve.hash("LABEL", *self.parts())
 
 

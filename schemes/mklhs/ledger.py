@@ -19,7 +19,7 @@ from sigfleet.schemes.mklhs.labels import Label
 
 VERSION = 1
 _FORMAT = DatabaseFormat(b"sflb", VERSION)
-_PATIENCE_SECONDS = 60
+_LOCK_TIMEOUT_SECONDS = 60
 
 
 def default_path() -> str:
@@ -34,7 +34,7 @@ def default_path() -> str:
 
 
 class Ledger:
-    """Processes may share a file."""
+    """An SQLite file of the labels that were signed, and their values. Processes may share it."""
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -42,9 +42,9 @@ class Ledger:
             if os.path.exists(path) and not os.path.isfile(path):
                 raise OSError("it is not a regular file")
             _FORMAT.refuse_foreign(path)
-            # As an absolute path, neither "" nor ":memory:" opens a database that forgets.
+            # Made absolute, since "" and ":memory:" would open a temporary database.
             self._database = sqlite3.connect(
-                os.path.abspath(path), timeout=_PATIENCE_SECONDS, isolation_level=None
+                os.path.abspath(path), timeout=_LOCK_TIMEOUT_SECONDS, isolation_level=None
             )
         try:
             self._prepare()
@@ -53,7 +53,7 @@ class Ledger:
             raise
 
     def record(self, values: Iterable[tuple[Label, int]]) -> None:
-        """Put all on the disk, or none if a label has another value."""
+        """Stores all the values durably, or none if a label already has another value."""
         with self._transaction() as database:
             for label, value in values:
                 digest = hashlib.sha256(delimited(*label.parts())).digest()
@@ -72,7 +72,7 @@ class Ledger:
 
     def _prepare(self) -> None:
         with self._explained():
-            # The commit is the journal's deletion, which only this level also syncs.
+            # A commit ends by deleting the rollback journal, and only EXTRA syncs that too.
             self._database.execute("PRAGMA synchronous = EXTRA")
         with self._transaction() as database:
             if _FORMAT.is_blank(database):

@@ -1,4 +1,4 @@
-"""A program: which labelled values a sum takes, and with which weights."""
+"""Reads programs: JSON files that say which labelled values a sum adds, with which weights."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -27,7 +27,7 @@ Signer = TypeVar("Signer")
 
 
 class Source(NamedTuple):
-    """A signer, as the keyring knows it."""
+    """A program's reference to a signer in the keyring."""
 
     key_id: str
     # Which of the id's keys, where it has several.
@@ -35,6 +35,8 @@ class Source(NamedTuple):
 
 
 class Input(NamedTuple):
+    """One term of a sum: a signer's value under a tag, times a weight."""
+
     source: Source
     tag: str
     # In units of 10^−WEIGHT_DECIMALS.
@@ -43,6 +45,8 @@ class Input(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Program:
+    """The definition of one weighted sum."""
+
     # The `key_id` of its sums.
     name: str
     dataset: Dataset
@@ -78,7 +82,7 @@ class Program:
 def merged(inputs: Iterable[tuple[Signer, str, int]]) -> dict[Signer, dict[str, int]]:
     """Each signer's weight for each tag, in order of first appearance, and without zeros.
 
-    A signer whose weights cancel must go: with no label in its share, it could state any μ.
+    A signer whose weights cancel is dropped: with no label in its share, it could state any μ.
     """
     totals: defaultdict[Signer, Counter[str]] = defaultdict(Counter)
     for signer, tag, weight in inputs:
@@ -88,7 +92,7 @@ def merged(inputs: Iterable[tuple[Signer, str, int]]) -> dict[Signer, dict[str, 
 
 
 def _require_known(fields: Collection[str], known: Sequence[str]) -> None:
-    # To pass over "wieght" would verify another sum than the one that was meant.
+    # Ignoring a misspelt "wieght" would verify a different sum from the one that was meant.
     for name in fields:
         if name not in known:
             raise ValueError(f"field {name[:40]!r} is not one of {', '.join(known)}")

@@ -20,13 +20,13 @@ from sigfleet.schemes.mklhs.labels import Dataset, Label, read_tag, require_name
 from sigfleet.schemes.screening import draw_multipliers, screen
 
 DEFAULT_TAG_FIELD = "seq"
-# Hashing outweighs a group's two pairings by now, and a larger group would only fail more often.
+# At this size hashing costs more than the group's pairings; a larger one would only fail more.
 _GROUP_SIZE = 16
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Where a message has its value and its tag."""
+    """Which fields of a message hold its value and its tag."""
 
     dataset: Dataset
     tag_field: str = DEFAULT_TAG_FIELD
@@ -57,6 +57,8 @@ class Layout:
 
 @dataclass(frozen=True)
 class Reading:
+    """A message, with the label and the value that were read from it."""
+
     layout: Layout
     label: Label
     # In units of the dataset's last decimal.
@@ -92,6 +94,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class Signed:
+    """A reading with the two points of its signature."""
+
     reading: Reading
     gamma: Point
     beta: Point
@@ -122,7 +126,10 @@ def holds(signed: Signed) -> bool:
 
 
 def _all_hold(group: Sequence[Signed], multipliers: Sequence[int]) -> bool:
-    """Both equations of each reading get a multiplier. It takes a Miller loop a key, plus one."""
+    """Tests a group at once, with a multiplier for each of a reading's two equations.
+
+    It takes one Miller loop for each key, plus one.
+    """
     curve = group[0].reading.label.key.curve
     signatures: list[Term] = []
     shares: defaultdict[PublicKey, list[Term]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""Signs readings, each only after its label is on the disk. It is not constant-time."""
+"""The mklhs signer. It is not constant-time."""
 
 from collections.abc import Mapping, Sequence
 
@@ -13,6 +13,8 @@ _SIMULATED_FIELD = "celsius"
 
 
 class ReadingSigner(Signer):
+    """Signs readings, each only after the ledger has stored its label."""
+
     def __init__(self, key: PrivateKey, layout: Layout, ledger: Ledger | None) -> None:
         self._public_key = PublicKey.of(key)
         self._secret = int.from_bytes(key.secret)

@@ -17,19 +17,19 @@ from sigfleet.schemes.mklhs.programs import VERSION, WEIGHT_DECIMALS, Program, S
 
 
 class WeightedSum:
-    """A program with its signers' keys."""
+    """A program bound to its signers' keys, which can make and verify its signed sum."""
 
     def __init__(self, program: Program, keys: Mapping[Source, PublicKey]) -> None:
         """Raises ValueError."""
         self.program = program
-        # By key and not by id, for one key may have two ids.
+        # Merged by key and not by id, since one key may have two ids.
         weights = merged((keys[source], tag, weight) for source, tag, weight in program.inputs)
         if not weights:
             raise ValueError("the program's weights cancel, since its ids share a key")
         self.curve, *other_curves = {key.curve for key in weights}
         if other_curves:
             raise ValueError("the program's signers' keys are on different curves")
-        # The coarsest unit that will do: a plain sum then takes no multiplication.
+        # Scale the weights by the least power of ten, so a plain sum needs no multiplication.
         distinct = {weight for tags in weights.values() for weight in tags.values()}
         spare = max(
             zeros
@@ -78,14 +78,14 @@ class WeightedSum:
 
     @cached_property
     def _label_points(self) -> list[Point]:
-        """Σ fᵢ·H(labelᵢ) for each signer. It is kept, so a stream of false sums costs no hashes."""
+        """Σ fᵢ·H(labelᵢ) for each signer. It is cached, so that forged sums cost no hashing."""
         return [
             self.curve.sum((weight, label.point()) for weight, label in terms)
             for terms in self._terms.values()
         ]
 
     def _message(self, total: int) -> bytes:
-        """The one text that states this sum, so that no byte of a valid record is the sender's."""
+        """The only valid message for this total, so a sender can add no text of its own."""
         program, dataset = self.program, self.program.dataset
         fields = {
             "version": VERSION,

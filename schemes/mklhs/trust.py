@@ -1,4 +1,4 @@
-"""The verifier's own programs, and which of its keys may vouch for their sums.
+"""Binds the verifier's programs to the keys of its keyring.
 
 A program joins the keyring as an entry under its name, so a sum is an ordinary record. That entry
 holds only the name: no record can bring a program or keys of its own.
@@ -21,12 +21,13 @@ _PLACEHOLDER = b"sfpg"
 
 
 class Listed(NamedTuple):
-    """A key of the keyring, and the reason code for why it is not in force."""
+    """A key in the keyring. `objection` is the reason why it is not in force, or None if it is."""
 
     key: bytes
     objection: str | None
 
 
+# The keyring's mklhs keys, by key id.
 Ring = Mapping[str, Sequence[Listed]]
 
 
@@ -43,7 +44,7 @@ def ring_of(reader: _kernel.Reader, now: float) -> Ring:
 
 
 class Programs:
-    """Threads may share one."""
+    """The programs that the user gave. Threads may share one instance."""
 
     def __init__(self, programs: Iterable[Program]) -> None:
         self._programs: dict[bytes, Program] = {}
@@ -98,14 +99,14 @@ class Programs:
 
 
 class Sums:
-    """Judges the sums of one batch, under the keyring and the time of that batch."""
+    """Verifies the sums of one batch, with that batch's keyring and time."""
 
     def __init__(self, programs: Programs, reader: _kernel.Reader, now: float) -> None:
         self._programs, self._reader, self._now = programs, reader, now
         self._resolved: dict[Program, WeightedSum | Malformed] = {}
 
     def result_of(self, claim: Claim) -> bool | Malformed | None:
-        """None if the claim is not of a sum."""
+        """The claim's result, or None if it is not a sum."""
         if (program := self._programs.named_by(claim.key)) is None:
             return None
         if program not in self._resolved:

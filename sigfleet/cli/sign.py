@@ -74,7 +74,7 @@ def sign(
     refuse_overwriting([*own_files, output], [key_path, *paths])
     if keyfiles.is_key_file(output):
         raise SigfleetError(f"cannot write {output}: it holds a private key")
-    signing.refuse_unfit_inputs(paths, key_path)
+    signing.check_inputs(paths, key_path)
 
     size = batch_size or scheme.batch_size
     batches = (
