@@ -1,1 +1,1 @@
-"""Why a record fails: the work of `explain`, which decides no verdict."""
+"""`sigfleet explain`: finds out why a record fails. It never changes a verdict."""

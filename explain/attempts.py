@@ -1,4 +1,4 @@
-"""Ways to read one signature, and whether it holds under each."""
+"""Variations of a failed record, and a way to test whether any of them verifies."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,7 +15,7 @@ _ATTEMPTS_AT_ONCE, _BYTES_AT_ONCE = 512, 8 << 20
 
 @dataclass(frozen=True)
 class Attempt:
-    """A record that carries its key, in the fields of one; and how it differs from the user's."""
+    """The fields of a record that carries its own key, and how they differ from the user's."""
 
     fields: Mapping[str, Any]
     changes: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ class Attempt:
 
 
 class Numbers(NamedTuple):
-    """Each but the curve has the curve's width."""
+    """A key (x, y) and a signature (r, s), each number big-endian and as wide as the curve."""
 
     curve: str
     x: bytes
@@ -48,17 +48,17 @@ class Numbers(NamedTuple):
     s: bytes
 
 
-class Bench:
-    """Tries attempts with the verifier itself, under no keyring and the most lenient policy."""
+class AttemptVerifier:
+    """Verifies attempts with the real verifier, without a keyring and with lenient DER."""
 
     def __init__(self) -> None:
         self._verifier = BatchVerifier(Settings(lenient_der=True, table_bytes=0), None)
 
-    def first_to_hold(self, attempts: Iterable[Attempt]) -> Attempt | None:
+    def first_valid(self, attempts: Iterable[Attempt]) -> Attempt | None:
         rest = iter(attempts)
-        while some := list(_next_few(rest)):
-            reasons = self._verifier.verify_parsed(self._read(some), now=0).reasons
-            for attempt, reason in zip(some, reasons, strict=True):
+        while batch := list(_next_batch(rest)):
+            reasons = self._verifier.verify_parsed(self._read(batch), now=0).reasons
+            for attempt, reason in zip(batch, reasons, strict=True):
                 if _kernel.REASONS[reason][0] == "valid":
                     return attempt
         return None
@@ -74,10 +74,10 @@ class Bench:
         return self._verifier.reader.read_items([dict(each.fields) for each in attempts], 0, 0, 1)
 
 
-def _next_few(attempts: Iterator[Attempt]) -> Iterator[Attempt]:
-    room = _BYTES_AT_ONCE
+def _next_batch(attempts: Iterator[Attempt]) -> Iterator[Attempt]:
+    free_bytes = _BYTES_AT_ONCE
     for count, attempt in enumerate(attempts, 1):
         yield attempt
-        room -= len(attempt.message or b"")
-        if count == _ATTEMPTS_AT_ONCE or room <= 0:
+        free_bytes -= len(attempt.message or b"")
+        if count == _ATTEMPTS_AT_ONCE or free_bytes <= 0:
             return

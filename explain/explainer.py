@@ -1,4 +1,4 @@
-"""How each part of a record was read, and which change makes its signature hold."""
+"""Shows how each part of a record was read, and which change would make its signature valid."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,19 +7,20 @@ from typing import Any, NamedTuple
 from sigfleet import _kernel
 from sigfleet.common.batches import Batch
 from sigfleet.common.verdicts import Verdict
-from sigfleet.explain.attempts import Attempt, Bench, Numbers
+from sigfleet.explain.attempts import Attempt, AttemptVerifier, Numbers
 from sigfleet.explain.mistakes import MISTAKES
 
 _SHOWN_BYTES = 200
 _HOLDS = "The signature holds as it is"
-_DESPITE = {
+# What to say, by the verdict's reason, when the signature itself is valid.
+_WHEN_VALID = {
     None: f"{_HOLDS}.",
     "high_s": f"{_HOLDS}, but s exceeds n/2. Drop --low-s, or have the device send n − s.",
     "bad_signature_encoding": "The signature holds, so only its encoding is at fault.",
     "unknown_key": f"{_HOLDS} under the record's own key, which the keyring lacks.",
     "key_mismatch": f"{_HOLDS}, but the record's key, curve or hash contradicts the keyring's.",
     "revoked_key": f"{_HOLDS}, but its key is revoked.",
-    "expired_key": f"{_HOLDS}, but its key has expired. To judge old records, give --at.",
+    "expired_key": f"{_HOLDS}, but its key has expired. To verify old records, give --at.",
     "key_not_yet_valid": f"{_HOLDS}, but its key is not valid yet.",
     "digest_not_allowed": f"{_HOLDS}, but anyone can make up a digest with a signature. Give the "
     "message, or --allow digest.",
@@ -28,6 +29,8 @@ _DESPITE = {
 
 
 class _Entry(NamedTuple):
+    """A key of the keyring. `objection` is the reason why it is not in force, if it is not."""
+
     key_id: str
     scheme: str
     key: bytes
@@ -37,23 +40,25 @@ class _Entry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Account:
-    """Of one signature."""
+class Explanation:
+    """The explanation of one signature: its parts as (name, text), and what was found."""
 
     parts: list[tuple[str, str]]
     findings: list[str]
 
 
 class Explainer:
+    """Explains records under one keyring, at the time `now`."""
+
     def __init__(self, reader: _kernel.Reader, now: float) -> None:
-        self._reader, self._bench = reader, Bench()
+        self._reader, self._verifier = reader, AttemptVerifier()
         self._ring = [_Entry(*entry) for entry in reader.entries(now)]
 
-    def explain(self, record: Batch, verdict: Verdict) -> list[Account]:
-        """None where the record cannot be read at all, as its verdict then says."""
-        return [self._account(parts, verdict) for parts in self._reader.inspect(record)]
+    def explain(self, record: Batch, verdict: Verdict) -> list[Explanation]:
+        """One for each signature. Empty if the record is unreadable; its verdict then says why."""
+        return [self._explain_signature(parts, verdict) for parts in self._reader.inspect(record)]
 
-    def _account(self, parts: dict[str, Any], verdict: Verdict) -> Account:
+    def _explain_signature(self, parts: dict[str, Any], verdict: Verdict) -> Explanation:
         is_lone = self._reader.is_lone_key
         own = [entry for entry in self._ring if is_lone or entry.key_id == parts["key_id"]]
         scheme = parts["scheme"] or (own[0].scheme if own else "ecdsa")
@@ -68,15 +73,15 @@ class Explainer:
         shown += _content(parts)
         first = attempts[0] if attempts else Attempt(parts)
         shown += [("hash", first.hash), ("digest", first.digest.hex())]
-        numbers = next(filter(None, map(self._bench.numbers, attempts)), None)
+        numbers = next(filter(None, map(self._verifier.numbers, attempts)), None)
         shown.append(_signature(parts, numbers))
         if numbers:
             shown += [("r", numbers.r.hex()), ("s", numbers.s.hex())]
-        return Account(shown, self._findings(parts, attempts, verdict))
+        return Explanation(shown, self._findings(parts, attempts, verdict))
 
     def _key(self, source: str, attempt: Attempt) -> tuple[str, str]:
-        # What is no public key may be a private one, and is not shown.
-        numbers = self._bench.numbers(attempt.but("", signature=None, r=b"\1", s=b"\1"))
+        # A key that cannot be read may be a private one, so its bytes are never shown.
+        numbers = self._verifier.numbers(attempt.but("", signature=None, r=b"\1", s=b"\1"))
         if numbers is None:
             return "key", f"{source}, {len(attempt.fields['public_key'])} bytes, unreadable"
         return "key", f"{source}, on {numbers.curve}, x = {numbers.x.hex()}"
@@ -84,8 +89,8 @@ class Explainer:
     def _findings(
         self, parts: dict[str, Any], attempts: list[Attempt], verdict: Verdict
     ) -> list[str]:
-        if self._bench.first_to_hold(attempts):
-            return [_DESPITE.get(verdict.reason, _DESPITE[None])]
+        if self._verifier.first_valid(attempts):
+            return [_WHEN_VALID.get(verdict.reason, _WHEN_VALID[None])]
         others = (
             _under(entry, parts).but(
                 f"It was signed by another key of the ring, {entry.key_id}. Either the record's "
@@ -95,9 +100,9 @@ class Explainer:
             if entry.curve
         )
         found = (
-            self._bench.first_to_hold(each for one in attempts for each in self._undo(one, 1))
-            or self._bench.first_to_hold(others)
-            or self._bench.first_to_hold(each for one in attempts for each in self._undo(one, 2))
+            self._verifier.first_valid(each for one in attempts for each in self._undo(one, 1))
+            or self._verifier.first_valid(others)
+            or self._verifier.first_valid(each for one in attempts for each in self._undo(one, 2))
         )
         if found:
             return list(found.changes)
@@ -112,11 +117,11 @@ class Explainer:
         ]
 
     def _undo(self, attempt: Attempt, count: int, first: int = 0) -> Iterator[Attempt]:
-        """Every way to undo `count` mistakes, of those from the `first` on."""
+        """Every way to undo `count` mistakes, chosen from `MISTAKES[first:]`."""
         if count == 0:
             yield attempt
             return
-        numbers = self._bench.numbers(attempt)
+        numbers = self._verifier.numbers(attempt)
         for place, (_, mistake) in enumerate(MISTAKES[first:], first):
             for changed in mistake(attempt, numbers):
                 yield from self._undo(changed, count - 1, place + 1)
@@ -124,7 +129,7 @@ class Explainer:
 
 def _of_other_scheme(
     scheme: str, own: list[_Entry], parts: dict[str, Any], verdict: Verdict
-) -> Account:
+) -> Explanation:
     """No mistake is tried: these schemes have one encoding, and their signer is ours."""
     from sigfleet.schemes.mklhs.trust import stands_for_program
 
@@ -134,7 +139,7 @@ def _of_other_scheme(
         for e in own
     ]
     if verdict.reason is None:
-        finding = _DESPITE[None]
+        finding = _WHEN_VALID[None]
     elif own and all(entry.scheme != scheme for entry in own):
         finding = f"The record names the scheme {scheme}, but its key is of {own[0].scheme}."
     elif verdict.reason == "unknown_key" and not own:
@@ -147,7 +152,7 @@ def _of_other_scheme(
     else:
         finding = "The message or the signature was altered, or another key made it."
     shown = [("scheme", scheme), *keys, *_content(parts), _signature(parts, None)]
-    return Account(shown, [finding])
+    return Explanation(shown, [finding])
 
 
 def _under(entry: _Entry, parts: dict[str, Any]) -> Attempt:

@@ -1,4 +1,4 @@
-"""The usual mistakes. Each gives the attempts that would undo it, with what to change."""
+"""The usual mistakes. Each function yields attempts that undo one, with advice for the user."""
 
 import base64
 import hashlib
@@ -12,12 +12,12 @@ from typing import Any, TypeAlias
 from sigfleet import _kernel
 from sigfleet.explain.attempts import Attempt, Numbers
 
-# The numbers are those of the attempt, if it can be read.
+# Takes an attempt, and its numbers if they can be read.
 Mistake: TypeAlias = Callable[[Attempt, Numbers | None], Iterator[Attempt]]
 
 _ENDINGS = {b"\n": "newline (\\n)", b"\r\n": "newline (\\r\\n)", b"\0": "zero byte"}
 _HASH_OF_LENGTH = {hashlib.new(name).digest_size: name for name in reversed(_kernel.HASHES)}
-# Indented, deeper JSON would grow with the square of its size.
+# Deeper JSON is not tried with indentation, whose size would grow with the square of the depth.
 _MAX_INDENTS = 16
 _JSON_TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*"|[^\s"]')
 
@@ -136,8 +136,8 @@ def _json_spacing(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
     ]
     steps = ((token in b"[{") - (token in b"]}") for token in tokens)
     if max(itertools.accumulate(steps)) <= _MAX_INDENTS:
-        forms += _written_anew(value)
-    ending = attempt.message[len(attempt.message.rstrip()) :]  # A mistake of its own.
+        forms += _reserialised(value)
+    ending = attempt.message[len(attempt.message.rstrip()) :]  # `_line_end` deals with this.
     for name, message in forms:
         yield attempt.but(
             f"The JSON was written anew after it was signed, when it had {name}. Carry it as "
@@ -146,7 +146,7 @@ def _json_spacing(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
         )
 
 
-def _written_anew(value: object) -> Iterator[tuple[str, bytes]]:
+def _reserialised(value: object) -> Iterator[tuple[str, bytes]]:
     styles: dict[str, dict[str, Any]] = {
         "lines indented by 2 spaces": {"indent": 2},
         "lines indented by 4 spaces": {"indent": 4},
@@ -157,7 +157,9 @@ def _written_anew(value: object) -> Iterator[tuple[str, bytes]]:
         "sorted names and spaces": {"sort_keys": True},
     }
     for name, style in styles.items():
-        escaped, plain = (json.dumps(value, ensure_ascii=is_so, **style) for is_so in (True, False))
+        escaped, plain = (
+            json.dumps(value, ensure_ascii=escape, **style) for escape in (True, False)
+        )
         if escaped == plain:
             yield name, escaped.encode()
         else:
@@ -196,7 +198,7 @@ def _swapped(attempt: Attempt, numbers: Numbers | None) -> Iterator[Attempt]:
         yield attempt.but(change, signature=None, r=numbers.s, s=numbers.r)
 
 
-# Two at once are undone in this order: the key, the signature, the message, then its hashing.
+# Pairs are undone in this order: the key, the signature, the message, then its hashing.
 MISTAKES: list[tuple[str, Mistake]] = [
     ("byte order", _key_byte_order),
     ("another curve", _other_curve),

@@ -1,4 +1,4 @@
-"""The verdicts that a service sends back, held against the truth."""
+"""Collects the verdicts that a service sends back."""
 
 import json
 from collections import Counter
@@ -10,11 +10,13 @@ from sigfleet.gateway.packets import Packet
 
 
 class Answers:
+    """Counts verdicts, compares them with the truth, and writes them to `output` if given."""
+
     def __init__(self, output: Output | None) -> None:
         self._output = output
         self.are_kept = output is not None
         self._verdicts: Counter[str] = Counter()
-        # By the truth, and the verdict that came in its place.
+        # Counts by (expected verdict, actual verdict).
         self._differences: Counter[tuple[str, str]] = Counter()
 
     def add(self, packets: Sequence[Packet], answer: bytes) -> None:
@@ -33,7 +35,7 @@ class Answers:
 
     def finish(self) -> None:
         if self._output:
-            self._output.write(b"")  # If none came, an earlier run's must still go.
+            self._output.write(b"")  # Replaces an earlier run's file even if no verdict came.
 
     def summary(self) -> str:
         """Sentences to append to a line."""

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 Point: TypeAlias = tuple[float, float]
 
-# Stands where a sensor's number would.
+# The sink's node number. Sensors are numbered from 0.
 SINK = -1
 _PLOT = 10
 # More than √5 plots, so sensors on adjoining plots hear each other, and every sensor has a route.

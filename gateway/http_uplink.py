@@ -1,4 +1,4 @@
-"""Posts records to a service, one request at a time, so that they arrive in order."""
+"""Sends the gateway's records to the service over HTTP."""
 
 import email.utils
 import http.client
@@ -10,12 +10,12 @@ from urllib.parse import quote
 
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.gateway.answers import Answers, excerpt
-from sigfleet.gateway.recording import Parcel
+from sigfleet.gateway.recording import PacketBatch
 from sigfleet.gateway.target import Target
 
 _ROUTE = "/v1/verify"
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2
-_WORTH_REPEATING = {
+_FIRST_PAUSE, _MAX_PAUSE = 0.05, 2
+_RETRYABLE = {
     HTTPStatus.REQUEST_TIMEOUT,
     HTTPStatus.TOO_MANY_REQUESTS,
     HTTPStatus.BAD_GATEWAY,
@@ -29,12 +29,16 @@ _REMEDIES: dict[int, str] = {
 
 
 class _TryAgain(Exception):
+    """A request failed in a way that a retry may fix."""
+
     def __init__(self, cause: str, after_seconds: float = 0) -> None:
         super().__init__(cause)
         self.after_seconds = after_seconds
 
 
 class HttpUplink:
+    """Posts batches one at a time, so that they arrive in order, and retries until `timeout`."""
+
     def __init__(self, service: Target, answers: Answers, timeout: float) -> None:
         self._service, self._answers, self._timeout = service, answers, timeout
         self._path = quote(service.path, "/%").rstrip("/").removesuffix(_ROUTE) + _ROUTE
@@ -47,17 +51,17 @@ class HttpUplink:
             if service.tls
             else http.client.HTTPConnection(*address, timeout=timeout)
         )
-        # A wrong address is told at once. Only a service that was there is waited for.
+        # Connect now, so that a wrong address fails at once. Only later failures are retried.
         with explained(f"connect to {self._service}"):
             self._connection.connect()
 
-    def send(self, parcel: Parcel) -> None:
+    def send(self, batch: PacketBatch) -> None:
         # Not from the seed: the same records sent by a second run are replays, not retries.
         headers = {**self._headers, "Idempotency-Key": str(uuid.uuid4())}
         deadline, pause = time.monotonic() + self._timeout, _FIRST_PAUSE
         while True:
             try:
-                return self._answers.add(parcel.packets, self._post(parcel.lines, headers))
+                return self._answers.add(batch.packets, self._post(batch.lines, headers))
             except _TryAgain as failure:
                 wait = max(pause, failure.after_seconds)
                 if time.monotonic() + wait > deadline:
@@ -65,7 +69,7 @@ class HttpUplink:
                         f"gave up on {self._service} (--timeout {self._timeout:g}): {failure}"
                     ) from None
             time.sleep(wait)
-            pause = min(2 * pause, _LONGEST_PAUSE)
+            pause = min(2 * pause, _MAX_PAUSE)
 
     def finish(self) -> None:
         """Every request has had its answer."""
@@ -86,7 +90,7 @@ class HttpUplink:
         if response.status == HTTPStatus.OK:
             return answer
         cause = f"{response.status} {excerpt(answer) or response.reason}"
-        if response.status in _WORTH_REPEATING:
+        if response.status in _RETRYABLE:
             raise _TryAgain(cause, _seconds_until(response.getheader("Retry-After", "")))
         remedy = _REMEDIES.get(response.status, "")
         raise SigfleetError(f"{self._service} refused the records: {cause}{remedy}")

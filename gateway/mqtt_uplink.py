@@ -1,6 +1,6 @@
-"""Publishes records to a broker at QoS 1, and can wait for their verdicts.
+"""Sends the gateway's records to the service through an MQTT broker.
 
-Each message has a topic of its own, by which its verdicts are known, once, and put in order.
+Each message has its own topic, which is used to match, deduplicate and order the answers.
 """
 
 import math
@@ -21,10 +21,10 @@ from paho.mqtt.reasoncodes import ReasonCode
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.gateway.answers import Answers
 from sigfleet.gateway.packets import Packet
-from sigfleet.gateway.recording import Parcel
+from sigfleet.gateway.recording import PacketBatch
 from sigfleet.gateway.target import Target
 
-# Messages that await their acknowledgement or verdicts. Far less than a broker queues by default.
+# Messages that await an acknowledgement or verdicts. It is far below a broker's default queue.
 _MAX_OPEN = 64
 # Half of what Mosquitto allows by default.
 _MAX_IN_FLIGHT = 10
@@ -34,14 +34,17 @@ _INDEX = re.compile(rb'\{"index":(\d{1,9}),')
 
 @dataclass
 class _Message:
+    """A published batch that still awaits its acknowledgement or its verdicts."""
+
+    # MQTT's packet identifier.
     number: int
     packets: Sequence[Packet]
     is_acknowledged: bool = False
     answer: bytes | None = None
     _verdicts: dict[int, bytes] = field(default_factory=dict)
 
-    def hear(self, part: bytes) -> None:
-        """An answer beyond the broker's limit comes in parts, and not always in order."""
+    def add_answer(self, part: bytes) -> None:
+        """An answer over the broker's size limit arrives in parts, and not always in order."""
         for line in part.splitlines():
             if not (found := _INDEX.match(line)):
                 self.answer = part  # A refusal, which is the whole answer.
@@ -53,20 +56,22 @@ class _Message:
 
 
 class MqttUplink:
-    """Without `answers`, a message is done once the broker has it."""
+    """Publishes batches at QoS 1. With `answers`, it also waits for their verdicts."""
 
     def __init__(
-        self, broker: Target, answers: Answers | None, timeout: float, inward: str, outward: str
+        self, broker: Target, answers: Answers | None, timeout: float, in_topic: str, out_topic: str
     ) -> None:
         self._broker, self._answers, self._timeout = broker, answers, timeout
         run = f"gateway-{uuid.uuid4().hex[:15]}"
-        self._inward, self._outward = (f"{_prefix(topic)}/{run}" for topic in (inward, outward))
+        self._in_topic, self._out_topic = (
+            f"{_prefix(topic)}/{run}" for topic in (in_topic, out_topic)
+        )
         self._sent = 0
-        # By the topic of their verdicts, the oldest first.
+        # Keyed by the topic of their verdicts, oldest first.
         self._open: dict[str, _Message] = {}
         self._is_ready = self._is_connected = False
-        # paho's thread only posts steps here, and the caller's thread takes them.
-        self._steps: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        # paho's thread only queues callbacks here, and the caller's thread runs them.
+        self._callbacks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._client = self._make_client(run)
         try:
             self._connect()
@@ -74,13 +79,13 @@ class MqttUplink:
             self.close()
             raise
 
-    def send(self, parcel: Parcel) -> None:
+    def send(self, batch: PacketBatch) -> None:
         # While it reconnects, paho would send this message ahead of the older ones.
         self._wait_until(
-            lambda: self._steps.empty() and self._is_connected and len(self._open) < _MAX_OPEN
+            lambda: self._callbacks.empty() and self._is_connected and len(self._open) < _MAX_OPEN
         )
-        number = self._client.publish(f"{self._inward}/{self._sent}", parcel.lines, qos=1).mid
-        self._open[f"{self._outward}/{self._sent}"] = _Message(number, parcel.packets)
+        number = self._client.publish(f"{self._in_topic}/{self._sent}", batch.lines, qos=1).mid
+        self._open[f"{self._out_topic}/{self._sent}"] = _Message(number, batch.packets)
         self._sent += 1
 
     def finish(self) -> None:
@@ -88,7 +93,7 @@ class MqttUplink:
 
     def close(self) -> None:
         self._client.disconnect(properties=_session(PacketTypes.DISCONNECT, seconds=0))
-        if not self._open:  # Else paho would wait for their acknowledgements.
+        if not self._open:  # Otherwise paho would wait for their acknowledgements.
             self._client.loop_stop()
 
     def _make_client(self, name: str) -> Client:
@@ -99,19 +104,19 @@ class MqttUplink:
         if self._broker.tls:
             client.tls_set_context(self._broker.tls)
 
-        def post(step: Callable[..., None], *arguments: object) -> None:
-            self._steps.put(partial(step, *arguments))
+        def post(callback: Callable[..., None], *arguments: object) -> None:
+            self._callbacks.put(partial(callback, *arguments))
 
         client.on_connect = lambda _, __, ___, reason, ____: post(self._connected, reason)
         client.on_disconnect = lambda _, __, ___, reason, ____: post(self._disconnected, reason)
         client.on_subscribe = lambda _, __, ___, reasons, ____: post(self._subscribed, reasons[0])
-        client.on_publish = lambda _, __, number, reason, ___: post(self._taken, number, reason)
+        client.on_publish = lambda _, __, number, reason, ___: post(self._published, number, reason)
         client.on_message = lambda _, __, message: post(self._answered, message)
         return client
 
     def _connect(self) -> None:
-        # The session outlasts a lost connection, so that verdicts wait for our return. It is new
-        # without a clean start, after which Mosquitto 2.0.11 would not keep it over a restart.
+        # The session outlives a lost connection, so the broker queues verdicts meanwhile. A new
+        # client id makes it new. After a clean start, Mosquitto 2.0.11 would lose it on a restart.
         session = _session(PacketTypes.CONNECT, seconds=math.ceil(self._timeout))
         with explained(f"connect to {self._broker}"):
             self._client.connect(*self._broker.address, clean_start=False, properties=session)
@@ -124,11 +129,13 @@ class MqttUplink:
             if len(self._open) < open_before:
                 deadline, open_before = time.monotonic() + self._timeout, len(self._open)
             try:
-                self._steps.get(timeout=max(0, deadline - time.monotonic()))()
+                self._callbacks.get(timeout=max(0, deadline - time.monotonic()))()
             except queue.Empty:
                 oldest = next(iter(self._open.values()), None)
-                is_taken = self._is_connected and oldest and oldest.is_acknowledged
-                cause = f"no verdicts on {self._outward}" if is_taken else "it does not answer"
+                is_published = self._is_connected and oldest and oldest.is_acknowledged
+                cause = (
+                    f"no verdicts on {self._out_topic}" if is_published else "it does not answer"
+                )
                 raise SigfleetError(
                     f"gave up on {self._broker} (--timeout {self._timeout:g}): {cause}"
                 ) from None
@@ -137,12 +144,12 @@ class MqttUplink:
         self._require(reason, "the connection")
         self._is_connected = True
         if self._answers:
-            self._client.subscribe(f"{self._outward}/+", qos=1)
+            self._client.subscribe(f"{self._out_topic}/+", qos=1)
         else:
             self._is_ready = True
 
     def _disconnected(self, reason: ReasonCode) -> None:
-        """After a lost connection paho makes another, and sends again what was not taken."""
+        """paho reconnects by itself, and resends the messages that were not acknowledged."""
         self._is_connected = False
         if not self._is_ready:
             raise SigfleetError(
@@ -152,23 +159,23 @@ class MqttUplink:
             raise SigfleetError(f"{self._broker} refused a message as too large; see --batch-size")
 
     def _subscribed(self, reason: ReasonCode) -> None:
-        self._require(reason, f"a subscription to {self._outward}/+")
+        self._require(reason, f"a subscription to {self._out_topic}/+")
         self._is_ready = True
 
-    def _taken(self, number: int, reason: ReasonCode) -> None:
-        self._require(reason, f"a message on {self._inward}")
+    def _published(self, number: int, reason: ReasonCode) -> None:
+        self._require(reason, f"a message on {self._in_topic}")
         if reason == _NO_SUBSCRIBERS:
-            raise SigfleetError(f"nobody subscribes to {self._inward}; start the service first")
+            raise SigfleetError(f"nobody subscribes to {self._in_topic}; start the service first")
         for message in self._open.values():
             message.is_acknowledged |= message.number == number
-        self._retire()
+        self._drop_finished()
 
     def _answered(self, verdicts: MQTTMessage) -> None:
         if (message := self._open.get(verdicts.topic)) and message.answer is None:
-            message.hear(bytes(verdicts.payload))
-        self._retire()
+            message.add_answer(bytes(verdicts.payload))
+        self._drop_finished()
 
-    def _retire(self) -> None:
+    def _drop_finished(self) -> None:
         for topic, message in list(self._open.items()):
             if not message.is_acknowledged or (self._answers and message.answer is None):
                 return

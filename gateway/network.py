@@ -1,4 +1,4 @@
-"""A discrete-event simulation of a sensor network. Everything follows from the seed."""
+"""A discrete-event simulation of a sensor network. The seed determines everything."""
 
 import heapq
 import itertools
@@ -21,10 +21,12 @@ from sigfleet.schemes.registry import ECDSA, scheme_named
 ATTACKS = (*PACKET_ATTACKS, *ROUTING_ATTACKS)
 ROUND_SECONDS = 60
 # Signing many in a row keeps the signer's code in the CPU's cache.
-_READINGS_A_STEP = 128
+_READINGS_PER_STEP = 128
 
 
 class Network:
+    """Sensors, their radio links and an attacker. `arrivals` runs the simulation."""
+
     def __init__(
         self,
         sensors: int,
@@ -46,11 +48,11 @@ class Network:
             require_rate(kind, rate)
         self._seed, self._attacks, self._radio = seed, attacks, radio
         self._signed_at_once = scheme.batch_size
-        self._transmissions_a_step = math.ceil(_READINGS_A_STEP / scheme.batch_size)
-        # Then the shape of the field cannot matter, and a large one need not be laid out.
+        self._transmissions_per_step = math.ceil(_READINGS_PER_STEP / scheme.batch_size)
+        # With a perfect radio and no routing attack, routes cannot matter and are never computed.
         self._is_direct = radio == PERFECT and not any(map(attacks.get, ROUTING_ATTACKS))
 
-        keys, self._nature = self._rng("keys"), self._rng("nature")
+        keys, self._measuring = self._rng("keys"), self._rng("nature")
         self._air, self._tunnel = self._rng("air"), self._rng("tunnel")
         self.sensors = [
             Sensor(f"sensor-{number}", scheme, variant, keys, hints) for number in range(sensors)
@@ -60,7 +62,7 @@ class Network:
         self._sink = Sink()
 
         self.readings_taken = 0
-        # A heap of events: when each is due, a number that settles ties, and its reading's counter.
+        # A heap of (arrival time, tie-breaker, the reading's counter, arrival).
         self._in_the_air: list[tuple[float, int, int, Arrival]] = []
         self._event_numbers = itertools.count()
 
@@ -70,9 +72,9 @@ class Network:
         return Routes(field, self._attacks, self._rng("routes"))
 
     def arrivals(self, count: int) -> Iterator[Arrival]:
-        """All that reaches the sink, in order, when the sensors take so many readings."""
+        """Everything that reaches the sink, in order, when the sensors take `count` readings."""
         transmissions = self._transmissions(count)
-        while step := list(itertools.islice(transmissions, self._transmissions_a_step)):
+        while step := list(itertools.islice(transmissions, self._transmissions_per_step)):
             signed = [self.sensors[number].sign(held) for _, number, held in step]
             for (now, number, held), readings in zip(step, signed, strict=True):
                 for measurement, reading in zip(held, readings, strict=True):
@@ -81,7 +83,7 @@ class Network:
         yield from self._due(math.inf)
 
     def readings(self, count: int) -> Iterator[Reading]:
-        """The packets of `arrivals`, less any junk."""
+        """The packets of `arrivals`, without junk."""
         return (each.packet for each in self.arrivals(count) if isinstance(each.packet, Reading))
 
     def _rng(self, purpose: str) -> Random:
@@ -98,10 +100,10 @@ class Network:
         unsigned: dict[int, list[Measurement]] = {}
         for _ in range(count):
             if not waiting:
-                waiting = self._nature.sample(numbers, len(numbers))
+                waiting = self._measuring.sample(numbers, len(numbers))
             number, now = waiting.pop(), self.readings_taken * ROUND_SECONDS / len(numbers)
             held = unsigned.setdefault(number, [])
-            held.append(self.sensors[number].measure(self._nature, f"r{self.readings_taken}"))
+            held.append(self.sensors[number].measure(self._measuring, f"r{self.readings_taken}"))
             self.readings_taken += 1
             if len(held) == self._signed_at_once:
                 yield now, number, unsigned.pop(number)
@@ -123,7 +125,7 @@ class Network:
         """The attack on a sensor's route, and when the copies of its packet arrive."""
         if self._is_direct:
             return None, [now]
-        # Drawn whatever the attack, so that the other sensors' packets fare the same.
+        # Drawn under any attack, so that the other sensors' packets get the same random numbers.
         times = self._radio.carry(now, self.routes.field.hops[number], self._air)
         attack = self.routes.fate[number]
         if attack == WORMHOLE:
@@ -141,7 +143,7 @@ class Network:
             yield arrival
 
     def _is_repeat(self, packet: Packet, seq: int) -> bool:
-        """Only a signature that holds moves a sensor's window."""
+        """Only a valid signature moves a sensor's replay window."""
         if isinstance(packet, Reading) and packet.truth == "valid":
             return not self._sink.admits(packet.key_id, seq)
         return False

@@ -1,4 +1,4 @@
-"""What reaches the sink, each with the verdict that it should get."""
+"""The packets that reach the sink. Each carries its `truth`: the verdict that it should get."""
 
 import json
 from collections.abc import Iterable
@@ -14,13 +14,15 @@ def json_lines(objects: Iterable[object]) -> bytes:
 
 @dataclass(frozen=True)
 class Reading:
+    """A signed reading, genuine or forged."""
+
     id: str
     key_id: str
     message: str
     signature: bytes
     truth: str
     recovery_id: int | None = None
-    # What else its scheme wants a record to state.
+    # Further fields that its scheme needs in a record.
     fields: tuple[tuple[str, str], ...] = ()
 
     def record(self) -> dict[str, str | int]:
@@ -41,6 +43,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class Junk:
+    """A line that is not a valid record."""
+
     text: str
     id: None = None
     truth: str = "malformed"
@@ -53,6 +57,8 @@ Packet: TypeAlias = Reading | Junk
 
 
 class Arrival(NamedTuple):
+    """A packet as it reaches the sink."""
+
     packet: Packet
     # The attack that made, altered or carried it.
     attack: str | None

@@ -1,16 +1,18 @@
-"""What the air does to a packet on each hop."""
+"""The model of the radio links between sensors."""
 
 from dataclasses import dataclass
 from random import Random
 
 from sigfleet.common.errors import SigfleetError
 
-# Packets in the air take memory.
-_LONGEST_DELAY = 3600
+# Limited, since packets in flight take memory.
+_MAX_DELAY = 3600
 
 
 @dataclass(frozen=True)
 class Radio:
+    """The loss, delay and duplication that a packet risks on each hop."""
+
     loss: float = 0
     # The mean, in seconds. Delays are exponential, so packets can overtake one another.
     delay: float = 0
@@ -20,8 +22,8 @@ class Radio:
     def __post_init__(self) -> None:
         require_rate("loss", self.loss)
         require_rate("duplicates", self.duplicates)
-        if not 0 <= self.delay <= _LONGEST_DELAY:
-            raise SigfleetError(f"the delay must be from 0 to {_LONGEST_DELAY} seconds")
+        if not 0 <= self.delay <= _MAX_DELAY:
+            raise SigfleetError(f"the delay must be from 0 to {_MAX_DELAY} seconds")
 
     def carry(self, sent: float, hops: int, rng: Random, *, is_copy: bool = False) -> list[float]:
         """When a packet, and each copy of it, reaches the end of its route."""

@@ -1,4 +1,4 @@
-"""Runs a network: writes its keyring and truth, and hands its records on in batches."""
+"""Runs a network: writes its keyring and truth, and sends its records on in batches."""
 
 import math
 import os
@@ -14,29 +14,35 @@ from sigfleet.gateway.packets import Packet, json_lines, truth_lines
 BATCH_SIZE = 1024
 # A post-quantum signature can take tens of kilobytes.
 _BATCH_BYTES = 1 << 20
-_BATCHES_A_SECOND = 20
+_BATCHES_PER_SECOND = 20
 
 
-class Parcel(NamedTuple):
+class PacketBatch(NamedTuple):
+    """Packets, and the same as JSON Lines."""
+
     packets: Sequence[Packet]
     lines: bytes
 
 
 class Destination(Protocol):
-    def send(self, parcel: Parcel) -> None: ...
+    """Where records go: a file, an HTTP service or an MQTT broker."""
+
+    def send(self, batch: PacketBatch) -> None: ...
 
     def finish(self) -> None:
-        """Wait until all that was sent has been taken."""
+        """Waits until everything that was sent has been accepted."""
 
     def close(self) -> None: ...
 
 
 class File(Output):
-    def send(self, parcel: Parcel) -> None:
-        self.write(parcel.lines)
+    """A file, or standard output, as a `Destination`."""
+
+    def send(self, batch: PacketBatch) -> None:
+        self.write(batch.lines)
 
     def finish(self) -> None:
-        self.write(b"")  # If nothing arrived, an earlier run's records must still go.
+        self.write(b"")  # Replaces an earlier run's file even if nothing arrived.
 
 
 def record(
@@ -63,22 +69,22 @@ def deliver(
     batch_size: int = BATCH_SIZE,
     on_progress: Callable[[int], None] = lambda _: None,
 ) -> int:
-    """Give the number of records. `rate` counts records a second, and `on_progress` readings."""
+    """Returns the number of records. `rate` is in records a second; `on_progress` gets readings."""
     if keyring_path:
         with closing(Output(keyring_path)) as keyring:
             keyring.write(json_lines(sensor.keyring_entry() for sensor in network.sensors))
-    batch_size = math.ceil(min(batch_size, rate / _BATCHES_A_SECOND))
+    batch_size = math.ceil(min(batch_size, rate / _BATCHES_PER_SECOND))
     sent, reported, due = 0, network.readings_taken, time.monotonic()
     with closing(File(truth_path or os.devnull)) as truth:
-        for parcel in _parcels(network, count, batch_size):
+        for batch in _batches(network, count, batch_size):
             if truth_path:
-                truth.write(truth_lines(parcel.packets))
+                truth.write(truth_lines(batch.packets))
             # Time lost to a slow destination is not made up for by a burst.
             now = time.monotonic()
-            due = max(due + len(parcel.packets) / rate, now)
+            due = max(due + len(batch.packets) / rate, now)
             time.sleep(due - now)
-            destination.send(parcel)
-            sent += len(parcel.packets)
+            destination.send(batch)
+            sent += len(batch.packets)
             on_progress(network.readings_taken - reported)
             reported = network.readings_taken
         truth.finish()
@@ -86,14 +92,14 @@ def deliver(
     return sent
 
 
-def _parcels(network: Network, count: int, batch_size: int) -> Iterator[Parcel]:
+def _batches(network: Network, count: int, batch_size: int) -> Iterator[PacketBatch]:
     packets: list[Packet] = []
     lines = bytearray()
     for arrival in network.arrivals(count):
         packets.append(arrival.packet)
         lines += arrival.packet.line().encode()
         if len(packets) == batch_size or len(lines) >= _BATCH_BYTES:
-            yield Parcel(packets, bytes(lines))
+            yield PacketBatch(packets, bytes(lines))
             packets, lines = [], bytearray()
     if packets:
-        yield Parcel(packets, bytes(lines))
+        yield PacketBatch(packets, bytes(lines))

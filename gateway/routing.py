@@ -8,17 +8,17 @@ from sigfleet.gateway.field import SINK, Field, Point
 
 BLACKHOLE, WORMHOLE, HELLO_FLOOD = "blackhole", "wormhole", "hello-flood"
 ROUTING_ATTACKS = (BLACKHOLE, WORMHOLE, HELLO_FLOOD)
-# To the far mouth, and from the near one to the sink. The tunnel itself is perfect.
+# One to the tunnel's far end, and one from its near end to the sink. The tunnel loses nothing.
 _HOPS_BY_TUNNEL = 2
 
 
 class Routes:
-    """A field's routes once each attack has taken those of its share of the sensors."""
+    """A field's routes, after each attack has diverted its share of the sensors."""
 
     def __init__(self, field: Field, rates: Mapping[str, float], rng: Random) -> None:
         self.field = field
         self.hops = list(field.hops)
-        # The attack that each sensor's readings meet.
+        # For each sensor, the attack on its route, if any.
         self.fate: list[str | None] = [None] * len(field.places)
         # The sensors that are captured or deceived themselves. Other victims route through them.
         self.taken: dict[int, str] = {}
@@ -44,19 +44,19 @@ class Routes:
             self._take(kind, candidates, math.ceil(round(rates.get(kind, 0) * len(sensors), 9)))
 
     def _take(self, kind: str, candidates: Iterable[int], wanted: int) -> None:
-        """Passes over a relay that would bring too many with it. A leaf always fits."""
+        """Diverts `wanted` sensors. It skips relays that carry too many; a leaf always fits."""
         for sensor in candidates:
             load = self._load[sensor]
             if self.fate[sensor] or load > wanted:
                 continue
             wanted -= load
             self.taken[sensor] = kind
-            self._befall(sensor, kind)
+            self._divert_subtree(sensor, kind)
             relay = sensor
             while (relay := self.field.next_hop[relay]) != SINK:
                 self._load[relay] -= load
 
-    def _befall(self, taken: int, kind: str) -> None:
+    def _divert_subtree(self, taken: int, kind: str) -> None:
         shortcut = self.hops[taken] - _HOPS_BY_TUNNEL if kind == WORMHOLE else 0
         waiting = [taken]
         while waiting:

@@ -1,4 +1,4 @@
-"""A sensor, which measures and signs. Its key follows from a seed, and is for simulation only."""
+"""The simulated sensor. Its key comes from a seed, so it is for simulation only."""
 
 import hashlib
 from collections.abc import Sequence
@@ -17,12 +17,16 @@ _SEED_BYTES = 32
 
 
 class Measurement(NamedTuple):
+    """A reading before it is signed."""
+
     id: str
     seq: int
     values: dict[str, str | float]
 
 
 class Sensor:
+    """A sensor that measures temperature and humidity, and signs its readings."""
+
     def __init__(
         self, name: str, scheme: Scheme, variant: str, rng: Random, hints: bool = False
     ) -> None:
@@ -68,7 +72,7 @@ class Sensor:
 
 
 def _recovery_id(key: PrivateKey, message: str, signature: bytes) -> int:
-    """Which point with x ≡ r the nonce point is. Its signer can find it: k = (e + rd)/s."""
+    """The hint that says which point with x ≡ r is R. The signer can compute k = (e + rd)/s."""
     n, (r, s) = curve_named(key.variant).n, decode_dss_signature(signature)
     e = int.from_bytes(hashlib.sha256(message.encode()).digest()) >> max(0, 256 - n.bit_length())
     k = (e + r * int.from_bytes(key.secret)) * pow(s, -1, n) % n

@@ -1,4 +1,4 @@
-"""The truth about replays, worked out apart from the verifier, so that each checks the other."""
+"""Decides which readings are replays, independently of the verifier, so each checks the other."""
 
 # How many counters, up to a sensor's highest, a verifier remembers.
 WINDOW = 1024
@@ -6,7 +6,7 @@ _WHOLE_WINDOW = (1 << WINDOW) - 1
 
 
 class Sink:
-    """Sees the genuine readings in the order of their arrival."""
+    """The replay windows of all sensors. It is given the genuine readings in order of arrival."""
 
     def __init__(self) -> None:
         # Each sensor's highest counter, and a bit for each that was seen, the highest in bit 0.

@@ -1,4 +1,4 @@
-"""Where `--to` sends records, and with what credentials."""
+"""Parses the gateway's `--to` URL."""
 
 import ssl
 from dataclasses import dataclass, field
@@ -11,6 +11,8 @@ from sigfleet.common.secret import read_secret, read_token
 
 @dataclass(frozen=True)
 class Target:
+    """The service or broker that records are sent to, with its credentials."""
+
     is_broker: bool
     address: Address
     path: str

@@ -24,8 +24,10 @@ if TYPE_CHECKING:
 
 
 class _Commands(click.Group):
+    """A command group whose help lists the most used commands first, not alphabetically."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)  # In the order of need, not of the alphabet.
+        return list(self.commands)
 
 
 @click.group(
@@ -58,20 +60,20 @@ def sigfleet() -> None:
 
 
 def run_command(world: "World | None") -> int:
-    """Do what the command line asks, and give the exit status."""
+    """Runs the command in `sys.argv`, and returns its exit status."""
     try:
         return sigfleet.main(prog_name="sigfleet", standalone_mode=False, obj=world) or 0
-    except SystemExit as completed:  # So click ends when a shell has asked for completions.
+    except SystemExit as completed:  # click exits this way after shell completion.
         return COULD_NOT_FINISH if completed.code else 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return COULD_NOT_FINISH
     except click.ClickException as error:
-        raise SigfleetError(_in_our_words(error)) from None
+        raise SigfleetError(_as_one_line(error)) from None
 
 
-def _in_our_words(error: click.ClickException) -> str:
-    """One line that starts in lower case, as every other error is."""
+def _as_one_line(error: click.ClickException) -> str:
+    """Rewrites click's message as one line that starts in lower case, like all our errors."""
     cause = " ".join(error.format_message().split()).removesuffix(".")
     if isinstance(error, click.UsageError) and error.ctx and "?" not in cause:
         cause += f"; see {error.ctx.command_path} --help"

@@ -16,7 +16,7 @@ from sigfleet.common.output import STANDARD_OUTPUT, Output
 if TYPE_CHECKING:
     from sigfleet.pipeline.replay.state import StateFile
 
-_PATIENCE_SECONDS = 10
+_RESET_TIMEOUT_SECONDS = 10
 
 
 @command(example="sigfleet counters --state fleet.db --reset sensor-7")
@@ -39,7 +39,7 @@ def counters(state: str, reset: str | None) -> None:
 
 
 def _list(file: "StateFile") -> None:
-    # All are read first: a reader that waits for a pager would make the service's log grow.
+    # Read all rows first: while a reader waits for a pager, SQLite's write-ahead log keeps growing.
     lines = []
     for key_id, counter, saved_at in file.counters():
         when = datetime.fromtimestamp(saved_at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -53,12 +53,12 @@ def _reset(file: "StateFile", key_id: str) -> None:
     is_text = key_id == key_id.encode(errors="replace").decode()
     if not (is_text and file.reset(key_id)):
         raise SigfleetError(f"{file.name} has no counter for the key id {key_id!r}")
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _RESET_TIMEOUT_SECONDS
     # A process that opens the file later never sees the old counters.
     while key_id in file.resets() and file.is_held():
         if time.monotonic() > deadline:
             raise SigfleetError(
-                f"the reset is noted, but the process that uses {file.name} has not obeyed it "
+                f"the reset is noted, but the process that uses {file.name} has not applied it "
                 "yet; it will when it next saves"
             )
         time.sleep(0.02)

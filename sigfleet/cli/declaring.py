@@ -29,29 +29,29 @@ def command(
     return click.command(cls=_Command, epilog=epilog)
 
 
-def option(*names: str, **traits: Any) -> Callable[[Function], Function]:
-    """As `click.option`, with the `section` of the help. Its metavar tells if it names a file."""
-    return click.option(*names, cls=Option, **traits)
+def option(*names: str, **attributes: Any) -> Callable[[Function], Function]:
+    """`click.option` with a `section` of the help. A metavar such as FILE completes file names."""
+    return click.option(*names, cls=Option, **attributes)
 
 
-def whole_number(least: int, most: float = math.inf) -> Callable[[str], float]:
-    return _in_range(int, "a whole number", least, most)
+def whole_number(minimum: int, maximum: float = math.inf) -> Callable[[str], float]:
+    return _in_range(int, "a whole number", minimum, maximum)
 
 
-def number(least: float, most: float) -> Callable[[str], float]:
-    return _in_range(float, "a number", least, most)
+def number(minimum: float, maximum: float) -> Callable[[str], float]:
+    return _in_range(float, "a number", minimum, maximum)
 
 
 def _in_range(
-    parse: Callable[[str], float], kind: str, least: float, most: float
+    parse: Callable[[str], float], kind: str, minimum: float, maximum: float
 ) -> Callable[[str], float]:
     """click's own ranges let NaN through, and refuse a word as "no valid integer range"."""
 
     def checked(text: str) -> float:
         with suppress(ValueError):
-            if least <= (value := parse(text)) <= most:
+            if minimum <= (value := parse(text)) <= maximum:
                 return value
-        span = f"of {least} or more" if most == math.inf else f"from {least} to {most}"
+        span = f"of {minimum} or more" if maximum == math.inf else f"from {minimum} to {maximum}"
         raise ValueError(f"{text!r} is not {kind} {span}")
 
     return checked
@@ -67,7 +67,7 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
 
 
 def refuse_section(section: str, *, lacking: str) -> None:
-    """An option that would do nothing is refused: its user believes, say, that a token is asked."""
+    """Refuses options that would have no effect, since the user may rely on one, as on a token."""
     for each in given_options():
         if each.section == section:
             raise SigfleetError(f"{each.opts[-1]} needs {lacking}")
@@ -84,12 +84,14 @@ def given_options() -> "list[Option]":
 
 
 class Option(click.Option):
-    def __init__(self, *arguments: Any, section: str = _GENERAL_SECTION, **traits: Any) -> None:
-        super().__init__(*arguments, **traits)
+    """An option that belongs to a section of the help, and refuses an empty value."""
+
+    def __init__(self, *arguments: Any, section: str = _GENERAL_SECTION, **attributes: Any) -> None:
+        super().__init__(*arguments, **attributes)
         self.section = section
 
     def type_cast_value(self, ctx: click.Context, value: Any) -> Any:
-        # As from an unset shell variable. It must not pass for no option, or the current folder.
+        # Probably an unset shell variable. It must not be read as "absent" or "the current folder".
         if value == "" or (isinstance(value, list) and "" in value):
             raise SigfleetError(f"{self.opts[-1]} is empty")
         return super().type_cast_value(ctx, value)
@@ -101,6 +103,8 @@ class Option(click.Option):
 
 
 class _Command(click.Command):
+    """A command whose help groups its options by section."""
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections = defaultdict(list)
         for each in self.get_params(ctx):

@@ -27,7 +27,7 @@ from sigfleet.pipeline.sources.files import read_batches
 from sigfleet.worker.verifier import BatchVerifier
 
 if TYPE_CHECKING:
-    from sigfleet.explain.explainer import Account
+    from sigfleet.explain.explainer import Explanation
 
 
 @command(
@@ -115,7 +115,7 @@ def _heading(record: Batch, verdict: Verdict) -> str:
     return f"Index {verdict.index} ({as_plain_line(place)}): {word}{reason}"
 
 
-def _parts(record: Batch, verdict: Verdict, accounts: "list[Account]") -> Iterator[str]:
+def _parts(record: Batch, verdict: Verdict, accounts: "list[Explanation]") -> Iterator[str]:
     yield f"  {'format':10} {record.layout.format}"
     if verdict.detail:
         yield f"  {'detail':10} {verdict.detail}"

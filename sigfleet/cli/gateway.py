@@ -50,7 +50,7 @@ def _attack(text: str) -> tuple[str, float]:
     metavar="TOTAL",
     type=whole_number(1),
     required=True,
-    help="How many the sensors take. Loss and attacks make the records fewer or more.",
+    help="How many readings to take. Loss and attacks change the number of records.",
 )
 @option("--scheme", type=click.Choice(list(SCHEMES)), default=ECDSA, help="The signature scheme.")
 @variant_option
@@ -62,8 +62,8 @@ def _attack(text: str) -> tuple[str, float]:
     metavar="KIND=RATE",
     type=_attack,
     multiple=True,
-    help="RATE, from 0 to 1, is a share of the readings, or for the last three kinds of the "
-    "sensors. May be repeated.",
+    help="RATE, from 0 to 1, is a share of the readings; for the last three kinds, a share of "
+    "the sensors. May be repeated.",
 )
 @_network_option("--loss", metavar="RATE", default=0.0, help="The chance of loss on each hop.")
 @_network_option("--delay", metavar="SECONDS", default=0.0, help="The mean delay of each hop.")
@@ -74,29 +74,27 @@ def _attack(text: str) -> tuple[str, float]:
 @_output_option("--truth", metavar="FILE", help="Write each record's true verdict here.")
 @_output_option("-o", "--output", metavar="FILE", help="Write records here.  [default: -]")
 @_output_option("--to", "url", metavar="URL", help="Or send them to http(s):// or mqtt(s)://.")
-@_output_option("--rate", metavar="N", type=_POSITIVE, help="At most so many records a second.")
+@_output_option("--rate", metavar="N", type=_POSITIVE, help="At most N records a second.")
 @_output_option(
     "--batch-size",
     metavar="N",
     type=whole_number(1, 1 << 20),
     default=1024,
-    help="At most so many records in a write, request or message.",
+    help="At most N records in a write, request or message.",
 )
 @_sending_option(
     "--verdicts-out", "verdicts", metavar="FILE", help="Write the verdicts that come back here."
 )
 @_sending_option("--token-file", metavar="FILE", help="The bearer token, or the broker's password.")
 @_sending_option("--tls-ca", metavar="FILE", help="Trust these authorities, not the system's.")
-@_sending_option("--mqtt-in", metavar="TOPIC", default="sigfleet/in", help="Records go below it.")
-@_sending_option(
-    "--mqtt-out", metavar="TOPIC", default="sigfleet/out", help="Verdicts come below it."
-)
+@_sending_option("--mqtt-in", metavar="TOPIC", default="sigfleet/in", help="Prefix for records.")
+@_sending_option("--mqtt-out", metavar="TOPIC", default="sigfleet/out", help="Prefix for verdicts.")
 @_sending_option(
     "--timeout",
     metavar="SECONDS",
     type=_POSITIVE,
     default=60,
-    help="How long to bear with a service that is busy or away.",
+    help="How long to wait for a service that is busy or down.",
 )
 def gateway(
     sensors: int,

@@ -36,8 +36,8 @@ def main() -> NoReturn:
 
 
 def _reserve_closed_streams() -> None:
-    """Else the next socket or file to be opened would pass for one, and might get the verdicts."""
-    # Each is opened the wrong way round, so that using it fails as it did.
+    """If a standard stream is closed, the next file opened would get its number and its output."""
+    # Each is opened in the wrong direction, so that using it still fails.
     for descriptor, mode in enumerate([os.O_WRONLY, os.O_RDONLY, os.O_RDONLY]):
         try:
             os.fstat(descriptor)
@@ -65,18 +65,20 @@ def _run(world: "World | None") -> int:
         gc.disable()
         from sigfleet.cli.commands import run_command
 
-        # What imports make is no garbage, and to search it is a fifth of a short run's time.
+        # Imports create no garbage, and scanning their objects takes a fifth of a short run.
         gc.freeze()
         gc.enable()
         return run_command(world)
     except _Stopped as stop:
         hint = "; mpirun sends it when a rank dies" if world and stop.name == "SIGTERM" else ""
         return _fail(f"stopped by {stop.name} before the end{hint}")
-    except BaseException as error:  # A Rust panic is no Exception.
+    except BaseException as error:  # A Rust panic does not derive from Exception.
         return _fail(describe(error))
 
 
 class _Stopped(BaseException):
+    """Raised in the main thread by a signal that ends the command."""
+
     def __init__(self, number: int) -> None:
         self.name = signal.Signals(number).name
 
@@ -89,7 +91,7 @@ def _stop(number: int, _frame: object) -> NoReturn:
 
 
 def _fail(cause: str) -> int:
-    if sys.stderr:  # Else `print` would write among the verdicts.
+    if sys.stderr:  # If it is None, `print` writes to standard output, among the verdicts.
         with suppress(OSError):
             prefix = coloured("sigfleet:", False, sys.stderr)
             print(f"{prefix} {as_plain_line(cause)}", file=sys.stderr, flush=True)

@@ -30,7 +30,7 @@ def cluster_options(*, min_ranks: int, default: object) -> Callable[[Function], 
             "--hostfile",
             metavar="FILE",
             type=Hostfile.read,
-            help="Deal the ranks out to the hosts of this Open MPI hostfile, this machine first.",
+            help="Spread the ranks over the hosts of this Open MPI hostfile, this machine first.",
         ),
         _cluster_option(
             "--interface",
@@ -59,7 +59,7 @@ def _override(variable: str, _: click.Context, flag: click.Parameter, value: str
 
 
 def ranks_in_use(asked: int | None, hostfile: Hostfile | None, default: int) -> int:
-    """Those that mpirun started, if it did; else those to start."""
+    """The number of ranks that mpirun started, or without mpirun the number to start."""
     given = launched()
     if given is None:
         return asked or default

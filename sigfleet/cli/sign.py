@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sigfleet.schemes.interface import PrivateKey
 
 _SCHEME_OPTIONS = {each.name: each for row in SCHEMES.values() for each in row.sign_options}
-_LONGEST_DEADLINE_SECONDS = 24 * 60 * 60
+_MAX_DEADLINE_SECONDS = 24 * 60 * 60
 
 
 @command(example="sigfleet sign readings.txt --key sensor-7.pem --key-id sensor-7")
@@ -38,9 +38,9 @@ _LONGEST_DEADLINE_SECONDS = 24 * 60 * 60
 @option(
     "--deadline",
     metavar="SECONDS",
-    type=number(0, _LONGEST_DEADLINE_SECONDS),
+    type=number(0, _MAX_DEADLINE_SECONDS),
     default=1.0,
-    help="Sign a batch that is not full, once its first line has waited so long.",
+    help="Sign a batch that is not full, once its first line has waited this long.",
 )
 @option(
     "--max-record-bytes",
@@ -63,7 +63,7 @@ def sign(
 ) -> None:
     """Sign lines or whole files, and write them as records.
 
-    The key settles the scheme.
+    The key determines the scheme.
     """
     from sigfleet.schemes import keyfiles, signing
 

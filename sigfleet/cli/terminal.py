@@ -10,7 +10,7 @@ _GREEN, _RED, _PLAIN = "\x1b[32m", "\x1b[31m", "\x1b[0m"
 
 
 def as_plain_line(text: str) -> str:
-    """Names and values from users' files must not steer the terminal or start a new line."""
+    """Escapes control characters, so that users' text cannot steer the terminal or add a line."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
@@ -24,7 +24,7 @@ def coloured(text: str, is_good: bool, stream: TextIO | None) -> str:
 
 @contextmanager
 def progress_bar(total: int | None, unit: str, shown: bool = True) -> Iterator[Callable[..., None]]:
-    """Give a function that takes each step's size, and optionally the records so far."""
+    """Yields a function that takes each step's size, and optionally the records so far."""
     if not (shown and sys.stderr and sys.stderr.isatty()):
         yield lambda *_: None
         return

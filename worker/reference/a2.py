@@ -26,7 +26,7 @@ def check(curve: EllipticCurve, xs: Sequence[int], target: Affine) -> Answer:
     except linear.InconsistentError:
         return Answer.FAIL
 
-    # The monomials were solved for as if unrelated, so see that they describe real points.
+    # The monomials were solved for as if unrelated, so check that they describe real points.
     points = list(zip(xs, ys, strict=True))
     on_curve = all(y * y % curve.p == curve.f(x) for x, y in points)
     return Answer.ACCEPT if on_curve and curve.sum(points) == target else Answer.FAIL

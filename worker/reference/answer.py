@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 
 class Answer(Enum):
-    """Only ACCEPT is final. After the others, the group's signatures are verified singly."""
+    """The result of a batch equation. Unless it is ACCEPT, the signatures are verified singly."""
 
     ACCEPT = auto()
     """Some choice of signs satisfies the equation."""

@@ -1,4 +1,4 @@
-"""A verdict for every signature of a batch, the same whichever algorithm finds it."""
+"""Verifies a batch with any algorithm. All algorithms give the same verdicts."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

@@ -65,7 +65,7 @@ def check_group(algorithm: str, group: Sequence[Signature], multipliers: Sequenc
 
 
 def _x_may_exceed_n(signature: Signature) -> bool:
-    """r is x(R) mod n, so x(R) may be r + n. That is too rare for chance, but can be arranged."""
+    """r is x(R) mod n, so x(R) may be r + n. That is rare by chance, but a sender can cause it."""
     return signature.r + signature.curve.n < signature.curve.p
 
 

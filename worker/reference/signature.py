@@ -1,4 +1,4 @@
-"""What a verifier is given."""
+"""The input of every reference algorithm."""
 
 from typing import NamedTuple
 

@@ -17,7 +17,7 @@ ONE = 0
 
 
 class Ring:
-    """One variable yᵢ for each of the given squares fᵢ."""
+    """The ring with one variable yᵢ for each of the given squares fᵢ."""
 
     def __init__(self, p: int, squares: Sequence[int]) -> None:
         self.p = p
