@@ -50,8 +50,8 @@ SCHEMES = {
             SignOption("labels", "FILE", "Record signed values here, not in ~/.local/state."),
         ),
     ),
-    "elgamal": Row("elgamal"),
-    "ktp": Row("ktp"),
+    "elgamal": Row("elgamal.signatures"),
+    "ktp": Row("ktp.signatures"),
 }
 
 # The kernel verifies ECDSA itself, and hands the signatures of these schemes to Python.

@@ -4,7 +4,3 @@ In the paper, the challenge is the Hamming weight of a digest, so one signature 
 Here the challenge is a hash of the key, r, β and the message. That leaves β without a purpose; it
 stays so that sizes and costs are the paper's.
 """
-
-from sigfleet.schemes.ktp.signatures import scheme
-
-__all__ = ["scheme"]

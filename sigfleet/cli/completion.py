@@ -1,11 +1,9 @@
 """`sigfleet completion`"""
 
-from contextlib import closing
-
 import click
 
 from sigfleet.cli.declaring import command
-from sigfleet.common.output import STANDARD_OUTPUT, Output
+from sigfleet.common.output import STANDARD_OUTPUT, write_whole
 
 
 @command(example='eval "$(sigfleet completion bash)"')
@@ -25,5 +23,4 @@ def completion(context: click.Context, /, shell: str) -> None:
     completer = get_completion_class(shell)
     assert completer is not None
     script = completer(context.find_root().command, {}, "sigfleet", "_SIGFLEET_COMPLETE").source()
-    with closing(Output(STANDARD_OUTPUT)) as output:
-        output.write(f"{script}\n".encode())
+    write_whole(STANDARD_OUTPUT, f"{script}\n".encode())

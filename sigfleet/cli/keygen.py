@@ -1,6 +1,5 @@
 """`sigfleet keygen`"""
 
-from contextlib import closing
 from pathlib import Path
 
 import click
@@ -8,7 +7,7 @@ import click
 from sigfleet.cli.declaring import command, option
 from sigfleet.cli.options import variant_option
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.output import STANDARD_OUTPUT, Output, refuse_overwriting
+from sigfleet.common.output import STANDARD_OUTPUT, refuse_overwriting, write_whole
 from sigfleet.schemes.registry import ECDSA, SCHEMES, scheme_named
 
 
@@ -54,7 +53,6 @@ def keygen(
     entry = scheme.keyring_entry(checked_key_id(Path(path).stem if key_id is None else key_id), key)
     if not source:
         write_private_key(path, key, replace=force)
-    with closing(Output(STANDARD_OUTPUT)) as printed:
-        printed.write(json_line(entry))
+    write_whole(STANDARD_OUTPUT, json_line(entry))
     if scheme.caveat:
         click.echo(f"{scheme.name} is a research scheme: {scheme.caveat}.", err=True)
