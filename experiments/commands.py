@@ -20,6 +20,8 @@ from sigfleet.gateway.recording import record
 
 @dataclass(frozen=True)
 class Run:
+    """What one run of the command printed, and how long it took."""
+
     summary: str
     cpu_seconds: float
     seconds: float
@@ -27,16 +29,18 @@ class Run:
 
 @dataclass(frozen=True)
 class Recording:
+    """The files of a simulated run: readings, keyring, true verdicts and the verifier's own."""
+
     readings: Path
     keyring: Path
     truth: Path
     verdicts: Path
-    # Digests of verdicts and truths that matched. Comparing them takes longer than verifying.
+    # Digests of the files that have matched before, since comparing is slower than verifying.
     _matched: set[tuple[int, ...]] = field(default_factory=set)
 
     @classmethod
     def inside(cls, folder: Path) -> Self:
-        """The files are yet to be written."""
+        """Only names the files, which the caller then writes."""
         names = ("readings", "keys", "truth", "verdicts")
         readings, keyring, truth, verdicts = (folder / f"{name}.jsonl" for name in names)
         return cls(readings, keyring, truth, verdicts)
@@ -58,10 +62,10 @@ class Recording:
         return replace(self, readings=path)
 
     def verify(self, *options: str) -> Run:
-        """Fails unless every verdict is the truth's."""
+        """Run the command. Raises if any verdict differs from the truth."""
         files = [self.readings, "--keys", self.keyring, "-o", self.verdicts]
         command = [sys.executable, "-P", "-m", "sigfleet", "verify", *map(str, files), *options]
-        # Python ends with status 1 too, and the last run's verdicts must not pass for this one's.
+        # A crash of Python gives status 1 too, so the previous run's verdicts must be gone.
         self.verdicts.unlink(missing_ok=True)
         before, started = _children_cpu_seconds(), time.perf_counter()
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:

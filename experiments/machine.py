@@ -1,9 +1,12 @@
-"""Names the machine that a figure was measured on."""
+"""Where, when and with which software a figure was measured."""
 
 import platform
 import re
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
+
+from sigfleet import _kernel
 
 
 def cpu_name() -> str:
@@ -16,3 +19,12 @@ def cpu_name() -> str:
             family, model = facts.get("cpu family"), facts.get("model")
             return f"{facts['model name']} (family {family}, model {model})"
     return platform.processor() or platform.machine()
+
+
+def date_now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
+
+
+def versions(*others: str) -> str:
+    ours = [f"sigfleet {_kernel.VERSION}", f"Python {platform.python_version()}"]
+    return ", ".join([*ours, *others])

@@ -1,7 +1,7 @@
 """How many workers one master can feed: a calculation from costs that are measured on real ranks.
 
-On an oversubscribed machine the master mostly waits for its workers, and its polling would pass for
-the cost of records. So that cost comes from runs with no keyring: the same bytes travel, but the
+On an oversubscribed machine the master mostly waits for its workers, and its polling would count
+as the cost of records. So that cost comes from runs with no keyring: the same bytes travel, but the
 workers refuse each record at once.
 """
 
@@ -13,14 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from tabulate import tabulate
-
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.nodes import Node, usable_cores
 from sigfleet.common.settings import Settings
 from sigfleet.experiments.commands import Recording, require_truth
 from sigfleet.experiments.machine import cpu_name
+from sigfleet.experiments.reporting.text import aligned
 from sigfleet.gateway.network import Network
 from sigfleet.pipeline.job import Job
 
@@ -32,6 +31,8 @@ _GIGABIT_BYTES = 125_000_000
 
 @dataclass(frozen=True)
 class Size:
+    """How much a run measures."""
+
     ranks: int
     records: int
     # How many times the file is sent in the run with large shares, to outweigh its start.
@@ -42,6 +43,8 @@ FULL, QUICK = Size(ranks=32, records=500_000, passes=8), Size(ranks=4, records=1
 
 
 class Run(NamedTuple):
+    """The CPU time and work of each process in one job."""
+
     nodes: list[Node]
     supervisor_seconds: float
 
@@ -56,7 +59,7 @@ class Run(NamedTuple):
 
 
 class Costs(NamedTuple):
-    """The master's CPU seconds."""
+    """The master's CPU seconds for a record and for a message."""
 
     a_record: float
     a_message: float
@@ -86,8 +89,8 @@ def run(size: Size, announce: Callable[[str], None]) -> str:
         (alone,) = _verify(recording, ranks=1).nodes
         whole = _verify(recording, size.ranks)
         announce("Measuring the master...")
-        large = _carry(recording, size.ranks, DEFAULT_BATCH_SIZE, size.passes)
-        costs = Costs.fit(large, _carry(recording, size.ranks, _SMALL_SHARE, passes=1))
+        large = _without_keyring(recording, size.ranks, DEFAULT_BATCH_SIZE, size.passes)
+        costs = Costs.fit(large, _without_keyring(recording, size.ranks, _SMALL_SHARE, passes=1))
 
     worker, supervisor = alone.cpu_seconds / size.records, large.supervisor_seconds / large.records
     measured = [
@@ -106,17 +109,17 @@ def run(size: Size, announce: Callable[[str], None]) -> str:
         [
             f"{size.ranks} ranks on {cores} cores{' (oversubscribed)' * (size.ranks > cores)}, "
             f"over shared memory. CPU: {cpu_name()}\n"
-            f"{busy} workers judged {whole.records:,} simulated P-256 readings, all rightly.",
-            _table(["Measured", "CPU µs"], [(what, f"{s * 1e6:,.2f}") for what, s in measured]),
-            _table(["Calculated limit", "workers"], [(what, f"{n:,.1f}") for what, n in limits]),
+            f"{busy} workers verified {whole.records:,} simulated P-256 readings, all correctly.",
+            aligned(["Measured", "CPU µs"], [(what, f"{s * 1e6:,.2f}") for what, s in measured]),
+            aligned(["Calculated limit", "workers"], [(what, f"{n:,.1f}") for what, n in limits]),
             "Each limit is a worker's time for a record over that stage's, with a core for each.",
         ]
     )
 
 
 def intake_and_master_seconds(recording: Recording, ranks: int, passes: int) -> float:
-    """Their CPU time for a record, with the command's writing and the start of MPI."""
-    done = _carry(recording, ranks, DEFAULT_BATCH_SIZE, passes)
+    """The CPU time of the command and the master for a record, MPI's start included."""
+    done = _without_keyring(recording, ranks, DEFAULT_BATCH_SIZE, passes)
     return (done.supervisor_seconds + done.nodes[0].cpu_seconds) / done.records
 
 
@@ -127,7 +130,7 @@ def _verify(recording: Recording, ranks: int) -> Run:
     return done
 
 
-def _carry(recording: Recording, ranks: int, share: int, passes: int) -> Run:
+def _without_keyring(recording: Recording, ranks: int, share: int, passes: int) -> Run:
     return _run([str(recording.readings)] * passes, None, os.devnull, ranks, share * (ranks - 1))
 
 
@@ -150,9 +153,5 @@ def _run(
     before = time.process_time()
     report = job.run(None, on_progress=lambda *_: None)
     if report.events:
-        raise SigfleetError(f"a fault spoilt the measurement: {report.events[0]}")
+        raise SigfleetError(f"a fault spoiled the measurement: {report.events[0]}")
     return Run(report.nodes, time.process_time() - before)
-
-
-def _table(headers: list[str], rows: list[tuple[str, str]]) -> str:
-    return tabulate(rows, headers, colalign=["left", "right"], disable_numparse=True)

@@ -8,39 +8,36 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure as Canvas
 
 from sigfleet.experiments.attacks.outcome import Outcome
-from sigfleet.experiments.reporting.plots import as_files
+from sigfleet.experiments.reporting.plots import add_legend, as_files
 from sigfleet.gateway.field import Field, Point
 from sigfleet.gateway.routing import BLACKHOLE, HELLO_FLOOD, WORMHOLE, Routes
 
 _COLUMNS = 4
 _ATTACKER = "#D55E00"
-# Sensors, by the worst that befell any of their readings.
-_CALM = "sensor"
-_CAUGHT = "in its name, a record was caught"
+# A sensor is drawn by the worst that happened to any of its readings.
+_UNAFFECTED = "sensor"
+_CAUGHT = "a record in its name was caught"
 _MISSING = "its readings are missing"
 _UNDETECTED = "its readings passed the attacker, undetected"
 _SENSOR_STYLES: dict[str, dict[str, Any]] = {
-    _CALM: {"marker": "o", "color": "#999999", "s": 10},
+    _UNAFFECTED: {"marker": "o", "color": "#999999", "s": 10},
     _CAUGHT: {"marker": "s", "color": "#009E73", "s": 16},
     _MISSING: {"marker": "o", "facecolors": "white", "edgecolors": "#0072B2", "s": 22},
     _UNDETECTED: {"marker": "D", "color": "#CC79A7", "s": 18},
 }
 
 
-def draw(outcomes: Mapping[str, Outcome], title: str) -> dict[str, bytes]:
+def draw(outcomes: Mapping[str, Outcome], file_stem: str, title: str) -> dict[str, bytes]:
     canvas = Canvas(figsize=(13, 9), layout="constrained")
     grid = canvas.subplots(len(outcomes) // _COLUMNS, _COLUMNS)
-    legend: dict[str, Any] = {}
     for axes, (name, outcome) in zip(grid.flat, outcomes.items(), strict=True):
         counts = outcome.reasons.total(), outcome.missing, outcome.undetected
         summary = "{:,} caught, {:,} missing, {:,} undetected".format(*counts)
         axes.set_title(f"{name}\n{summary}", fontsize=10, y=1)
         _draw_field(axes, outcome)
-        handles, labels = axes.get_legend_handles_labels()
-        legend.update(zip(labels, handles, strict=True))
-    canvas.legend(legend.values(), legend, loc="outside lower center", ncols=4, frameon=False)
+    add_legend(canvas)
     canvas.suptitle(title, fontsize=11, parse_math=False)
-    return as_files(canvas)
+    return as_files(canvas, file_stem)
 
 
 def _draw_field(axes: Axes, outcome: Outcome) -> None:
@@ -66,13 +63,12 @@ def _draw_field(axes: Axes, outcome: Outcome) -> None:
 
 
 def _states(outcome: Outcome) -> list[str]:
-    """From the verdicts, and for what was not detected, from the simulation."""
+    """Each sensor's state. Only the simulation knows which attacks went undetected."""
     states = dict.fromkeys((sensor.name for sensor in outcome.network.sensors), _MISSING)
-    seen: dict[str, set[str]] = {_CALM: set(), _CAUGHT: set(), _UNDETECTED: set()}
+    seen: dict[str, set[str]] = {_UNAFFECTED: set(), _CAUGHT: set(), _UNDETECTED: set()}
     for arrival, verdict in zip(outcome.arrivals, outcome.verdicts, strict=True):
-        state = (
-            _CAUGHT if verdict["verdict"] != "valid" else _UNDETECTED if arrival.attack else _CALM
-        )
+        if_valid = _UNDETECTED if arrival.attack else _UNAFFECTED
+        state = if_valid if verdict["verdict"] == "valid" else _CAUGHT
         seen[state].add(verdict.get("key_id", ""))
     for state, names in seen.items():
         states.update(dict.fromkeys(names & states.keys(), state))

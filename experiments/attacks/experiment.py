@@ -12,7 +12,7 @@ from sigfleet.gateway.routing import WORMHOLE
 _SENSORS = 100
 _ROUNDS, _QUICK_ROUNDS = 100, 10
 _RATE = 0.1
-_CALM = "none"
+_NO_ATTACK = "none"
 _LOSSLESS = Radio(delay=0.05)
 _LOSSY = Radio(loss=0.02, delay=0.05, duplicates=0.01)
 
@@ -46,7 +46,7 @@ def run(lab: Lab) -> Findings:
     )
     lossy_caption = (
         f"The same, when each hop loses {_LOSSY.loss:.0%} of packets and repeats "
-        f"{_LOSSY.duplicates:.0%}. Set each row against the first."
+        f"{_LOSSY.duplicates:.0%}. Compare each row with the first."
     )
     tables = [
         _table("attacks", "What signatures catch", f"No packet is lost. {_MEANINGS}", lossless),
@@ -55,22 +55,15 @@ def run(lab: Lab) -> Findings:
     ]
     caption = f"Each sensor's route to the sink, on a radio that loses nothing. {_MEANINGS}"
     figure = Figure("attacks-network", "The network under each attack", caption, "", "")
-    images = draw(lossless, f"{figure.title}\nsimulated: {readings:,} readings, rate {_RATE}")
-    return Findings(
-        "attacks",
-        "Attacks: what signatures catch, and what they cannot",
-        [method, _wormhole_note(lossless), *_NOTES],
-        [figure],
-        tables,
-        attachments={f"{figure.name}.{suffix}": image for suffix, image in images.items()},
-    )
+    heading = f"{figure.title}\nsimulated: {readings:,} readings, rate {_RATE}"
+    images = draw(lossless, figure.name, heading)
+    title = "Attacks: what signatures catch, and what they cannot"
+    notes = [method, _wormhole_note(lossless), *_NOTES]
+    return Findings("attacks", title, notes, [figure], tables, attachments=images)
 
 
 def _try_each(lab: Lab, readings: int, radio: Radio) -> dict[str, Outcome]:
-    scenarios: dict[str, dict[str, float]] = {
-        _CALM: {},
-        **{kind: {kind: _RATE} for kind in ATTACKS},
-    }
+    scenarios = {_NO_ATTACK: {}, **{kind: {kind: _RATE} for kind in ATTACKS}}
     outcomes = {}
     with lab.progress("lossy radio" if radio.loss else "lossless radio", len(scenarios)) as advance:
         for name, attacks in scenarios.items():
@@ -99,16 +92,15 @@ def _reasons_table(outcomes: Mapping[str, Outcome]) -> Table:
         for reason, count in outcome.reasons.most_common()
     ]
     caption = "The reasons in the verdicts, on the radio that loses nothing."
-    return Table(
-        "attacks-reasons", "How each was caught", caption, ["attack", "reason", "records"], rows
-    )
+    columns = ["attack", "reason", "records"]
+    return Table("attacks-reasons", "How each was caught", caption, columns, rows)
 
 
 def _wormhole_note(outcomes: Mapping[str, Outcome]) -> str:
     network = outcomes[WORMHOLE].network
     fates = zip(network.sensors, network.routes.fate, strict=True)
     victims = {sensor.name for sensor, fate in fates if fate}
-    before, after = (outcomes[name].mean_delay(victims) for name in (_CALM, WORMHOLE))
+    before, after = (outcomes[name].mean_delay(victims) for name in (_NO_ATTACK, WORMHOLE))
     return (
         f"The wormhole shows only in timing: the readings of its {len(victims)} sensors took "
         f"{after:.2f} s on average, against {before:.2f} s by their honest routes. Its owner sees "

@@ -18,6 +18,8 @@ from sigfleet.pipeline.sources.files import batch_of_lines
 
 @dataclass(frozen=True)
 class Outcome:
+    """What reached the sink of one simulated network, and the verdicts on it."""
+
     network: Network
     arrivals: Sequence[Arrival]
     # The verifier's, one for each arrival.
@@ -38,7 +40,7 @@ class Outcome:
 
     @property
     def reasons(self) -> Counter[str]:
-        """Of the records that were refused."""
+        """How many records were refused for each reason."""
         return Counter(each["reason"] for each in self.verdicts if each["verdict"] != "valid")
 
     @property
@@ -49,7 +51,7 @@ class Outcome:
 
     @property
     def missing(self) -> int:
-        """Readings of which no verdict tells, not even a refusal."""
+        """Readings that got no verdict at all."""
         taken = {f"r{number}" for number in range(self.network.readings_taken)}
         return len(taken - {verdict.get("id") for verdict in self.verdicts})
 
@@ -59,7 +61,7 @@ class Outcome:
         return len(self.network.sensors) - len(heard)
 
     def mean_delay(self, sensors: set[str]) -> float:
-        """In seconds, of the valid readings of these sensors."""
+        """The mean seconds that these sensors' valid readings took to arrive."""
         return fmean(
             arrival.seconds_under_way
             for arrival, verdict in zip(self.arrivals, self.verdicts, strict=True)

@@ -14,12 +14,12 @@ Sampler: TypeAlias = Callable[[Workload], float]
 
 
 class Unavailable(Exception):
-    """Why this machine cannot run a contender, and what would let it."""
+    """This machine cannot run a contender. The message says why, and how to fix it."""
 
 
 @dataclass(frozen=True)
 class Counted:
-    """What a time includes besides the arithmetic."""
+    """The work that a contender's time includes besides the arithmetic."""
 
     hashing: bool = False
     parsing: bool = False
@@ -28,8 +28,10 @@ class Counted:
 
 @dataclass(frozen=True)
 class Contender:
+    """A verifier that the benchmark times: ours in some setting, or a peer."""
+
     name: str
-    # May raise Unavailable.
+    # Prepares it for a row. May raise Unavailable.
     start: Callable[[], Sampler]
     counted: Counted = Counted()
 

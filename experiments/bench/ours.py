@@ -16,11 +16,11 @@ from sigfleet.experiments.commands import Recording
 from sigfleet.worker.verifier import BatchVerifier
 
 FASTEST = _kernel.BACKENDS[0]
-# What a thousand busy keys have after a long run.
+# The size of table that a thousand busy keys reach in a long run.
 WARM_TABLE_SIZE = _kernel.TABLE_SIZES - 2
 TAMPERED = 0.01
 MPI_RANKS = 3
-# The file is sent so many times, to outweigh the start of MPI.
+# The file is sent this many times, to outweigh the start of MPI.
 _MPI_PASSES = 4
 _EVERYTHING = Counted(hashing=True, parsing=True, tables=True)
 _IS_VALID = bytes(verdict == "valid" for verdict, _ in _kernel.REASONS).ljust(256, b"\0")
@@ -29,7 +29,7 @@ _IS_VALID = bytes(verdict == "valid" for verdict, _ in _kernel.REASONS).ljust(25
 def kernel(
     backend: str = FASTEST, algorithm: str = "lanes", group_size: int = 1, *, is_warm: bool
 ) -> Contender:
-    """A warm one has built its tables before it is timed. Any other builds them as it likes."""
+    """If warm, the tables are built before timing starts. If not, building them is timed."""
 
     def start() -> Sampler:
         table_size = WARM_TABLE_SIZE if is_warm else None
@@ -46,7 +46,7 @@ def kernel(
 
 
 def worker(table_bytes: int) -> Contender:
-    """From framed records to the lines of their verdicts."""
+    """A worker's whole job, from framed records to verdicts."""
 
     def start() -> Sampler:
         verifier: BatchVerifier | None = None

@@ -12,10 +12,12 @@ from sigfleet.experiments.reporting.plots import as_files
 
 _OURS, _PEERS = "#0072B2", "#999999"
 _WIDTH_INCHES, _BAR_INCHES, _FRAME_INCHES = 9, 0.27, 1.2
-_ROOM_FOR_LABELS = 1.28
+_WIDTH_WITH_LABELS = 1.28
 
 
 class Bar(NamedTuple):
+    """One bar, with the ratio and the time of each round."""
+
     label: str
     ratios: Sequence[float]
     seconds: Sequence[float]
@@ -49,7 +51,7 @@ def draw(results: Sequence[Result], title: str) -> dict[str, bytes]:
         "Kernel rows and peers count neither parsing nor hashing.",
         fontsize=8,
     )
-    return as_files(canvas)
+    return as_files(canvas, "bench")
 
 
 def _bar(result: Result) -> Bar:
@@ -74,6 +76,6 @@ def _draw_bars(axes: Axes, bars: Sequence[Bar]) -> None:
         label = f"{times}×   {rate:,.0f}/s"
         axes.text(max(bar.ratios) + widest / 80, place, label, va="center", fontsize=9)
     axes.set_yticks(range(len(bars)), [bar.label for bar in bars], fontsize=9)
-    axes.set(xlim=(0, widest * _ROOM_FOR_LABELS), ylim=(len(bars) - 0.35, -0.65), xticks=[])
+    axes.set(xlim=(0, widest * _WIDTH_WITH_LABELS), ylim=(len(bars) - 0.35, -0.65), xticks=[])
     axes.tick_params(length=0)
     axes.spines[["top", "right", "bottom"]].set_visible(False)

@@ -8,7 +8,7 @@ import itertools
 
 from sigfleet.common.arithmetic.modular import inverse
 from sigfleet.common.arithmetic.points import points_of
-from sigfleet.experiments.bench.signer import Key, Nonce, Signed, Signer
+from sigfleet.experiments.bench.signer import Key, Nonce, Signed, Signer, encoded
 
 
 def with_u1(signer: Signer, key: Key, u1: int) -> Signed:
@@ -38,10 +38,11 @@ def opposite_halves(signer: Signer, key: Key) -> Signed:
 
 def wrapped_x(signer: Signer, count: int) -> list[Signed]:
     """x(R) = r + n, each under a key of its own: Q = aG + bR holds for s = br and e = −ar."""
-    points, n = points_of(signer.curve), signer.curve.n
-    x = next(filter(points.has_point_at, itertools.count((n + signer.curve.p) // 2)))
+    curve = signer.curve
+    points, n = points_of(curve), curve.n
+    x = next(filter(points.has_point_at, itertools.count((n + curve.p) // 2)))
     r, keys = x - n, signer.walk((signer.generator, points.lift(x)), count)
-    return [signer.on_digest(signer.encoded(key), -a * r, r, b * r) for (a, b), key in keys]
+    return [signer.on_digest(encoded(curve, key), -a * r, r, b * r) for (a, b), key in keys]
 
 
 def _with_u1(signer: Signer, key: Key, nonce: Nonce, u1: int) -> Signed:

@@ -14,10 +14,12 @@ from sigfleet.experiments.bench.workloads import Workload
 
 @dataclass(frozen=True)
 class Peer:
+    """Another library's verifier, which is imported only when it is needed."""
+
     name: str
     module: str
     packages: str
-    # Its sample, as a multiple of OpenSSL's, so that both take a like time.
+    # The size of its sample as a multiple of OpenSSL's, so that both take about as long.
     sample: float
 
     def load(self) -> ModuleType:
@@ -44,7 +46,7 @@ CRYPTO_MB = Peer("crypto_mb", "crypto_mb", "ipp-crypto intel-cmplr-lib-rt", samp
 
 
 def openssl_sampler(counted: Counted, signatures: int) -> Sampler:
-    """It hashes, and decodes the keys that records carry, only if its opponent does."""
+    """OpenSSL hashes, and decodes the keys in records, only if the row's contender does."""
 
     def sample(workload: Workload) -> float:
         first = workload.signatures[:signatures]

@@ -21,6 +21,8 @@ _STEPS = 8
 
 
 class Signed(NamedTuple):
+    """A signature with its key and content, and whether it is valid."""
+
     # In SEC 1 form.
     key: bytes
     hash: str
@@ -48,11 +50,15 @@ class Signed(NamedTuple):
 
 
 class Key(NamedTuple):
+    """A secret scalar, and its public key in SEC 1 form."""
+
     secret: int
     public: bytes
 
 
 class Nonce(NamedTuple):
+    """A nonce k, with all that signing derives from it."""
+
     k: int
     inverse: int
     r: int
@@ -60,14 +66,14 @@ class Nonce(NamedTuple):
 
 
 class Multiple(NamedTuple):
-    """The point ΣkᵢBᵢ of some bases."""
+    """The point ΣkᵢBᵢ for some bases Bᵢ, with its scalars kᵢ."""
 
     scalars: Sequence[int]
     point: Affine
 
 
 class Signer:
-    """Everything follows from `rng`. Nonces come round again after `nonces` signatures."""
+    """A fast, insecure signer, seeded by `rng`. Its nonces repeat after `nonces` signatures."""
 
     def __init__(
         self, curve: Curve, rng: Random, nonces: int, hash: str = "sha256", low_s: bool = False
@@ -86,11 +92,11 @@ class Signer:
 
     def keys(self, count: int) -> list[Key]:
         multiples = self.walk((self.generator,), count)
-        return [Key(secret, self.encoded(point)) for (secret,), point in multiples]
+        return [Key(secret, encoded(self.curve, point)) for (secret,), point in multiples]
 
     def key_of(self, secret: int) -> Key:
         point = _multiple(self.curve, (self.generator,), [secret % self.n]).point
-        return Key(secret % self.n, self.encoded(point))
+        return Key(secret % self.n, encoded(self.curve, point))
 
     def sign(self, key: Key, message: bytes) -> Signed:
         e = int.from_bytes(self._hasher(message).digest()) >> self._dropped_bits
@@ -102,17 +108,13 @@ class Signer:
         return Signed(key.public, self.hash, message, False, signature, True, hint)
 
     def on_digest(self, key: bytes, e: int, r: int, s: int, is_valid: bool = True) -> Signed:
-        """For an e of one's choice, which takes a hash as long as n."""
+        """A signature on a chosen digest e. The hash must be at least as long as n."""
         digest = int(e % self.n << self._dropped_bits).to_bytes(self._hasher().digest_size)
         signature = encode_dss_signature(int(r), int(s % self.n))
         return Signed(key, self.hash, digest, True, signature, is_valid)
 
     def scalar(self) -> int:
         return self.rng.randrange(1, self.curve.n)
-
-    def encoded(self, point: Affine) -> bytes:
-        width = (self.curve.p.bit_length() + 7) // 8
-        return b"\4" + b"".join(int(coordinate).to_bytes(width) for coordinate in point)
 
     def walk(self, bases: tuple[Affine, ...], count: int) -> list[Multiple]:
         """Distinct points with known scalars, for one addition each."""
@@ -127,6 +129,12 @@ class Signer:
         # Neighbours often differ by the same step, which is a rare case for batch equations.
         self.rng.shuffle(walked)
         return walked
+
+
+def encoded(curve: Curve, point: Affine) -> bytes:
+    """The uncompressed form of SEC 1."""
+    width = (curve.p.bit_length() + 7) // 8
+    return b"\4" + b"".join(int(coordinate).to_bytes(width) for coordinate in point)
 
 
 @cache

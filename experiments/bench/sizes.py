@@ -7,8 +7,10 @@ from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 
 @dataclass(frozen=True)
 class Size:
+    """The numbers of rounds, keys and signatures in a run."""
+
     rounds: int
-    # Of the rows that run the whole command, which take seconds each.
+    # For the rows that run the whole command, which take seconds each.
     command_rounds: int
     keys: int
     large_fleet_keys: int

@@ -1,15 +1,12 @@
 """Runs the rows that were asked for, and writes what they found."""
 
-import platform
 import tempfile
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 
-from sigfleet import _kernel
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.extras import needing
 from sigfleet.experiments.bench import rivals, sizes, stages, tables
@@ -17,7 +14,7 @@ from sigfleet.experiments.bench.catalogue import all_rows
 from sigfleet.experiments.bench.ours import Command
 from sigfleet.experiments.bench.rounds import Result, measure
 from sigfleet.experiments.bench.sizes import Size
-from sigfleet.experiments.machine import cpu_name
+from sigfleet.experiments.machine import cpu_name, date_now, versions
 from sigfleet.experiments.reporting.findings import Figure, Findings, Table
 from sigfleet.experiments.reporting.folder import Folder
 from sigfleet.experiments.reporting.text import as_plain_text
@@ -60,11 +57,10 @@ def _chosen(names: Sequence[str], only: Sequence[str]) -> list[str]:
 
 
 def _findings(results: Sequence[Result], by_stage: Sequence[Table], size: Size) -> Findings:
-    software = [f"sigfleet {_kernel.VERSION}", f"Python {platform.python_version()}"]
     setting = {
-        "Date": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        "Date": date_now(),
         "CPU": cpu_name(),
-        "Versions": ", ".join([*software, *rivals.versions()]),
+        "Versions": versions(*rivals.versions()),
         "Rounds": f"{size.rounds}, and {size.command_rounds} of the whole command",
     }
     absences = dict.fromkeys(why for result in results for why in result.absences)
@@ -88,8 +84,7 @@ def _with_plot(findings: Findings, results: Sequence[Result]) -> Findings:
     title = "ECDSA signatures verified on one core, as a multiple of cryptography"
     files = plot.draw(shown, f"{title}\n{cpu_name()}")
     figure = Figure("bench", title, "Blue is sigfleet, and grey its peers.", "", "")
-    attachments = {f"{figure.name}.{suffix}": data for suffix, data in files.items()}
-    return replace(findings, figures=[figure], attachments=attachments)
+    return replace(findings, figures=[figure], attachments=files)
 
 
 def _as_text(findings: Findings) -> str:

@@ -1,4 +1,4 @@
-"""What is verified. A generator here gives a workload for each round, and starts when asked."""
+"""The benchmark's inputs. Each generator gives one workload a round, and signs only on demand."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -25,6 +25,8 @@ _SEED, _NONCES = 1, 1021
 
 @dataclass(frozen=True)
 class Workload:
+    """The signatures of one round, both as objects and as JSON Lines."""
+
     curve: str
     signatures: Sequence[Signed]
     lines: bytes
@@ -50,7 +52,7 @@ class Workload:
 
 
 class Fleet:
-    """Sensors in a keyring, with records like the gateway's. The i-th sends as often as i^−skew."""
+    """Sensors in a keyring, with records like the gateway's. Sensor i sends at rate i^−skew."""
 
     def __init__(self, curve: str, sensors: int, invalid: float = 0, skew: float = 0) -> None:
         self._signer, self._invalid = _signer(curve, _NONCES), invalid

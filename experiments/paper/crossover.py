@@ -23,7 +23,7 @@ _SIGNERS = (ONE_SIGNER, MANY_SIGNERS)
 
 @dataclass(frozen=True)
 class Point:
-    """One form at one group size. A gain is a ratio of times in the same round."""
+    """The times of one form at one group size. A gain is a ratio of times in the same round."""
 
     signers: str
     form: Form
@@ -35,7 +35,8 @@ class Point:
     fallbacks: int
 
 
-_GAINS: dict[str, Callable[[Point], Estimate]] = {
+_Gain = Callable[[Point], Estimate]
+_GAINS: dict[str, _Gain] = {
     "one group, over individual": attrgetter("lone_gain"),
     "many groups, over individual": attrgetter("gain"),
     "many groups, over lanes": attrgetter("gain_over_lanes"),
@@ -50,13 +51,13 @@ def run(lab: Lab) -> Findings:
         f"One worker verifies valid {lab.options.curve} signatures, all by one signer or each by "
         "another. Times are its CPU time in the kernel, without parsing, hashing or messages. No "
         "key keeps a table; the table for the generator is warm. A size pays if even the lower "
-        "quartile of its gains exceeds 1, so that noise does not pass for a gain.",
+        "quartile of its gains exceeds 1, so that noise is not taken for a gain.",
         f"Each size is timed as one group (latency) and as {groups} groups (throughput): with "
         "vectors, 8 or 16 groups run side by side, and a lone group costs as much. Individual "
         "verification has no table and no vector instructions, so only the gain over lanes, which "
         "has both, is due to the batch equation alone.",
     ]
-    tables = [_verdicts(points), _fastest(points), _times(points)]
+    tables = [_sizes_that_pay(points), _fastest(points), _times(points)]
     title = "Crossover: the group sizes at which batching pays"
     return Findings("crossover", title, notes, list(_figures(points)), tables)
 
@@ -69,8 +70,8 @@ def _forms(sizes: Sequence[int]) -> Iterator[Form]:
 
 
 def _measure(lab: Lab, signers: str, sizes: Sequence[int], groups: int) -> Iterator[Point]:
-    most = sizes[-1] * groups
-    traffic = lab.traffic(1 if signers == ONE_SIGNER else most, most)
+    total = sizes[-1] * groups
+    traffic = lab.traffic(1 if signers == ONE_SIGNER else total, total)
     lab.load(traffic, key_tables=False)
     lab.settle(traffic, workers=1)
     forms = [
@@ -113,13 +114,17 @@ def _lines(points: Sequence[Point]) -> list[list[Point]]:
     ]
 
 
+def _best(line: Sequence[Point]) -> Point:
+    return min(line, key=lambda point: point.signature_us.median)
+
+
 def as_ranges(pays: Sequence[tuple[int, bool]]) -> str:
     """The unbroken runs, among the sizes tried, of those that pay."""
     runs = [[size for size, _ in run] for ok, run in itertools.groupby(pays, lambda p: p[1]) if ok]
     return ", ".join(f"{r[0]} to {r[-1]}" if len(r) > 1 else str(r[0]) for r in runs) or "none"
 
 
-def _verdicts(points: Sequence[Point]) -> Table:
+def _sizes_that_pay(points: Sequence[Point]) -> Table:
     rows: list[list[Cell]] = []
     for line in _lines(points):
         form, signers = line[0].form, line[0].signers
@@ -128,16 +133,9 @@ def _verdicts(points: Sequence[Point]) -> Table:
             as_ranges([(point.form.group_size, gain(point).low > 1) for point in line])
             for gain in _GAINS.values()
         ]
-        best = min(line, key=lambda point: point.signature_us.median)
-        rows.append(
-            [
-                *(form.label, signers, "{} to {}".format(*claim) if claim else "none", *ranges),
-                *(
-                    as_ranges([(point.form.group_size, True) for point in line]),
-                    best.form.group_size,
-                ),
-            ]
-        )
+        claimed = "{} to {}".format(*claim) if claim else "none"
+        tried = as_ranges([(point.form.group_size, True) for point in line])
+        rows.append([form.label, signers, claimed, *ranges, tried, _best(line).form.group_size])
     return Table(
         "crossover",
         "Group sizes that pay",
@@ -149,7 +147,7 @@ def _verdicts(points: Sequence[Point]) -> Table:
 
 
 def _fastest(points: Sequence[Point]) -> Table:
-    bests = [min(line, key=lambda point: point.signature_us.median) for line in _lines(points)]
+    bests = list(map(_best, _lines(points)))
     bests.sort(key=lambda p: (_SIGNERS.index(p.signers), p.form.is_unsound, p.signature_us.median))
     rows: list[list[Cell]] = [
         [
@@ -195,20 +193,12 @@ def _times(points: Sequence[Point]) -> Table:
 
 def _figures(points: Sequence[Point]) -> Iterator[Figure]:
     for name, (title, gain) in zip(("one", "many", "lanes"), _GAINS.items(), strict=True):
-        # The paper claims nothing about lanes.
-        claims = {} if name == "lanes" else CLAIMS
+        has_claim = name != "lanes"  # The paper claims nothing about lanes.
         panels = [
-            [
-                Panel(
-                    f"{Form(algorithm).title}, {signers}",
-                    _series(points, algorithm, signers, gain),
-                    claims.get((algorithm, signers)),
-                )
-                for algorithm in PAPER_ALGORITHMS
-            ]
+            [_panel(points, algorithm, signers, gain, has_claim) for algorithm in PAPER_ALGORITHMS]
             for signers in _SIGNERS
         ]
-        shading = f" The shaded sizes are those claimed in {PAPER}." if claims else ""
+        shading = f" The shaded sizes are those claimed in {PAPER}." if has_claim else ""
         yield Figure(
             f"crossover-{name}",
             f"Gain of {title}",
@@ -221,11 +211,13 @@ def _figures(points: Sequence[Point]) -> Iterator[Figure]:
         )
 
 
-def _series(
-    points: Sequence[Point], algorithm: str, signers: str, gain: Callable[[Point], Estimate]
-) -> list[Series]:
-    return [
+def _panel(
+    points: Sequence[Point], algorithm: str, signers: str, gain: _Gain, has_claim: bool
+) -> Panel:
+    series = [
         Series(line[0].form, [(point.form.group_size, gain(point)) for point in line])
         for line in _lines(points)
         if (line[0].form.algorithm, line[0].signers) == (algorithm, signers)
     ]
+    claim = CLAIMS.get((algorithm, signers)) if has_claim else None
+    return Panel(f"{Form(algorithm).title}, {signers}", series, claim)

@@ -2,7 +2,7 @@
 
 from sigfleet.experiments.paper import published
 from sigfleet.experiments.paper.published import MANY_SIGNERS, ONE_SIGNER
-from sigfleet.experiments.reporting.findings import Figure, Findings, Panel, Series, Table
+from sigfleet.experiments.reporting.findings import Figure, Findings, Panel, Table
 from sigfleet.experiments.trials.estimate import MILLISECONDS, Estimate
 from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, Form
 from sigfleet.experiments.trials.lab import Case, Lab
@@ -15,7 +15,7 @@ _NOTES = [
     "are its CPU time in the kernel, without parsing, hashing or messages.",
     "No key keeps a table, as in the paper; the table for the generator is warm. Individual "
     "verification has neither that table nor vector instructions, so a gain over it is not all "
-    "due to batching. The fair yardstick is lanes, which has both and no batch equation. With "
+    "due to batching. The fair baseline is lanes, which has both and no batch equation. With "
     "vectors, 8 or 16 groups run side by side, so time is nearly flat until a batch fills them.",
 ]
 
@@ -50,7 +50,7 @@ def _measure(lab: Lab, curve: str, signers: str, forms: list[Form], sizes: list[
     def time(form: Form, size: int) -> Estimate:
         return Estimate.of((run.kernel_cpu for run in samples[form, size]), MILLISECONDS)
 
-    return Panel(title, [Series(form, [(s, time(form, s)) for s in sizes]) for form in forms])
+    return Panel.of(title, forms, sizes, time)
 
 
 def _file_name(panel: Panel) -> str:

@@ -1,8 +1,9 @@
 """What bad signatures cost. The paper times only batches in which all are valid."""
 
+from itertools import product
 from random import Random
 
-from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Series, Table
+from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Table
 from sigfleet.experiments.trials.estimate import MICROSECONDS, Estimate
 from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, Form
 from sigfleet.experiments.trials.lab import Case, Lab
@@ -17,11 +18,8 @@ def run(lab: Lab) -> Findings:
     options = lab.options
     count = _QUICK_SIGNATURES if options.is_quick else _SIGNATURES
     forms = [INDIVIDUAL, LANES, *options.sound_forms(), Form.sound("ecdsa-star")]
-    rows: list[list[Cell]] = []
-    panels = {
-        "warm": _measure(lab, forms, count, rows, key_tables=True),
-        "new": _measure(lab, forms, count, rows, key_tables=False),
-    }
+    warm, warm_rows = _measure(lab, forms, count, key_tables=True)
+    new, new_rows = _measure(lab, forms, count, key_tables=False)
     notes = [
         f"One worker verifies {count} {options.curve} signatures, of which a share, at random "
         "places, belong to messages altered after signing. All forms are sound, and ECDSA* gets "
@@ -37,7 +35,7 @@ def run(lab: Lab) -> Findings:
         "A group with a bad signature fails, and its work is lost.",
         "bad signatures, %",
         "CPU µs a signature",
-        [list(panels.values())],
+        [[warm, new]],
         x_scale="share",
     )
     columns = [
@@ -49,19 +47,17 @@ def run(lab: Lab) -> Findings:
         "failure. fallbacks counts the groups that were left to a check of each signature."
     )
     tables = [
-        *(
-            Table.of(panel, f"invalid-{name}-keys", "CPU µs a signature.", "bad_pct")
-            for name, panel in panels.items()
-        ),
-        Table("invalid", "Groups and fallbacks", caption, columns, rows),
+        Table.of(warm, "invalid-warm-keys", "CPU µs a signature.", "bad_pct"),
+        Table.of(new, "invalid-new-keys", "CPU µs a signature.", "bad_pct"),
+        Table("invalid", "Groups and fallbacks", caption, columns, warm_rows + new_rows),
     ]
     return Findings("invalid", "Invalid: the cost of bad signatures", notes, [figure], tables)
 
 
 def _measure(
-    lab: Lab, forms: list[Form], count: int, rows: list[list[Cell]], *, key_tables: bool
-) -> Panel:
-    """Adds to `rows` one for each form and share."""
+    lab: Lab, forms: list[Form], count: int, *, key_tables: bool
+) -> tuple[Panel, list[list[Cell]]]:
+    """The panel, and a row for each form and share of bad signatures."""
     options = lab.options
     title, signers = ("warm keys", options.signers) if key_tables else ("new keys", count)
     honest, tampered = (
@@ -70,7 +66,7 @@ def _measure(
         )
         for rate in (0, 1)
     )
-    # Exact counts, and each set of bad places within the next, keep chance out of the curve.
+    # Each set of bad places has an exact size and contains the last, so the curve is not noisy.
     places = Random(options.seed).sample(range(count), count)
     workloads: dict[float, Workload] = {}
     for per_cent in _QUICK_PER_CENTS if options.is_quick else _PER_CENTS:
@@ -84,18 +80,13 @@ def _measure(
     cases = {(form, p): Case(form, load) for p, load in workloads.items() for form in forms}
     samples = lab.measure(title, cases)
 
-    series = []
-    for form in forms:
-        points = []
-        for per_cent, workload in workloads.items():
-            runs = samples[form, per_cent]
-            cost = Estimate.of((run.kernel_cpu for run in runs), MICROSECONDS / count)
-            points.append((per_cent, cost))
-            rows.append(
-                [
-                    *(title, form.label, form.group_size, per_cent, workload.truth.count(False)),
-                    *(cost.median, cost.spread, runs[0].groups, runs[0].fallbacks),
-                ]
-            )
-        series.append(Series(form, points))
-    return Panel(title, series)
+    def cost(form: Form, per_cent: float) -> Estimate:
+        seconds = (run.kernel_cpu for run in samples[form, per_cent])
+        return Estimate.of(seconds, MICROSECONDS / count)
+
+    rows: list[list[Cell]] = []
+    for form, (per_cent, workload) in product(forms, workloads.items()):
+        time, first = cost(form, per_cent), samples[form, per_cent][0]
+        case = (title, form.label, form.group_size, per_cent, workload.truth.count(False))
+        rows.append([*case, time.median, time.spread, first.groups, first.fallbacks])
+    return Panel.of(title, forms, list(workloads), cost), rows

@@ -4,9 +4,11 @@ The paper does not say what its columns N1 to N7 are, so both readings are measu
 node k, and the time with k nodes.
 """
 
+from functools import partial
+
 from sigfleet.experiments.paper import published
 from sigfleet.experiments.paper.nodes_tables import NodeSamples
-from sigfleet.experiments.reporting.findings import Figure, Findings, Panel, Series
+from sigfleet.experiments.reporting.findings import Figure, Findings, Panel
 from sigfleet.experiments.trials.estimate import MILLISECONDS, Estimate
 from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, Form
 from sigfleet.experiments.trials.lab import Case, Lab
@@ -26,6 +28,7 @@ def run(lab: Lab) -> Findings:
         if count <= _NODES_OF_PAPER or count.bit_count() == 1 or count == options.ranks
     ]
     sound = options.sound_forms()
+    scaled = [*sound, LANES]
     unsound = published.forms_beside(sound, options.group_size)
 
     traffic = lab.traffic(options.signers, _SIZES[-1])
@@ -33,7 +36,7 @@ def run(lab: Lab) -> Findings:
     for workers in (0, options.ranks - 1):
         lab.settle(traffic, workers)
     plan = [
-        *((form, count) for form in [*sound, LANES] for count in counts),
+        *((form, count) for form in scaled for count in counts),
         *((form, options.ranks) for form in [*unsound, INDIVIDUAL]),
         (INDIVIDUAL, 1),
     ]
@@ -47,16 +50,16 @@ def run(lab: Lab) -> Findings:
 
     every = [INDIVIDUAL, LANES, *sound, *unsound]
     tables = [
-        *(results.by_node(form) for form in [*sound, LANES]),
-        *(results.by_count(form) for form in [*sound, LANES]),
-        results.scaling([*sound, LANES]),
+        *(results.by_node(form) for form in scaled),
+        *(results.by_count(form) for form in scaled),
+        results.scaling(scaled),
         results.side_by_side(every),
         results.compute_and_waiting(every),
         *(results.by_node(form) for form in unsound),
         published.node_times(),
     ]
     title = f"Nodes: one batch on a master and {options.ranks - 1} workers"
-    figures = _figures(results, every, [*sound, LANES])
+    figures = _figures(results, every, scaled)
     return Findings("nodes", title, _notes(lab), figures, tables)
 
 
@@ -68,33 +71,29 @@ def _notes(lab: Lab) -> list[str]:
         "than the number of workers involves no batch equation at all.",
         "Every time here includes parsing, hashing and rendering verdicts. Tables are warm, as in "
         "a long run of verify. Individual verification uses no tables and no vector instructions, "
-        "so a gain over it mixes theirs with that of batching. The fair yardstick is lanes, which "
+        "so a gain over it mixes theirs with that of batching. The fair baseline is lanes, which "
         "has both and no batch equation.",
         "Ranks poll for messages and sleep in between, for 0.1 ms or a tenth of the time waited so "
         "far. They are woken before each run, but on small batches these sleeps and the messages "
-        "can outweigh the arithmetic; the table of compute and waiting parts the two.",
+        "can outweigh the arithmetic; the table of compute and waiting separates the two.",
     ]
 
 
 def _figures(results: NodeSamples, every: list[Form], scaled: list[Form]) -> list[Figure]:
     sizes, counts = results.sizes, results.counts
-    whole = [Series(form, [(size, results.wall(form, size)) for size in sizes]) for form in every]
-    compute = [
-        Series(form, [(size, results.compute(form, size)) for size in sizes]) for form in every
+
+    def speed_up(size: int, form: Form, count: int) -> Estimate:
+        alone = results.wall(form, size, 1).median / MILLISECONDS
+        return Estimate.of(alone / run.wall for run in results.runs(form, size, count))
+
+    times = [
+        Panel.of("scatter to gather (N1, wall)", every, sizes, results.wall),
+        Panel.of("busiest worker (CPU)", every, sizes, results.compute),
     ]
-
-    def speed_up(form: Form, size: int) -> Series:
-        alone = results.wall(form, size, 1).median
-        samples = ((count, results.samples[form, size, count]) for count in counts)
-        return Series(
-            form,
-            [
-                (count, Estimate.of((1 / run.wall for run in runs), alone / MILLISECONDS))
-                for count, runs in samples
-            ],
-        )
-
-    shown_sizes = [sizes[len(sizes) // 2 - 1], sizes[-1]]
+    speed_ups = [
+        Panel.of(f"batch of {size}", scaled, counts, partial(speed_up, size))
+        for size in (sizes[len(sizes) // 2 - 1], sizes[-1])
+    ]
     return [
         Figure(
             "nodes-time",
@@ -102,12 +101,7 @@ def _figures(results: NodeSamples, every: list[Form], scaled: list[Form]) -> lis
             "Left, what the master sees. Right, the CPU time of the worker that computed longest.",
             "batch size",
             "ms",
-            [
-                [
-                    Panel("scatter to gather (N1, wall)", whole),
-                    Panel("busiest worker (CPU)", compute),
-                ]
-            ],
+            [times],
         ),
         Figure(
             "nodes-speed-up",
@@ -116,7 +110,7 @@ def _figures(results: NodeSamples, every: list[Form], scaled: list[Form]) -> lis
             "one is the master and verifies nothing.",
             "nodes",
             "speed-up in wall time",
-            [[Panel(f"batch of {s}", [speed_up(form, s) for form in scaled]) for s in shown_sizes]],
+            [speed_ups],
             x_scale="linear",
             level=1,
         ),

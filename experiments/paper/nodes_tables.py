@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from sigfleet.experiments.reporting.findings import Cell, Table
 from sigfleet.experiments.trials.estimate import MICROSECONDS, MILLISECONDS, Estimate
@@ -11,10 +12,12 @@ from sigfleet.experiments.trials.trial import Sample
 
 @dataclass(frozen=True)
 class NodeSamples:
+    """Every timed run of the experiment, and the tables that are made of them."""
+
     # By form, batch size and number of nodes.
     samples: Mapping[tuple[Form, int, int], list[Sample]]
     sizes: Sequence[int]
-    # The numbers of nodes; the last is the whole cluster, which is meant where none is given.
+    # The numbers of nodes; the last is the whole cluster, and the default in the methods below.
     counts: Sequence[int]
 
     def runs(self, form: Form, size: int, count: int | None = None) -> list[Sample]:
@@ -48,7 +51,7 @@ class NodeSamples:
             f"{form.label}: the time of each node",
             "Wall ms. individual: one node verifies the whole batch, a signature at a time. N1: "
             "the master, from splitting the batch to joining the verdicts. The others: a worker "
-            "with its share in hand, or 0 if it got none. group_sizes: those that the shares were "
+            "verifying its share, or 0 if it got none. group_sizes: those that the shares were "
             f"cut into, at most {form.group_size}.",
             [
                 *("batch_size", "individual", *(f"N{node}" for node in range(1, nodes + 1))),
@@ -58,37 +61,30 @@ class NodeSamples:
         )
 
     def by_count(self, form: Form) -> Table:
-        most = self.counts[-1]
+        nodes = self.counts[-1]
         rows: list[list[Cell]] = []
         for size in self.sizes:
             times = [self.wall(form, size, count).median for count in self.counts]
             speed_up = times[0] / times[-1]
             individual = self.wall(INDIVIDUAL, size, 1).median
-            rows.append([size, individual, *times, speed_up, speed_up / most])
+            rows.append([size, individual, *times, speed_up, speed_up / nodes])
+        with_k = [f"k={k}" for k in self.counts]
         return Table(
             f"nodes-{form.algorithm}-with-k",
             f"{form.label}: the time with k nodes",
             "Wall ms. One node verifies alone; k nodes are a master and k - 1 workers. Speed-up is "
-            f"that of {most} nodes over one, and efficiency is speed-up over {most}.",
-            [
-                "batch_size",
-                "individual",
-                *(f"k={k}" for k in self.counts),
-                "speed_up",
-                "efficiency",
-            ],
+            f"that of {nodes} nodes over one, and efficiency is speed-up over {nodes}.",
+            ["batch_size", "individual", *with_k, "speed_up", "efficiency"],
             rows,
         )
 
     def scaling(self, forms: Sequence[Form]) -> Table:
         rows: list[list[Cell]] = []
-        for form in forms:
-            for size in self.sizes:
-                for count in self.counts:
-                    wall, compute = self.wall(form, size, count), self.compute(form, size, count)
-                    speed_up = self.wall(form, size, 1).median / wall.median
-                    times = [wall.median, wall.spread, compute.median]
-                    rows.append([form.label, size, count, *times, speed_up, speed_up / count])
+        for form, size, count in product(forms, self.sizes, self.counts):
+            wall, compute = self.wall(form, size, count), self.compute(form, size, count)
+            speed_up = self.wall(form, size, 1).median / wall.median
+            times = [wall.median, wall.spread, compute.median]
+            rows.append([form.label, size, count, *times, speed_up, speed_up / count])
         return Table(
             "nodes-scaling",
             "Speed-up and efficiency for every number of nodes",
@@ -151,7 +147,7 @@ def _longest_cpu(run: Sample) -> float:
 
 
 def _per_worker(run: Sample) -> str:
-    """Of the workers that got any."""
+    """The sizes of the shares, idle workers aside."""
     return " or ".join(map(str, sorted({share.records for share in run.shares})))
 
 

@@ -1,15 +1,12 @@
 """Adds to an experiment's findings how, where and with what they were measured."""
 
-import platform
 import socket
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from importlib import metadata
 
-from sigfleet import _kernel
-from sigfleet.experiments.machine import cpu_name
+from sigfleet.experiments.machine import cpu_name, date_now, versions
 from sigfleet.experiments.reporting.findings import Cell, Findings, Table
 from sigfleet.experiments.trials.estimate import MILLISECONDS
 from sigfleet.experiments.trials.lab import Lab
@@ -27,12 +24,10 @@ def with_provenance(findings: Findings, lab: Lab) -> Findings:
     options, seats = lab.options, lab.seats
     libraries = ("mpi4py" if seats else "gmpy2", "cryptography")
     packages = (f"{name} {metadata.version(name)}" for name in libraries)
-    software = [f"sigfleet {_kernel.VERSION}", f"Python {platform.python_version()}"]
-    software += [seat.mpi for seat in seats[:1]]
     setting = {
-        "Date": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        "Date": date_now(),
         **_place(seats),
-        "Versions": ", ".join([*software, *packages]),
+        "Versions": versions(*(seat.mpi for seat in seats[:1]), *packages),
         "Seed": str(options.seed),
         "Repeats": str(options.repeats),
     }

@@ -51,7 +51,7 @@ _NODE_TIMES = {
 
 
 def forms_beside(sound: list[Form], group_size: int | None) -> list[Form]:
-    """The unsound twins of these forms. Unless a size is asked for, it is one the paper advises."""
+    """The published version of each form, by default in groups that the paper recommends."""
     return [
         Form.published(form.algorithm, group_size or min(form.group_size, GROUP_SIZE))
         for form in sound

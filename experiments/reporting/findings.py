@@ -1,18 +1,21 @@
 """What an experiment found, apart from any file format."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Self, TypeAlias
+from typing import Self, TypeAlias, TypeVar
 
 from sigfleet.experiments.trials.estimate import Estimate
 from sigfleet.experiments.trials.forms import Form
 
 Cell: TypeAlias = str | int | float | None
+X = TypeVar("X", bound=float)
 
 
 @dataclass(frozen=True)
 class Table:
-    # Of its CSV file.
+    """Rows of results, written as CSV and shown in each document."""
+
+    # The stem of its file's name.
     name: str
     title: str
     caption: str
@@ -34,7 +37,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Series:
-    """A line with its quartiles, or in a panel of bars, a bar."""
+    """One form's line with its quartiles, or its bar in a bar chart."""
 
     form: Form
     points: Sequence[tuple[float, Estimate]]
@@ -42,15 +45,25 @@ class Series:
 
 @dataclass(frozen=True)
 class Panel:
+    """One pair of axes in a figure."""
+
     title: str
     series: Sequence[Series]
     # The paper's claim, as a range of x to shade.
     claim: tuple[int, int] | None = None
 
+    @classmethod
+    def of(
+        cls, title: str, forms: Iterable[Form], xs: Sequence[X], y: Callable[[Form, X], Estimate]
+    ) -> Self:
+        return cls(title, [Series(form, [(x, y(form, x)) for x in xs]) for form in forms])
+
 
 @dataclass(frozen=True)
 class Figure:
-    # Of its PNG and PDF files.
+    """A plot of one or more panels, written as PNG and PDF."""
+
+    # The stem of its files' names.
     name: str
     title: str
     caption: str
@@ -66,6 +79,8 @@ class Figure:
 
 @dataclass(frozen=True)
 class Findings:
+    """All that one experiment reports."""
+
     name: str
     title: str
     notes: Sequence[str]

@@ -7,8 +7,10 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import msgspec
+
 from sigfleet.common.errors import SigfleetError, explained
-from sigfleet.experiments.reporting.findings import Figure, Findings, Table
+from sigfleet.experiments.reporting.findings import Findings
 from sigfleet.experiments.reporting.page import as_html
 from sigfleet.experiments.reporting.text import as_csv, as_latex, as_markdown
 
@@ -16,10 +18,12 @@ FORMAT_VERSION = 1
 
 
 class Folder:
+    """The folder that `--out` names."""
+
     def __init__(self, path: str) -> None:
         self._path = Path(path)
         self.report = self._path / "report.html"
-        # Found out now, and not after minutes of measuring.
+        # Fail now, not after minutes of measuring.
         with explained(f"write in {path}"):
             self._path.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self._path).close()
@@ -30,8 +34,7 @@ class Folder:
 
         files = dict(findings.attachments)
         for figure in (each for each in findings.figures if each.panels):
-            for suffix, image in draw(figure, footer).items():
-                files[f"{figure.name}.{suffix}"] = image
+            files |= draw(figure, footer)
         for table in findings.tables:
             files[f"{table.name}.csv"] = as_csv(table).encode()
         files[f"{findings.name}.md"] = as_markdown(findings).encode()
@@ -41,7 +44,7 @@ class Folder:
             self._write(name, data)
 
     def write_report(self, names: Iterable[str]) -> list[str]:
-        """Of those experiments that were ever run here. Gives a warning for each one left out."""
+        """Cover each named experiment that has been run here. Warns of any it cannot read."""
         experiments, images, warnings = [], {}, []
         for name in names:
             if not (self._path / f"{name}.json").exists():
@@ -51,7 +54,7 @@ class Folder:
                 for figure in findings.figures:
                     png = self._path / os.path.basename(f"{figure.name}.png")
                     images[figure.name] = png.read_bytes()
-                as_html([findings], images, [])  # One damaged file must not cost the others.
+                as_html([findings], images, [])  # So that a damaged one fails here, alone.
                 experiments.append(findings)
             except SigfleetError as error:
                 warnings.append(f"The report leaves out {name}.json: {error}.")
@@ -84,6 +87,4 @@ def _restored(data: bytes) -> Findings:
         raise SigfleetError(
             f"it has format version {version}, and this sigfleet reads only {FORMAT_VERSION}"
         )
-    figures = [Figure(**figure) for figure in fields.pop("figures")]
-    tables = [Table(**table) for table in fields.pop("tables")]
-    return Findings(**fields, figures=figures, tables=tables)
+    return msgspec.convert(fields, Findings)

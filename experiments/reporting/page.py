@@ -4,8 +4,8 @@ import base64
 import html
 from collections.abc import Iterator, Mapping, Sequence
 
-from sigfleet.experiments.reporting.findings import Cell, Findings, Table
-from sigfleet.experiments.reporting.text import is_text_column, shown
+from sigfleet.experiments.reporting.findings import Findings
+from sigfleet.experiments.reporting.text import grid, shown
 
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
@@ -25,10 +25,9 @@ dd { margin: 0 }
 .warning { background: #fff4d6; border-left: 4px solid #c77c00; padding: .5rem 1rem }
 .scroll { overflow: auto; max-height: 32rem }
 table { border-collapse: collapse; font-size: .875rem; font-variant-numeric: tabular-nums }
-th, td { padding: .15rem .6rem; text-align: right; white-space: nowrap }
+th, td { padding: .15rem .6rem; text-align: left; white-space: nowrap }
 th { position: sticky; top: 0; background: #e8e8e8 }
 tr:nth-child(even) { background: #f6f6f6 }
-.text { text-align: left }
 </style>
 <h1>sigfleet experiments</h1>"""
 
@@ -44,8 +43,8 @@ def as_html(
     return "\n".join([*parts, "</html>\n"])
 
 
-def _text(cell: Cell) -> str:
-    return html.escape(shown(cell))
+def _text(text: str) -> str:
+    return html.escape(shown(text))
 
 
 def _warning(text: str) -> str:
@@ -66,16 +65,4 @@ def _section(findings: Findings, images: Mapping[str, bytes]) -> Iterator[str]:
         yield f"<h3>{_text(table.title)}</h3>"
         yield f"<p>{_text(table.caption)} Data: <code>{_text(table.name)}.csv</code>.</p>"
         if not table.is_data_only:
-            yield from _table(table)
-
-
-def _table(table: Table) -> Iterator[str]:
-    classes = [' class="text"' * is_text_column(table, i) for i in range(len(table.columns))]
-
-    def row(tag: str, cells: Sequence[Cell]) -> str:
-        pairs = zip(classes, cells, strict=True)
-        return f"<tr>{''.join(f'<{tag}{kind}>{_text(cell)}</{tag}>' for kind, cell in pairs)}</tr>"
-
-    yield f'<div class="scroll"><table>{row("th", table.columns)}'
-    yield from (row("td", cells) for cells in table.rows)
-    yield "</table></div>"
+            yield f'<div class="scroll">{grid(table, _text, "unsafehtml")}</div>'

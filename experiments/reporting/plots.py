@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Callable
 from typing import Any
 
 from matplotlib import ticker
@@ -20,41 +21,45 @@ _STYLES = {
     "ecdsa-star": ("#CC79A7", "*"),
 }
 _PANEL_INCHES = (3.9, 3.1)
-_NARROWEST_INCHES = 8.5
+_MIN_WIDTH_INCHES = 8.5
 _MAX_TICKS = 9
 
 
 def draw(figure: Figure, footer: str) -> dict[str, bytes]:
-    """The figure as files, by suffix. The footer keeps the setting with a plot that is copied."""
+    """The figure's files, by name. The footer says where it was measured, in case it is copied."""
     rows, columns = len(figure.panels), len(figure.panels[0])
-    width = max(_NARROWEST_INCHES, _PANEL_INCHES[0] * columns)
+    width = max(_MIN_WIDTH_INCHES, _PANEL_INCHES[0] * columns)
     canvas = Canvas(figsize=(width, _PANEL_INCHES[1] * rows + 1.5), layout="constrained")
     grid = canvas.subplots(rows, columns, sharex="col", sharey=True, squeeze=False)
     for axes_row, panels in zip(grid, figure.panels, strict=True):
         for axes, panel in zip(axes_row, panels, strict=True):
-            axes.set_title(panel.title, fontsize=10, y=1)  # To find its own place is slow.
+            axes.set_title(panel.title, fontsize=10, y=1)  # Placing it automatically is slow.
             axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
             (_draw_bars if figure.x_scale == "bars" else _draw_lines)(axes, panel, figure)
             axes.label_outer()
 
+    add_legend(canvas, order=lambda label: (not label[0].isupper(), label))
+    canvas.suptitle(f"{figure.title}\n{footer}", fontsize=10, parse_math=False)
+    return as_files(canvas, figure.name)
+
+
+def add_legend(canvas: Canvas, order: Callable[[str], Any] = lambda _: 0) -> None:
+    """One legend below all panels, with each label once."""
     legend: dict[str, Any] = {}
-    for axes in grid.flat:
+    for axes in canvas.axes:
         handles, labels = axes.get_legend_handles_labels()
         legend.update(zip(labels, handles, strict=True))
-    if legend:
-        labels = sorted(legend, key=lambda label: (not label[0].isupper(), label))
+    if labels := sorted(legend, key=order):
         handles = [legend[label] for label in labels]
         canvas.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
-    canvas.suptitle(f"{figure.title}\n{footer}", fontsize=10, parse_math=False)
-    return as_files(canvas)
 
 
-def as_files(canvas: Canvas) -> dict[str, bytes]:
+def as_files(canvas: Canvas, name: str) -> dict[str, bytes]:
     files = {}
     for suffix in ("png", "pdf"):
         file = io.BytesIO()
         canvas.savefig(file, format=suffix, dpi=130)
-        files[suffix] = file.getvalue()
+        files[f"{name}.{suffix}"] = file.getvalue()
         canvas.set_layout_engine(None)  # Laying out takes most of the time; once is enough.
     return files
 

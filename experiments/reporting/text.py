@@ -5,7 +5,7 @@ import io
 import math
 import re
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from tabulate import tabulate
 
@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"-?[0-9.]*")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
-    # In braces, or at the start of a row they would pass for options of the line break before it.
+    # In braces, or at the start of a row LaTeX would read them as options of the line break.
     **{character: f"{{{character}}}" for character in "[]*"},
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -30,31 +30,41 @@ _LATEX = {
 
 
 def shown(cell: Cell, digits: int = _DIGITS_SHOWN) -> str:
-    """On one line. A measurement gets so many significant digits, and no exponent."""
+    """The cell on one line. A float gets `digits` significant digits, and no exponent."""
     if isinstance(cell, float):
         decimals = digits - 1 - math.floor(math.log10(abs(cell))) if cell else 0
         return f"{cell:.{max(0, decimals)}f}"
     return "" if cell is None else "".join(c if c.isprintable() else " " for c in str(cell))
 
 
-def is_text_column(table: Table, column: int) -> bool:
-    return not all(_NUMBER.fullmatch(shown(row[column])) for row in table.rows)
-
-
 def as_csv(table: Table) -> str:
-    def inert(cell: Cell) -> str:
+    def without_formula(cell: Cell) -> str:
         text = shown(cell, _DIGITS_IN_CSV)
         is_formula = isinstance(cell, str) and text.lstrip().startswith(_FORMULA_STARTS)
         return f"'{text}" if is_formula else text
 
     file = io.StringIO()
     rows = [table.columns, *table.rows]
-    csv.writer(file, lineterminator="\n").writerows(map(inert, row) for row in rows)
+    csv.writer(file, lineterminator="\n").writerows(map(without_formula, row) for row in rows)
     return file.getvalue()
 
 
 def as_plain_text(table: Table) -> str:
-    return f"{table.title}\n{textwrap.fill(table.caption, 100)}\n\n{_grid(table, str, 'simple')}"
+    return f"{table.title}\n{textwrap.fill(table.caption, 100)}\n\n{grid(table, str, 'simple')}"
+
+
+def grid(table: Table, escape: Callable[[str], str], style: str) -> str:
+    """The table in one of `tabulate`'s styles, with text to the left and numbers to the right."""
+    rows = [[escape(shown(cell)) for cell in row] for row in table.rows]
+    sides = ["left" if _is_text_column(table, i) else "right" for i in range(len(table.columns))]
+    headers = list(map(escape, table.columns))
+    return tabulate(rows, headers, style, colalign=sides, disable_numparse=True)
+
+
+def aligned(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Plain text for rows of a label and numbers that are formatted already."""
+    sides = ["left", *["right"] * (len(headers) - 1)]
+    return tabulate(rows, headers, colalign=sides, disable_numparse=True)
 
 
 def as_markdown(findings: Findings) -> str:
@@ -66,6 +76,10 @@ def as_latex(findings: Findings) -> str:
     return "\n\n".join(_latex_blocks(findings)) + "\n"
 
 
+def _is_text_column(table: Table, column: int) -> bool:
+    return not all(_NUMBER.fullmatch(shown(row[column])) for row in table.rows)
+
+
 def _markdown(text: str) -> str:
     # An underscore within a word is no emphasis, and column names are full of them.
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", shown(text))
@@ -73,13 +87,6 @@ def _markdown(text: str) -> str:
 
 def _latex(text: str) -> str:
     return "".join(_LATEX.get(character, character) for character in shown(text))
-
-
-def _grid(table: Table, escape: Callable[[str], str], style: str) -> str:
-    rows = [[escape(shown(cell)) for cell in row] for row in table.rows]
-    sides = ["left" if is_text_column(table, i) else "right" for i in range(len(table.columns))]
-    headers = list(map(escape, table.columns))
-    return tabulate(rows, headers, style, colalign=sides, disable_numparse=True)
 
 
 def _markdown_blocks(findings: Findings) -> Iterator[str]:
@@ -95,7 +102,7 @@ def _markdown_blocks(findings: Findings) -> Iterator[str]:
         yield f"## {_markdown(table.title)}"
         yield f"{_markdown(table.caption)} Data: [{table.name}.csv]({table.name}.csv)."
         if not table.is_data_only:
-            yield _grid(table, _markdown, "pipe")
+            yield grid(table, _markdown, "pipe")
 
 
 def _latex_blocks(findings: Findings) -> Iterator[str]:
@@ -119,7 +126,7 @@ def _latex_blocks(findings: Findings) -> Iterator[str]:
 
 
 def _latex_table(table: Table) -> str:
-    sides = "".join("l" if is_text_column(table, i) else "r" for i in range(len(table.columns)))
+    sides = "".join("l" if _is_text_column(table, i) else "r" for i in range(len(table.columns)))
     header, *rows = (
         " & ".join(_latex(shown(cell)) for cell in row) + r" \\"
         for row in [table.columns, *table.rows]

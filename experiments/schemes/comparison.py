@@ -24,8 +24,8 @@ _TREE = 32
 _SENSORS, _QUICK_SENSORS = 4, 1
 
 
-class Entrant:
-    """A scheme's traffic. No run repeats a reading, whose root a worker would remember."""
+class SchemeTraffic:
+    """A source of one scheme's readings, always new, since a worker caches Merkle roots."""
 
     def __init__(self, name: str, lab: Lab) -> None:
         options = lab.options
@@ -55,31 +55,31 @@ class Entrant:
 
 
 def run(lab: Lab) -> Findings:
-    entrants, warnings = {}, []
+    schemes, warnings = {}, []
     for name in SCHEMES:
         try:
-            entrants[name] = Entrant(name, lab)
+            schemes[name] = SchemeTraffic(name, lab)
         except MissingExtraError as error:
             warnings.append(f"Left out: {error}")
-    ecdsa = entrants[ECDSA]
-    entries = json_lines(entry for each in entrants.values() for entry in each.keyring())
+    ecdsa = schemes[ECDSA]
+    entries = json_lines(entry for each in schemes.values() for entry in each.keyring())
     keyring = KeyringData("of the experiment", entries)
     lab.load(Traffic(keyring, []), key_tables=True)
     lab.settle(Traffic(keyring, ecdsa.readings(ecdsa.count)), ecdsa.workers)
 
-    signing = _time_signing(lab, entrants)
+    signing = _time_signing(lab, schemes)
     runs = {
-        (name, is_alone): partial(entrant.verify, lab, is_alone)
-        for name, entrant in entrants.items()
+        (name, is_alone): partial(traffic.verify, lab, is_alone)
+        for name, traffic in schemes.items()
         for is_alone in (False, True)
     }
     samples = lab.in_turn("verifying", runs)
     lab.log += [
-        Measured(name, entrants[name].cases[alone], samples[name, alone]) for name, alone in runs
+        Measured(name, schemes[name].cases[alone], samples[name, alone]) for name, alone in runs
     ]
     rows = [
-        _row(entrant, signing[name], samples[name, False], samples[name, True])
-        for name, entrant in entrants.items()
+        _row(traffic, signing[name], samples[name, False], samples[name, True])
+        for name, traffic in schemes.items()
     ]
     columns = [
         *("scheme", "variant", "signature_bytes", "key_bytes", "sign_us", "per_core_s"),
@@ -105,27 +105,29 @@ def run(lab: Lab) -> Findings:
     return Findings("schemes", title, notes, [], [table], warnings=warnings)
 
 
-def _time_signing(lab: Lab, entrants: dict[str, Entrant]) -> dict[str, Estimate]:
+def _time_signing(lab: Lab, schemes: dict[str, SchemeTraffic]) -> dict[str, Estimate]:
     """Seconds a reading."""
     readings = messages(_TREE, lab.options.seed)
 
     def sign(signer: Signer) -> bool:
         return len(signer.sign(readings)) == _TREE
 
-    signers = {name: each.scheme.signer(each.key, seed=b"") for name, each in entrants.items()}
+    signers = {name: each.scheme.signer(each.key, seed=b"") for name, each in schemes.items()}
     works = {name: partial(sign, signer) for name, signer in signers.items()}
     return {name: each.times(1 / _TREE) for name, each in lab.time_here("signing", works).items()}
 
 
-def _row(entrant: Entrant, sign: Estimate, many: list[Sample], alone: list[Sample]) -> list[Cell]:
-    scheme = entrant.scheme
-    per_core = Estimate.of(entrant.count / sum(each.cpu for each in run.shares) for run in many)
-    per_cluster = Estimate.of(entrant.count / run.wall for run in many)
+def _row(
+    traffic: SchemeTraffic, sign: Estimate, many: list[Sample], alone: list[Sample]
+) -> list[Cell]:
+    scheme = traffic.scheme
+    per_core = Estimate.of(traffic.count / sum(each.cpu for each in run.shares) for run in many)
+    per_cluster = Estimate.of(traffic.count / run.wall for run in many)
     verify_one = Estimate.of(run.shares[0].cpu for run in alone)
     latency = sign.median * scheme.batch_size + verify_one.median
     return [
-        *(scheme.name, entrant.key.variant, round(statistics.mean(entrant.lengths))),
-        *(len(scheme.public_key(entrant.key)), sign.median * MICROSECONDS),
+        *(scheme.name, traffic.key.variant, round(statistics.mean(traffic.lengths))),
+        *(len(scheme.public_key(traffic.key)), sign.median * MICROSECONDS),
         *(per_core.median, per_cluster.median, per_core.spread, latency * MILLISECONDS),
         *(scheme.batch_size - 1, "yes" if scheme.caveat else "no"),
     ]

@@ -5,11 +5,10 @@ from dataclasses import replace
 from functools import partial
 from random import Random
 
-from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Series, Table
+from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Table
 from sigfleet.experiments.schemes import elgamal_printed as printed
 from sigfleet.experiments.schemes.elgamal_printed import Forgery, Signed, Textbook
-from sigfleet.experiments.schemes.workloads import all_held, genuine_claims
-from sigfleet.experiments.trials.estimate import MILLISECONDS
+from sigfleet.experiments.schemes.workloads import all_valid, genuine_claims, time_each
 from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
 from sigfleet.schemes.elgamal.signatures import GROUP_SIZE, scheme
@@ -66,7 +65,7 @@ def run(lab: Lab) -> Findings:
 
 
 def _verify(claims: Sequence[Claim], group_size: int) -> bool:
-    return all_held(_SCHEME.verify(claims, group_size))
+    return all_valid(_SCHEME.verify(claims, group_size))
 
 
 def _gains(lab: Lab, of_one_signer: Sequence[Claim]) -> Table:
@@ -97,18 +96,13 @@ def _by_count(lab: Lab, claims: Sequence[Claim]) -> Panel:
         ),
     }
     works = {(form, n): partial(work, n) for n in counts for form, work in forms.items()}
-    seconds = lab.time_here("message counts", works)
-    series = [
-        Series(form, [(n, seconds[form, n].times(MILLISECONDS)) for n in counts]) for form in forms
-    ]
-    return Panel(f"groups of {_SIZE}", series)
+    return time_each(lab, f"groups of {_SIZE}", works)
 
 
 def _by_size(lab: Lab, claims: Sequence[Claim]) -> Panel:
     sizes = _QUICK_SWEPT_SIZES if lab.options.is_quick else _SWEPT_SIZES
-    seconds = lab.time_here("group sizes", {size: partial(_verify, claims, size) for size in sizes})
-    points = [(size, seconds[size].times(MILLISECONDS)) for size in sizes]
-    return Panel(f"{len(claims)} messages", [Series(_SOUND, points)])
+    works = {(_SOUND, size): partial(_verify, claims, size) for size in sizes}
+    return time_each(lab, f"{len(claims)} messages", works)
 
 
 def _faults(trials: int, rng: Random) -> Table:

@@ -19,6 +19,8 @@ GROUP = "ffdhe2048"
 
 
 class Signed(NamedTuple):
+    """A message with its signature (r, s) and public key y."""
+
     y: int
     message: bytes
     r: int
@@ -37,6 +39,8 @@ class Signed(NamedTuple):
 
 @dataclass(frozen=True)
 class Textbook:
+    """ElGamal signatures with the given numbers and hash, and none of the safeguards."""
+
     p: int
     g: int
     # The modulus of exponents.

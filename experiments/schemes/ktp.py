@@ -12,11 +12,10 @@ from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 
 from sigfleet.common.arithmetic.points import INFINITY, points_of
 from sigfleet.experiments.paper.published import MANY_SIGNERS, ONE_SIGNER
-from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Series, Table
+from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Table
 from sigfleet.experiments.schemes.ktp_faults import faults_table
 from sigfleet.experiments.schemes.ktp_printed import CURVE
-from sigfleet.experiments.schemes.workloads import all_held, genuine_claims
-from sigfleet.experiments.trials.estimate import MILLISECONDS
+from sigfleet.experiments.schemes.workloads import all_valid, genuine_claims, time_each
 from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
 from sigfleet.gateway.network import Network
@@ -44,7 +43,7 @@ _PUBLISHED = {
     (MANY_SIGNERS, _WITHOUT_KGLP): "- - - - - - 1540",
 }
 _SIZES, _QUICK_SIZES = sorted([*_PAPER_SIZES, GROUP_SIZE]), [2, 4, GROUP_SIZE]
-_LARGEST_OF_ECDSA, _QUICK_LARGEST_OF_ECDSA = 64, 4
+_MAX_ECDSA_SIZE, _QUICK_MAX_ECDSA_SIZE = 64, 4
 _TRIALS, _QUICK_TRIALS = 50, 2
 _SCHEME = scheme()
 
@@ -88,24 +87,19 @@ def _published(signers: str, form: str, size: int) -> str | None:
 def _measure(lab: Lab, signers: str) -> Panel:
     is_quick, seed = lab.options.is_quick, lab.options.seed
     sizes = _QUICK_SIZES if is_quick else _SIZES
-    largest = _QUICK_LARGEST_OF_ECDSA if is_quick else _LARGEST_OF_ECDSA
+    largest = _QUICK_MAX_ECDSA_SIZE if is_quick else _MAX_ECDSA_SIZE
     ecdsa_sizes = [size for size in sizes if size <= largest]
     claims = genuine_claims(_SCHEME, 1 if signers == ONE_SIGNER else sizes[-1], sizes[-1], seed)
     ecdsa = _ecdsa_signatures(1 if signers == ONE_SIGNER else largest, largest, seed)
     forms: dict[str, tuple[Callable[[int], bool], list[int]]] = {
         _ECDSA_SINGLY: (lambda t: all(map(individual.verify, ecdsa[:t])), ecdsa_sizes),
         _ECDSA_BATCH: (lambda t: star.accepts(ecdsa[:t]), ecdsa_sizes),
-        _SINGLY: (lambda t: all_held(_SCHEME.verify(claims[:t], group_size=1)), sizes),
-        _BATCH: (lambda t: all_held(_SCHEME.verify(claims[:t], group_size=t)), sizes),
+        _SINGLY: (lambda t: all_valid(_SCHEME.verify(claims[:t], group_size=1)), sizes),
+        _BATCH: (lambda t: all_valid(_SCHEME.verify(claims[:t], group_size=t)), sizes),
         _WITHOUT_KGLP: (lambda t: _all_hold_without_kglp(claims[:t]), sizes),
     }
-    works = {(form, t): partial(work, t) for form, (work, own) in forms.items() for t in own}
-    seconds = lab.time_here(signers, works)
-    series = [
-        Series(Form(form), [(t, seconds[form, t].times(MILLISECONDS)) for t in own])
-        for form, (_, own) in forms.items()
-    ]
-    return Panel(signers, series)
+    works = {(Form(form), t): partial(work, t) for form, (work, own) in forms.items() for t in own}
+    return time_each(lab, signers, works)
 
 
 def _all_hold_without_kglp(claims: Sequence[Claim]) -> bool:

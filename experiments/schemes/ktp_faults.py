@@ -7,7 +7,7 @@ from random import Random
 
 from sigfleet.experiments.reporting.findings import Cell, Table
 from sigfleet.experiments.schemes import ktp_printed as printed
-from sigfleet.experiments.schemes.workloads import all_held
+from sigfleet.experiments.schemes.workloads import all_valid
 from sigfleet.schemes.interface import Claim
 from sigfleet.schemes.ktp.signatures import all_hold, scheme
 
@@ -55,7 +55,7 @@ def _both(count: int, rng: Random) -> tuple[list[printed.Signed], list[Claim]]:
 
 def _honest(count: int, rng: Random) -> tuple[bool, bool]:
     signed, claims = _both(count, rng)
-    return printed.accepts(signed), all_held(_SCHEME.verify(claims))
+    return printed.accepts(signed), all_valid(_SCHEME.verify(claims))
 
 
 def _moved(move: Move, rng: Random) -> tuple[bool, bool]:

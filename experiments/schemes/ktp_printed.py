@@ -19,6 +19,8 @@ _G, _N = (CURVE.gx, CURVE.gy), CURVE.n
 
 
 class Signed(NamedTuple):
+    """A message with its signature (r, s, β) and public key."""
+
     key: Affine
     message: bytes
     r: int

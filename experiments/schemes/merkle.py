@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sigfleet.common.extras import MissingExtraError
 from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Series, Table
-from sigfleet.experiments.schemes.workloads import all_held, messages
+from sigfleet.experiments.schemes.workloads import all_valid, messages
 from sigfleet.experiments.trials.estimate import MICROSECONDS, Estimate
 from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
@@ -15,6 +15,8 @@ from sigfleet.schemes.registry import scheme_named
 
 
 class Published(NamedTuple):
+    """The source's figures for one base scheme."""
+
     tree_size: int
     base_bytes: int
     batch_bytes: int
@@ -31,7 +33,7 @@ _PUBLISHED = {
 _SIZES, _QUICK_SIZES = [1 << power for power in range(11)], [16, 32]
 # ML-DSA retries at random, so one signature's time says little. SLH-DSA is slow, and steady.
 _TREES_A_RUN, _QUICK_TREES_A_RUN = 16, 4
-# As a tree size: the base scheme alone.
+# This tree size stands for the base scheme without a tree.
 _PLAIN = 0
 
 _NOTES = [
@@ -46,7 +48,7 @@ _NOTES = [
 
 
 class Costs(NamedTuple):
-    """Of one reading: its signature's length, and CPU µs."""
+    """What one reading costs: the bytes of its signature, and CPU µs."""
 
     length: int
     sign: Estimate
@@ -62,9 +64,8 @@ def run(lab: Lab) -> Findings:
             warnings.append(f"Left out: {error}")
     panels = [_panel(costs, "sign"), _panel(costs, "verify")]
     caption = "The base signature's cost is shared, until the tree's own hashes remain."
-    figure = Figure(
-        "merkle", "Cost by tree size", caption, "tree size", "CPU µs a reading", [panels]
-    )
+    y_label = "CPU µs a reading"
+    figure = Figure("merkle", "Cost by tree size", caption, "tree size", y_label, [panels])
     tables = [*_beside_published(costs), _sweep(costs)]
     title = "Merkle: one base signature for a tree of readings"
     return Findings("merkle", title, _NOTES, [figure], tables, warnings=warnings)
@@ -90,7 +91,7 @@ def _measure(lab: Lab, name: str) -> dict[int, Costs]:
         else:
             batches = (readings[at : at + size] for at in range(0, trees * size, size))
             signed[size] = [signature for batch in batches for signature in signer.sign(batch)]
-        return True  # The verifying that follows will tell.
+        return True  # The step that verifies checks the signatures.
 
     def receive(size: int) -> bool:
         """This stands for parsing, so its time is not counted."""
@@ -102,7 +103,7 @@ def _measure(lab: Lab, name: str) -> dict[int, Costs]:
     def verify(size: int) -> bool:
         if size == _PLAIN:
             return all(map(verify_plain, readings, signed[size]))
-        return all_held(Merkle(name, [base]).verify(claims[size]))
+        return all_valid(Merkle(name, [base]).verify(claims[size]))
 
     steps = {"sign": sign, "receive": receive, "verify": verify}
     works = {(size, step): partial(work, size) for size in sizes for step, work in steps.items()}

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
-from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Series, Table
+from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Table
 from sigfleet.experiments.schemes.mklhs_fleet import READINGS_EACH, Fleet, SumOf
-from sigfleet.experiments.trials.estimate import MICROSECONDS, MILLISECONDS
+from sigfleet.experiments.schemes.workloads import time_each
+from sigfleet.experiments.trials.estimate import MICROSECONDS
 from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
 
@@ -75,16 +76,9 @@ def run(lab: Lab) -> Findings:
 
 
 def _sweep(lab: Lab, curve: str, sums: list[SumOf]) -> Panel:
-    forms = {_SUM: SumOf.verify, _BARE: SumOf.verify_barely, _READINGS: SumOf.verify_readings}
-    works = {(form, s.signers): partial(work, s) for s in sums for form, work in forms.items()}
-    seconds = lab.time_here(f"sums on {curve}", works)
-    series = [
-        Series(
-            Form(form), [(s.signers, seconds[form, s.signers].times(MILLISECONDS)) for s in sums]
-        )
-        for form in forms
-    ]
-    return Panel(curve, series)
+    forms = {_SUM: SumOf.verify, _BARE: SumOf.verify_bare, _READINGS: SumOf.verify_readings}
+    works = {(Form(name), s.signers): partial(run, s) for s in sums for name, run in forms.items()}
+    return time_each(lab, curve, works)
 
 
 def _operations(lab: Lab, sums: dict[str, SumOf]) -> Table:

@@ -3,7 +3,7 @@
 import json
 from random import Random
 
-from sigfleet.experiments.schemes.workloads import all_held, messages
+from sigfleet.experiments.schemes.workloads import all_valid, messages
 from sigfleet.schemes.interface import Claim
 from sigfleet.schemes.mklhs import readings
 from sigfleet.schemes.mklhs.groups import NAME, POINT_BYTES, delimited
@@ -81,7 +81,7 @@ class SumOf:
     def verify(self) -> bool:
         return self._resolved().holds(self._message, self.signature)
 
-    def verify_barely(self) -> bool:
+    def verify_bare(self) -> bool:
         curve, pairing = self._sum.curve, self._sum.curve.pairing
         pairs = [(self._gamma, curve.minus_g2)]
         for mu, terms, key in self._ready:
@@ -90,7 +90,7 @@ class SumOf:
         return pairing.pairings_cancel(pairs)
 
     def verify_readings(self) -> bool:
-        return all_held(_SCHEME.verify(self.claims))
+        return all_valid(_SCHEME.verify(self.claims))
 
     def _resolved(self) -> WeightedSum:
         (program,) = programs = Programs.read([("of the experiment", self._program)])

@@ -1,5 +1,11 @@
-"""The gateway's readings, as the messages and claims that a scheme takes."""
+"""What the experiments on schemes share: their inputs, and the timing of a panel."""
 
+from collections.abc import Callable, Mapping
+
+from sigfleet.experiments.reporting.findings import Panel, Series
+from sigfleet.experiments.trials.estimate import MILLISECONDS
+from sigfleet.experiments.trials.forms import Form
+from sigfleet.experiments.trials.lab import Lab
 from sigfleet.gateway.network import Network
 from sigfleet.schemes.interface import Claim, Outcome, Scheme
 
@@ -9,7 +15,7 @@ def messages(count: int, seed: int) -> list[bytes]:
 
 
 def genuine_claims(scheme: Scheme, signers: int, count: int, seed: int) -> list[Claim]:
-    """From each signer in turn."""
+    """Valid claims, from each signer in turn."""
     network = Network(signers, None, seed, {}, scheme_name=scheme.name)
     keys = {sensor.name: scheme.public_key(sensor.key) for sensor in network.sensors}
     return [
@@ -18,6 +24,16 @@ def genuine_claims(scheme: Scheme, signers: int, count: int, seed: int) -> list[
     ]
 
 
-def all_held(outcome: Outcome) -> bool:
-    """And without a fallback, which would hide a batch equation that is wrong."""
+def all_valid(outcome: Outcome) -> bool:
+    """Whether all passed with no fallback, which would hide a wrong batch equation."""
     return outcome.fallbacks == 0 and all(result is True for result in outcome.results)
+
+
+def time_each(lab: Lab, title: str, works: Mapping[tuple[Form, int], Callable[[], bool]]) -> Panel:
+    """CPU milliseconds against size, with a line for each form."""
+    seconds = lab.time_here(title, works)
+    series = [
+        Series(form, [(x, y.times(MILLISECONDS)) for (its, x), y in seconds.items() if its == form])
+        for form in dict.fromkeys(form for form, _ in works)
+    ]
+    return Panel(title, series)

@@ -18,6 +18,8 @@ ATTACKS = {"tamper": 0.01, "replay": 0.01, "sybil": 0.01, "flood": 0.01}
 
 @dataclass(frozen=True)
 class Size:
+    """How long and large the trials are."""
+
     over_http: int
     over_mqtt: int
     overload_seconds: float

@@ -20,7 +20,7 @@ _RECORDS_A_REQUEST = 1000
 
 
 class Trials:
-    """Each trial gets a folder of its own, for its state file and its broker."""
+    """Trials of the service on one recording. Each takes a new folder for its state and broker."""
 
     def __init__(self, recording: Recording, options: Sequence[object]) -> None:
         self._recording, self._options = recording, options

@@ -17,7 +17,7 @@ def find_mosquitto() -> str | None:
 
 
 class Mosquitto:
-    """It has the settings that docs/service.md advises, and then any that are given."""
+    """A running broker, with the settings that docs/service.md advises and any that are given."""
 
     def __init__(self, folder: Path, *settings: str) -> None:
         with socket.create_server(("127.0.0.1", 0)) as probe:

@@ -24,7 +24,7 @@ _GROWTH_SHARE, _GROWTH_BYTES = 0.1, 64 << 20
 
 
 def overload(recording: Recording, options: Sequence[object], seconds: float) -> str:
-    """The recording fills whole requests. They go round and round, without replay protection."""
+    """The recording must fill whole requests. They repeat, so there is no replay protection."""
     with Served("--keys", recording.keyring, *options) as service:
         load = _Load(service, recording)
         capacity = load.requests_a_second(min(10, seconds / 4))
@@ -42,8 +42,8 @@ def overload(recording: Recording, options: Sequence[object], seconds: float) ->
     return (
         f"{taken:.0f} s at {statuses.total() / taken / capacity:.1f} times the capacity of "
         f"{capacity * RECORDS_A_REQUEST:,.0f} records a second: "
-        f"{statuses[200] * RECORDS_A_REQUEST:,} records were accepted and answered rightly, and "
-        f"{statuses[429] * RECORDS_A_REQUEST:,} refused with 429 and not judged. "
+        f"{statuses[200] * RECORDS_A_REQUEST:,} records were accepted and answered correctly, and "
+        f"{statuses[429] * RECORDS_A_REQUEST:,} refused with 429 and not verified. "
         f"Peak memory of all processes in each quarter: {peaks} MiB"
     )
 
@@ -59,6 +59,8 @@ def flat_peaks(memory: Sequence[int]) -> str:
 
 
 class _Load:
+    """HTTP clients that post the same requests again and again, and check every answer."""
+
     def __init__(self, service: Served, recording: Recording) -> None:
         self._service = service
         self.last_offer = 0.0
@@ -95,7 +97,7 @@ class _Load:
         return statuses, memory
 
     def require_all_counted(self) -> None:
-        """The service has judged just those records for which its clients got verdicts."""
+        """The service has verified just those records for which its clients got verdicts."""
         records = self._answered * RECORDS_A_REQUEST
         for name in ("verdicts_total", "node_records_total"):
             wait_for_count(partial(self._count, name), records, f"are counted in {name}")
@@ -109,7 +111,7 @@ class _Load:
         self.last_offer = time.perf_counter()
         number %= len(self._bodies)
         response = self._service.post(self._bodies[number])
-        is_honest_refusal = response.status == 429 and "Retry-After" in response.headers
-        if not is_honest_refusal and verdicts_in(response) != self._answers[number]:
+        is_proper_refusal = response.status == 429 and "Retry-After" in response.headers
+        if not is_proper_refusal and verdicts_in(response) != self._answers[number]:
             raise SigfleetError("under overload, a request got other verdicts than before")
         return response.status

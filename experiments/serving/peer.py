@@ -12,7 +12,7 @@ from sigfleet.experiments.serving.waiting import wait_for_count, wait_until
 
 
 class Peer:
-    """It speaks MQTT 3.1.1, as most devices do, and its session outlasts the broker's restart."""
+    """A client of MQTT 3.1.1, like most devices, whose session outlasts a broker's restart."""
 
     def __init__(
         self,
@@ -21,7 +21,7 @@ class Peer:
         prepare: Callable[[Client], object] = lambda _: None,
     ) -> None:
         self.received: list[tuple[str, bytes]] = []
-        self._room = threading.Semaphore(1000)
+        self._send_window = threading.Semaphore(1000)
         is_subscribed = threading.Event()
         client = self._client = Client(CallbackAPIVersion.VERSION2, "peer", clean_session=False)
         client.max_inflight_messages = 0  # Its own queue takes quadratic time.
@@ -31,7 +31,7 @@ class Peer:
 
         client.on_connect = subscribe
         client.on_subscribe = lambda *_: is_subscribed.set()
-        client.on_publish = lambda *_: self._room.release()
+        client.on_publish = lambda *_: self._send_window.release()
         client.on_message = lambda _, __, new: self.received.append((new.topic, bytes(new.payload)))
         prepare(client)
         client.connect("127.0.0.1", port)
@@ -46,14 +46,14 @@ class Peer:
         self._client.loop_stop()
 
     def send(self, topic: str, payload: bytes, qos: int = 1, retain: bool = False) -> None:
-        wait_until(lambda: self._room.acquire(timeout=1), "the broker takes more")
+        wait_until(lambda: self._send_window.acquire(timeout=1), "the broker takes more")
         self._client.publish(topic, payload, qos, retain)
 
     def wait_for(self, count: int) -> None:
         wait_for_count(lambda: len(self.received), count, "messages are answered")
 
     def answers(self, count: int) -> list[tuple[str, list[dict[str, Any]]]]:
-        """Wait for so many messages, and give the topic and the lines of all that have come."""
+        """Wait for `count` messages, and give the topic and the lines of all that have come."""
         self.wait_for(count)
         received = self.received[:]
         return [(topic, list(map(json.loads, lines.splitlines()))) for topic, lines in received]

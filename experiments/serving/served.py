@@ -15,10 +15,12 @@ from urllib.parse import urlsplit
 from prometheus_client.parser import text_string_to_metric_families
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.experiments.serving.waiting import PATIENCE_SECONDS, wait_until
+from sigfleet.experiments.serving.waiting import TIMEOUT_SECONDS, wait_until
 
 
 class Response(NamedTuple):
+    """An HTTP response, read to its end."""
+
     status: int
     headers: http.client.HTTPMessage
     body: bytes
@@ -32,7 +34,7 @@ class Response(NamedTuple):
 
 
 class Served:
-    """It listens on a free loopback port, and is ready when this returns."""
+    """A running service on a free loopback port. The constructor waits until it is ready."""
 
     def __init__(
         self, *options: object, launcher: Sequence[object] = (), awaited: str = "ready"
@@ -59,7 +61,7 @@ class Served:
         self.kill()
         self._log.close()
 
-    def stop(self, seconds: float = PATIENCE_SECONDS) -> int:
+    def stop(self, seconds: float = TIMEOUT_SECONDS) -> int:
         self.process.terminate()
         return self.process.wait(seconds)
 
@@ -88,8 +90,8 @@ class Served:
     def connect(self) -> http.client.HTTPConnection:
         host = urlsplit(self.url).netloc
         if self.tls:
-            return http.client.HTTPSConnection(host, timeout=PATIENCE_SECONDS, context=self.tls)
-        return http.client.HTTPConnection(host, timeout=PATIENCE_SECONDS)
+            return http.client.HTTPSConnection(host, timeout=TIMEOUT_SECONDS, context=self.tls)
+        return http.client.HTTPConnection(host, timeout=TIMEOUT_SECONDS)
 
     def post(
         self,

@@ -9,11 +9,10 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from tabulate import tabulate
-
 from sigfleet.common.nodes import usable_cores
 from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.machine import cpu_name
+from sigfleet.experiments.reporting.text import aligned
 from sigfleet.experiments.serving.served import Served
 from sigfleet.experiments.serving.traffic import bodies_of, protection, require_true, verdicts_in
 from sigfleet.experiments.serving.usage import usage_of
@@ -26,6 +25,8 @@ _PAUSE_SECONDS = 0.6
 
 @dataclass(frozen=True)
 class Size:
+    """How much a run measures."""
+
     rounds: int
     records: int
     lone_requests: int
@@ -54,7 +55,7 @@ def run(size: Size, announce: Callable[[str], None]) -> str:
     return (
         f"P-256, SHA-256, simulated readings from {SENSORS:,} keys, over loopback; medians\n"
         f"CPU: {cpu_name()}; {len(usable_cores())} cores, shared with the client\n\n"
-        f"{bulk}\n\n{_table(rows, headers)}\n\n"
+        f"{bulk}\n\n{aligned(headers, rows)}\n\n"
         f"Bulk: {size.records:,} records in requests of {RECORDS_A_REQUEST:,}, on {CONNECTIONS} "
         "connections, to a new process each round.\n"
         "Its time leaves out the start of Python, which that of verify includes.\n"
@@ -84,7 +85,7 @@ def _bulk_table(recording: Recording, size: Size, announce: Callable[[str], None
         rate, spread = size.records / statistics.median(seconds), (min(shares), max(shares))
         share = statistics.median(shares)
         rows.append([way, f"{rate:,.0f}", f"{share:.0%}", "{:.0%} to {:.0%}".format(*spread)])
-    return _table(rows, ["", "records a second", "of verify", "range"])
+    return aligned(["", "records a second", "of verify", "range"], rows)
 
 
 def _bulk_seconds(recording: Recording, bodies: list[bytes], options: list[object]) -> float:
@@ -119,7 +120,3 @@ def _lone_and_idle(recording: Recording, options: list[object], size: Size) -> l
     require_true(answers, recording)
     parts = seconds[: size.lone_requests], seconds[size.lone_requests :]
     return [*(f"{1000 * statistics.median(part):.1f}" for part in parts), f"{idle:.1%}"]
-
-
-def _table(rows: list[list[str]], headers: list[str]) -> str:
-    return tabulate(rows, headers, colalign=["left", *["right"] * 3], disable_numparse=True)

@@ -7,6 +7,8 @@ import psutil
 
 
 class Usage(NamedTuple):
+    """CPU time and memory, summed over processes."""
+
     cpu_seconds: float
     resident_bytes: int
 

@@ -6,12 +6,12 @@ from functools import partial
 
 from sigfleet.common.errors import SigfleetError
 
-# Far beyond any honest wait, so that only a hang reaches it.
-PATIENCE_SECONDS = 90
+# Far longer than any normal wait, so that only a hang reaches it.
+TIMEOUT_SECONDS = 90
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition():
         if time.monotonic() > deadline:
             raise SigfleetError(f"gave up waiting until {what}")
@@ -19,7 +19,7 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
 
 
 def wait_for_count(count: Callable[[], int], target: int, what: str) -> None:
-    """For as long as it keeps rising."""
+    """Wait until `count()` reaches `target`. Only gives up when the count stops rising."""
     seen = count()
     while seen < target:
         wait_until(partial(_exceeds, count, seen), f"{target:,} {what}; {seen:,} are")

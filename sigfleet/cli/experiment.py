@@ -114,7 +114,7 @@ def experiment(
         **choices,
     )
     with needing("experiments", "experiment"):
-        import matplotlib  # noqa: F401  Now, and not after minutes of measuring.
+        import matplotlib  # noqa: F401  Fail now, not after minutes of measuring.
     folder = Folder(out)
     warnings: dict[str, None] = {}
     with _cluster(world, options.ranks, hostfile) as cluster:

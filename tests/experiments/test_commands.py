@@ -22,7 +22,7 @@ def test_any_departure_from_the_truth_is_an_error(verdicts, index, tmp_path):
         require_truth(write_lines(tmp_path / "verdicts", verdicts), truth)
 
 
-def test_a_recording_is_held_against_its_truth(tmp_path):
+def test_a_recording_is_compared_with_its_truth(tmp_path):
     recording = Recording.of(Network(3, "P-256", 0, {"tamper": 0.3}), 20, tmp_path)
     assert "20 records" in recording.verify().summary
     # The verdicts of the run before are still there, and must not pass for this one's.

@@ -34,7 +34,7 @@ def test_a_small_run_gives_limits_that_fall_with_the_share(monkeypatch):
     fit = Costs.fit
     monkeypatch.setattr(Costs, "fit", lambda *runs: fit(*map(as_on_a_quiet_machine, runs)))
     text = scale.run(scale.Size(ranks=3, records=5000, passes=2), announce=lambda _: None)
-    assert "2 workers judged 5,000" in text
+    assert "2 workers verified 5,000" in text
     assert re.findall(r"The master, a \D+(\S+)", text) == ["0.50", "100.00"]
     limits = [float(n.replace(",", "")) for n in re.findall(r"sub-batches of \S+ +(\S+)", text)]
     assert len(limits) == 4
