@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::csv::{Cell, Dialect};
+use crate::csv::{Cell, Dialect, Holds};
 use crate::field_map::{FieldMap, Source};
 use crate::fields::{Fields, Schema, Value, loosely_equal};
 use crate::options::Limits;
@@ -12,6 +12,7 @@ struct Column<'m> {
     title: String,
     /// The fields that it fills.
     sources: Vec<Source<'m>>,
+    holds: Holds,
 }
 
 pub struct Columns<'m> {
@@ -22,15 +23,27 @@ pub struct Columns<'m> {
 }
 
 impl<'m> Columns<'m> {
+    /// A header that cannot be read in just one way has no columns.
     pub fn new<S: Schema>(header: &[u8], separator: u8, map: &'m FieldMap) -> Self {
-        let dialect = Dialect::of(header, separator, b'\n');
-        let mut columns = Vec::new();
-        // Framing has found the header sound.
-        _ = dialect.read_row(header, |cell| {
+        // Other readers end a row at a bare carriage return too.
+        let dialect = Dialect::of(header, separator, b'\r');
+        let (mut columns, mut is_ambiguous) = (Vec::new(), false);
+        let read = dialect.read_row(header, |cell| {
             let title = cell.text().unwrap_or_default();
             let sources = map.sources::<S>(|name| loosely_equal(name, &title));
-            columns.push(Column { title: cell.lossy_text().trim().into(), sources });
+            let holds = if sources.iter().any(Source::is_whole_message) {
+                Holds::ExactText
+            } else if sources.iter().any(|source| S::CONTENTS.contains(&source.name)) {
+                Holds::Signed
+            } else {
+                Holds::Unsigned
+            };
+            is_ambiguous |= dialect.ambiguity(cell, Holds::Signed).is_some();
+            columns.push(Column { title: cell.lossy_text().trim().into(), sources, holds });
         });
+        if read.is_err() || is_ambiguous {
+            columns.clear();
+        }
         let sources = columns.iter().flat_map(|column| &column.sources);
         let names = sources.filter(|source| source.path.is_empty());
         let message = names.map(|source| source.name).find(|name| name.starts_with("message"));
@@ -51,17 +64,31 @@ impl<'m> Columns<'m> {
     ) -> Result<(), Refusal> {
         let (mut columns, mut has_spare_cells) = (self.columns.iter(), false);
         let row_text = simdutf8::basic::from_utf8(row);
-        let read = self.dialect.read_row(row, |cell| match columns.next() {
-            Some(Column { title, sources }) if sources.is_empty() => unread(title, cell),
-            Some(Column { sources, .. }) => sources.iter().for_each(|source| {
+        let mut ambiguity = None;
+        let read = self.dialect.read_row(row, |cell| {
+            let Some(Column { title, sources, holds }) = columns.next() else {
+                return has_spare_cells |= !cell.is_blank();
+            };
+            ambiguity = ambiguity.or(self.dialect.ambiguity(cell, *holds));
+            if sources.is_empty() {
+                unread(title, cell);
+            }
+            for source in sources.iter().filter(|source| source.path.is_empty() || !cell.is_blank())
+            {
                 let text = row_text.map_or_else(|_| cell.text(), |row| Some(cell.text_in(row)));
                 source.fill(fields, value_of(text, source.name), limits.nesting);
-            }),
-            None => has_spare_cells |= !cell.is_blank(),
+            }
         });
-        if read.is_err() {
-            let detail = "text follows a closing quote; a quote within a cell must be doubled";
-            return Err(Reason::BadCsv.because(detail));
+        let fault = match read {
+            Err(_) => Some("text follows a closing quote; a quote within a cell must be doubled"),
+            Ok(end) if end < row.len() => {
+                Some("a cell that holds a carriage return must be quoted")
+            }
+            // Nobody else reads a keyring, which has nothing that is signed.
+            Ok(_) => ambiguity.filter(|_| !S::CONTENTS.is_empty()),
+        };
+        if let Some(fault) = fault {
+            return Err(Reason::BadCsv.because(fault));
         }
         if has_spare_cells {
             return Err(Reason::BadCsv.because(format!(

@@ -23,13 +23,26 @@ pub enum Fault {
     StrayQuote(usize),
 }
 
+/// What a column holds, which says how exactly other readers must agree on its cells.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Holds {
+    /// The signed text itself, in which every space counts.
+    ExactText,
+    /// What was signed, encoded or wrapped.
+    Signed,
+    Unsigned,
+}
+
 /// A cell as written, without its outer quotes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Cell<'a> {
     written: &'a [u8],
     /// Its offset in the row.
     start: usize,
+    is_quoted: bool,
     has_doubled_quotes: bool,
+    /// White space follows its closing quote.
+    is_padded: bool,
 }
 
 impl<'a> Cell<'a> {
@@ -71,9 +84,33 @@ fn with_single_quotes(written: &str) -> String {
 
 impl Dialect {
     pub fn of(header: &[u8], separator: u8, newline: u8) -> Self {
+        let mut later_titles = header.split(|&byte| byte == separator).skip(1);
         let is_spaced =
-            header.split(|&byte| byte == separator).skip(1).all(|name| name.starts_with(b" "));
+            header.contains(&separator) && later_titles.all(|title| title.starts_with(b" "));
         Self { separator, newline, is_spaced }
+    }
+
+    /// Why other CSV readers would not find this cell as we do, if so. They keep white space after
+    /// a closing quote, and drop either all spaces after a separator or none.
+    #[inline]
+    pub fn ambiguity(self, cell: Cell, holds: Holds) -> Option<&'static str> {
+        if cell.is_padded && holds == Holds::ExactText {
+            return Some("white space follows the closing quote of the message");
+        }
+        if !self.is_spaced {
+            return None;
+        }
+        let is_break = |byte: &u8| [self.separator, b'\r', b'\n'].contains(byte);
+        if cell.is_quoted {
+            let splits =
+                cell.start > 1 && holds == Holds::Unsigned && cell.written.iter().any(is_break);
+            splits.then_some("with a space after each separator, only what is signed may hold a separator or line end")
+        } else {
+            let differs =
+                holds == Holds::ExactText || cell.written.trim_ascii_start().starts_with(b"\"");
+            (cell.written.starts_with(b" ") && differs)
+                .then_some("a cell starts with more spaces than the header's")
+        }
     }
 
     /// Hands `take` each cell of the row that starts `data`, and gives the offset of its line end.
@@ -110,10 +147,7 @@ impl<'a> Row<'a> {
         let data = self.data;
         if data.get(start) != Some(&b'"') {
             let end = self.ends.next_from(start);
-            return Ok((
-                Cell { written: &data[start..end], start, has_doubled_quotes: false },
-                end,
-            ));
+            return Ok((Cell { written: &data[start..end], start, ..Cell::default() }, end));
         }
         let start = start + 1;
         let (mut close, mut has_doubled_quotes) = (start, false);
@@ -131,6 +165,7 @@ impl<'a> Row<'a> {
         if !data[close + 1..end].trim_ascii().is_empty() {
             return Err(Fault::StrayQuote(close));
         }
-        Ok((Cell { written: &data[start..close], start, has_doubled_quotes }, end))
+        let (written, is_padded) = (&data[start..close], end > close + 1);
+        Ok((Cell { written, start, is_quoted: true, has_doubled_quotes, is_padded }, end))
     }
 }

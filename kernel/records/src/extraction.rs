@@ -3,8 +3,9 @@
 use crate::columns::Columns;
 use crate::fields::Value;
 use crate::framing::{Format, Framing, Layout};
+use crate::json::{self, Token};
 use crate::options::Options;
-use crate::reason::Refusal;
+use crate::reason::{Reason, Refusal};
 use crate::record::{RecordFields, RecordSchema};
 
 pub struct Extractor<'o> {
@@ -28,9 +29,20 @@ impl<'o> Extractor<'o> {
     ) -> Result<(), Refusal> {
         let Options { limits, fields: map, .. } = self.options;
         limits.check(record)?;
+        if self.layout.framing == Framing::Lines && has_bare_return(record) {
+            let is_json = self.layout.format == Format::Json;
+            let reason = if is_json { Reason::BadJson } else { Reason::BadEnvelope };
+            return Err(reason
+                .because("a carriage return stands within the line; other readers end it there"));
+        }
         match self.layout.format {
             Format::Json => fields.read_mapped_json(record, map, limits.nesting),
             Format::Csv => self.columns.read(record, fields, *limits, |_, _| ()),
+            Format::Jws if self.layout.framing == Framing::Values && !record.starts_with(b"{") => {
+                let compact = Token::String(json::read_string(record)?);
+                fields.set("jws", || compact.into());
+                Ok(())
+            }
             envelope => {
                 let text = std::str::from_utf8(record)
                     .ok()
@@ -42,4 +54,10 @@ impl<'o> Extractor<'o> {
             }
         }
     }
+}
+
+/// Text that the API is given as one record may have whole CRLF line ends.
+#[inline]
+fn has_bare_return(record: &[u8]) -> bool {
+    memchr::memchr_iter(b'\r', record).any(|at| record.get(at + 1) != Some(&b'\n'))
 }

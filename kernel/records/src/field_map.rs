@@ -4,7 +4,7 @@ use crate::encoding;
 use crate::fields::{Field, Fields, Schema, Value};
 use crate::path;
 use crate::reason::{Reason, Refusal};
-use crate::record::{ALTERNATIVES, RecordFields, RecordSchema};
+use crate::record::{ALTERNATIVES, ENVELOPES, JWS_MEMBERS, RecordFields, RecordSchema};
 
 /// `[start:end]` of a value's bytes, as Python would take it. A radio payload often has the message
 /// and its signature in one.
@@ -37,9 +37,10 @@ pub struct Source<'m> {
 impl FieldMap {
     pub fn new(fields: &[[String; 2]]) -> Result<Self, String> {
         let mut mappings = Vec::<Mapping>::new();
+        let names = &RecordSchema::NAMES[..RecordSchema::NAMES.len() - JWS_MEMBERS.len()];
         for [name, path] in fields {
-            let Some(position) = RecordSchema::position(name) else {
-                return Err(format!("{name:?} is not one of {}", RecordSchema::NAMES.join(", ")));
+            let Some(&name) = names.iter().find(|known| *known == name) else {
+                return Err(format!("{name:?} is not one of {}", names.join(", ")));
             };
             if mappings.iter().any(|mapping| mapping.name == name) {
                 return Err(format!("{name} is mapped twice"));
@@ -48,11 +49,7 @@ impl FieldMap {
             if path.is_empty() {
                 return Err(format!("{name} needs a column or a path, as in {name}=data.value"));
             }
-            mappings.push(Mapping {
-                name: RecordSchema::NAMES[position],
-                path: path.into(),
-                slice,
-            });
+            mappings.push(Mapping { name, path: path.into(), slice });
         }
         Ok(Self { mappings })
     }
@@ -93,11 +90,12 @@ impl FieldMap {
         refusal
     }
 
-    /// Whether this field or an alternative to it is mapped.
+    /// Whether this field or an alternative to it is mapped. An envelope is never passed over for
+    /// an alternative, since it would go unverified into a valid record.
     fn replaces(&self, name: &str) -> bool {
         let rivals = ALTERNATIVES.iter().filter(|names| names.contains(&name)).copied().flatten();
         let is_mapped = |name: &str| self.mappings.iter().any(|mapping| mapping.name == name);
-        is_mapped(name) || rivals.copied().any(is_mapped)
+        is_mapped(name) || !ENVELOPES.contains(&name) && rivals.copied().any(is_mapped)
     }
 }
 
@@ -112,6 +110,10 @@ fn without_slice(path: &str) -> (&str, Option<Slice>) {
 }
 
 impl Source<'_> {
+    pub fn is_whole_message(&self) -> bool {
+        self.name == "message" && self.path.is_empty() && self.slice.is_none()
+    }
+
     #[inline(always)]
     pub fn fill<'a, S: Schema, const N: usize>(
         self,
@@ -122,9 +124,12 @@ impl Source<'_> {
         if self.path.is_empty() {
             self.set(fields, value);
         } else {
-            for found in path::follow(&value, self.path, nesting) {
-                self.set(fields, found);
+            let found = path::follow(&value, self.path, nesting);
+            // Finding nothing counts too, so that a repeat of this member is noticed.
+            if found.is_empty() {
+                fields.set_at(self.position, Value::Null);
             }
+            found.into_iter().for_each(|found| self.set(fields, found));
         }
     }
 

@@ -23,6 +23,16 @@ pub enum Value<'a> {
 }
 
 impl Value<'_> {
+    /// Whether it could hold a reading, unlike a flag, a count or empty text.
+    pub(crate) fn holds_data(&self) -> bool {
+        match self {
+            Self::Null | Self::Number(_) => false,
+            Self::Text(text) => !text.is_empty(),
+            Self::Other(json) => json.starts_with('['),
+            Self::Bytes(_) | Self::Object(_) | Self::Unusable(_) => true,
+        }
+    }
+
     pub(crate) fn to_owned(&self) -> Value<'static> {
         let owned = |text: &str| Cow::Owned(text.to_owned());
         match self {
@@ -128,6 +138,8 @@ pub trait Schema {
     const NAMES: &[&str];
     /// Those that hold what was signed, and so may well be empty.
     const CONTENTS: &[&str] = &[];
+    /// Those that are no fields, and are kept only to notice a conflict. They may be repeated.
+    const FOREIGN: &[&str] = &[];
 
     #[inline(always)]
     fn position(name: &str) -> Option<usize> {
@@ -162,7 +174,7 @@ impl<'a, S: Schema, const N: usize> Fields<'a, S, N> {
 
     #[inline(always)]
     pub(crate) fn set_at(&mut self, position: usize, value: Value<'a>) {
-        if self.given >> position & 1 == 1 {
+        if self.given >> position & 1 == 1 && !S::FOREIGN.contains(&S::NAMES[position]) {
             self.repeated = Some(position);
         }
         self.given |= 1 << position;

@@ -8,6 +8,9 @@ use wide::u8x16;
 use crate::reason::{Reason, Refusal};
 use crate::scan::{Rewriter, Search, Sought};
 
+/// Python's `json` refuses a document with a longer integer.
+const MAX_DIGITS: usize = 4300;
+
 /// A JSON value, checked but as written.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<'a> {
@@ -106,13 +109,11 @@ pub fn read_object<'a>(
     scanner.finish()
 }
 
-/// The same for the object that `json` starts with, whatever follows it.
-pub fn read_first_object<'a>(
-    json: &'a [u8],
-    nesting: usize,
-    mut take: impl FnMut(Quoted<'a>, Token<'a>),
-) -> Result<(), Refusal> {
-    Scanner::opening(json, nesting, b'{', "a JSON object")?.object(1, &mut take)
+/// The string that `json` must be.
+pub fn read_string(json: &[u8]) -> Result<Quoted<'_>, Refusal> {
+    let mut scanner = Scanner::opening(json, 0, b'"', "a JSON object or string")?;
+    let string = scanner.string()?;
+    scanner.finish().map(|()| string)
 }
 
 /// Hands `take` each item of the array that `json` must be.
@@ -299,7 +300,13 @@ impl<'a> Scanner<'a> {
     fn digits(&mut self) -> Result<(), Refusal> {
         let count = self.text[self.at..].bytes().take_while(u8::is_ascii_digit).count();
         self.at += count;
-        if count == 0 { Err(self.expected("a digit")) } else { Ok(()) }
+        match count {
+            0 => Err(self.expected("a digit")),
+            1..=MAX_DIGITS => Ok(()),
+            _ => {
+                Err(Reason::TooLong.because(format!("a number has more than {MAX_DIGITS} digits")))
+            }
+        }
     }
 }
 

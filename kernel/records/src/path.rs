@@ -26,9 +26,10 @@ pub fn follow(value: &Value, path: &str, nesting: usize) -> Vec<Value<'static>> 
 
 /// The same, within a document. What is not JSON holds nothing.
 pub fn within(json: &[u8], path: &str, nesting: usize) -> Vec<Value<'static>> {
-    let mut found = Vec::new();
+    let (mut found, mut entered) = (Vec::new(), 0);
     let mut enter = |rest: Option<&str>, token: json::Token| {
         if let Some(rest) = rest {
+            entered += 1;
             found.extend(follow(&token.into(), rest, nesting));
         }
     };
@@ -47,5 +48,9 @@ pub fn within(json: &[u8], path: &str, nesting: usize) -> Vec<Value<'static>> {
             enter(after_step(path, |step| name.as_deref() == Some(step)), token);
         })
     };
+    // Of a repeated name, another parser may keep the one that leads nowhere.
+    if entered > 1 && found.len() == 1 {
+        found.push(Value::Null);
+    }
     is_json.map_or(Vec::new(), |()| found)
 }

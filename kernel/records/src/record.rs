@@ -19,15 +19,18 @@ impl Schema for RecordSchema {
     const NAMES: &[&str] = &[
         "id", "key_id", "message", "signature", "public_key", "curve", "hash", "scheme",
         "message_hex", "message_b64", "digest_hex", "r", "s", "recovery_id", "ocmf", "jws", "cose",
+        "payload", "protected", "signatures",
     ];
+    const FOREIGN: &[&str] = JWS_MEMBERS;
     const CONTENTS: &[&str] =
         &["message", "message_hex", "message_b64", "digest_hex", "ocmf", "jws", "cose"];
 }
 
-pub type RecordFields<'a> = Fields<'a, RecordSchema, 17>;
+pub type RecordFields<'a> = Fields<'a, RecordSchema, 20>;
 
 /// The fields that hold a payload and its signatures in a format of their own.
 pub const ENVELOPES: &[&str] = &["ocmf", "jws", "cose"];
+pub const JWS_MEMBERS: &[&str] = &["payload", "protected", "signatures"];
 /// Fields of which a record may have only one.
 pub const ALTERNATIVES: &[&[&str]] = &[
     &["message", "message_hex", "message_b64", "digest_hex"],
@@ -111,19 +114,33 @@ pub fn decode<'a>(
     let [
         _id, key_id, message, signature, public_key, curve, hash, scheme,
         message_hex, message_b64, digest_hex, r, s, recovery_id, ocmf, jws, cose,
+        payload, protected, signatures,
     ] = fields.all();
     let scheme = scheme.map(|field| Scheme::read(field, options)).transpose()?;
     let (curve, hash) = scheme.unwrap_or(Scheme::Ecdsa).read_parameters(curve, hash)?;
     let key_id = key_id.map(Field::label).transpose()?.map(Cow::Borrowed);
     let public_key = public_key.map(public_key::read_bytes).transpose()?;
     let signer = Signer { key_id, public_key, scheme, curve, hash };
-    let content = only_one([message, message_hex, message_b64, digest_hex])?;
-    let content = content.map(read_content).transpose()?;
+    let content_field = only_one([message, message_hex, message_b64, digest_hex])?;
+    let content = content_field.map(read_content).transpose()?;
 
-    // Beside a signature, a field of such a name is somebody else's.
-    if signature.or(r).or(s).is_none()
-        && let Some(envelope) = only_one([ocmf, jws, cose])?
+    // Whoever reads a valid record may look for the reading in any place that can hold one. So all
+    // but the place that is verified must be empty.
+    let envelope = match signature.or(r).or(s) {
+        None => only_one([ocmf, jws, cose])?,
+        Some(own) => match [ocmf, jws, cose].iter().flatten().find(|it| it.value.holds_data()) {
+            Some(&envelope) => return Err(conflict(own, envelope)),
+            None => None,
+        },
+    };
+    if payload.is_some()
+        && let Some(verified) = envelope.or(content_field)
+        && is_also_jws([protected, signatures], content.as_ref())
     {
+        return Err(envelopes::jws::also_a_record(verified.name));
+    }
+
+    if let Some(envelope) = envelope {
         for signed in &envelopes::open(envelope, &signer, content, options.limits)? {
             take(signed.as_ref().map_err(Refusal::clone));
         }
@@ -139,6 +156,13 @@ pub fn decode<'a>(
         is_fallback: false,
     }));
     Ok(())
+}
+
+/// Whether a record that has a `payload` could be taken for a JWS: it has the other members of one,
+/// or its message is what a JWS signs.
+fn is_also_jws(members: [Option<Field>; 2], content: Option<&Content>) -> bool {
+    members.iter().flatten().any(|member| envelopes::jws::is_own_member(member.name, member.value))
+        || matches!(content, Some(Content::Message(signed)) if envelopes::jws::starts_compact(signed))
 }
 
 /// A hint never changes a verdict, so one that cannot be read is no hint.

@@ -8,10 +8,11 @@ use super::{Signatures, check_count, damaged, one_payload, owned};
 use crate::encoding;
 use crate::fields::{Field, Fields, Schema, Value, missing};
 use crate::hash::Hash;
+use crate::json;
 use crate::jwk::Jwk;
 use crate::options::Limits;
 use crate::reason::{Reason, Refusal};
-use crate::record::{Content, Signed, Signer};
+use crate::record::{Content, RecordSchema, Signed, Signer};
 use crate::signature::Encoded;
 
 /// RFC 7518, section 3.4, and RFC 8812. Unlike COSE's, each names its curve.
@@ -27,15 +28,32 @@ pub fn algorithm(name: &str) -> Option<(Curve, Hash)> {
     Some((Curve::from_name(curve)?, hash))
 }
 
-/// Whether a line has the shape of the compact form: `ey` and `ew` start the base64 of an object.
-pub fn is_compact(line: &[u8]) -> bool {
-    let header = line
-        .iter()
-        .take_while(|byte| byte.is_ascii_alphanumeric() || b"-_=".contains(byte))
-        .count();
-    (line.starts_with(b"ey") || line.starts_with(b"ew"))
-        && header >= 16
-        && line.get(header) == Some(&b'.')
+/// Whether text could be an encoded header: `ey` and `ew` start the base64 of an object.
+fn is_header(text: &[u8]) -> bool {
+    (text.starts_with(b"ey") || text.starts_with(b"ew")) && text.len() >= 16 && is_base64url(text)
+}
+
+fn is_base64url(text: &[u8]) -> bool {
+    text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_=".contains(byte))
+}
+
+/// Whether text starts with a header and a dot, as the compact form and the signed bytes do.
+pub fn starts_compact(text: &[u8]) -> bool {
+    memchr::memchr(b'.', text).is_some_and(|dot| is_header(&text[..dot]))
+}
+
+pub fn is_whole_compact(line: &[u8]) -> bool {
+    let parts = line.split(|&byte| byte == b'.');
+    starts_compact(line) && parts.clone().count() == 3 && parts.skip(1).all(is_base64url)
+}
+
+/// Whether this member makes a JSON object a JWS. The name alone may be anybody's.
+pub fn is_own_member(name: &str, value: &Value) -> bool {
+    match (name, value) {
+        ("protected", Value::Text(text)) => is_header(text.as_bytes()),
+        ("signatures", Value::Other(json)) => json.contains("\"signature\""),
+        _ => false,
+    }
 }
 
 struct JsonSchema;
@@ -74,14 +92,14 @@ pub fn open(
     detached: Option<&[u8]>,
     limits: Limits,
 ) -> Result<Signatures, Refusal> {
-    let text = envelope.object().or_else(|_| envelope.text())?.trim();
+    let text = envelope.object().or_else(|_| envelope.text())?;
     let payload = |written: Option<_>| {
         one_payload(written.map(Payload::Written), detached.map(Payload::Detached))
     };
-    if !text.starts_with('{') {
-        // An item of a JSON array is quoted.
+    if !text.trim_start().starts_with('{') {
+        // A JSON array, or an export of one column, has it in quotes.
         let [protected, written, signature] =
-            text.trim_matches('"').split('.').collect::<Vec<_>>()[..]
+            text.trim().trim_matches('"').split('.').collect::<Vec<_>>()[..]
         else {
             return Err(damaged("a compact JWS has three parts, with dots between them"));
         };
@@ -93,7 +111,7 @@ pub fn open(
         )]);
     }
 
-    let members = Members::of_json(text.as_bytes(), limits.nesting)?;
+    let members = read_members(text, limits)?;
     let [written, several, flattened @ ..] = members.all();
     let payload = payload(written.map(Field::text).transpose()?)?;
     let read = |members: &Members| read_signature(parts_of(members)?, payload, limits);
@@ -112,6 +130,24 @@ pub fn open(
         )?)
     };
     Ok(items.iter().map(read_item).collect())
+}
+
+/// A JWS that also has a record's message or envelope would show its readers unsigned data.
+fn read_members(json: &str, limits: Limits) -> Result<Members<'_>, Refusal> {
+    let (mut members, mut rival) = (Members::default(), None);
+    json::read_object(json.as_bytes(), limits.nesting, |name, token| {
+        let name = name.unescape().unwrap_or_default();
+        members.set(&name, || token.into());
+        if RecordSchema::CONTENTS.contains(&&*name) && Value::from(token).holds_data() {
+            rival = Some(name);
+        }
+    })?;
+    members.refuse_repeats()?;
+    rival.map_or(Ok(members), |name| Err(also_a_record(&name)))
+}
+
+pub fn also_a_record(field: &str) -> Refusal {
+    Reason::ConflictingFields.because(format!("give {field} or the members of a JWS, not both"))
 }
 
 fn parts_of<'a>(members: &'a Members) -> Result<Parts<'a>, Refusal> {

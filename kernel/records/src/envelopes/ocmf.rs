@@ -14,6 +14,13 @@ use crate::signature::Encoded;
 
 pub const HEADER: &str = "OCMF|";
 
+/// Whether a line has the header and both sections.
+pub fn is_whole(line: &[u8]) -> bool {
+    line.starts_with(HEADER.as_bytes())
+        && line.ends_with(b"}")
+        && line[HEADER.len()..].contains(&b'|')
+}
+
 struct PayloadSchema;
 
 impl Schema for PayloadSchema {

@@ -1,269 +1,274 @@
-//! Tells the layout of an input from its start.
+//! Tells the layout of an input from its first lines, by a vote, so that no single line decides.
+//!
+//! A line that is a whole record votes for its format. Any other line votes for the document that
+//! it stands in, if there is one: a CSV table, or JSON that spans lines.
 
-use super::extent::SLACK;
+use super::extent::{Finder, SLACK};
+use super::header::{Subject, find_header, look_like_rows};
+use super::sample::{Detected, Line, MAX_TITLES, Sample};
 use super::{BYTE_ORDER_MARK, Format, Framing, FramingLost, Layout, without_mark};
-use crate::columns::Columns;
-use crate::csv::SEPARATORS;
-use crate::field_map::FieldMap;
+use crate::envelopes::{cose, jws, ocmf};
 use crate::fields::Schema;
-use crate::keyring::EntrySchema;
+use crate::json;
 use crate::options::Limits;
-use crate::record::{ENVELOPES, RecordSchema};
-use crate::{envelopes, json};
+use crate::record::RecordSchema;
 
-/// How many lines of titles or junk may stand before one that shows the format.
-const MOST_LINES: usize = 100;
+/// How many lines vote. It is odd, so that two formats cannot tie in a long input.
+const VOTERS: usize = 15;
 
-/// What the input holds, which says how a CSV header is known.
-pub enum Subject {
-    Records(FieldMap),
-    Keys,
-}
+/// `None` while more input is needed.
+type Detection = Result<Option<Detected>, FramingLost>;
 
-impl Subject {
-    /// A header scores 2 or more.
-    fn score(&self, line: &[u8], separator: u8) -> usize {
-        match self {
-            Self::Records(map) => Columns::new::<RecordSchema>(line, separator, map)
-                .names()
-                .map(|name| 1 + usize::from(ENVELOPES.contains(&name)))
-                .sum(),
-            Self::Keys => {
-                Columns::new::<EntrySchema>(line, separator, &FieldMap::default()).names().count()
-            }
+/// The votes so far, in the order of each choice's first.
+struct Tally<T>(Vec<(T, usize)>);
+
+impl<T: Copy + PartialEq> Tally<T> {
+    fn add(&mut self, choice: T) {
+        match self.0.iter_mut().find(|(known, _)| *known == choice) {
+            Some((_, votes)) => *votes += 1,
+            None => self.0.push((choice, 1)),
         }
     }
 
-    fn no_header(&self) -> FramingLost {
-        FramingLost(
-            match self {
-                Self::Records(_) => {
-                    "no CSV header names the columns key_id, message and signature; \
-                map other names with --field NAME=COLUMN"
-                }
-                Self::Keys => "no CSV header names the columns key_id and public_key",
-            }
-            .into(),
-        )
+    /// The earliest of those with the most votes.
+    fn leader(&self) -> Option<(T, usize)> {
+        self.0.iter().copied().rev().max_by_key(|&(_, votes)| votes)
     }
 }
 
-pub struct Detected {
-    pub layout: Layout,
-    pub newline: u8,
-    /// Titles and the header, which are no records.
-    pub bytes: usize,
-    pub lines: u64,
+/// What the lines that are no whole records may be part of.
+enum Document {
+    Table(Result<Detected, FramingLost>),
+    JsonValues,
 }
 
-struct Line<'a> {
-    number: u64,
-    text: &'a [u8],
-    start: usize,
-    end: usize,
+/// How a framing fares on the start of the input.
+enum Trial {
+    Holds,
+    /// The offset is that of the last record before the break.
+    BreaksAfter(usize),
+    NeedsInput,
 }
 
-pub struct Start<'a> {
-    bytes: &'a [u8],
-    /// No more is to be looked at.
-    is_all: bool,
-    newline: u8,
+/// Finds the layout of one input.
+pub struct Detector<'a> {
+    input: &'a [u8],
+    has_ended: bool,
+    sample: Sample<'a>,
+    /// No more input is coming for now, so the lines that have arrived must decide if they can.
+    is_paused: bool,
+    asked: Option<Format>,
+    subject: &'a Subject,
     limits: Limits,
 }
 
-impl<'a> Start<'a> {
-    pub fn new(input: &'a [u8], has_ended: bool, limits: Limits) -> Self {
-        let most = limits.record_bytes.max(Limits::default().record_bytes) + SLACK;
-        let (bytes, is_all) = (&input[..most.min(input.len())], has_ended || input.len() >= most);
-        let has_only_returns = is_all && !bytes.contains(&b'\n') && bytes.contains(&b'\r');
-        Self { bytes, is_all, newline: if has_only_returns { b'\r' } else { b'\n' }, limits }
+impl<'a> Detector<'a> {
+    pub fn new(
+        input: &'a [u8],
+        has_ended: bool,
+        is_paused: bool,
+        asked: Option<Format>,
+        subject: &'a Subject,
+        limits: Limits,
+    ) -> Self {
+        let max_bytes = limits.record_bytes.max(Limits::default().record_bytes) + SLACK;
+        let sample = Sample::new(input, has_ended, max_bytes);
+        Self { input, has_ended, sample, is_paused, asked, subject, limits }
     }
 
-    /// `None` while more input is needed.
-    pub fn detect(
-        &self,
-        asked: Option<Format>,
-        subject: &Subject,
-    ) -> Result<Option<Detected>, FramingLost> {
-        let may_be = |format| asked.is_none_or(|asked| asked == format);
-        let as_lines = |format| Ok(Some(self.whole(format, Framing::Lines)));
-        if asked == Some(Format::Json) {
-            return Ok(Some(Detected {
-                newline: b'\n',
-                ..self.whole(Format::Json, Framing::Lines)
-            }));
-        }
-        if may_be(Format::Cose) {
-            match envelopes::cose::starts(self.bytes) {
-                None if !self.is_all => return Ok(None),
-                Some(true) => return Ok(Some(self.whole(Format::Cose, Framing::Items))),
-                _ => {}
+    pub fn detect(&self) -> Detection {
+        let Sample { bytes, is_all, .. } = self.sample;
+        match (self.asked, cose::starts(bytes)) {
+            (Some(Format::Json), _) => {
+                Ok(Some(Detected { newline: b'\n', ..self.whole(Format::Json, Framing::Lines) }))
             }
-        }
-        match asked {
-            // Half a mark would pass for CBOR.
-            Some(Format::Cose) if self.bytes.len() <= BYTE_ORDER_MARK.len() && !self.is_all => {
-                return Ok(None);
+            (Some(Format::Ocmf), _) => Ok(Some(self.whole(Format::Ocmf, Framing::Lines))),
+            (None | Some(Format::Cose), None) if !is_all => Ok(None),
+            // Half a byte-order mark would pass for CBOR.
+            (Some(Format::Cose), _) if bytes.len() <= BYTE_ORDER_MARK.len() && !is_all => Ok(None),
+            (Some(Format::Cose), _) => {
+                let is_text = without_mark(bytes).first().is_none_or(u8::is_ascii);
+                let framing = if is_text { Framing::Lines } else { Framing::Items };
+                Ok(Some(self.whole(Format::Cose, framing)))
             }
-            Some(Format::Cose)
-                if without_mark(self.bytes).first().is_some_and(|byte| !byte.is_ascii()) =>
-            {
-                return Ok(Some(self.whole(Format::Cose, Framing::Items)));
-            }
-            Some(format @ (Format::Cose | Format::Ocmf)) => return as_lines(format),
-            _ => {}
-        }
-
-        let mut before = Vec::new();
-        for line in self.lines().take(MOST_LINES) {
-            let text = line.text.trim_ascii_start();
-            if may_be(Format::Jws)
-                && (text.starts_with(b"{") || before.is_empty() && text.starts_with(b"["))
-            {
-                return Ok(self.json(&line, before.is_empty(), asked, subject));
-            } else if may_be(Format::Ocmf) && text.starts_with(envelopes::ocmf::HEADER.as_bytes()) {
-                return as_lines(Format::Ocmf);
-            } else if asked == Some(Format::Jws)
-                || asked.is_none() && envelopes::jws::is_compact(text)
-            {
-                return as_lines(Format::Jws);
-            } else if before.is_empty()
-                && let Some(found) = self.header_among_returns(&line, subject)?
-            {
-                return Ok(Some(found));
-            } else if let Some(found) = self.header(&line, &before, subject)? {
-                return Ok(Some(found));
-            }
-            before.push(line);
-        }
-        if !self.is_all && before.len() < MOST_LINES {
-            Ok(None)
-        } else if !before.is_empty() && (asked == Some(Format::Csv) || look_like_rows(&before)) {
-            Err(subject.no_header())
-        } else {
-            as_lines(asked.filter(|&format| format != Format::Csv).unwrap_or(Format::Json))
+            (None, Some(true)) => self.cbor_or_text(),
+            _ => self.vote(0, || self.without_votes()),
         }
     }
 
     fn whole(&self, format: Format, framing: Framing) -> Detected {
-        Detected { layout: Layout::new(format, framing), newline: self.newline, bytes: 0, lines: 0 }
+        let (layout, newline) = (Layout::new(format, framing), self.sample.newline);
+        Detected { layout, newline, bytes: 0, lines: 0 }
     }
 
-    /// Those that are whole and not blank.
-    fn lines(&self) -> impl Iterator<Item = Line<'a>> {
-        let (newline, is_all, mut end) = (self.newline, self.is_all, 0);
-        let lines =
-            (1..).zip(self.bytes.split_inclusive(move |&byte| byte == newline || byte == b'\n'));
-        lines.filter_map(move |(number, line)| {
-            end += line.len();
-            let mut text = without_mark(line);
-            while let [rest @ .., b'\r' | b'\n'] = text {
-                text = rest;
-            }
-            let counts = (is_all || line.ends_with(&[newline])) && !text.trim_ascii().is_empty();
-            counts.then_some(Line { number, text, start: end - line.len(), end })
-        })
+    fn may_be(&self, format: Format) -> bool {
+        self.asked.is_none_or(|asked| asked == format)
     }
 
-    /// A broken first line of JSON Lines must not pass for the start of one long value.
-    fn json(
-        &self,
-        line: &Line,
-        is_first: bool,
-        asked: Option<Format>,
-        subject: &Subject,
-    ) -> Option<Detected> {
-        let rest = without_mark(&self.bytes[line.start..]).trim_ascii_start();
-        let (first_value, tell_tale, of_values) = match rest.strip_prefix(b"[") {
-            Some(inside) => (inside, inside, &b"{\"]"[..]),
-            None if line.text.trim_ascii_end().ends_with(b"}") || !is_first => {
-                (rest, &b"{"[..], &b""[..])
-            }
-            None => (rest, &self.bytes[line.end..], &b"\""[..]),
-        };
-        let framing = match tell_tale.trim_ascii_start().first() {
-            None if !self.is_all => return None,
-            Some(byte) if of_values.contains(byte) => Framing::Values,
-            _ => Framing::Lines,
-        };
-
-        let (mut is_jws, mut is_record) = (false, false);
-        let first_value = if framing == Framing::Lines { line.text } else { first_value };
-        let first_value = match std::str::from_utf8(first_value) {
-            Ok(_) => first_value,
-            Err(error) => &first_value[..error.valid_up_to()],
-        };
-        let read = json::read_first_object(first_value, self.limits.nesting, |name, _| {
-            let name = name.unescape().unwrap_or_default();
-            is_jws |= ["protected", "signatures"].contains(&&*name);
-            is_record |= RecordSchema::CONTENTS.contains(&&*name);
+    /// An item may hold any text, so lines vote only from where the CBOR breaks off.
+    fn cbor_or_text(&self) -> Detection {
+        let cbor = || Ok(Some(self.whole(Format::Cose, Framing::Items)));
+        let mut has_items = false;
+        let trial = self.try_framing(Framing::Items, |_| {
+            has_items = true;
+            true
         });
-        if read.is_err() && framing == Framing::Values && !self.is_all {
-            return None;
+        match trial {
+            Trial::Holds => cbor(),
+            Trial::BreaksAfter(last_item) => self.vote(last_item, cbor),
+            Trial::NeedsInput if self.is_paused && has_items => cbor(),
+            Trial::NeedsInput => Ok(None),
         }
-        let is_unmapped = matches!(subject, Subject::Records(map) if map.is_empty());
-        let format = if is_jws && !is_record && is_unmapped { Format::Jws } else { Format::Json };
-        Some(self.whole(asked.unwrap_or(format), framing))
     }
 
-    /// Rows that end in bare returns may still have a line feed in a cell, or at the very end.
-    /// They must not all pass for the header.
-    fn header_among_returns(
-        &self,
-        line: &Line,
-        subject: &Subject,
-    ) -> Result<Option<Detected>, FramingLost> {
-        if !line.text.contains(&b'\r') {
-            return Ok(None);
+    /// Hands `take` the records that start within the sample, while it wants more.
+    fn try_framing(&self, framing: Framing, mut take: impl FnMut(&[u8]) -> bool) -> Trial {
+        let layout = Layout::new(Format::Json, framing);
+        let mut finder = Finder::new(layout, self.sample.newline, self.limits);
+        let (mut at, mut last_record) = (0, 0);
+        while at < self.sample.bytes.len() {
+            let extent = match finder.next(&self.input[at..], self.has_ended) {
+                Ok(Some(extent)) => extent,
+                Ok(None) => return Trial::NeedsInput,
+                Err(_) => return Trial::BreaksAfter(last_record),
+            };
+            if let Some(record) = extent.record {
+                last_record = at;
+                if !take(record) {
+                    return Trial::Holds;
+                }
+            }
+            at += extent.bytes;
         }
-        let start = Self { bytes: &self.bytes[..line.end], is_all: true, newline: b'\r', ..*self };
-        let lines: Vec<_> = start.lines().take(MOST_LINES).collect();
-        let header = |at: usize| start.header(&lines[at], &lines[..at], subject).transpose();
-        (0..lines.len()).find_map(header).transpose()
+        if self.sample.is_all { Trial::Holds } else { Trial::NeedsInput }
     }
 
-    fn header(
-        &self,
-        line: &Line,
-        before: &[Line],
-        subject: &Subject,
-    ) -> Result<Option<Detected>, FramingLost> {
-        let scored = SEPARATORS
-            .iter()
-            .rev()
-            .map(|&separator| (subject.score(line.text, separator), separator));
-        let Some((2.., separator)) = scored.max_by_key(|&(score, _)| score) else {
-            return Ok(None);
+    /// Counts the votes of the lines from the offset `start` on.
+    fn vote(&self, start: usize, without_votes: impl Fn() -> Detection) -> Detection {
+        let (mut records, mut seen) = (Tally(Vec::new()), Vec::new());
+        let (mut document, mut document_votes, mut is_in_cell) = (None, 0, false);
+        let (mut votes, mut is_final) = (0, self.sample.is_all);
+        for line in self.sample.lines().filter(|line| line.start >= start) {
+            let format = self.format_of(line.text).filter(|&format| {
+                !is_in_cell
+                    && !matches!(&document, Some(Document::Table(Ok(table)))
+                    if self.subject.is_only_column(&table.layout, format, line.text))
+            });
+            match (format, &document) {
+                (Some(format), _) => records.add(format),
+                (None, Some(Document::Table(_))) => {
+                    is_in_cell ^= line.text.iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
+                    document_votes += 1;
+                }
+                (None, _) => {
+                    let Some(opened) = self.opened_by(&line, &seen) else { return Ok(None) };
+                    document = opened.or(document);
+                    document_votes += usize::from(document.is_some());
+                }
+            }
+            votes += usize::from(format.is_some() || document.is_some());
+            seen.push(line);
+            let lead = records.leader().map_or(0, |(_, votes)| votes).max(document_votes);
+            if lead > VOTERS / 2 || votes == VOTERS || seen.len() - votes == MAX_TITLES {
+                is_final = true;
+                break;
+            }
+        }
+
+        let (format, record_votes) = records.leader().unwrap_or((Format::Json, 0));
+        match document {
+            // A document's first line alone is no reason to hurry, nor is a tie.
+            _ if !is_final && !self.is_paused => Ok(None),
+            Some(Document::Table(_)) if !is_final && votes == 1 => Ok(None),
+            Some(_) if !is_final && document_votes == record_votes => Ok(None),
+            Some(Document::Table(table)) if document_votes > record_votes => table.map(Some),
+            Some(Document::JsonValues) if document_votes > record_votes => Ok(self.json_values()),
+            _ if record_votes > 0 => Ok(Some(self.whole(format, Framing::Lines))),
+            _ if is_final => without_votes(),
+            _ => Ok(None),
+        }
+    }
+
+    /// The document that starts on this line, if any; `None` while more input is needed.
+    fn opened_by(&self, line: &Line, before: &[Line]) -> Option<Option<Document>> {
+        let text = line.text.trim_ascii();
+        if before.is_empty() && self.may_be(Format::Jws) {
+            // A damaged first line of JSON Lines must not pass for the start of one long value.
+            let rest = without_mark(&self.sample.bytes[line.start..]).trim_ascii_start();
+            let (next, expected): (&[u8], &[u8]) = match text {
+                [b'[', ..] => (&rest[1..], b"{\"]"),
+                [b'{', .., b'}'] => return Some(None),
+                [b'{', ..] => (&self.sample.bytes[line.end..], b"\""),
+                _ => (text, b""),
+            };
+            match next.trim_ascii_start().first() {
+                None if !self.sample.is_all => return None,
+                Some(byte) if expected.contains(byte) => return Some(Some(Document::JsonValues)),
+                _ => {}
+            }
+        }
+        // In indented JSON, a line such as `"jws",` is no header.
+        let is_indented_json = line.text.starts_with(b" ") || line.text.starts_with(b"\t");
+        let is_indented_json = is_indented_json
+            && before.first().is_some_and(|first| matches!(first.text, [b'[' | b'{', ..]));
+        let may_be_header = self.asked == Some(Format::Csv)
+            || self.asked.is_none() && !is_indented_json && line.starts_like().is_none();
+        let header = may_be_header.then(|| find_header(&self.sample, line, before, self.subject));
+        Some(header.flatten().map(Document::Table))
+    }
+
+    /// The values of an array, or indented ones, vote between records and JWS as lines do.
+    fn json_values(&self) -> Option<Detected> {
+        let (mut formats, mut values) = (Tally(Vec::new()), 0);
+        let trial = self.try_framing(Framing::Values, |value| {
+            self.format_of_object(value).into_iter().for_each(|format| formats.add(format));
+            values += 1;
+            values < VOTERS
+        });
+        let leader = formats.leader().map(|(format, _)| format);
+        let format = self.asked.or(leader).unwrap_or(Format::Json);
+        let is_decided = !matches!(trial, Trial::NeedsInput) || self.is_paused && values > 0;
+        is_decided.then(|| self.whole(format, Framing::Values))
+    }
+
+    /// No line is a whole record or a header, so every record is malformed. The first line that
+    /// starts like one picks the format that says best why.
+    fn without_votes(&self) -> Detection {
+        let lines: Vec<_> = self.sample.lines().take(MAX_TITLES).collect();
+        let format = match (self.asked, lines.iter().find_map(Line::starts_like)) {
+            (Some(Format::Csv), _) if lines.is_empty() => Format::Json,
+            (Some(Format::Csv), _) => return Err(self.subject.no_header()),
+            (None, None) if look_like_rows(&lines) => return Err(self.subject.no_header()),
+            (asked, started) => asked.or(started).unwrap_or(Format::Json),
         };
-        if line.text.contains(&b'\r') {
-            return self.header_among_returns(line, subject)?.ok_or(subject.no_header()).map(Some);
-        }
-        if let Some(row) = before.iter().find(|title| is_data(title.text, separator)) {
-            let (number, header) = (row.number, line.number);
-            return Err(FramingLost(format!(
-                "line {number}: a row of data stands above the header on line {header}"
-            )));
-        }
-        let layout = Layout {
-            separator,
-            header: line.text.into(),
-            ..Layout::new(Format::Csv, Framing::Rows)
-        };
-        Ok(Some(Detected { layout, newline: self.newline, bytes: line.end, lines: line.number }))
+        Ok(Some(self.whole(format, Framing::Lines)))
     }
-}
 
-/// A title has no cell as long as a key or a signature and of their letters.
-fn is_data(line: &[u8], separator: u8) -> bool {
-    let is_encoded = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/-_:".contains(byte);
-    line.contains(&separator) && line.split(|byte| !is_encoded(byte)).any(|run| run.len() >= 44)
-}
+    /// The format in which this line is a whole record.
+    fn format_of(&self, line: &[u8]) -> Option<Format> {
+        let format = match line.trim_ascii() {
+            line if ocmf::is_whole(line) => Format::Ocmf,
+            line if jws::is_whole_compact(line) => Format::Jws,
+            line => self.format_of_object(line)?,
+        };
+        self.may_be(format).then_some(format)
+    }
 
-/// Several lines with a separator and a key or signature in all but the first.
-fn look_like_rows(lines: &[Line]) -> bool {
-    let [header, rows @ ..] = lines else { return false };
-    let separates = |&separator: &u8| {
-        header.text.contains(&separator) && rows.iter().all(|row| is_data(row.text, separator))
-    };
-    !rows.is_empty() && SEPARATORS.iter().any(separates)
+    /// `None` for an object that is both a record and a JWS, or neither.
+    fn format_of_object(&self, json: &[u8]) -> Option<Format> {
+        let (mut is_jws, mut is_record) = (false, false);
+        json::read_object(json, self.limits.nesting, |name, token| {
+            let name = name.unescape().unwrap_or_default();
+            is_jws |= jws::is_own_member(&name, &token.into());
+            is_record |= RecordSchema::CONTENTS.contains(&&*name);
+        })
+        .ok()?;
+        match (is_record, is_jws) {
+            _ if self.asked == Some(Format::Jws) => Some(Format::Jws),
+            _ if self.subject.has_other_names() => Some(Format::Json),
+            (true, false) => Some(Format::Json),
+            (false, true) => Some(Format::Jws),
+            _ => None,
+        }
+    }
 }

@@ -145,10 +145,9 @@ impl Finder {
             let Some(longer) = self.row_of_several_lines(window)? else { return Ok(None) };
             extent = longer;
         }
-        // Python's csv module on Windows ends rows with two returns.
-        let row = extent.record.map(|row| row.strip_suffix(b"\r").unwrap_or(row));
         let is_filler = |byte: &u8| *byte == self.dialect.separator || b"\" \t".contains(byte);
-        let record = row.filter(|row| !row.iter().all(is_filler) && **row != self.layout.header);
+        let record =
+            extent.record.filter(|row| !row.iter().all(is_filler) && **row != self.layout.header);
         Ok(Some(Extent { record, ..extent }))
     }
 

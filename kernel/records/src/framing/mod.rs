@@ -2,12 +2,15 @@
 
 mod detect;
 mod extent;
+mod header;
+mod sample;
 mod spans;
 
-pub use detect::Subject;
+pub use header::Subject;
 pub use spans::{Records, Span, bytes_in, records_in};
 
 use crate::options::Limits;
+use detect::Detector;
 use extent::{Extent, Finder, SLACK};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -155,7 +158,7 @@ impl Framer {
         if !is_urgent && self.rest().len() < 2 * self.searched {
             return Ok(None);
         }
-        let is_full = self.fill(room, most_records);
+        let is_full = self.fill(room, most_records, hurry);
         self.searched = if is_full == Ok(false) { self.rest().len() } else { 0 };
         if self.batch.is_empty() {
             return is_full.map(|_| None);
@@ -176,10 +179,12 @@ impl Framer {
         &mut self,
         mut room: Option<&mut [u8]>,
         most_records: usize,
+        hurry: bool,
     ) -> Result<bool, FramingLost> {
         if self.finder.is_none() {
-            let start = detect::Start::new(&self.buffer, self.has_ended, self.limits);
-            let Some(found) = start.detect(self.asked, &self.subject)? else { return Ok(false) };
+            let Self { buffer, has_ended, asked, subject, limits, .. } = &*self;
+            let detector = Detector::new(buffer, *has_ended, hurry, *asked, subject, *limits);
+            let Some(found) = detector.detect()? else { return Ok(false) };
             self.finder = Some(Finder::new(found.layout, found.newline, self.limits));
             self.consumed = found.bytes;
             self.line += found.lines;
@@ -222,7 +227,14 @@ pub fn without_mark(text: &[u8]) -> &[u8] {
 #[inline]
 pub fn record_on(line: &[u8], limits: Limits) -> Option<&[u8]> {
     let line = line.strip_suffix(b"\n").unwrap_or(line);
-    let record = without_mark(line.strip_suffix(b"\r").unwrap_or(line));
-    // An oversized line is cut short, so its blank start proves nothing.
-    (record.len() > limits.record_bytes || !record.trim_ascii_start().is_empty()).then_some(record)
+    let mut record = without_mark(line.strip_suffix(b"\r").unwrap_or(line));
+    // An oversized line is cut short, so what it starts or ends with proves nothing.
+    if record.len() > limits.record_bytes {
+        return Some(record);
+    }
+    // Python's csv module on Windows ends rows with two returns, and some devices send LF CR.
+    while let [b'\r', rest @ ..] | [rest @ .., b'\r'] = record {
+        record = rest;
+    }
+    (!record.trim_ascii_start().is_empty()).then_some(record)
 }

@@ -13,7 +13,9 @@ pub fn json(data: &[u8]) {
     // Unlike a `Value`, this takes any number and half a surrogate pair, as the grammar does.
     let is_object =
         serde_json::from_slice::<&RawValue>(data).is_ok_and(|json| json.get().starts_with('{'));
-    if reason != Reason::TooDeep {
+    let has_bare_return =
+        data.split(|&byte| byte == b'\r').skip(1).any(|rest| !rest.starts_with(b"\n"));
+    if !has_bare_return && !matches!(reason, Reason::TooDeep | Reason::TooLong) {
         assert_eq!(reason != Reason::BadJson, is_object);
     }
     let paths = [
@@ -24,14 +26,17 @@ pub fn json(data: &[u8]) {
     judge(&layout, data, &Options { counter: Some("n.0".into()), ..options(&paths) });
 }
 
-/// Any format, CSV included: where the blocks end, or the input pauses, changes nothing.
+/// Any format, CSV included: where the blocks end changes nothing. A pause can only end the vote on
+/// the layout early.
 pub fn framing(data: &[u8]) {
     let choice = data.iter().map(|&byte| usize::from(byte)).sum::<usize>();
     let asked = Format::ALL.get(choice % 16).copied();
     let limits = Limits { record_bytes: [40, 1 << 20, 1 << 20][choice % 3], nesting: 64 };
     let whole = frame(data, data.len().max(1), false, asked, limits);
-    for hurry in [false, true] {
-        assert_eq!(frame(data, 1 + choice % 23, hurry, asked, limits), whole);
+    assert_eq!(frame(data, 1 + choice % 23, false, asked, limits), whole);
+    let hurried = frame(data, 1 + choice % 23, true, asked, limits);
+    if hurried.0 == whole.0 {
+        assert_eq!(hurried, whole);
     }
 
     let (layout, records, _) = whole;
