@@ -19,6 +19,7 @@ const MONTHS: [&str; 12] = [
 ];
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const DAY_SECONDS: f64 = 86_400.0;
 
 /// The first and last instants that `text` covers, in Unix seconds: a date covers its whole day.
 /// A time with no offset is in UTC. An error completes a sentence that starts with the field's name.
@@ -30,7 +31,7 @@ pub fn span(text: &str) -> Result<RangeInclusive<f64>, &'static str> {
         Ok(1.9e7..3e7) => iso_span(text).ok_or(UNREADABLE),
         // Other numbers are likelier to be a year or milliseconds.
         Ok(_) => Err(UNREADABLE),
-        Err(_) => iso_span(text).map_or_else(|| iso_span(&respelled(text)?).ok_or(UNREADABLE), Ok),
+        Err(_) => iso_span(text).map_or_else(|| informal_span(text), Ok),
     }
 }
 
@@ -42,29 +43,36 @@ pub fn parse_time(text: &str) -> Result<f64, &'static str> {
 fn iso_span(text: &str) -> Option<RangeInclusive<f64>> {
     // A `Timestamp` ends before 9999-12-31, which is how certificates and databases say "never".
     const EPOCH: DateTime = jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0);
-    const DAY_SECONDS: f64 = 86_400.0;
     let in_utc = |time: DateTime| time.duration_since(EPOCH).as_secs_f64();
     let pieces = Pieces::parse(text).ok()?;
     let offset = match pieces.to_numeric_offset() {
         Some(offset) => f64::from(offset.seconds()),
-        // A zone's name would be passed over.
+        // There is no database of zones to look the name up in.
         None if pieces.time_zone_annotation().is_some() => return None,
         None => 0.0,
     };
     let start =
         in_utc(pieces.date().to_datetime(pieces.time().unwrap_or(Time::midnight()))) - offset;
-    Some(start..=if pieces.time().is_some() { start } else { (start + DAY_SECONDS).next_down() })
+    Some(if pieces.time().is_some() { start..=start } else { day_from(start) })
 }
 
-/// In ISO 8601, what people, spreadsheets and `openssl` write.
-fn respelled(text: &str) -> Result<String, &'static str> {
+fn day_from(start: f64) -> RangeInclusive<f64> {
+    start..=(start + DAY_SECONDS).next_down()
+}
+
+/// Reads what people, spreadsheets and `openssl` write, by respelling it in ISO 8601.
+fn informal_span(text: &str) -> Result<RangeInclusive<f64>, &'static str> {
     let text = text.to_lowercase();
     let (mut date, mut clock, mut half_day, mut offset) = (Vec::new(), None, None, "");
     for word in text.split(|letter: char| letter == ',' || letter.is_whitespace()) {
         match word {
             "" | "utc" | "gmt" | "z" | "at" => {}
-            "am" | "pm" => half_day = Some(if word == "pm" { 12 } else { 0 }),
-            _ if clock.is_some() && word.starts_with(['+', '-']) => offset = word,
+            "am" | "pm" if half_day.is_none() => half_day = Some(if word == "pm" { 12 } else { 0 }),
+            _ if matches!(word.as_bytes(), [b'+' | b'-', b'0'..=b'9', ..]) => {
+                if !std::mem::replace(&mut offset, word).is_empty() {
+                    return Err(UNREADABLE);
+                }
+            }
             _ if clock.is_none() && word.contains(':') => clock = word.split_once(':'),
             _ if position(&WEEKDAYS, word).is_some() => {}
             _ => date.extend(word.split(['-', '/', '.']).filter(|part| !part.is_empty())),
@@ -73,13 +81,16 @@ fn respelled(text: &str) -> Result<String, &'static str> {
     let is_dotted = text.split([' ', ',']).any(|word| word.contains('.') && !word.contains(':'));
     let (year, month, day) = year_month_day(&date, is_dotted)?;
     let date = format!("{year}-{month:02}-{day:02}");
-    let Some((hour, rest)) = clock else { return half_day.map_or(Ok(date), |_| Err(UNREADABLE)) };
+    let Some((hour, rest)) = clock else {
+        let midnight = iso_span(&format!("{date}T00:00{offset}")).filter(|_| half_day.is_none());
+        return midnight.map(|span| day_from(*span.start())).ok_or(UNREADABLE);
+    };
     let hour = match (hour.parse::<u8>(), half_day) {
         (Ok(hour), None) => hour,
         (Ok(hour @ 1..=12), Some(start)) => start + hour % 12,
         _ => return Err(UNREADABLE),
     };
-    Ok(format!("{date}T{hour:02}:{rest}{offset}"))
+    iso_span(&format!("{date}T{hour:02}:{rest}{offset}")).ok_or(UNREADABLE)
 }
 
 /// Where dates are written with dots, the day comes first.
