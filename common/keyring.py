@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from sigfleet import _kernel
 from sigfleet.common.errors import SigfleetError, explained
@@ -20,28 +20,50 @@ _KEY_FILE_ENDINGS = re.compile(rf"(?i)({_ENDING})+$")
 _SET_ASIDE = re.compile(
     rf"(?i){_ENDING}[^a-z]|[~#]$|\.(bak|backup|old|orig|rej|save|swp|tmp|disabled|revoked)$"
 )
+# Several keyrings travel as this mark, then each one's length and bytes.
+_SEVERAL = b"\0sigfleet keyrings\0"
+_LENGTH_BYTES = 8
+
+
+class Origin(NamedTuple):
+    """The file or folder that a keyring was read from, for messages."""
+
+    path: str
+    # Of a folder, the file that each line of its data was made from.
+    files: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class KeyringData:
+    """The bytes of one keyring, or of several that are to be merged."""
+
     name: str
     data: bytes
-    # Of a folder, the file that each line of `data` was made from.
-    files: Sequence[str] = field(default=(), compare=False)
+    origins: Sequence[Origin] = field(default=(), compare=False)
 
     @classmethod
-    def read(cls, path: str, gzip_ratio: int = Settings.gzip_ratio) -> Self:
-        """From a file, or a folder of key files that are named by key id."""
-        with explained(f"read the keyring {path}"):
-            if not os.path.isdir(path):
-                return cls(path, unpacked(Path(path).read_bytes(), gzip_ratio))
-            names = sorted(each.name for each in Path(path).iterdir() if not each.is_dir())
-        files, entries = list(filter(_is_key_file, names)), []
-        for name in files:
-            with explained(f"read the key file {Path(path, name)}"):
-                key = unpacked(Path(path, name).read_bytes(), gzip_ratio)
-            entries.append(_entry(_KEY_FILE_ENDINGS.sub("", name), key))
-        return cls(path, "\n".join(entries).encode(), files)
+    def read(cls, paths: str | Sequence[str], gzip_ratio: int = Settings.gzip_ratio) -> Self:
+        """From files, or folders of key files that are named by key id."""
+        paths = [paths] if isinstance(paths, str) else paths
+        origins, parts = zip(*(_read(path, gzip_ratio) for path in paths), strict=True)
+        if len(parts) == 1:
+            return cls(paths[0], parts[0], origins)
+        framed = (each for part in parts for each in (len(part).to_bytes(_LENGTH_BYTES), part))
+        return cls(", ".join(paths), b"".join([_SEVERAL, *framed]), origins)
+
+    def parts(self) -> list[bytes]:
+        if not self.data.startswith(_SEVERAL):
+            return [self.data]
+        parts, end = [], len(_SEVERAL)
+        while end < len(self.data):
+            start = end + _LENGTH_BYTES
+            end = start + int.from_bytes(self.data[end:start])
+            parts.append(self.data[start:end])
+        # No parts would mean no keyring, under which any record's own key is accepted.
+        return parts or [b""]
+
+    def origin(self, part: int) -> Origin:
+        return self.origins[part] if part < len(self.origins) else Origin(self.name)
 
 
 def make_reader(
@@ -51,20 +73,39 @@ def make_reader(
 
     `schemes` are those besides ECDSA that records and keys may name.
     """
+    options = settings.kernel_options(schemes)
+    if keyring is None:
+        return _kernel.Reader(options, [])
+    parts = keyring.parts()
+    # A path need not be valid Unicode.
+    names = [keyring.origin(n).path.encode(errors="replace").decode() for n in range(len(parts))]
     try:
-        return _kernel.Reader(settings.kernel_options(schemes), keyring.data if keyring else None)
+        return _kernel.Reader(options, list(zip(names, parts, strict=True)))
     except ValueError as error:
-        assert keyring is not None
-        line, cause = error.args
+        part, line, cause = error.args
+        path, files = keyring.origin(part)
         if line is not None:
-            cause = f"{keyring.files[line - 1] if keyring.files else f'line {line}'}: {cause}"
-        raise SigfleetError(f"cannot read the keyring {keyring.name}: {cause}") from None
+            cause = f"{files[line - 1] if files else f'line {line}'}: {cause}"
+        raise SigfleetError(f"cannot read the keyring {path}: {cause}") from None
+
+
+def _read(path: str, gzip_ratio: int) -> tuple[Origin, bytes]:
+    with explained(f"read the keyring {path}"):
+        if not os.path.isdir(path):
+            return Origin(path), unpacked(Path(path).read_bytes(), gzip_ratio)
+        names = sorted(each.name for each in Path(path).iterdir() if not each.is_dir())
+    files, entries = list(filter(_is_key_file, names)), []
+    for name in files:
+        with explained(f"read the key file {Path(path, name)}"):
+            key = unpacked(Path(path, name).read_bytes(), gzip_ratio)
+        entries.append(_entry(_KEY_FILE_ENDINGS.sub("", name), key))
+    return Origin(path, files), "\n".join(entries).encode()
 
 
 def _is_key_file(name: str) -> bool:
     name = re.sub(r"(?i)\.gz$", "", name)  # As a rotation leaves it: a.pem.1.gz.
     is_set_aside = _SET_ASIDE.search(name) and not _KEY_FILE_ENDINGS.search(name)
-    return not (name.startswith(".") or is_set_aside)
+    return not (name.startswith((".", "#")) or is_set_aside)
 
 
 def _entry(key_id: str, key_file: bytes) -> str:
@@ -73,6 +114,6 @@ def _entry(key_id: str, key_file: bytes) -> str:
     except UnicodeDecodeError:
         text = key_file.hex()
     if text.startswith("{"):
-        # A JWK is an entry itself, so that terms such as its status are not overlooked.
+        # A JWK is an entry itself, so that its status and dates are read.
         return f'{{"key_id":{json.dumps(key_id)},{" ".join(text[1:].splitlines())}'
     return json.dumps({"key_id": key_id, "public_key": text})

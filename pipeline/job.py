@@ -17,7 +17,7 @@ from sigfleet.common.output import Output, StagedOutput, refuse_overwriting
 from sigfleet.common.settings import Settings
 from sigfleet.pipeline.checkpoint.fingerprint import can_be_read_again, fingerprint_of
 from sigfleet.pipeline.checkpoint.progress import Progress, Recut
-from sigfleet.pipeline.engines import start_engine
+from sigfleet.pipeline.engines import keyring_notes, start_engine
 from sigfleet.pipeline.flow import replies_in_order
 from sigfleet.pipeline.report import Report
 from sigfleet.pipeline.sinks.files import Delivery, Destinations
@@ -38,7 +38,7 @@ class Job:
     format: str
     # If set, the inputs are its two files.
     detached: Detached | None = None
-    keyring_path: str | None
+    keyring_paths: Sequence[str]
     output_path: str
     valid_path: str | None
     rejected_path: str | None
@@ -52,11 +52,12 @@ class Job:
     state_path: str | None = None
     resumes: bool = False
     on_event: OnEvent = lambda _: None
+    on_notes: Callable[[list[str]], None] = lambda _: None
 
     def run(self, world: "World | None", on_progress: Callable[[int, int], None]) -> Report:
         """`on_progress` gets the bytes of each batch as it is done, and the records so far."""
         to = self._destinations()
-        report = Report(self.settings, has_keyring=self.keyring_path is not None)
+        report = Report(self.settings, has_keyring=bool(self.keyring_paths))
         path = self.report_path
         if path and path != "-" and (os.path.isfile(path) or not os.path.exists(path)):
             # Even after SIGKILL, the last run's report must not pass for this one's.
@@ -82,7 +83,7 @@ class Job:
         programs = [path for path, _ in self.settings.programs]
         refuse_overwriting(
             filter(None, [self.output_path, self.report_path, *copies, *to.side_paths()]),
-            filter(None, [*self.inputs, self.keyring_path, *programs]),
+            filter(None, [*self.inputs, *self.keyring_paths, *programs]),
         )
         if self.resumes:
             to.require_resumable()
@@ -126,6 +127,8 @@ class Job:
         start = Start(self.settings, keyring)
         engine = start_engine(start, self.ranks, world, self.hostfile, note)
         opened.enter_context(closing(engine))
+        report.notes = keyring_notes(engine, self.settings, keyring)
+        self.on_notes(report.notes)
 
         for batch, reply in delivery.catch_up(batches):
             count(batch, reply)
@@ -158,9 +161,9 @@ class Job:
         return progress
 
     def _read_keyring(self) -> KeyringData | None:
-        if self.keyring_path is None:
+        if not self.keyring_paths:
             return None
         if self.inputs[0] == STANDARD_INPUT:
             # In `gateway --keys-out K | verify --keys K`, K is ready only with the first record.
             wait_briefly_for_standard_input()
-        return KeyringData.read(self.keyring_path, self.settings.gzip_ratio)
+        return KeyringData.read(self.keyring_paths, self.settings.gzip_ratio)

@@ -22,6 +22,8 @@ class Report:
     seconds: float = 0.0
     nodes: list[Node] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    # About what the keyring holds that is not read.
+    notes: list[str] = field(default_factory=list)
     is_complete: bool = False
 
     def write(self, path: str) -> None:
@@ -40,4 +42,6 @@ class Report:
             "nodes": [asdict(node) for node in self.nodes],
             "events": [asdict(event) for event in self.events],
         }
+        if self.notes:
+            document["notes"] = self.notes
         write_whole(path, json.dumps(document, indent=2).encode() + b"\n")

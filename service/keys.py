@@ -4,11 +4,13 @@ import asyncio
 import os
 import stat
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 from sigfleet.common.errors import SigfleetError, describe
 from sigfleet.common.keyring import KeyringData
-from sigfleet.pipeline.engines import Engine
+from sigfleet.common.settings import Settings
+from sigfleet.pipeline.engines import Engine, keyring_notes
 from sigfleet.service import log
 from sigfleet.service.metrics import Metrics
 
@@ -18,13 +20,15 @@ _LOOKING_SHARE = 0.01
 
 
 class KeyringWatch:
-    def __init__(self, path: str, gzip_ratio: int, metrics: Metrics) -> None:
-        self._path, self._gzip_ratio, self._metrics = path, gzip_ratio, metrics
+    """Reloads the keyring when any of its files changes, or when asked to."""
+
+    def __init__(self, paths: Sequence[str], settings: Settings, metrics: Metrics) -> None:
+        self._paths, self._settings, self._metrics = paths, settings, metrics
         self._is_asked = asyncio.Event()
         self._is_stale = False
         # Before the reading, so that a change during it is noticed.
-        self._stamp = _stamp(path)
-        self.first = KeyringData.read(path, gzip_ratio)
+        self._stamp = self._stamps()
+        self.first = KeyringData.read(paths, settings.gzip_ratio)
         metrics.gauge(
             "keyring_stale",
             "Whether the keyring on disk was refused, and an older one is in force",
@@ -33,6 +37,10 @@ class KeyringWatch:
 
     def ask(self) -> None:
         self._is_asked.set()
+
+    def log_notes(self, engine: Engine, keyring: KeyringData) -> None:
+        for note in keyring_notes(engine, self._settings, keyring):
+            log.warning("keyring_note", detail=note)
 
     async def run(self, engine: Engine) -> None:
         seen, pause = self._stamp, _LOOK_SECONDS
@@ -47,27 +55,32 @@ class KeyringWatch:
                 self._stamp = seen
                 await asyncio.to_thread(self._reload, engine)
 
-    def _look(self) -> tuple[int | None, float]:
+    def _stamps(self) -> list[int | None]:
+        return [_stamp(path) for path in self._paths]
+
+    def _look(self) -> tuple[list[int | None], float]:
         started = time.thread_time()
-        return _stamp(self._path), time.thread_time() - started
+        return self._stamps(), time.thread_time() - started
 
     def _reload(self, engine: Engine) -> None:
         try:
-            if self._stamp is None:
-                raise SigfleetError(f"cannot read the keyring {self._path} again: it is no file")
-            keyring = KeyringData.read(self._path, self._gzip_ratio)
-            if _stamp(self._path) != self._stamp:
+            if None in self._stamp:
+                pipe = self._paths[self._stamp.index(None)]
+                raise SigfleetError(f"cannot read the keyring {pipe} again: it is no file")
+            keyring = KeyringData.read(self._paths, self._settings.gzip_ratio)
+            if self._stamps() != self._stamp:
                 return  # It is being written, and will be read once it rests.
             engine.reload(keyring)
         except (SigfleetError, MemoryError) as error:
             self._is_stale = True
             self._metrics.reloads.labels("failed").inc()
             detail = f"{describe(error)}; the old keyring stays in force"
-            log.warning("keyring_refused", path=self._path, detail=detail)
+            log.warning("keyring_refused", path=self.first.name, detail=detail)
         else:
             self._is_stale = False
             self._metrics.reloads.labels("ok").inc()
-            log.info("keyring_reloaded", path=self._path)
+            log.info("keyring_reloaded", path=self.first.name)
+            self.log_notes(engine, keyring)
 
 
 def _stamp(path: str) -> int | None:

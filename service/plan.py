@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    keyring_path: str
+    keyring_paths: tuple[str, ...]
     state_path: str | None
     format: str
     settings: Settings

@@ -37,7 +37,7 @@ def serve(plan: Plan, world: "World | None") -> None:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Until it can mean a reload.
     log.start()
     metrics = Metrics()
-    keys = KeyringWatch(plan.keyring_path, plan.settings.gzip_ratio, metrics)
+    keys = KeyringWatch(plan.keyring_paths, plan.settings, metrics)
     start = Start(plan.settings, keys.first, _MIN_SHARE)
     on_event = partial(_note_event, metrics)
     guard = ReplayGuard(plan.state_path, counts=plan.settings.counter_field is not None)
@@ -46,6 +46,7 @@ def serve(plan: Plan, world: "World | None") -> None:
         guard.saving(),
         closing(start_engine(start, plan.ranks, world, plan.hostfile, on_event)) as engine,
     ):
+        keys.log_notes(engine, keys.first)
         service = _Service(plan, engine, guard, keys, metrics)
         try:
             asyncio.run(service.run())

@@ -66,15 +66,22 @@ class Framer:
 class Reader:
     """Decodes and hashes records, and chooses their keys. `now` is the verifier's time."""
 
-    def __new__(cls, options: Options, keyring: bytes | None) -> Reader:
-        """Raises ValueError, with a line or None and the cause, if the keyring cannot be read."""
+    def __new__(cls, options: Options, files: Sequence[tuple[str, bytes]]) -> Reader:
+        """Merges the keyring `files`, each a name and its bytes; with none, there is no keyring.
+
+        Raises ValueError with a refused file's position, a line or None, and the cause.
+        """
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences for the user about what the keyring holds that is not read."""
 
     def with_entries(self, entries: bytes) -> Reader:
         """A reader whose keyring also has these. Raises ValueError likewise."""
 
     @property
     def is_lone_key(self) -> bool:
-        """Whether the keyring is one key file, which serves every record."""
+        """Whether the keyring has only key files, which serve every record."""
 
     def entries(
         self, now: float, *, with_ecdsa: bool = True

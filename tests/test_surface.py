@@ -61,6 +61,8 @@ def commands() -> Iterator[str]:
             is_option = isinstance(each, click.Option)
             spellings = each.opts if is_option else ["ARGUMENT"]
             takes = "nothing" if facts.get("is_flag") else "a value"
+            if is_option and each.multiple:  # It can still be given once.
+                yield from (f"command {name} {spelling} takes {takes}" for spelling in spellings)
             takes = "values" if each.multiple or each.nargs != 1 else takes
             yield from (f"command {name} {spelling} takes {takes}" for spelling in spellings)
             if facts["default"] is not None and takes == "a value":

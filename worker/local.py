@@ -24,6 +24,9 @@ class LocalWorker:
     def submit(self, batch: Batch) -> Future[Reply]:
         return self._pool.submit(self._verifier.verify, batch)
 
+    def keyring_notes(self) -> list[str]:
+        return self._verifier.reader.notes
+
     def reload(self, keyring: KeyringData) -> None:
         self._verifier.reader = load_reader(self._settings, keyring)
 

@@ -8,6 +8,7 @@ import click
 
 from sigfleet.cli.declaring import command, option
 from sigfleet.cli.options import input_options, inputs_from, program_option, reading_options
+from sigfleet.cli.summary import show_notes
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.output import STANDARD_OUTPUT, Output, refuse_overwriting
@@ -21,14 +22,20 @@ from sigfleet.schemes.keyrings import load_reader, programs_of
 
 
 @command(example="sigfleet aggregate readings.jsonl --program mean.json --keys keys.jsonl")
-@option("--keys", metavar="PATH", required=True, help="A keyring with the programs' signers.")
+@option(
+    "--keys",
+    metavar="PATH",
+    required=True,
+    multiple=True,
+    help="A keyring, or one of several, with the programs' signers.",
+)
 @program_option(required=True, help="Which readings to add, with which weights. May be repeated.")
 @input_options
 @option("-o", "--output", metavar="FILE", default=STANDARD_OUTPUT, help="Write sums here.")
 @reading_options
 def aggregate(
     files: tuple[str, ...],
-    keys: str,
+    keys: tuple[str, ...],
     format: str,
     at: float | None,
     output: str,
@@ -49,11 +56,12 @@ def aggregate(
     programs = programs_of(settings)
     assert programs is not None
     files = inputs_from(files)
-    refuse_overwriting([output], [*files, keys, *(path for path, _ in settings.programs)])
+    refuse_overwriting([output], [*files, *keys, *(path for path, _ in settings.programs)])
     if files[0] == STANDARD_INPUT:
         wait_briefly_for_standard_input()
     keyring = KeyringData.read(keys, settings.gzip_ratio)
     reader = load_reader(settings, keyring)
+    show_notes(reader.notes)
 
     aggregator, records = Aggregator(programs, ring_of(reader, now)), 0
     for batch in read_batches(files, format, settings, DEFAULT_BATCH_SIZE, now):

@@ -16,6 +16,7 @@ from sigfleet.cli.options import (
     policy_options,
     reading_options,
 )
+from sigfleet.cli.summary import show_notes
 from sigfleet.cli.terminal import as_plain_line, coloured
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch
 from sigfleet.common.errors import ALL_VALID, COULD_NOT_FINISH, SOME_NOT_VALID, SigfleetError
@@ -55,7 +56,7 @@ if TYPE_CHECKING:
 @policy_options
 def explain(
     files: tuple[str, ...],
-    keys: str | None,
+    keys: tuple[str, ...],
     format: str,
     at: float | None,
     indices: tuple[int, ...],
@@ -79,8 +80,9 @@ def explain(
     else:
         batches = read_batches(inputs, format, settings, DEFAULT_BATCH_SIZE, now)
     verifier = BatchVerifier(
-        settings, None if keys is None else KeyringData.read(keys, settings.gzip_ratio)
+        settings, KeyringData.read(keys, settings.gzip_ratio) if keys else None
     )
+    show_notes(verifier.reader.notes)
     explainer = Explainer(verifier.reader, now)
     records = not_valid = unchecked = 0
     with closing(Output(STANDARD_OUTPUT)) as output:

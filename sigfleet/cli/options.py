@@ -28,7 +28,7 @@ from sigfleet.schemes.keyrings import program_at
 VERDICT_STATUSES = (
     "0 if every record is valid, 1 if some record is not, 2 if the run could not start or finish."
 )
-KEYS_HELP = "A keyring, a JWK set, a folder of key files, or one key file."
+KEYS_HELP = "A keyring, a JWK set, a folder of key files, or one key file. May be repeated."
 MEBIBYTE = 1 << 20
 
 _reading_option = partial(option, section="Reading records")
@@ -76,6 +76,7 @@ file_options = together(
     option(
         "--keys",
         metavar="PATH",
+        multiple=True,
         help=f"{KEYS_HELP} Without it, records' own keys are used, which does not show who signed.",
     ),
     input_options,
@@ -183,10 +184,12 @@ engine_options = together(
 )
 
 
-def check_replay_options(counter_field: str | None, state: str | None, keys: str | None) -> None:
+def check_replay_options(
+    counter_field: str | None, state: str | None, keys: tuple[str, ...]
+) -> None:
     if counter_field is not None and state is None:
         raise SigfleetError("--counter-field needs --state FILE, where the counters are kept")
-    if counter_field is not None and keys is None:
+    if counter_field is not None and not keys:
         raise SigfleetError("replay protection needs a keyring, which names the devices: --keys")
 
 

@@ -78,7 +78,7 @@ _service_options = together(
     example="sigfleet serve --keys keys.jsonl --http 127.0.0.1:8080 -n 7",
     statuses="0 after SIGTERM or Ctrl-C, once what was taken is answered; else 2.",
 )
-@option("--keys", metavar="PATH", required=True, help=KEYS_HELP)
+@option("--keys", metavar="PATH", required=True, multiple=True, help=KEYS_HELP)
 @option(
     "--format",
     type=click.Choice([name for name in FORMATS if name != "auto"]),
@@ -94,7 +94,7 @@ _service_options = together(
 def serve(
     world: "World | None",
     /,
-    keys: str,
+    keys: tuple[str, ...],
     format: str,
     http: str | None,
     mqtt: str | None,
@@ -130,7 +130,7 @@ def serve(
         from sigfleet.service.plan import Plan
 
     plan = Plan(
-        keyring_path=keys,
+        keyring_paths=keys,
         state_path=state,
         format=format,
         settings=settings_from(ranks, **others),

@@ -27,7 +27,12 @@ _COLUMNS = {
 }
 
 
-def announce(event: Event) -> None:
+def show_notes(notes: list[str]) -> None:
+    for note in notes:
+        announce(note)
+
+
+def announce(event: Event | str) -> None:
     if sys.stderr:
         with suppress(OSError):  # The report has it too.
             wipe_progress = "\r\x1b[K" if sys.stderr.isatty() else ""

@@ -19,7 +19,7 @@ from sigfleet.cli.options import (
     settings_from,
 )
 from sigfleet.cli.ranks import ranks_in_use
-from sigfleet.cli.summary import announce, summary
+from sigfleet.cli.summary import announce, show_notes, summary
 from sigfleet.cli.terminal import progress_bar
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.errors import ALL_VALID, COULD_NOT_FINISH, SOME_NOT_VALID, SigfleetError
@@ -51,7 +51,7 @@ def verify(
     world: "World | None",
     /,
     files: tuple[str, ...],
-    keys: str | None,
+    keys: tuple[str, ...],
     format: str,
     output: str | None,
     resume: bool,
@@ -86,7 +86,7 @@ def verify(
     job = Job(
         inputs=[*inputs, signature] if signature else inputs,
         detached=detached,
-        keyring_path=keys,
+        keyring_paths=keys,
         format=format,
         output_path=output,
         valid_path=valid_out,
@@ -96,6 +96,7 @@ def verify(
         ranks=ranks,
         hostfile=hostfile,
         on_event=announce,
+        on_notes=show_notes,
         batch_size=batch_size,
         at=at,
         state_path=state,

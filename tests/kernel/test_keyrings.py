@@ -71,7 +71,15 @@ def test_a_folder_names_keys_by_their_files(form, tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    ["meter.pem.bak", "meter.pem~", "#meter.pem#", "meter.OLD", "meter.pem.1", "meter.crt-2029"],
+    [
+        "meter.pem.bak",
+        "meter.pem~",
+        "#meter.pem#",
+        "#meter.pem",
+        "meter.OLD",
+        "meter.pem.1",
+        "meter.crt-2029",
+    ],
 )
 def test_a_key_that_was_set_aside_in_a_folder_is_not_trusted(name, tmp_path):
     save(tmp_path / name, METER.pem)
@@ -149,6 +157,20 @@ def test_a_jwk_in_a_record_as_text_or_parsed():
     assert sigfleet.verify([METER.named()], {"keys": JWKS})
 
 
+def element(tag: int, contents: bytes) -> bytes:
+    """With a longer length than DER allows, as some firmware writes it."""
+    return bytes([tag, 0x82]) + len(contents).to_bytes(2) + contents
+
+
+def test_der_with_long_lengths_is_the_same_key():
+    algorithm = element(6, METER.spki[6:13]) + element(6, METER.spki[15:23])
+    spki = element(0x30, element(0x30, algorithm) + element(3, b"\0" + METER.point))
+    signed = element(0x30, element(2, b"\7") + element(0x30, b"") * 4 + spki)
+    for key in (spki, element(0x30, signed)):
+        assert outcome(METER.carrying(public_key=key.hex()), [METER.entry()]) == "valid"
+        assert outcome(METER.named(), key) == "valid"
+
+
 def test_the_algorithm_of_a_jwk_states_its_hash():
     keys = [jwk(METER, kid="meter", alg="ES256")]
     assert (
@@ -222,6 +244,7 @@ def test_a_bad_keyring_is_refused_by_its_cause(contents, cause, tmp_path):
         ("1/31/2030 12:00:00 AM", 0),
         ("31.01.2030 9:00", 9),
         ("Jan 31 13:00:00 2030 GMT", 13),
+        ("2030-01-31 +02:00 15:00", 13),
         ("Thu, 31 Jan 2030 14:00:00 +0100", 13),
     ],
 )
@@ -239,6 +262,11 @@ def test_spellings_of_dates(text, hour):
         ("2030-01-31T12:00[America/New_York]", "must be a date"),
         ("12:00:00.5 01/02/2030", "day or its month first"),
         ("31/31/2030", "must be a date"),
+        ("2030-01-31 12:00 +02:00 +03:00", "must be a date"),
+        ("2030-01-31 +02:00 PM", "must be a date"),
+        ("2030-01-31 1:00 AM PM", "must be a date"),
+        ("2030-01 +02", "must be a date"),
+        ("31 Jan -0500", "must be a date"),
     ],
 )
 def test_a_date_is_never_guessed(text, cause):
@@ -253,3 +281,24 @@ def test_the_last_day_of_the_calendar(never):
     assert (
         outcome(METER.named(), [METER.entry(not_before="0001-01-01", not_after=never)]) == "valid"
     )
+
+
+@pytest.mark.parametrize(
+    ("day", "offset"),
+    [
+        ("2030-01-31 +02:00", "+02:00"),
+        ("2030-01-31 -05:00", "-05:00"),
+        ("31.01.2030 +0530", "+05:30"),
+        ("31 Jan 2030 UTC +02", "+02:00"),
+    ],
+)
+def test_a_date_with_an_offset_covers_its_whole_day_there(day, offset):
+    keys = [METER.entry(not_before=day, not_after=day)]
+    expected = {
+        "01-30T23:59:59": "untrusted: key_not_yet_valid",
+        "01-31T00:00:00": "valid",
+        "01-31T23:59:59": "valid",
+        "02-01T00:00:00": "untrusted: expired_key",
+    }
+    times = {at: datetime.fromisoformat(f"2030-{at}{offset}") for at in expected}
+    assert {at: outcome(METER.named(), keys, at=times[at]) for at in expected} == expected

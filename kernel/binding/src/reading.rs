@@ -56,15 +56,27 @@ impl Reader {
 #[pymethods]
 impl Reader {
     #[new]
-    fn new(py: Python<'_>, options: &Options, keyring: Option<&[u8]>) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        options: &Options,
+        files: Vec<(String, PyBackedBytes)>,
+    ) -> PyResult<Self> {
         let options = options.0.clone();
-        let keyring = py.detach(|| keyring.map(|data| Keyring::read(data, &options)).transpose());
-        let keyring = keyring.map_err(|error| PyValueError::new_err((error.line, error.detail)))?;
+        let files: Vec<_> = files.iter().map(|(name, data)| (&**name, &**data)).collect();
+        let keyring = py.detach(|| (!files.is_empty()).then(|| Keyring::read(&files, &options)));
+        let keyring = keyring
+            .transpose()
+            .map_err(|error| PyValueError::new_err((error.file, error.line, error.detail)))?;
         Ok(Self { keyring, options, carried_keys: Mutex::default() })
     }
 
-    fn with_entries(&self, py: Python<'_>, entries: &[u8]) -> PyResult<Self> {
-        let added = Self::new(py, &Options(self.options.clone()), Some(entries))?;
+    #[getter]
+    fn notes(&self) -> &[String] {
+        self.keyring.as_ref().map_or(&[], Keyring::notes)
+    }
+
+    fn with_entries(&self, py: Python<'_>, entries: PyBackedBytes) -> PyResult<Self> {
+        let added = Self::new(py, &Options(self.options.clone()), vec![(String::new(), entries)])?;
         let keyring = added.keyring.map(|ring| ring.joined(self.keyring.as_ref()));
         Ok(Self { keyring, ..added })
     }

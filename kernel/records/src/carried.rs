@@ -8,15 +8,15 @@ use crate::public_key::{self, Key};
 use crate::reason::Refusal;
 use crate::record::{Scheme, Signer};
 
-/// Room for some 20,000 keys. When it is full, all are forgotten.
-const MOST_BYTES: usize = 8 << 20;
+/// Enough for some 20,000 keys. The cache is emptied when it is full.
+const MAX_BYTES: usize = 8 << 20;
 /// About what a key takes besides its own bytes.
 const BYTES_PER_KEY: usize = 320;
 
 /// A key's bytes, scheme and stated curve.
 type AsCarried = (Vec<u8>, Scheme, Option<Curve>);
 
-/// It never changes a verdict: what bytes mean does not depend on who is trusted, or when.
+/// A cache of decoded keys. It cannot change a verdict: decoding depends on neither trust nor time.
 #[derive(Default)]
 pub struct CarriedKeys {
     readings: HashMap<AsCarried, Result<Vec<Key>, Refusal>>,
@@ -37,7 +37,7 @@ impl CarriedKeys {
         scheme: Scheme,
         curve: Option<Curve>,
     ) -> Result<&[Key], Refusal> {
-        if self.bytes > MOST_BYTES {
+        if self.bytes > MAX_BYTES {
             self.readings.clear();
             self.bytes = 0;
         }
@@ -56,15 +56,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_flood_of_keys_takes_bounded_room_and_changes_no_reading() {
+    fn a_flood_of_keys_takes_bounded_memory_and_changes_no_reading() {
         let key = [Key::Ecdsa(PublicKey::generator(Curve::P256))];
         let (mut carried, spki) = (CarriedKeys::default(), key[0].to_bytes());
-        for number in 0..3 * MOST_BYTES / 4096 {
+        for number in 0..3 * MAX_BYTES / 4096 {
             let junk = [&number.to_be_bytes()[..], &[0; 4088]].concat();
             assert!(carried.read(&junk, Scheme::Ecdsa, None).is_err());
             assert_eq!(carried.read(&spki, Scheme::Ecdsa, None), Ok(&key[..]));
             assert!(carried.read(&spki, Scheme::Ecdsa, Some(Curve::P384)).is_err());
-            assert!(carried.readings.len() <= MOST_BYTES / 4096);
+            assert!(carried.readings.len() <= MAX_BYTES / 4096);
         }
     }
 }

@@ -1,20 +1,26 @@
-//! The little of DER (X.690) that keys and signatures need.
+//! DER (X.690) as firmware writes it, faults included, which the `der` crate refuses to read.
 
-pub const INTEGER: u8 = 0x02;
-pub const BIT_STRING: u8 = 0x03;
-pub const OBJECT_IDENTIFIER: u8 = 0x06;
-pub const SEQUENCE: u8 = 0x30;
+use spki::der::{Encode, Length};
 
-/// One element, of fewer than 256 bytes.
-pub fn write(tag: u8, contents: &[&[u8]]) -> Vec<u8> {
-    let contents = contents.concat();
-    let length = u8::try_from(contents.len()).expect("no public key is longer");
-    let head = if length < 0x80 { &[tag, length][..] } else { &[tag, 0x81, length] };
-    [head, &contents].concat()
+const INTEGER: u8 = 0x02;
+const SEQUENCE: u8 = 0x30;
+
+/// `bytes` with every length in its shortest form, within sequences down to `depth`.
+pub fn with_shortest_lengths(bytes: &[u8], depth: usize) -> Vec<u8> {
+    let (mut der, mut written) = (Der { rest: bytes, fault: None }, Vec::new());
+    while let Some(&tag) = der.rest.first()
+        && let Some(contents) = der.element(tag)
+    {
+        let is_entered = tag == SEQUENCE && depth > 0;
+        let contents =
+            if is_entered { with_shortest_lengths(contents, depth - 1) } else { contents.into() };
+        let length = Length::new(contents.len() as u32).to_der().expect("it has only shrunk");
+        written.extend([&[tag][..], &length, &contents].concat());
+    }
+    [&written, der.rest].concat()
 }
 
-/// Reads elements in order. It takes what BER allows and firmware writes by mistake, and notes the
-/// first such `fault`, for the caller to refuse or forgive.
+/// A reader of elements, in order. It notes the first `fault`, for the caller to refuse or accept.
 pub struct Der<'a> {
     rest: &'a [u8],
     pub fault: Option<&'static str>,
@@ -34,7 +40,7 @@ impl<'a> Der<'a> {
 
     /// The contents of the next element, if it has this `tag`.
     #[inline]
-    pub fn element(&mut self, tag: u8) -> Option<&'a [u8]> {
+    fn element(&mut self, tag: u8) -> Option<&'a [u8]> {
         let (length, least, rest) = match *self.rest.strip_prefix(&[tag])? {
             [length @ 0..=0x7f, ref rest @ ..] => (length.into(), 0, rest),
             [0x81, length, ref rest @ ..] => (length.into(), 0x80, rest),
@@ -47,11 +53,6 @@ impl<'a> Der<'a> {
         let contents;
         (contents, self.rest) = rest.split_at_checked(length.into())?;
         Some(contents)
-    }
-
-    /// Like `element`, and enters it.
-    pub fn nested(&mut self, tag: u8) -> Option<Self> {
-        Some(Self { rest: self.element(tag)?, fault: None })
     }
 
     /// The bytes of the next integer, read as unsigned, without the 00 that makes it so.

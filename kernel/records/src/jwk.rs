@@ -6,10 +6,12 @@ use crate::encoding::{self, IS_PRIVATE};
 use crate::envelopes::jws;
 use crate::fields::{Field, Fields, Schema, Value};
 use crate::hash::Hash;
+use crate::key_info;
 use crate::options::Limits;
-use crate::public_key::{bad_key, read_curve, spki};
+use crate::public_key::{bad_key, read_curve};
 use crate::reason::{Reason, Refusal};
 
+/// The members of a JWK that are read.
 struct JwkSchema;
 
 impl Schema for JwkSchema {
@@ -18,24 +20,36 @@ impl Schema for JwkSchema {
 
 type Members<'a> = Fields<'a, JwkSchema, 8>;
 
+/// An elliptic-curve public key that was given as a JWK.
 pub struct Jwk {
     pub spki: Vec<u8>,
-    /// That of its `alg`.
+    /// The hash that its `alg` names.
     pub hash: Option<Hash>,
 }
 
 impl Jwk {
     pub fn read(json: &str) -> Result<Self, Refusal> {
         let members = read_members(json)?;
-        if let Some(why) = other_purpose(&members) {
-            return Err(bad_key(why));
-        }
+        other_purpose(&members).map_or_else(|| Self::of(&members), |why| Err(bad_key(why)))
+    }
+
+    /// Reads the key even if it is not meant for ECDSA signatures.
+    pub fn read_for_any_purpose(json: &str) -> Result<Self, Refusal> {
+        Self::of(&read_members(json)?)
+    }
+
+    pub fn reads(member: &str) -> bool {
+        JwkSchema::position(member).is_some()
+    }
+
+    fn of(members: &Members) -> Result<Self, Refusal> {
         let [_, _, _, alg, Some(crv), Some(x), Some(y), _] = members.all() else {
             return Err(bad_key("is a JWK that lacks crv, x or y"));
         };
         let curve = read_curve(crv)?;
         let hash = alg.and_then(|alg| jws::algorithm(alg.text().ok()?)).map(|(_, hash)| hash);
-        Ok(Self { spki: spki(curve, &coordinate(x, curve)?, &coordinate(y, curve)?), hash })
+        let spki = key_info::write(curve, &coordinate(x, curve)?, &coordinate(y, curve)?);
+        Ok(Self { spki, hash })
     }
 
     /// A set may hold keys for other algorithms and uses, which are passed over (section 5).

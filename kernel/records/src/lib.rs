@@ -18,6 +18,7 @@ mod framing;
 mod hash;
 mod json;
 mod jwk;
+mod key_info;
 mod keyring;
 mod options;
 mod packer;

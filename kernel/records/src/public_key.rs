@@ -2,18 +2,19 @@
 
 use std::borrow::Cow;
 
-use sigfleet_ecdsa::{Curve, PublicKey, from_be_bytes};
+use sigfleet_ecdsa::{Curve, Int, PublicKey, from_be_bytes};
 
-use crate::der::{self, BIT_STRING, Der, INTEGER, OBJECT_IDENTIFIER, SEQUENCE};
+use crate::der::{self, Der};
 use crate::encoding::{self, IS_PRIVATE};
 use crate::fields::{Field, Value};
 use crate::hash::Hash;
 use crate::jwk::Jwk;
+use crate::key_info::{self, KeyInfo, is_private_key};
 use crate::reason::{Reason, Refusal};
 use crate::record::Scheme;
 
-/// 1.2.840.10045.2.1
-const EC_PUBLIC_KEY: &[u8] = &[0x2a, 0x86, 0x48, 0xce, 0x3d, 0x02, 0x01];
+/// A certificate, its signed part, the SPKI, and that one's algorithm.
+const SEQUENCE_DEPTH: usize = 4;
 
 pub fn read_curve(field: Field) -> Result<Curve, Refusal> {
     field.choice(Curve::from_name, Reason::UnknownCurve, Curve::ALL.into_iter().map(Curve::name))
@@ -23,6 +24,7 @@ pub fn bad_key(why: impl std::fmt::Display) -> Refusal {
     Reason::BadKey.because(format!("public_key {why}"))
 }
 
+/// A public key of any scheme.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Key {
     Ecdsa(PublicKey),
@@ -52,7 +54,7 @@ impl Key {
             Self::Ecdsa(key) => {
                 let [x, y] = [key.x(), key.y()].map(|number| number.to_be_bytes());
                 let start = x.len() - key.curve().bytes();
-                spki(key.curve(), &x[start..], &y[start..])
+                key_info::write(key.curve(), &x[start..], &y[start..])
             }
         }
     }
@@ -60,14 +62,32 @@ impl Key {
     pub fn fingerprint(&self) -> String {
         format!("sha256:{}", const_hex::encode(Hash::Sha256.of(&self.to_bytes()).bytes()))
     }
+
+    /// A number that is equal for all keys with one secret, whatever their scheme or variant: the x
+    /// of a point (the secrets of Q and −Q give each other away), or else a hash of the key's body.
+    pub(crate) fn identity(&self) -> Int {
+        let body = match self {
+            Self::Ecdsa(key) => return *key.x(),
+            // Skips the header: a mark, a version, and the scheme's label after its length.
+            Self::Other { bytes, .. } => match &**bytes {
+                [b's', b'f', b'p', b'k', _, label, rest @ ..] => rest.get(usize::from(*label)..),
+                _ => None,
+            }
+            .unwrap_or(bytes),
+        };
+        let digest = Hash::Sha256.of(body);
+        let number = match body {
+            [2..=4, point @ ..] | point if matches!(point.len(), 32 | 64) => &point[..32],
+            _ => digest.bytes(),
+        };
+        from_be_bytes(number).expect("32 bytes fit")
+    }
 }
 
-/// The coordinates have the curve's width.
-pub fn spki(curve: Curve, x: &[u8], y: &[u8]) -> Vec<u8> {
-    let [kind, name] =
-        [EC_PUBLIC_KEY, curve.params().oid].map(|oid| der::write(OBJECT_IDENTIFIER, &[oid]));
-    let point = der::write(BIT_STRING, &[&[0, 4], x, y]);
-    der::write(SEQUENCE, &[&der::write(SEQUENCE, &[&kind, &name]), &point])
+/// The JSON of a key that is given as a JWK.
+pub fn as_jwk<'a>(field: Field<'a>) -> Option<&'a str> {
+    let (Value::Object(json) | Value::Text(json)) = field.value else { return None };
+    json.trim_start().starts_with('{').then_some(json)
 }
 
 /// From hex, base64, PEM or a JWK.
@@ -78,10 +98,10 @@ pub fn read_bytes(field: Field<'_>) -> Result<Cow<'_, [u8]>, Refusal> {
             let text = Value::Text(String::from_utf8_lossy(bytes));
             Ok(read_bytes(Field { value: &text, ..field })?.into_owned().into())
         }
-        Value::Object(json) | Value::Text(json) if json.trim_start().starts_with('{') => {
-            Ok(Jwk::read(json)?.spki.into())
-        }
-        _ => field.bytes(encoding::any, Reason::BadKey),
+        _ => match as_jwk(field) {
+            Some(json) => Ok(Jwk::read(json)?.spki.into()),
+            None => field.bytes(encoding::any, Reason::BadKey),
+        },
     }
 }
 
@@ -91,11 +111,16 @@ pub fn readings(bytes: &[u8], scheme: Scheme, stated: Option<Curve>) -> Result<V
     if let Scheme::Other(scheme) = scheme {
         return Ok(vec![Key::Other { scheme, bytes: bytes.into() }]);
     }
-    let (point, curve) =
-        match Der::sequence(bytes).and_then(read_spki).or_else(|| read_certificate(bytes)) {
-            Some((algorithm, point)) => (point, Some(named_curve(algorithm, stated)?)),
-            None => (bytes, stated),
-        };
+    let mut info = KeyInfo::read(bytes);
+    let mended;
+    if info.is_none() && Der::sequence(bytes).is_some() {
+        mended = der::with_shortest_lengths(bytes, SEQUENCE_DEPTH);
+        info = KeyInfo::read(&mended);
+    }
+    let (point, curve) = match info {
+        Some(info) => (info.point, Some(named_curve(&info, stated)?)),
+        None => (bytes, stated),
+    };
     let curves = Curve::ALL.into_iter().filter(|&known| curve.is_none_or(|curve| curve == known));
     let mut attempts = curves.clone().filter_map(|curve| read_point(point, curve)).peekable();
     let has_known_form = attempts.peek().is_some();
@@ -133,25 +158,6 @@ pub fn settled(readings: &[Key]) -> Result<&Key, Refusal> {
     Ok(key)
 }
 
-/// The algorithm identifier and the point, from within a SubjectPublicKeyInfo.
-fn read_spki(mut der: Der<'_>) -> Option<(Der<'_>, &[u8])> {
-    let algorithm = der.nested(SEQUENCE)?;
-    let point = der.element(BIT_STRING)?.strip_prefix(&[0])?;
-    der.is_finished().then_some((algorithm, point))
-}
-
-/// The same from an X.509 certificate (RFC 5280, section 4.1), of which nothing is checked.
-fn read_certificate(bytes: &[u8]) -> Option<(Der<'_>, &[u8])> {
-    const VERSION: u8 = 0xa0;
-    let mut signed = Der::sequence(bytes)?.nested(SEQUENCE)?;
-    signed.element(VERSION);
-    // The serial number, then the algorithm, issuer, validity and subject.
-    for tag in [INTEGER, SEQUENCE, SEQUENCE, SEQUENCE, SEQUENCE] {
-        signed.element(tag)?;
-    }
-    read_spki(signed.nested(SEQUENCE)?)
-}
-
 /// Radio chips reverse each coordinate, or both as one.
 fn is_little_endian(point: &[u8], curve: Curve) -> bool {
     let width = curve.bytes();
@@ -164,12 +170,11 @@ fn is_little_endian(point: &[u8], curve: Curve) -> bool {
     forms.iter().any(|form| read_point(form, curve).flatten().is_some())
 }
 
-fn named_curve(mut algorithm: Der, stated: Option<Curve>) -> Result<Curve, Refusal> {
-    if algorithm.element(OBJECT_IDENTIFIER) != Some(EC_PUBLIC_KEY) {
+fn named_curve(info: &KeyInfo, stated: Option<Curve>) -> Result<Curve, Refusal> {
+    if !info.is_ec {
         return Err(bad_key("is not an ECDSA key"));
     }
-    let oid = algorithm.element(OBJECT_IDENTIFIER);
-    let Some(curve) = Curve::ALL.into_iter().find(|curve| Some(curve.params().oid) == oid) else {
+    let Some(curve) = info.curve else {
         return Err(Reason::UnknownCurve.because("public_key does not name a supported curve"));
     };
     match stated {
@@ -180,7 +185,7 @@ fn named_curve(mut algorithm: Der, stated: Option<Curve>) -> Result<Curve, Refus
     }
 }
 
-/// `None` if the bytes have no form of a point of `curve`; then `None` within if it is off it.
+/// `None` if the bytes are not shaped like a point of `curve`; `Some(None)` if it is off the curve.
 fn read_point(bytes: &[u8], curve: Curve) -> Option<Option<PublicKey>> {
     let width = curve.bytes();
     let coordinates = match bytes {
@@ -192,9 +197,4 @@ fn read_point(bytes: &[u8], curve: Curve) -> Option<Option<PublicKey>> {
     };
     let (x, y) = coordinates.split_at(width);
     Some(PublicKey::new(curve, from_be_bytes(x)?, from_be_bytes(y)?).ok())
-}
-
-/// Both PKCS #8 and SEC 1 private keys start with a small version number.
-fn is_private_key(bytes: &[u8]) -> bool {
-    matches!(Der::sequence(bytes).and_then(|mut der| der.element(INTEGER)), Some([0 | 1]))
 }

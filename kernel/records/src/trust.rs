@@ -9,10 +9,11 @@ use crate::public_key::{self, Key};
 use crate::reason::{Reason, Refusal};
 use crate::record::{Content, Signed};
 
-/// A key out of force is tried only to name the reason, and each costs a verification of every
-/// record. So only those listed last are.
-const MOST_RETIRED_KEYS: usize = 4;
+/// A revoked or expired key is tried only to name the reason, and costs one more verification per
+/// record. So only the last few of an id are tried.
+const MAX_RETIRED_KEYS: usize = 4;
 
+/// Which weak or unusual signatures the verifier accepts.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Policy {
     pub lenient_der: bool,
@@ -36,6 +37,7 @@ pub struct Candidate<'a> {
 /// Nearly always there is one.
 pub type Candidates<'a> = SmallVec<[Candidate<'a>; 1]>;
 
+/// A keyring, a policy and a time, which together choose the keys to try.
 pub struct Trust<'a> {
     pub keyring: Option<&'a Keyring>,
     pub policy: Policy,
@@ -52,8 +54,12 @@ impl<'a> Trust<'a> {
         carried: Option<&'a [Key]>,
     ) -> Result<Candidates<'a>, Refusal> {
         match (self.keyring, &signed.signer.key_id, carried) {
-            (Some(ring), ..) if ring.is_lone_key() => {
-                self.among(ring.entries().iter(), signed, carried)
+            (Some(ring), id, _) if ring.lone_keys().len() > 0 => {
+                let by_id = id.iter().flat_map(|id| ring.with_id(id));
+                let keys = carried.filter(|_| id.is_none()).unwrap_or_default();
+                let listed = by_id.chain(keys.iter().flat_map(|key| ring.with_key(key)));
+                let entries = listed.filter(|entry| !entry.is_lone).chain(ring.lone_keys());
+                self.among(entries, signed, carried)
             }
             (Some(ring), Some(id), _) => self.among(ring.with_id(id).iter(), signed, carried),
             (Some(ring), None, Some(keys)) => {
@@ -98,7 +104,7 @@ impl<'a> Trust<'a> {
         if candidates.len() > 1 {
             candidates.sort_by_key(|candidate| candidate.objection.is_some());
             let in_force = candidates.partition_point(|candidate| candidate.objection.is_none());
-            let first_kept = in_force.max(candidates.len().saturating_sub(MOST_RETIRED_KEYS));
+            let first_kept = in_force.max(candidates.len().saturating_sub(MAX_RETIRED_KEYS));
             candidates.drain(in_force..first_kept);
         }
         if candidates.is_empty() { Err(reason_for_none.into()) } else { Ok(candidates) }

@@ -1,5 +1,6 @@
 //! One key of a keyring, and the terms on which it is trusted.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use crate::fields::{Field, Fields, Schema, letters, missing};
@@ -11,17 +12,21 @@ use crate::reason::{Reason, Refusal};
 use crate::record::Scheme;
 use crate::time;
 
+const FORMAT_VERSION: &str = "1";
+
+/// The fields of a keyring entry.
 pub struct EntrySchema;
 
 impl Schema for EntrySchema {
     #[rustfmt::skip]
     const NAMES: &[&str] = &[
         "key_id", "public_key", "curve", "hash", "scheme", "not_before", "not_after", "status",
+        "sigfleet_keyring",
         // An entry that is itself a JWK has these in place of the first two.
         "kid", "kty",
     ];
 
-    /// Takes "Status" and "Not After" too: to ignore them as unknown would trust a key too far.
+    /// Ignores case and spacing, so that "Status" and "Not After" still limit a key.
     fn position(name: &str) -> Option<usize> {
         let exact = Self::NAMES.iter().position(|known| *known == name);
         exact.or_else(|| {
@@ -33,41 +38,43 @@ impl Schema for EntrySchema {
     }
 }
 
-pub type EntryFields<'a> = Fields<'a, EntrySchema, 10>;
+pub type EntryFields<'a> = Fields<'a, EntrySchema, 11>;
 
-#[derive(Clone)]
+/// One key of a keyring, under one id.
+#[derive(Clone, PartialEq)]
 pub struct Entry {
     pub id: Box<str>,
-    /// Among its keyring's entries.
+    /// Its position among the keyring's entries.
     pub(crate) place: u32,
     pub key: Key,
     pub hash: Option<Hash>,
-    /// In Unix seconds.
-    validity: RangeInclusive<f64>,
-    pub(super) is_revoked: bool,
+    pub(super) terms: Terms,
+    /// Whether it was a key file of its own, which serves every record, whatever id that names.
+    pub(crate) is_lone: bool,
 }
 
 impl Entry {
     /// Why this key cannot vouch for a record at the verifier's time `now`, if so.
     pub fn objection(&self, now: f64) -> Option<Reason> {
-        if self.is_revoked {
+        let Terms { not_before, not_after, is_revoked } = self.terms;
+        if is_revoked {
             Some(Reason::RevokedKey)
-        } else if now < *self.validity.start() {
+        } else if now < not_before {
             Some(Reason::KeyNotYetValid)
         } else {
-            (!self.validity.contains(&now)).then_some(Reason::ExpiredKey)
+            (!(not_before..=not_after).contains(&now)).then_some(Reason::ExpiredKey)
         }
     }
 
-    /// A key that `needs_id` and has none is refused; another is named by its fingerprint.
+    /// A key without an id is refused if it `needs_id`, and otherwise named by its fingerprint.
     pub(super) fn read(
         fields: &EntryFields,
         needs_id: bool,
         options: &Options,
     ) -> Result<Self, Refusal> {
         fields.refuse_repeats()?;
-        let [key_id, public_key, curve, hash, scheme, not_before, not_after, status, kid, _kty] =
-            fields.all();
+        let terms = Terms::read(fields)?;
+        let [key_id, public_key, curve, hash, scheme, .., kid, _kty] = fields.all();
         let id = key_id.or(kid).map(Field::label).transpose()?;
         if id.is_none() && needs_id {
             return Err(missing("key_id"));
@@ -77,23 +84,60 @@ impl Entry {
             scheme.map(|field| Scheme::read(field, options)).transpose()?.unwrap_or(Scheme::Ecdsa);
         let (curve, hash) = scheme.read_parameters(curve, hash)?;
         let public_key = public_key.ok_or_else(|| missing("public_key"))?;
-        let readings = public_key::readings(&public_key::read_bytes(public_key)?, scheme, curve)?;
-        let key = public_key::settled(&readings)?.clone();
-        let jwk = public_key
-            .object()
-            .or_else(|_| public_key.text())
-            .ok()
-            .filter(|text| text.trim_start().starts_with('{'));
-        let start = not_before.map(read_time).transpose()?.map_or(f64::MIN, |span| *span.start());
-        let end = not_after.map(read_time).transpose()?.map_or(f64::MAX, |span| *span.end());
+        let (bytes, hash) = match public_key::as_jwk(public_key).map(Jwk::read).transpose()? {
+            Some(jwk) => (Cow::Owned(jwk.spki), hash.or(jwk.hash)),
+            None => (public_key::read_bytes(public_key)?, hash),
+        };
+        let key = public_key::settled(&public_key::readings(&bytes, scheme, curve)?)?.clone();
+        let id = id.map_or_else(|| key.fingerprint().into(), Box::from);
+        Ok(Self { id, place: 0, key, hash, terms, is_lone: false })
+    }
+}
+
+/// When a key is trusted. Times are in Unix seconds, and both ends count.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Terms {
+    not_before: f64,
+    not_after: f64,
+    pub is_revoked: bool,
+}
+
+impl Terms {
+    pub const UNLIMITED: Self =
+        Self { not_before: f64::MIN, not_after: f64::MAX, is_revoked: false };
+    pub const REVOKED: Self = Self { is_revoked: true, ..Self::UNLIMITED };
+
+    pub fn read(fields: &EntryFields) -> Result<Self, Refusal> {
+        let [.., not_before, not_after, status, version, _kid, _kty] = fields.all();
+        // A later version may limit keys in ways that this one would miss.
+        let version = version.map(Field::label).transpose()?.map_or("", str::trim);
+        if !["", FORMAT_VERSION].contains(&version) {
+            return Err(Reason::BadField.because(format!(
+                "it has format version {version:.20}, and this sigfleet reads only {FORMAT_VERSION}"
+            )));
+        }
         Ok(Self {
-            id: id.map_or_else(|| key.fingerprint().into(), Box::from),
-            place: 0,
-            key,
-            hash: hash.or(jwk.and_then(|json| Jwk::read(json).ok()?.hash)),
-            validity: start..=end,
+            not_before: not_before
+                .map(read_time)
+                .transpose()?
+                .map_or(f64::MIN, |span| *span.start()),
+            not_after: not_after.map(read_time).transpose()?.map_or(f64::MAX, |span| *span.end()),
             is_revoked: status.map(read_is_revoked).transpose()?.unwrap_or(false),
         })
+    }
+
+    /// Applies the limits of `other` as well.
+    pub fn narrow(&mut self, other: Self) {
+        self.not_before = self.not_before.max(other.not_before);
+        self.not_after = self.not_after.min(other.not_after);
+        self.is_revoked |= other.is_revoked;
+    }
+
+    /// Covers the dates of `other` as well, as a renewal does. Nothing undoes a revocation.
+    pub fn renew(&mut self, other: Self) {
+        self.not_before = self.not_before.min(other.not_before);
+        self.not_after = self.not_after.max(other.not_after);
+        self.is_revoked |= other.is_revoked;
     }
 }
 
@@ -102,7 +146,7 @@ fn read_time(field: Field) -> Result<RangeInclusive<f64>, Refusal> {
         .map_err(|why| Reason::BadField.because(format!("{} {why}", field.with_value())))
 }
 
-fn read_is_revoked(field: Field) -> Result<bool, Refusal> {
+pub fn read_is_revoked(field: Field) -> Result<bool, Refusal> {
     let lookup = |status: &str| match status.to_ascii_lowercase().as_str() {
         "active" => Some(false),
         "revoked" => Some(true),

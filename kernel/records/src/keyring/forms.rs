@@ -1,8 +1,8 @@
 //! The forms of a keyring file: a table in JSON or CSV, a JWK set, or one key.
 
-use super::Keyring;
-use super::entry::{Entry, EntryFields, EntrySchema};
-use super::overlooked;
+use super::entry::{Entry, EntrySchema, Terms, read_is_revoked};
+use super::notes::Notes;
+use super::row::Row;
 use crate::columns::Columns;
 use crate::csv::SEPARATORS;
 use crate::field_map::FieldMap;
@@ -10,89 +10,198 @@ use crate::fields::{Field, Fields, Schema, Value};
 use crate::framing::{Format, Framer, FramingLost, Subject, records_in, without_mark};
 use crate::json;
 use crate::jwk::Jwk;
-use crate::options::{Limits, Options};
-use crate::reason::Refusal;
+use crate::options::Options;
+use crate::public_key::Key;
+use crate::reason::{Reason, Refusal};
 
-/// Few enough to hold twice.
-const ENTRIES_AT_ONCE: usize = 4096;
+/// A table is framed in batches, so that its text is never copied whole a second time.
+const BATCH_ENTRIES: usize = 4096;
 
-#[derive(Debug, PartialEq, Eq)]
+/// Why a keyring is refused, and where.
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct KeyringError {
+    /// The position of the file among those given.
+    pub file: usize,
     pub line: Option<u64>,
     pub detail: String,
 }
 
 impl From<Refusal> for KeyringError {
     fn from(refusal: Refusal) -> Self {
-        Self { line: None, detail: refusal.detail }
+        Self { detail: refusal.detail, ..Self::default() }
     }
 }
 
 impl From<FramingLost> for KeyringError {
     fn from(FramingLost(detail): FramingLost) -> Self {
-        Self { line: None, detail }
+        Self { detail, ..Self::default() }
     }
 }
 
+/// The members that tell a JWK set from a single entry.
 struct DocumentSchema;
 
 impl Schema for DocumentSchema {
     const NAMES: &[&str] = &["keys", "kty", "key_id"];
 }
 
-impl Keyring {
-    /// One bad entry refuses the whole ring: it may be the one that revokes a key.
+/// The contents of one keyring file.
+#[derive(Default)]
+pub struct KeyringFile {
+    pub entries: Vec<Entry>,
+    /// Limits from rows that add no key. They hold wherever else the key is listed.
+    pub withdrawals: Vec<(Key, Terms)>,
+    pub notes: Notes,
+}
+
+impl KeyringFile {
+    /// One bad entry refuses the whole file: it may be the one that revokes a key.
     pub fn read(data: &[u8], options: &Options) -> Result<Self, KeyringError> {
-        // The limits are on records. A keyring is the verifier's own.
-        let options = &Options { limits: Limits::default(), ..options.clone() };
-        if let Some(mut entry) = read_lone_key(data, options)? {
-            entry.id = entry.key.fingerprint().into();
-            return Ok(Self::new(vec![entry], true));
+        let mut file = Self::default();
+        if let Some(entry) = file.read_lone_key(data, options)? {
+            file.entries.push(Entry { id: entry.key.fingerprint().into(), is_lone: true, ..entry });
+            return Ok(file);
         }
-        let document =
-            Fields::<DocumentSchema, 3>::of_json(without_mark(data), options.limits.nesting);
-        let entries = match document.as_ref().map(Fields::all) {
-            Ok([Some(keys), None, None]) => {
-                overlooked::refuse_in_set(without_mark(data), options.limits.nesting)?;
-                read_set(keys, options)?
-            }
-            _ => read_table(data, options)?,
+        let json = without_mark(data);
+        let document = Fields::<DocumentSchema, 3>::of_json(json, options.limits.nesting);
+        match document.as_ref().map(Fields::all) {
+            Ok([Some(keys), None, None]) => file.read_set(json, keys, options)?,
+            _ => file.read_table(data, options)?,
+        }
+        Ok(file)
+    }
+
+    /// A table with one row must not be taken for a lone key, which is trusted for every id.
+    fn read_lone_key(&mut self, data: &[u8], options: &Options) -> Result<Option<Entry>, Refusal> {
+        let mut read = |key: Value| {
+            let mut row = Row::default();
+            row.fields.set("public_key", || key);
+            row.into_entry(false, options, &mut self.notes).map(Some)
         };
-        if entries.is_empty() {
-            return Err(KeyringError { line: None, detail: "it holds no keys".into() });
+        let text = without_mark(data).trim_ascii();
+        let is_one_word = |line: &[u8]| !line.iter().any(|byte| b"\",;\t|{[".contains(byte));
+        let is_pem = text.starts_with(b"-----BEGIN")
+            || text.starts_with(b"Certificate:")
+            || text.starts_with(b"Bag Attributes");
+        let is_der = data.starts_with(&[0x30]) && data.iter().take(8).any(|&byte| byte < b'\t');
+        if text.is_empty() || data.len() > options.limits.record_bytes || has_pem_in_a_row(text) {
+            return Ok(None);
         }
-        Ok(Self::new(entries, false))
+        let binary = read(Value::Bytes(data.into()));
+        if binary.is_ok() || is_der {
+            binary
+        } else if is_pem || is_one_word(text) {
+            read(Value::Text(String::from_utf8_lossy(text)))
+        } else if Row::from_json(text, options, &mut Notes::default())
+            .is_ok_and(|row| row.is_jwk && !row.fields.has("key_id"))
+        {
+            let row = Row::from_json(text, options, &mut self.notes)?;
+            row.into_entry(false, options, &mut self.notes).map(Some)
+        } else {
+            Ok(None)
+        }
+    }
+
+    fn read_set(&mut self, set: &[u8], keys: Field, options: &Options) -> Result<(), Refusal> {
+        let terms = self.read_terms_of_set(set, options)?;
+        for (number, value) in (1..).zip(&keys.items(options.limits.nesting)?) {
+            let json = Field { name: "each of keys", value }.object()?;
+            self.read_member_of_set(json, terms, options).map_err(|refusal| {
+                refusal.reason.because(format!("key {number}: {}", refusal.detail))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// A status or dates beside `keys` hold for every key of the set.
+    fn read_terms_of_set(&mut self, set: &[u8], options: &Options) -> Result<Terms, Refusal> {
+        let mut row = Row::default();
+        json::read_object(set, options.limits.nesting, |name, token| {
+            let (name, value) = (name.unescape().unwrap_or_default(), Value::from(token));
+            let is_term = match EntrySchema::position(&name).map(|at| EntrySchema::NAMES[at]) {
+                // A web service may put its own status there, such as "ok".
+                Some(name @ "status") => read_is_revoked(Field { name, value: &value }).is_ok(),
+                known => matches!(known, Some("not_before" | "not_after" | "sigfleet_keyring")),
+            };
+            if is_term {
+                row.fields.set(&name, || value);
+            } else if name != "keys" {
+                row.skip(&name, &value, options, &mut self.notes);
+            }
+        })?;
+        row.fields.refuse_repeats()?;
+        row.unread_limit.map_or(Terms::read(&row.fields), Err)
+    }
+
+    fn read_member_of_set(
+        &mut self,
+        json: &str,
+        terms_of_set: Terms,
+        options: &Options,
+    ) -> Result<(), Refusal> {
+        if !Jwk::is_for_another_purpose(json) {
+            let row = Row::from_json(json.as_bytes(), options, &mut self.notes)?;
+            let mut entry = row.into_entry(true, options, &mut self.notes)?;
+            entry.terms.narrow(terms_of_set);
+            self.entries.push(entry);
+            return Ok(());
+        }
+        // This JWK adds no key, but may still withdraw one.
+        let row = Row::from_json(json.as_bytes(), options, &mut Notes::default())?;
+        let mut terms = row.strictest_terms();
+        let must_be_read = terms != Terms::UNLIMITED
+            && row.fields.get("kty").is_some_and(|kty| kty.text() == Ok("EC"));
+        terms.narrow(terms_of_set);
+        match row.into_key(options) {
+            Ok(key) if terms != Terms::UNLIMITED => self.withdrawals.push((key, terms)),
+            Err(refusal) if must_be_read && refusal.reason != Reason::UnknownCurve => {
+                return Err(refusal);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn read_table(&mut self, data: &[u8], options: &Options) -> Result<(), KeyringError> {
+        let mut framer = Framer::new(None, Subject::Keys, options.limits, 0);
+        framer.push(data);
+        framer.end();
+        let no_map = FieldMap::default();
+        while let Some(batch) = framer.cut(BATCH_ENTRIES, true)? {
+            let layout = framer.layout().expect("there is a batch");
+            let columns = Columns::new::<EntrySchema>(&layout.header, layout.separator, &no_map);
+            let read_row = |text, notes: &mut Notes| match layout.format {
+                Format::Csv => Row::from_csv(text, &columns, options, notes),
+                _ => Row::from_json(text, options, notes),
+            };
+            for (span, text) in records_in(&batch.data, &batch.spans) {
+                let on_line =
+                    |refusal: Refusal| KeyringError { line: Some(span.line), ..refusal.into() };
+                options.limits.check(text).map_err(on_line)?;
+                let Some(comment) = comment_in(text) else {
+                    let row = read_row(text, &mut self.notes).map_err(on_line)?;
+                    self.entries
+                        .push(row.into_entry(true, options, &mut self.notes).map_err(on_line)?);
+                    continue;
+                };
+                self.notes.comments.add(|| format!("line {}", span.line));
+                // The mark may be part of an id, so a revocation behind it still holds.
+                if let Ok(row) = read_row(comment, &mut Notes::default())
+                    && row.strictest_terms().is_revoked
+                    && let Ok(key) = row.into_key(options)
+                {
+                    self.withdrawals.push((key, Terms::REVOKED));
+                }
+            }
+        }
+        Ok(())
     }
 }
 
-/// A table with one row must never pass for this, which would trust its key for every id.
-fn read_lone_key(data: &[u8], options: &Options) -> Result<Option<Entry>, Refusal> {
-    let read = |key: Value| {
-        let mut fields = EntryFields::default();
-        fields.set("public_key", || key);
-        Entry::read(&fields, false, options).map(Some)
-    };
-    let text = without_mark(data).trim_ascii();
-    let is_one_word = |line: &[u8]| !line.iter().any(|byte| b"\",;\t|{[".contains(byte));
-    let is_pem = text.starts_with(b"-----BEGIN")
-        || text.starts_with(b"Certificate:")
-        || text.starts_with(b"Bag Attributes");
-    let is_der = data.starts_with(&[0x30]) && data.iter().take(8).any(|&byte| byte < b'\t');
-    if text.is_empty() || data.len() > options.limits.record_bytes || has_pem_in_a_row(text) {
-        Ok(None)
-    } else if let binary @ Ok(_) = read(Value::Bytes(data.into())) {
-        binary
-    } else if is_der {
-        read(Value::Bytes(data.into()))
-    } else if is_pem || is_one_word(text) {
-        read(Value::Text(String::from_utf8_lossy(text)))
-    } else if EntryFields::of_json(text, options.limits.nesting)
-        .is_ok_and(|entry| entry.has("kty") && !entry.has("key_id") && !entry.has("public_key"))
-    {
-        read_json_entry(text, options).map(Some)
-    } else {
-        Ok(None)
-    }
+/// What follows the `#` or `//` that a line starts with.
+fn comment_in(line: &[u8]) -> Option<&[u8]> {
+    let line = line.trim_ascii_start();
+    line.strip_prefix(b"#").or(line.strip_prefix(b"//"))
 }
 
 /// Whether a PEM block shares a line with other cells, which may name or revoke it.
@@ -110,75 +219,4 @@ fn has_pem_in_a_row(text: &[u8]) -> bool {
     !text.starts_with(b"{")
         && find(text, b"-----").is_some()
         && text.split(|byte| b"\r\n".contains(byte)).any(is_in_a_row)
-}
-
-fn read_set(keys: Field, options: &Options) -> Result<Vec<Entry>, KeyringError> {
-    let mut entries = Vec::new();
-    for (number, value) in (1..).zip(&keys.items(options.limits.nesting)?) {
-        let json = Field { name: "each of keys", value }.object()?;
-        if !Jwk::is_for_another_purpose(json) {
-            let numbered = |refusal: Refusal| KeyringError {
-                line: None,
-                detail: format!("key {number}: {}", refusal.detail),
-            };
-            entries.push(read_json_entry(json.as_bytes(), options).map_err(numbered)?);
-        }
-    }
-    Ok(entries)
-}
-
-fn read_table(data: &[u8], options: &Options) -> Result<Vec<Entry>, KeyringError> {
-    let mut framer = Framer::new(None, Subject::Keys, options.limits, 0);
-    framer.push(data);
-    framer.end();
-    let (mut entries, no_map) = (Vec::new(), FieldMap::default());
-    while let Some(batch) = framer.cut(ENTRIES_AT_ONCE, true)? {
-        let layout = framer.layout().expect("there is a batch");
-        let columns = Columns::new::<EntrySchema>(&layout.header, layout.separator, &no_map);
-        for (span, record) in records_in(&batch.data, &batch.spans) {
-            let entry = options.limits.check(record).and_then(|()| {
-                if layout.format == Format::Csv {
-                    read_row_entry(record, &columns, options)
-                } else {
-                    read_json_entry(record, options)
-                }
-            });
-            entries.push(
-                entry
-                    .map_err(|refusal| KeyringError { line: Some(span.line), ..refusal.into() })?,
-            );
-        }
-    }
-    Ok(entries)
-}
-
-fn read_row_entry(row: &[u8], columns: &Columns, options: &Options) -> Result<Entry, Refusal> {
-    let (mut fields, mut unread) = (EntryFields::default(), Ok(()));
-    columns.read(row, &mut fields, options.limits, |title, cell| {
-        if unread.is_ok() {
-            unread = overlooked::refuse(title, &cell.lossy_text());
-        }
-    })?;
-    unread.and_then(|()| Entry::read(&fields, true, options))
-}
-
-fn read_json_entry(json: &[u8], options: &Options) -> Result<Entry, Refusal> {
-    let (mut fields, mut unread, nesting) =
-        (EntryFields::default(), Ok(()), options.limits.nesting);
-    json::read_object(json, nesting, |name, token| {
-        let name = name.unescape().unwrap_or_default();
-        let position = EntrySchema::position(&name);
-        if let Some(position) = position {
-            fields.set_at(position, token.into());
-        }
-        if unread.is_ok() {
-            unread = overlooked::refuse_member(&name, token, position.is_some(), nesting);
-        }
-    })?;
-    fields.refuse_repeats().and(unread)?;
-    let is_jwk = fields.has("kty") && !fields.has("public_key");
-    if is_jwk {
-        fields.replace("public_key", Value::Object(String::from_utf8_lossy(json.trim_ascii())));
-    }
-    Entry::read(&fields, !is_jwk, options)
 }

@@ -2,11 +2,14 @@
 
 mod entry;
 mod forms;
-mod overlooked;
+mod notes;
+mod row;
+mod unread;
 
 use std::hash::BuildHasher;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
@@ -14,62 +17,107 @@ use smallvec::SmallVec;
 pub use entry::{Entry, EntrySchema};
 pub use forms::KeyringError;
 
+use crate::options::{Limits, Options};
 use crate::public_key::Key;
+use entry::Terms;
+use forms::KeyringFile;
 
-/// The places of the entries that have one and the same key.
-type Twins = SmallVec<[u32; 1]>;
+const NO_KEYS: &str = "it holds no keys";
 
+/// The places of the entries that have the same key.
+type Places = SmallVec<[u32; 1]>;
+
+/// The trusted keys of one or more files, indexed by id and by key.
 pub struct Keyring {
     /// Sorted by id.
     entries: Vec<Entry>,
     /// These hold only places among the entries, and so stay small enough for the cache.
     by_id: HashTable<Range<u32>>,
-    by_key: HashTable<Twins>,
+    by_key: HashTable<Places>,
     hasher: RandomState,
-    /// It was one key file, and serves every record, whatever id that names.
-    is_lone_key: bool,
+    /// The places of the entries that serve every record.
+    lone_keys: Vec<u32>,
+    notes: Vec<String>,
 }
 
 impl Keyring {
-    fn new(mut entries: Vec<Entry>, is_lone_key: bool) -> Self {
+    /// Reads and merges `files`, each a name for the notes and the file's bytes.
+    pub fn read(files: &[(&str, &[u8])], options: &Options) -> Result<Self, KeyringError> {
+        // The limits are on records. A keyring is the verifier's own.
+        let options = &Options { limits: Limits::default(), ..options.clone() };
+        let no_keys = |detail: String| KeyringError { detail, ..KeyringError::default() };
+        let (mut contents, mut notes) = (Vec::new(), Vec::new());
+        for (file, &(name, data)) in files.iter().enumerate() {
+            // One of several may list no keys yet, but an empty file may be half written.
+            let read = match data.trim_ascii() {
+                [] => Err(no_keys(NO_KEYS.into())),
+                _ => KeyringFile::read(data, options),
+            };
+            let read = read.map_err(|error| KeyringError { file, ..error })?;
+            let said =
+                read.notes.sentences().chain(read.entries.is_empty().then(|| NO_KEYS.into()));
+            notes.extend(said.map(|sentence| format!("keyring {name}: {sentence}")));
+            contents.push(read);
+        }
+        if contents.iter().all(|file| file.entries.is_empty()) {
+            let comments = contents.first().and_then(|file| file.notes.comment_sentence());
+            return Err(no_keys(
+                comments.map_or(NO_KEYS.into(), |why| format!("{NO_KEYS}: {why}")),
+            ));
+        }
+        Ok(Self::new(merge(contents), notes))
+    }
+
+    fn new(mut entries: Vec<Entry>, notes: Vec<String>) -> Self {
         entries.sort_by(|a, b| a.id.cmp(&b.id));
+        // A key that is listed twice would be tried twice on every record.
+        entries.dedup();
         entries.iter_mut().zip(0..).for_each(|(entry, place)| entry.place = place);
         let hasher = RandomState::default();
 
         let mut by_id = HashTable::with_capacity(entries.len());
         let id_hash = |places: &Range<u32>| hasher.hash_one(&*entries[places.start as usize].id);
-        for namesakes in entries.chunk_by(|a, b| a.id == b.id) {
-            let places = namesakes[0].place..namesakes[0].place + namesakes.len() as u32;
+        for same_id in entries.chunk_by(|a, b| a.id == b.id) {
+            let places = same_id[0].place..same_id[0].place + same_id.len() as u32;
             by_id.insert_unique(id_hash(&places), places, id_hash);
         }
 
-        let mut by_key = HashTable::<Twins>::with_capacity(entries.len());
-        let key_of = |twins: &Twins| &entries[twins[0] as usize].key;
-        let key_hash = |twins: &Twins| hasher.hash_one(key_of(twins));
+        let mut by_key = HashTable::<Places>::with_capacity(entries.len());
+        let key_of = |places: &Places| &entries[places[0] as usize].key;
+        let key_hash = |places: &Places| hasher.hash_one(key_of(places));
         for Entry { key, place, .. } in &entries {
-            let twins = by_key.entry(hasher.hash_one(key), |twins| key_of(twins) == key, key_hash);
-            twins.or_insert_with(Twins::new).get_mut().push(*place);
+            let places =
+                by_key.entry(hasher.hash_one(key), |places| key_of(places) == key, key_hash);
+            places.or_insert_with(Places::new).get_mut().push(*place);
         }
-        // A key is revoked because others may hold it, under whatever name it is listed.
-        for twins in by_key.iter().filter(|twins| twins.len() > 1) {
-            if twins.iter().any(|&twin| entries[twin as usize].is_revoked) {
-                twins.iter().for_each(|&twin| entries[twin as usize].is_revoked = true);
-            }
-        }
-        Self { entries, by_id, by_key, hasher, is_lone_key }
+        let lone_keys =
+            entries.iter().filter(|entry| entry.is_lone).map(|entry| entry.place).collect();
+        Self { entries, by_id, by_key, hasher, lone_keys, notes }
     }
 
+    /// A keyring with the entries of both, and the notes of `other`.
     pub fn joined(&self, other: Option<&Self>) -> Self {
         let others = other.map_or(&[][..], Self::entries);
-        Self::new([others, self.entries()].concat(), false)
+        let notes = other.map(|other| other.notes.clone()).unwrap_or_default();
+        Self::new([others, self.entries()].concat(), notes)
     }
 
     pub fn entries(&self) -> &[Entry] {
         &self.entries
     }
 
+    /// Sentences for the user about what the files hold that is not read.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Whether it has only key files, and so no ids of the user's choosing.
     pub fn is_lone_key(&self) -> bool {
-        self.is_lone_key
+        self.lone_keys.len() == self.entries.len()
+    }
+
+    pub(crate) fn lone_keys(&self) -> impl ExactSizeIterator<Item = &Entry> {
+        self.lone_keys.iter().map(|&place| &self.entries[place as usize])
     }
 
     pub(crate) fn with_id(&self, id: &str) -> &[Entry] {
@@ -79,7 +127,35 @@ impl Keyring {
 
     pub(crate) fn with_key<'a>(&'a self, key: &Key) -> impl Iterator<Item = &'a Entry> + use<'a> {
         let at = |&place: &u32| &self.entries[place as usize];
-        let twins = self.by_key.find(self.hasher.hash_one(key), |twins| at(&twins[0]).key == *key);
-        twins.into_iter().flatten().map(at)
+        let places =
+            self.by_key.find(self.hasher.hash_one(key), |places| at(&places[0]).key == *key);
+        places.into_iter().flatten().map(at)
     }
+}
+
+/// The entries of all files. A revocation follows a key into every file, id and scheme, since others
+/// may hold that key. Dates follow it into the other files; within one, a second entry is a renewal.
+fn merge(files: Vec<KeyringFile>) -> Vec<Entry> {
+    let mut limits = HashMap::<_, Terms>::default();
+    for file in &files {
+        let mut in_file = HashMap::default();
+        for entry in file.entries.iter().filter(|entry| files.len() > 1 || entry.terms.is_revoked) {
+            in_file.entry(entry.key.identity()).or_insert(entry.terms).renew(entry.terms);
+        }
+        let withdrawals = file.withdrawals.iter().map(|(key, terms)| (key.identity(), *terms));
+        for (identity, terms) in withdrawals.chain(in_file) {
+            if terms != Terms::UNLIMITED {
+                limits.entry(identity).or_insert(terms).narrow(terms);
+            }
+        }
+    }
+    let mut files = files.into_iter().map(|file| file.entries);
+    let mut entries = files.next().unwrap_or_default();
+    entries.extend(files.flatten());
+    if !limits.is_empty() {
+        for entry in &mut entries {
+            entry.terms.narrow(*limits.get(&entry.key.identity()).unwrap_or(&Terms::UNLIMITED));
+        }
+    }
+    entries
 }

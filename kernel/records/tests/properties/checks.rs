@@ -70,10 +70,11 @@ pub fn envelopes(data: &[u8]) {
 /// Keyrings, with PEM, certificates, JWKs and dates. A key that is read can be written and read again.
 pub fn keyring(data: &[u8]) {
     let options = options(&[]);
-    let Ok(ring) = Keyring::read(data, &options) else { return };
+    let Ok(ring) = Keyring::read(&[("", data)], &options) else { return };
     assert!(!ring.entries().is_empty());
     for entry in ring.entries().iter().filter(|entry| entry.key.curve().is_some()) {
-        let again = Keyring::read(&entry.key.to_bytes(), &options).expect("its SPKI is a key file");
+        let again = Keyring::read(&[("", &entry.key.to_bytes())], &options)
+            .expect("its SPKI is a key file");
         assert_eq!(again.entries()[0].key, entry.key);
     }
 }

@@ -1,0 +1,72 @@
+//! Tells the user what a keyring file holds that is not read. No list of words can recognise every
+//! way to withdraw a key, so nothing is skipped in silence.
+
+use std::collections::BTreeSet;
+
+const MAX_FIELDS: usize = 100;
+const MAX_NAME_BYTES: usize = 60;
+
+/// What was skipped in one file.
+#[derive(Default)]
+pub struct Notes {
+    fields: BTreeSet<String>,
+    has_more_fields: bool,
+    /// Lines that are commented out.
+    pub comments: Occurrences,
+    /// Keys that were given as several certificates.
+    pub chains: Occurrences,
+}
+
+/// How often something was found, and where it was first.
+#[derive(Default)]
+pub struct Occurrences {
+    count: usize,
+    first: String,
+}
+
+impl Occurrences {
+    pub fn add(&mut self, place: impl FnOnce() -> String) {
+        if self.count == 0 {
+            self.first = place();
+        }
+        self.count += 1;
+    }
+
+    fn sentence(&self, what: &str) -> Option<String> {
+        Some(match self.count.checked_sub(1)? {
+            0 => format!("{} {what}", self.first),
+            more => format!("{} {what} (and {more} more like it)", self.first),
+        })
+    }
+}
+
+impl Notes {
+    pub fn add_field(&mut self, name: &str) {
+        let name = shortened(name);
+        if self.fields.len() == MAX_FIELDS {
+            self.has_more_fields |= !self.fields.contains(name);
+        } else if !self.fields.contains(name) {
+            self.fields.insert(name.into());
+        }
+    }
+
+    pub fn comment_sentence(&self) -> Option<String> {
+        self.comments.sentence("is commented out")
+    }
+
+    pub fn sentences(&self) -> impl Iterator<Item = String> {
+        // Quoting escapes line breaks and terminal controls.
+        let names = Vec::from_iter(self.fields.iter().map(|name| format!("{name:?}"))).join(", ");
+        let more = if self.has_more_fields { " and more" } else { "" };
+        let sentences = [
+            (!names.is_empty()).then(|| format!("these fields are not read: {names}{more}")),
+            self.comment_sentence(),
+            self.chains.sentence("has several certificates, and only the first counts"),
+        ];
+        sentences.into_iter().flatten()
+    }
+}
+
+pub fn shortened(name: &str) -> &str {
+    &name[..name.floor_char_boundary(MAX_NAME_BYTES)]
+}
