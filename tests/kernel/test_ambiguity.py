@@ -183,6 +183,10 @@ def test_no_first_item_decides_for_an_array(odd, record, verified):
     assert verified(json.dumps([odd, record, record], indent=1)).valid == [False, True, True]
 
 
+def test_a_comment_above_an_array_does_not_hide_its_records(verified):
+    assert verified("// Monday\n" + json.dumps([PLAIN] * 2, indent=1)).valid == [False, True, True]
+
+
 def test_a_stream_that_pauses_is_decided_by_its_first_whole_record():
     framer = _kernel.Framer(Settings().kernel_options(), "auto", 0, lambda: None)
     framer.push(b'OCMF|{"FV":\n')

@@ -192,7 +192,8 @@ impl<'a> Detector<'a> {
     /// The document that starts on this line, if any; `None` while more input is needed.
     fn opened_by(&self, line: &Line, before: &[Line]) -> Option<Option<Document>> {
         let text = line.text.trim_ascii();
-        if before.is_empty() && self.may_be(Format::Jws) {
+        let is_indented = matches!(line.text, [b' ' | b'\t', ..]);
+        if (before.is_empty() || !is_indented) && self.may_be(Format::Jws) {
             // A damaged first line of JSON Lines must not pass for the start of one long value.
             let rest = without_mark(&self.sample.bytes[line.start..]).trim_ascii_start();
             let (next, expected): (&[u8], &[u8]) = match text {
@@ -208,8 +209,7 @@ impl<'a> Detector<'a> {
             }
         }
         // In indented JSON, a line such as `"jws",` is no header.
-        let is_indented_json = line.text.starts_with(b" ") || line.text.starts_with(b"\t");
-        let is_indented_json = is_indented_json
+        let is_indented_json = is_indented
             && before.first().is_some_and(|first| matches!(first.text, [b'[' | b'{', ..]));
         let may_be_header = self.asked == Some(Format::Csv)
             || self.asked.is_none() && !is_indented_json && line.starts_like().is_none();
