@@ -1,15 +1,18 @@
 """What the supervisor, the master and the workers say to one another, and its form in bytes.
 
-A message is a small JSON header and a body that no Python code looks into. Nothing is pickled.
+A message is a JSON header, followed by the message's byte strings, which are neither encoded nor
+copied. Nothing is pickled.
 """
 
 import json
 import socket
 import struct
-from dataclasses import asdict, dataclass, field
-from typing import Any, Self, TypeAlias, assert_never
+from typing import Any, Self, TypeAlias
 
-from sigfleet.common.batches import Batch, Bytes, Layout, Reply
+import msgspec
+
+from sigfleet._kernel import VerdictColumns
+from sigfleet.common.batches import Batch, Bytes, Reply
 from sigfleet.common.errors import ClusterLostError, SigfleetError, describe
 from sigfleet.common.events import Event
 from sigfleet.common.keyring import KeyringData
@@ -17,17 +20,24 @@ from sigfleet.common.nodes import Node
 from sigfleet.common.settings import Settings
 
 _HEADER_LENGTH = struct.Struct("<I")
+# In the header, {_BYTES: length} stands for a byte string.
+_BYTES = "$bytes"
 
 
-@dataclass(frozen=True)
-class Start:
+class _Tagged(msgspec.Struct, frozen=True, tag=True):
+    """A message whose header names its class."""
+
+
+class Start(_Tagged, frozen=True):
+    """All that a worker needs before its first task."""
+
     settings: Settings
     keyring: KeyringData | None
     # The master cuts no sub-batch smaller than this. With 1, even six records reach six workers.
     # Where latency matters use some hundreds: a split batch waits for the last worker to wake.
     min_share: int = 1
     # Filled in by the master. The workers of one host share its memory.
-    workers_by_host: dict[str, int] = field(default_factory=dict)
+    workers_by_host: dict[str, int] = {}
 
     @property
     def tasks_per_worker(self) -> int:
@@ -35,62 +45,60 @@ class Start:
         return self.settings.threads + 1
 
 
-@dataclass(frozen=True)
-class Reload:
+class Reload(_Tagged, frozen=True):
+    """The keyring for all later tasks."""
+
     keyring: KeyringData
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(_Tagged, frozen=True):
+    """Records to verify."""
+
     number: int
     batch: Batch
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(_Tagged, frozen=True):
+    """The answer to the task with this number."""
+
     number: int
     reply: Reply
 
 
-@dataclass(frozen=True)
-class Loading:
+class Loading(_Tagged, frozen=True):
     """A sign of life from a master whose workers are still loading the keyring."""
 
 
-@dataclass(frozen=True)
-class Heartbeat:
+class Heartbeat(_Tagged, frozen=True):
     """A sign of life, with the counts so far."""
 
     nodes: list[Node]
 
 
-@dataclass(frozen=True)
-class Crash:
+class Crash(_Tagged, frozen=True):
     """The sender is of no more use, but another in its place might be."""
 
     cause: str
 
 
-@dataclass(frozen=True)
-class Finish:
+class Finish(_Tagged, frozen=True):
     """Asks for `Finished`, once every task is answered."""
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(_Tagged, frozen=True):
+    """The sender's last message, with its final counts."""
+
     nodes: list[Node]
 
 
-@dataclass(frozen=True)
-class Dismiss:
+class Dismiss(_Tagged, frozen=True):
     """Tells a worker to exit."""
 
     # Set if a rank is missing, for which an orderly end would wait.
     abort_status: int | None = None
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(_Tagged, frozen=True):
     """The job cannot go on, on any rank."""
 
     cause: str
@@ -100,29 +108,8 @@ class Failure:
         return cls(f"rank {rank} on {socket.gethostname()}: {describe(error)}")
 
 
-@dataclass(frozen=True)
-class Noted:
-    """A message with what only an experiment needs: how to verify, or how long that took."""
-
-    notes: dict[str, Any]
-    message: "Message | None" = None
-
-
-Message: TypeAlias = (
-    Start
-    | Reload
-    | Task
-    | Result
-    | Loading
-    | Heartbeat
-    | Event
-    | Crash
-    | Finish
-    | Finished
-    | Dismiss
-    | Failure
-    | Noted
-)
+_Order: TypeAlias = Start | Reload | Task | Finish | Dismiss
+Message: TypeAlias = _Order | Result | Loading | Heartbeat | Event | Crash | Finished | Failure
 
 
 def ending_in(error: BaseException) -> Failure | Crash:
@@ -135,77 +122,35 @@ def encode(message: Message) -> bytes:
 
 
 def parts_of(message: Message) -> list[Bytes]:
-    """Its bytes, with the body not yet copied."""
-    header: list[Any]
-    body: list[Bytes] = []
-    match message:
-        case Reload(ring):
-            header, body = ["reload", ring.name], [ring.data]
-        case Start(settings, keyring, min_share, hosts):
-            header = ["start", asdict(settings), keyring and keyring.name, min_share, hosts]
-            body = [keyring.data] if keyring else []
-        case Task(number, batch):
-            layout = [*batch.layout[:-1], batch.layout.header.hex()]
-            header = ["task", number, len(batch.spans), layout, batch.file, batch.now]
-            body = [batch.spans, batch.data]
-        case Result(number, reply):
-            header = ["result", number, len(reply.reasons)]
-            body = [reply.reasons, *reply.stretches]
-        case Loading():
-            header = ["loading"]
-        case Heartbeat(nodes):
-            header = ["heartbeat", [vars(node) for node in nodes]]
-        case Event():
-            header = ["event", asdict(message)]
-        case Crash(cause):
-            header = ["crash", cause]
-        case Finish():
-            header = ["finish"]
-        case Finished(nodes):
-            header = ["finished", [vars(node) for node in nodes]]
-        case Dismiss(abort_status):
-            header = ["dismiss", abort_status]
-        case Failure(cause):
-            header = ["failure", cause]
-        case Noted(notes, inner):
-            header, body = ["noted", notes], parts_of(inner) if inner else []
-        case _:
-            assert_never(message)
-    text = json.dumps(header).encode()
-    return [_HEADER_LENGTH.pack(len(text)) + text, *body]
+    """The message in pieces. A batch's data comes last, where a link can send it without a copy."""
+    strings: list[Bytes] = []
+
+    def set_aside(string: Bytes) -> dict[str, int]:
+        strings.append(string)
+        return {_BYTES: len(string)}
+
+    fields = msgspec.to_builtins(
+        message, builtin_types=(bytes, memoryview), enc_hook=VerdictColumns.to_bytes
+    )
+    # Unlike msgspec's encoders, this one takes a file name that is not UTF-8.
+    header = json.dumps(fields, default=set_aside).encode()
+    return [_HEADER_LENGTH.pack(len(header)) + header, *reversed(strings)]
 
 
 def decode(data: Bytes) -> Message:
-    """Records and verdicts stay where they are, as views of `data`."""
-    end = _HEADER_LENGTH.size + _HEADER_LENGTH.unpack_from(data)[0]
-    header, body = json.loads(bytes(data[_HEADER_LENGTH.size : end])), memoryview(data)[end:]
-    match header:
-        case ["reload", name]:
-            return Reload(KeyringData(name, bytes(body)))
-        case ["start", settings, name, min_share, hosts]:
-            keyring = None if name is None else KeyringData(name, bytes(body))
-            return Start(Settings(**settings), keyring, min_share, hosts)
-        case ["task", number, spans, [format, framing, separator, columns], file, now]:
-            layout = Layout(format, framing, separator, bytes.fromhex(columns))
-            return Task(number, Batch(body[spans:], body[:spans], layout, file, now))
-        case ["result", number, records]:
-            return Result(number, Reply(body[records:], bytes(body[:records])))
-        case ["loading"]:
-            return Loading()
-        case ["heartbeat", nodes]:
-            return Heartbeat([Node(**node) for node in nodes])
-        case ["event", event]:
-            return Event(**event)
-        case ["crash", cause]:
-            return Crash(cause)
-        case ["finish"]:
-            return Finish()
-        case ["finished", nodes]:
-            return Finished([Node(**node) for node in nodes])
-        case ["dismiss", abort_status]:
-            return Dismiss(abort_status)
-        case ["failure", cause]:
-            return Failure(cause)
-        case ["noted", notes]:
-            return Noted(notes, decode(body) if body else None)
-    raise ValueError(f"unknown message {header[0]!r}")
+    """A batch's records stay where they are, as a view of `data`."""
+    view, end = memoryview(data), len(data)
+
+    def fetch(members: dict[str, Any]) -> object:
+        nonlocal end
+        if (length := members.get(_BYTES)) is None:
+            return members
+        end -= length
+        return view[end : end + length]
+
+    header = view[_HEADER_LENGTH.size :][: _HEADER_LENGTH.unpack_from(data)[0]]
+    fields = json.loads(bytes(header), object_hook=fetch)
+    message: Message = msgspec.convert(
+        fields, Message, dec_hook=lambda _, packed: VerdictColumns.from_bytes(packed)
+    )
+    return message

@@ -1,12 +1,14 @@
 """Records on their way to a worker, and verdicts on their way back."""
 
+import bisect
 import itertools
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Protocol, Self, TypeAlias
 
 from sigfleet import _kernel
+from sigfleet._kernel import VerdictColumns
 
 # Views let records be cut, sent and received without a copy. Nothing writes to one that is in use.
 Bytes: TypeAlias = bytes | memoryview
@@ -16,6 +18,7 @@ DEFAULT_BATCH_SIZE = 8192
 
 # A record's length, index and line.
 _SPAN = struct.Struct("<QQQ")
+_MAX_JOINED_BYTES = 16 << 20
 
 
 class Layout(NamedTuple):
@@ -28,43 +31,67 @@ class Layout(NamedTuple):
     header: bytes = b""
 
 
+class Place(NamedTuple):
+    """Where a record is: its number in the run, request or message, and the line it starts on."""
+
+    number: int
+    file: str | None
+    line: int
+
+
+class Parsable(Protocol):
+    """Records in any form that the kernel can read."""
+
+    @property
+    def now(self) -> float: ...
+    def parse(self, reader: _kernel.Reader) -> _kernel.Parsed: ...
+
+
 @dataclass(frozen=True)
 class Batch:
     """Records of one layout, framed but not parsed."""
 
     # The records as written, end to end, and a span for each.
-    data: Bytes
-    spans: Bytes
+    data: memoryview
+    spans: memoryview
     layout: Layout
-    file: str | None
-    # The verifier's time, which keys' validity dates are held against.
+    # The files that they came from, each with the index from which on the records are its own.
+    files: Sequence[tuple[int, str]]
+    # The verifier's clock, which keys' validity dates are compared with.
     now: float
+    # Passed to a share policy and a verifier other than the default ones, as in the experiments.
+    variant: bytes = b""
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        """Each record keeps its index and line. The layout, file and time are the first part's."""
+        """Each record keeps its place. The layout and time are the first part's."""
         if len(parts) == 1:
             return parts[0]
         data, spans = b"".join(p.data for p in parts), b"".join(p.spans for p in parts)
-        return replace(parts[0], data=data, spans=spans)
+        runs = itertools.groupby((file for p in parts for file in p.files), lambda file: file[1])
+        files = [next(run) for _, run in runs]
+        return replace(parts[0], data=memoryview(data), spans=memoryview(spans), files=files)
 
     @property
     def records(self) -> int:
         return len(self.spans) // _SPAN.size
 
-    def place_of(self, record: int) -> tuple[int, int]:
-        """Its index in the run, request or message, and the line that it starts on."""
+    def parse(self, reader: _kernel.Reader) -> _kernel.Parsed:
+        return reader.read_batch(self, self.now)
+
+    def place_of(self, record: int) -> Place:
         _, index, line = _SPAN.unpack_from(self.spans, record * _SPAN.size)
-        return index, line
+        return Place(index, self.files[self._file_of(record)][1] if self.files else None, line)
 
     def part(self, start: int, stop: int, first_byte: int | None = None) -> Self:
-        """Who knows where record `start` begins saves the adding up of all before it."""
-        data, all_spans = memoryview(self.data), memoryview(self.spans)
-        spans = all_spans[start * _SPAN.size : stop * _SPAN.size]
+        """Pass `first_byte` if it is known, to avoid summing the earlier lengths."""
+        spans, files = self.spans[start * _SPAN.size : stop * _SPAN.size], self.files
         if first_byte is None:
-            first_byte = _kernel.bytes_in(all_spans[: start * _SPAN.size])
-        end = first_byte + _kernel.bytes_in(spans)
-        return type(self)(data[first_byte:end], spans, self.layout, self.file, self.now)
+            first_byte = _kernel.bytes_in(self.spans[: start * _SPAN.size])
+        if len(files) > 1:
+            files = files[self._file_of(start) : self._file_of(stop - 1) + 1]
+        data = self.data[first_byte : first_byte + _kernel.bytes_in(spans)]
+        return type(self)(data, spans, self.layout, files, self.now, self.variant)
 
     def split(self, ways: int) -> list[Self]:
         """Up to `ways` sub-batches, none empty, whose sizes differ by at most one record."""
@@ -76,35 +103,45 @@ class Batch:
             start += len(parts[-1].data)
         return parts
 
+    def _file_of(self, record: int) -> int:
+        _, index, _ = _SPAN.unpack_from(self.spans, record * _SPAN.size)
+        return bisect.bisect(self.files, index, key=lambda file: file[0]) - 1
 
-class Reply:
-    """The verdicts of a batch: a line of JSON and a reason number for each record."""
 
-    def __init__(self, lines: Bytes | list[Bytes], reasons: bytes) -> None:
-        # The lines as they came from the workers. To pass them on, nobody need join them.
-        self.stretches = lines if isinstance(lines, list) else [lines]
-        self.reasons = reasons
+class BatchJoiner:
+    """Collects small batches, of files or of requests, that may be verified as one."""
 
-    @property
-    def lines(self) -> bytes:
-        self.stretches = [joined := b"".join(self.stretches)]
-        return joined
+    def __init__(self, max_records: int) -> None:
+        self._max_records = max_records
+        self._parts: list[Batch] = []
+        self.records = self._bytes = 0
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Reply) and (self.lines, self.reasons) == (
-            other.lines,
-            other.reasons,
+    def fits(self, batch: Batch) -> bool:
+        return not self._parts or (
+            self.records + batch.records <= self._max_records
+            and self._bytes + len(batch.data) <= _MAX_JOINED_BYTES
+            and batch.layout == self._parts[0].layout
+            # A batch has one time, and waiting must not carry a record past a key's validity date.
+            and int(batch.now) == int(self._parts[0].now)
         )
+
+    def add(self, batch: Batch) -> None:
+        self._parts.append(batch)
+        self.records, self._bytes = self.records + batch.records, self._bytes + len(batch.data)
+
+    def take(self) -> list[Batch]:
+        parts, self._parts, self.records, self._bytes = self._parts, [], 0, 0
+        return parts
+
+
+class Reply(NamedTuple):
+    """An engine's answer to a batch."""
+
+    verdicts: VerdictColumns
+    # From verifiers other than the default one: the experiments' timings of each share.
+    notes: tuple[bytes, ...] = ()
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        stretches = [each for part in parts for each in part.stretches]
-        return cls(stretches, b"".join(part.reasons for part in parts))
-
-    def split(self, counts: Sequence[int]) -> list[Self]:
-        """The replies to batches of these sizes, which were joined."""
-        if len(counts) == 1:
-            return [self]
-        lines = self.lines.splitlines(keepends=True)
-        bounds = itertools.pairwise(itertools.accumulate(counts, initial=0))
-        return [type(self)(b"".join(lines[a:b]), self.reasons[a:b]) for a, b in bounds]
+        notes = tuple(note for part in parts for note in part.notes)
+        return cls(VerdictColumns.join([part.verdicts for part in parts]), notes)

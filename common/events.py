@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
+
+import msgspec
 
 # The names are stable: they are in the report and in the service's metrics.
 Kind: TypeAlias = Literal[
@@ -18,14 +19,15 @@ Kind: TypeAlias = Literal[
 ]
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(msgspec.Struct, frozen=True, tag=True):
+    """A fault or a recovery. It is also a message, from the master to the supervisor."""
+
     kind: Kind
     detail: str
     rank: int | None = None
     host: str | None = None
     # Unix seconds.
-    time: float = field(default_factory=time.time)
+    time: float = msgspec.field(default_factory=time.time)
 
     def __str__(self) -> str:
         rank = None if self.rank is None else f"rank {self.rank}"

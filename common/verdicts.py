@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, overload
 
 from sigfleet import _kernel
-from sigfleet.common.batches import Reply
+from sigfleet._kernel import VerdictColumns
 
 VERDICTS = ("valid", "invalid", "malformed", "untrusted", "replayed", "unchecked")
 
@@ -39,14 +39,14 @@ class Verdict:
 
 
 class Tally:
-    """Counts verdicts without reading their lines."""
+    """Counts verdicts by their reasons."""
 
     def __init__(self) -> None:
         self.by_reason: Counter[tuple[str, str]] = Counter()
 
-    def add(self, reply: Reply) -> None:
+    def add(self, reasons: bytes) -> None:
         # One quick pass for each kind, of which a batch has few.
-        rest = reply.reasons
+        rest = reasons
         while rest:
             others = rest.translate(None, delete=rest[:1])
             self.by_reason[_kernel.REASONS[rest[0]]] += len(rest) - len(others)
@@ -69,10 +69,10 @@ class Tally:
 class Verdicts(Sequence[Verdict]):
     """The verdicts of one call, in input order. True only if there are some and all are valid."""
 
-    def __init__(self, replies: Iterable[Reply]) -> None:
-        self._reply = Reply.join(list(replies))
+    def __init__(self, parts: Iterable[VerdictColumns]) -> None:
+        self._columns = VerdictColumns.join(list(parts))
         self._tally = Tally()
-        self._tally.add(self._reply)
+        self._tally.add(self._columns.reasons)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -83,11 +83,7 @@ class Verdicts(Sequence[Verdict]):
     def valid(self) -> list[bool]:
         """Whether each record is valid: much quicker than asking each `Verdict`."""
         is_valid = [verdict == "valid" for verdict, _ in _kernel.REASONS]
-        return list(map(is_valid.__getitem__, self._reply.reasons))
-
-    @cached_property
-    def _lines(self) -> list[bytes]:
-        return self._reply.lines.splitlines()
+        return list(map(is_valid.__getitem__, self._columns.reasons))
 
     @overload
     def __getitem__(self, index: int) -> Verdict: ...
@@ -95,23 +91,41 @@ class Verdicts(Sequence[Verdict]):
     def __getitem__(self, index: slice) -> "Verdicts": ...
     def __getitem__(self, index: int | slice) -> "Verdict | Verdicts":
         if isinstance(index, slice):
-            return Verdicts([Reply(b"\n".join(self._lines[index]), self._reply.reasons[index])])
-        return Verdict(**json.loads(self._lines[index], parse_int=_integer))
+            return Verdicts([self._columns[index]])
+        number, reason, id, key_id, counter, lenient_der, place = self._columns.row(
+            range(len(self))[index]
+        )
+        (verdict, code), (file, line, detail) = _kernel.REASONS[reason], place or (None, None, "")
+        return Verdict(
+            index=number,
+            verdict=verdict,
+            id=id and (json.loads(id[0], parse_int=_integer) if id[1] else id[0]),
+            key_id=key_id,
+            counter=counter,
+            reason=code or None,
+            lenient_der=lenient_der,
+            file=file,
+            line=line,
+            detail=detail or None,
+        )
 
     def __len__(self) -> int:
-        return len(self._reply.reasons)
+        return len(self._columns)
 
     def __bool__(self) -> bool:
         return self._tally.all_valid()
 
     def __eq__(self, other: object) -> bool:
-        return self._lines == other._lines if isinstance(other, Verdicts) else NotImplemented
+        if not isinstance(other, Verdicts):
+            return NotImplemented
+        return self.__getstate__() == other.__getstate__()
 
     def __getstate__(self) -> tuple[bytes, bytes]:
-        return self._reply.lines, self._reply.reasons
+        """Pickles outlive a release, so they hold the JSON form, which does too."""
+        return bytes(self._columns.to_json_lines()), self._columns.reasons
 
     def __setstate__(self, state: tuple[bytes, bytes]) -> None:
-        Verdicts.__init__(self, [Reply(*state)])
+        Verdicts.__init__(self, [VerdictColumns.from_json_lines(state[0])])
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items() if count)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 from sigfleet import _kernel
 from sigfleet.common.curves import curve_named
 from sigfleet.common.settings import Settings
+from sigfleet.pipeline.sources.objects import ItemBatch
 from sigfleet.worker.verifier import BatchVerifier
 
 _ATTEMPTS_AT_ONCE, _BYTES_AT_ONCE = 512, 8 << 20
@@ -57,7 +58,7 @@ class AttemptVerifier:
     def first_valid(self, attempts: Iterable[Attempt]) -> Attempt | None:
         rest = iter(attempts)
         while batch := list(_next_batch(rest)):
-            reasons = self._verifier.verify_parsed(self._read(batch), now=0).reasons
+            reasons = self._verifier.verify(_as_records(batch)).verdicts.reasons
             for attempt, reason in zip(batch, reasons, strict=True):
                 if _kernel.REASONS[reason][0] == "valid":
                     return attempt
@@ -65,13 +66,16 @@ class AttemptVerifier:
 
     def numbers(self, attempt: Attempt) -> Numbers | None:
         """None if its key or signature cannot be read."""
-        for curve, (x, y, _, r, s), _ in self._read([attempt]).signatures():
+        for curve, (x, y, _, r, s), _ in (
+            _as_records([attempt]).parse(self._verifier.reader).signatures()
+        ):
             width = (curve_named(curve).p.bit_length() + 7) // 8
             return Numbers(curve, *(number[-width:] for number in (x, y, r, s)))
         return None
 
-    def _read(self, attempts: Iterable[Attempt]) -> _kernel.Parsed:
-        return self._verifier.reader.read_items([dict(each.fields) for each in attempts], 0, 0, 1)
+
+def _as_records(attempts: Iterable[Attempt]) -> ItemBatch:
+    return ItemBatch([dict(each.fields) for each in attempts], first_index=0, first_line=1, now=0)
 
 
 def _next_batch(attempts: Iterator[Attempt]) -> Iterator[Attempt]:

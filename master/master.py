@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
 
+import msgspec
+
 from sigfleet.cluster import messages
 from sigfleet.cluster.handshake import collect_greetings
 from sigfleet.cluster.messages import (
@@ -27,6 +29,7 @@ from sigfleet.common.events import Event, Kind
 from sigfleet.common.heartbeats import ABANDONED_SECONDS, FROZEN_SECONDS, TICK_SECONDS, AwakeClock
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node, Stopwatch
+from sigfleet.master.pace import SharePolicy
 from sigfleet.master.pending import PendingFutures
 from sigfleet.master.poison import event_of
 from sigfleet.master.scheduler import (
@@ -42,13 +45,20 @@ from sigfleet.schemes.keyrings import load_reader
 
 
 class Master:
-    """`on_news` gets its heartbeats, its events, and the `Failure` or `Crash` that ends it.
+    """The engine on rank 0: it scatters sub-batches to the workers, and gathers their replies.
 
-    It has started once its workers have loaded the keyring, so a loss before that blames no record.
+    `notify` gets its heartbeats, its events, and the `Failure` or `Crash` that ends it. It has
+    started once its workers have loaded the keyring, so a loss before that blames no record.
     """
 
-    def __init__(self, world: World, start: Start, on_news: Callable[[Message], None]) -> None:
-        self._world, self._settings, self._on_news = world, start.settings, on_news
+    def __init__(
+        self,
+        world: World,
+        start: Start,
+        notify: Callable[[Message], None],
+        shares: SharePolicy | None = None,
+    ) -> None:
+        self._world, self._settings, self._notify = world, start.settings, notify
         hosts = collect_greetings(world)
         self._stopwatch, self._clock = Stopwatch(), AwakeClock()
         self._workers = {rank: Node(rank, "worker", host, 0, 0) for rank, host in hosts.items()}
@@ -59,7 +69,7 @@ class Master:
         self._loading, self._unfinished = set(hosts), set(hosts)
         self._had_worker_at = 0.0
         self._early_events: list[Event] = []
-        self._scheduler = Scheduler(start.tasks_per_worker, start.min_share)
+        self._scheduler = Scheduler(start.tasks_per_worker, start.min_share, shares)
         for worker in hosts:
             self._scheduler.joined(worker)
         self._pending = PendingFutures()
@@ -67,23 +77,25 @@ class Master:
         self._has_started = self._is_finishing = self._is_closed = False
 
         world.on_death = self._mark_dead
-        self._tell_all(replace(start, workers_by_host=dict(Counter(hosts.values()))))
+        self._broadcast(
+            msgspec.structs.replace(start, workers_by_host=dict(Counter(hosts.values())))
+        )
         self._await_workers()
         self._thread = threading.Thread(target=self._run, name="master", daemon=True)
         self._thread.start()
 
     def input_buffer(self) -> None:
-        """Records are used where they lie."""
+        """None, since this engine reads the caller's buffer and needs no copy."""
 
     def submit(self, batch: Batch) -> Future[Reply]:
-        ticket, future = self._pending.issue()
-        self._submitted.append((ticket, batch))
+        number, future = self._pending.add()
+        self._submitted.append((number, batch))
         self._world.wake()
         return future
 
     def reload(self, keyring: KeyringData) -> None:
         load_reader(self._settings, keyring)
-        self._tell_all(Reload(keyring))
+        self._broadcast(Reload(keyring))
 
     def nodes(self) -> list[Node]:
         is_up, records, batches = self._scheduler.is_up, self._records, self._batches
@@ -101,7 +113,7 @@ class Master:
 
     def finish(self) -> list[Node]:
         self._is_finishing = True
-        self._tell_all(Finish())
+        self._broadcast(Finish())
         self._thread.join()
         self.check()
         return self.nodes()
@@ -112,7 +124,7 @@ class Master:
         self._thread.join()
         self._world.is_whole = all(map(self._scheduler.is_up, self._workers))
 
-    def _tell_all(self, message: Message) -> None:
+    def _broadcast(self, message: Message) -> None:
         data = messages.encode(message)
         for worker in self._workers:
             self._world.post(worker, data)
@@ -121,9 +133,9 @@ class Master:
         while not (up := self._up()) or up & self._loading:
             self._take_turn()
         self._has_started = True
-        self._on_news(Heartbeat(self.nodes()))
+        self._notify(Heartbeat(self.nodes()))
         for event in self._early_events:
-            self._on_news(event)
+            self._notify(event)
 
     def _up(self) -> set[int]:
         return set(filter(self._scheduler.is_up, self._workers))
@@ -133,7 +145,7 @@ class Master:
             while not self._is_done():
                 self._take_turn()
         except BaseException as error:
-            self._on_news(messages.ending_in(error))
+            self._notify(messages.ending_in(error))
             self._pending.fail(error)
 
     def _take_turn(self) -> None:
@@ -160,21 +172,21 @@ class Master:
 
     def _send_heartbeats(self) -> None:
         data, now, up = messages.encode(Heartbeat([])), self._clock.now(), self._up()
-        # One that crashed is dead only to the scheduler. If it felt abandoned it would end the job.
+        # Crashed workers still get heartbeats: without them they time out and abort the job.
         for worker in up | self._dead:
             self._world.post(worker, data, is_routine=True)
         if up:
             self._had_worker_at = now
         elif now - self._had_worker_at > ABANDONED_SECONDS:
             raise ClusterLostError(f"no worker answered for {ABANDONED_SECONDS:.0f} s")
-        self._on_news(Heartbeat(self.nodes()) if self._has_started else Loading())
+        self._notify(Heartbeat(self.nodes()) if self._has_started else Loading())
 
     def _on_message(self, worker: int, message: Message) -> None:
         self._apply(self._scheduler.heard(worker))
         match message:
             case Result(number, reply):
                 if self._scheduler.awaits(worker, number):
-                    self._records[worker] += len(reply.reasons)
+                    self._records[worker] += len(reply.verdicts)
                     self._batches[worker] += 1
                 self._apply(self._scheduler.answered(worker, number, reply))
             case Heartbeat([node]):
@@ -204,19 +216,19 @@ class Master:
             match instruction:
                 case Send(worker, task):
                     self._world.post(worker, *messages.parts_of(task))
-                case Deliver(ticket, reply):
-                    self._pending.redeem(ticket, reply)
+                case Deliver(number, reply):
+                    self._pending.resolve(number, reply)
                 case Frozen(worker):
                     self._announce("worker_frozen", worker, f"silent for {FROZEN_SECONDS:.0f} s")
                 case Thawed(worker):
                     self._announce("worker_returned", worker, "it gets work again")
                 case Poisoned(record):
-                    self._on_news(event_of(record))
+                    self._notify(event_of(record))
 
     def _announce(self, kind: Kind, worker: int, detail: str) -> None:
         event = Event(kind, detail, worker, self._workers[worker].host)
         if self._has_started:
-            self._on_news(event)
-            self._on_news(Heartbeat(self.nodes()))
+            self._notify(event)
+            self._notify(Heartbeat(self.nodes()))
         else:
             self._early_events.append(event)

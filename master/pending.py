@@ -8,7 +8,7 @@ from sigfleet.common.batches import Reply
 
 
 class PendingFutures:
-    """Numbered futures. After a failure every one fails, those issued later too, so none hangs."""
+    """Numbered futures. After a failure every one fails, those added later too, so none hangs."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -16,7 +16,7 @@ class PendingFutures:
         self._open: dict[int, Future[Reply]] = {}
         self._failure: BaseException | None = None
 
-    def issue(self) -> tuple[int, Future[Reply]]:
+    def add(self) -> tuple[int, Future[Reply]]:
         with self._lock:
             self.check()
             number = next(self._numbers)
@@ -24,7 +24,7 @@ class PendingFutures:
             future.set_running_or_notify_cancel()  # Work that was sent cannot be called back.
             return number, future
 
-    def redeem(self, number: int, reply: Reply) -> None:
+    def resolve(self, number: int, reply: Reply) -> None:
         with self._lock:
             future = self._open.pop(number)
         future.set_result(reply)

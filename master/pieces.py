@@ -7,11 +7,11 @@ from typing import Self
 from sigfleet.common.batches import Batch, Reply
 
 
-class Gathering:
+class OpenBatch:
     """A batch that is not yet answered whole."""
 
-    def __init__(self, ticket: int, batch: Batch) -> None:
-        self.ticket, self.batch = ticket, batch
+    def __init__(self, number: int, batch: Batch) -> None:
+        self.number, self.batch = number, batch
         self._cut_at, self._bytes_cut, self._share_cut = 0, 0, 0.0
         self._replies: dict[int, Reply] = {}
         self._unanswered = batch.records
@@ -20,12 +20,12 @@ class Gathering:
     def is_all_cut(self) -> bool:
         return self._cut_at == self.batch.records
 
-    def cut(self, share: float, smallest: int) -> "Piece":
+    def cut(self, share: float, min_records: int) -> "Piece":
         """The next `share` of the whole batch. Shares add up, so rounding favours no piece."""
         self._share_cut += share
         start, records = self._cut_at, self.batch.records
-        stop = max(round(self._share_cut * records), start + smallest)
-        self._cut_at = stop if records - stop >= smallest else records
+        stop = max(round(self._share_cut * records), start + min_records)
+        self._cut_at = stop if records - stop >= min_records else records
         part = self.batch
         if self._cut_at - start < records:
             part = part.part(start, self._cut_at, self._bytes_cut)
@@ -35,7 +35,7 @@ class Gathering:
     def add(self, start: int, reply: Reply) -> Reply | None:
         """Gives the whole reply once this was the last part of it."""
         self._replies[start] = reply
-        self._unanswered -= len(reply.reasons)
+        self._unanswered -= len(reply.verdicts)
         if self._unanswered:
             return None
         return Reply.join([self._replies[start] for start in sorted(self._replies)])
@@ -43,12 +43,14 @@ class Gathering:
 
 @dataclass(frozen=True)
 class Piece:
-    gathering: Gathering
+    """A sub-batch, and where it belongs in the whole."""
+
+    whole: OpenBatch
     start: int
     batch: Batch
-    # A suspect gets a worker to itself, so that the worker's loss points at it alone.
+    # An isolated piece has a worker to itself, so the worker's loss points at it alone.
     is_isolated: bool = False
-    # How many workers were lost with nothing in hand but this, a single record.
+    # How many workers were lost while they held only this piece, a single record.
     kills: int = 0
 
     def split(self, ways: int) -> list[Self]:

@@ -1,6 +1,5 @@
-"""Finds a record that kills every worker that is given it."""
+"""Finds a poison record: one that kills every worker that is given it."""
 
-import json
 from collections import deque
 from dataclasses import replace
 
@@ -10,28 +9,27 @@ from sigfleet.common.events import Event
 from sigfleet.common.heartbeats import HEARTBEAT_SECONDS, TICK_SECONDS
 from sigfleet.master.pieces import Piece
 
-# Each round of the search costs a worker, while innocent pieces cost next to nothing. Halves would
-# take sixteen workers to convict one record of 8,192; this takes five.
+# Each round of the search costs a worker, while harmless pieces cost next to nothing. Halves would
+# take sixteen workers to find one record of 8,192; this takes five.
 _WAYS = 128
 _KILLS_TO_CONFIRM = 2
-# Workers that are lost together are missed one by one, up to a heartbeat apart. The last trial
+# Workers that are lost together are missed one by one, up to a heartbeat apart. The last try
 # waits until all are missed.
-_CALM_SECONDS = HEARTBEAT_SECONDS + 2 * TICK_SECONDS
-_VERDICT, _REASON = "unchecked", "kills_workers"
-KILLS_WORKERS = bytes([_kernel.REASONS.index((_VERDICT, _REASON))])
+_SETTLE_SECONDS = HEARTBEAT_SECONDS + 2 * TICK_SECONDS
+KILLS_WORKERS = bytes([_kernel.REASONS.index(("unchecked", "kills_workers"))])
 
 
 class PoisonSearch:
-    """Pieces that were in the hands of a lost worker."""
+    """Isolates the pieces that a lost worker held, and splits those that kill again."""
 
     def __init__(self) -> None:
         self.waiting: deque[Piece] = deque()
         self._held: list[Piece] = []
-        self._calm_at = 0.0
+        self._settled_at = 0.0
 
     def isolate(self, pieces: list[Piece], now: float) -> list[Piece]:
-        """Take what a worker held when it was lost, and give any record that is now poisoned."""
-        self._calm_at = now + _CALM_SECONDS
+        """Take what a worker held when it was lost, and give any record now known as poison."""
+        self._settled_at = now + _SETTLE_SECONDS
         poisoned = []
         for piece in pieces:
             if not piece.is_isolated:
@@ -45,21 +43,16 @@ class PoisonSearch:
         return poisoned
 
     def ticked(self, now: float) -> None:
-        if self._held and now >= self._calm_at:
+        if self._held and now >= self._settled_at:
             self.waiting += self._held
             self._held = []
 
 
-def verdict_on(poisoned: Batch) -> Reply:
-    """It names the record by its place, without `id`: to read the record might be deadly here."""
-    index, line = poisoned.place_of(0)
-    verdict = {"index": index, "verdict": _VERDICT, "reason": _REASON}
-    verdict |= {"file": poisoned.file} if poisoned.file else {}
-    text = json.dumps({**verdict, "line": line}, separators=(",", ":"))
-    return Reply(f"{text}\n".encode(), KILLS_WORKERS)
+def verdict_of(poison: Batch) -> Reply:
+    return Reply(_kernel.VerdictColumns.kills_workers(*poison.place_of(0)))
 
 
-def event_of(poisoned: Batch) -> Event:
-    index, line = poisoned.place_of(0)
-    place = f"line {line}" + (f" of {poisoned.file}" if poisoned.file else "")
+def event_of(poison: Batch) -> Event:
+    index, file, line = poison.place_of(0)
+    place = f"line {line}" + (f" of {file}" if file else "")
     return Event("record_unchecked", f"record {index} ({place}) keeps killing workers")

@@ -14,32 +14,38 @@ from sigfleet.cluster.messages import Task
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.heartbeats import FROZEN_SECONDS
-from sigfleet.master.pace import Paces
-from sigfleet.master.pieces import Gathering, Piece
-from sigfleet.master.poison import PoisonSearch, verdict_on
+from sigfleet.master.pace import Paces, SharePolicy
+from sigfleet.master.pieces import OpenBatch, Piece
+from sigfleet.master.poison import PoisonSearch, verdict_of
 
 
 @dataclass(frozen=True)
 class Send:
+    """Send the worker this task."""
+
     worker: int
     task: Task
 
 
 @dataclass(frozen=True)
 class Deliver:
-    """The whole reply to the batch that was submitted under this ticket."""
+    """The whole reply to the batch that was submitted under this number."""
 
-    ticket: int
+    number: int
     reply: Reply
 
 
 @dataclass(frozen=True)
 class Frozen:
+    """The worker has been silent for too long, and its tasks go to others."""
+
     worker: int
 
 
 @dataclass(frozen=True)
 class Thawed:
+    """A frozen worker has answered again."""
+
     worker: int
 
 
@@ -55,6 +61,8 @@ Instruction: TypeAlias = Send | Deliver | Frozen | Thawed | Poisoned
 
 @dataclass
 class _Worker:
+    """What the scheduler knows of one worker."""
+
     heard_at: float
     busy_since: float = 0.0
     tasks: dict[int, Piece] = field(default_factory=dict)
@@ -68,15 +76,19 @@ class _Worker:
 
 
 class Scheduler:
-    def __init__(self, tasks_per_worker: int, min_share: int = 1) -> None:
+    """Cuts batches into tasks, deals them out, and deals them again when a worker is lost."""
+
+    def __init__(
+        self, tasks_per_worker: int, min_share: int = 1, shares: SharePolicy | None = None
+    ) -> None:
         self._tasks_per_worker, self._min_share = tasks_per_worker, min_share
         self._now = 0.0
         # The worker that was given a task longest ago comes first.
         self._up: dict[int, _Worker] = {}
         self._frozen: dict[int, _Worker] = {}
         self._is_paused = False
-        self._uncut: deque[Gathering] = deque()
-        self._poison_search, self._paces = PoisonSearch(), Paces()
+        self._uncut: deque[OpenBatch] = deque()
+        self._poison_search, self._policy = PoisonSearch(), shares or Paces()
         self._task_numbers = itertools.count()
 
     def is_up(self, worker: int) -> bool:
@@ -94,7 +106,7 @@ class Scheduler:
         """How long the quickest of the tasks that are out is expected to take."""
         return min(
             (
-                self._paces.seconds_for(worker, piece.batch.records)
+                self._policy.seconds_for(worker, piece.batch.records)
                 for worker, state in self._up.items()
                 for piece in state.tasks.values()
             ),
@@ -109,13 +121,13 @@ class Scheduler:
         """Hand out nothing more until a worker joins."""
         self._is_paused = True
 
-    def submitted(self, ticket: int, batch: Batch) -> list[Instruction]:
+    def submitted(self, number: int, batch: Batch) -> list[Instruction]:
         """The batch must not be empty."""
-        self._uncut.append(Gathering(ticket, batch))
+        self._uncut.append(OpenBatch(number, batch))
         return self._hand_out()
 
     def heard(self, worker: int) -> list[Instruction]:
-        """Any message came. It is told before what the message says."""
+        """Call it for every message from a worker, before acting on the message."""
         if worker in self._up:
             self._up[worker].heard_at = self._now
         elif worker in self._frozen:
@@ -129,11 +141,11 @@ class Scheduler:
         if (piece := state.tasks.pop(number, None)) is None:
             state.stale.discard(number)  # A late or repeated answer must not double any verdict.
             return self._hand_out()
-        if len(reply.reasons) != (records := piece.batch.records):
+        if len(reply.verdicts) != (records := piece.batch.records):
             raise SigfleetError(
-                f"rank {worker} gave {len(reply.reasons)} verdicts for {records} records"
+                f"rank {worker} gave {len(reply.verdicts)} verdicts for {records} records"
             )
-        self._paces.measure(worker, records, self._now - state.busy_since)
+        self._policy.measure(worker, records, self._now - state.busy_since)
         state.busy_since, state.is_isolating = self._now, False
         return [*self._hand_out(), *_gather(piece, reply)]
 
@@ -155,7 +167,7 @@ class Scheduler:
     def _take_back(self, state: _Worker) -> list[Instruction]:
         instructions: list[Instruction] = []
         for piece in self._poison_search.isolate(list(state.tasks.values()), self._now):
-            instructions += [Poisoned(piece.batch), *_gather(piece, verdict_on(piece.batch))]
+            instructions += [Poisoned(piece.batch), *_gather(piece, verdict_of(piece.batch))]
         state.stale.update(state.tasks)
         state.tasks.clear()
         return instructions
@@ -163,10 +175,9 @@ class Scheduler:
     def _hand_out(self) -> list[Instruction]:
         instructions: list[Instruction] = []
         while (self._poison_search.waiting or self._uncut) and not self._is_paused:
-            loads = {rank: each.load for rank, each in self._up.items() if not each.is_isolating}
-            worker = min(loads, key=loads.__getitem__, default=None)
-            if worker is None or (piece := self._piece_for(worker, loads[worker])) is None:
+            if (choice := self._next_piece()) is None:
                 break
+            worker, piece = choice
             state = self._up[worker] = self._up.pop(worker)
             if state.load == 0:
                 state.busy_since = self._now
@@ -175,18 +186,23 @@ class Scheduler:
             instructions.append(Send(worker, task))
         return instructions
 
-    def _piece_for(self, worker: int, load: int) -> Piece | None:
-        if self._poison_search.waiting:
-            # All else waits behind them, or no busy worker's hands would ever be empty.
-            return self._poison_search.waiting.popleft() if load == 0 else None
-        if load >= self._tasks_per_worker:
+    def _next_piece(self) -> tuple[int, Piece] | None:
+        """A piece for the worker with the least load, if that one can take it."""
+        loads = {rank: each.load for rank, each in self._up.items() if not each.is_isolating}
+        if isolated := self._poison_search.waiting:
+            # All else waits behind these, or a busy worker would never be free for one.
+            idle = next((rank for rank, load in loads.items() if load == 0), None)
+            return None if idle is None else (idle, isolated.popleft())
+        shares = self._policy.shares(self._uncut[0].batch, self._up)
+        worker = min(filter(shares.__contains__, loads), key=loads.__getitem__, default=None)
+        if worker is None or loads[worker] >= self._tasks_per_worker:
             return None
-        piece = self._uncut[0].cut(self._paces.share(worker, self._up), self._min_share)
-        if piece.gathering.is_all_cut:
+        piece = self._uncut[0].cut(shares[worker], self._min_share)
+        if piece.whole.is_all_cut:
             self._uncut.popleft()
-        return piece
+        return worker, piece
 
 
 def _gather(piece: Piece, reply: Reply) -> list[Instruction]:
-    whole = piece.gathering.add(piece.start, reply)
-    return [Deliver(piece.gathering.ticket, whole)] if whole else []
+    joined = piece.whole.add(piece.start, reply)
+    return [Deliver(piece.whole.number, joined)] if joined else []

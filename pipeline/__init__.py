@@ -1,1 +1,1 @@
-"""Intake, the choice of engine, and ordered output."""
+"""From a source, through an engine and the replay guard, to a sink."""

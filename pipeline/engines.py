@@ -1,4 +1,4 @@
-"""The three ways to have batches judged, behind one interface."""
+"""The three ways to have batches verified, behind one interface."""
 
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Protocol
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Engine(Protocol):
-    """Any thread may call it. Futures are completed on the engine's own threads."""
+    """Verifies batches. Any thread may call it, and futures are completed on its own threads."""
 
     def input_buffer(self) -> memoryview | None:
         """Memory to frame a batch into, if that would save the engine a copy."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.cluster.messages import Start
-from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch, Reply
+from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.events import Event, OnEvent
 from sigfleet.common.keyring import KeyringData
@@ -18,9 +18,9 @@ from sigfleet.common.settings import Settings
 from sigfleet.pipeline.checkpoint.fingerprint import can_be_read_again, fingerprint_of
 from sigfleet.pipeline.checkpoint.progress import Progress, Recut
 from sigfleet.pipeline.engines import keyring_notes, start_engine
-from sigfleet.pipeline.flow import replies_in_order
+from sigfleet.pipeline.pipeline import Pipeline, max_open_for
 from sigfleet.pipeline.report import Report
-from sigfleet.pipeline.sinks.files import Delivery, Destinations
+from sigfleet.pipeline.sinks.files import Destinations, FileSink
 from sigfleet.pipeline.sources.detached import Detached
 from sigfleet.pipeline.sources.files import (
     STANDARD_INPUT,
@@ -30,10 +30,13 @@ from sigfleet.pipeline.sources.files import (
 
 if TYPE_CHECKING:
     from sigfleet.cluster.world import World
+    from sigfleet.pipeline.replay.guard import ReplayGuard
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
+    """What the user asks of `verify`. It joins the files to the pipeline."""
+
     inputs: Sequence[str]
     format: str
     # If set, the inputs are its two files.
@@ -47,7 +50,7 @@ class Job:
     ranks: int
     hostfile: Hostfile | None = None
     batch_size: int | None
-    # The time that keys' dates are held against, if not the job's start.
+    # The time that keys' dates are compared with, if not the job's start.
     at: float | None
     state_path: str | None = None
     resumes: bool = False
@@ -97,8 +100,8 @@ class Job:
         report: Report,
         on_progress: Callable[[int, int], None],
     ) -> None:
-        def count(batch: Batch, reply: Reply) -> None:
-            report.tally.add(reply)
+        def count(batch: Batch, reasons: bytes) -> None:
+            report.tally.add(reasons)
             on_progress(len(batch.data), report.tally.records)
 
         def note(event: Event) -> None:
@@ -123,24 +126,29 @@ class Job:
                 lambda: engine.input_buffer(),
             )
         )
-        delivery = Delivery(to, progress, opened)
+        guard = self._open_guard(opened)
+        sink = FileSink(to, progress, guard, opened, count)
         start = Start(self.settings, keyring)
         engine = start_engine(start, self.ranks, world, self.hostfile, note)
         opened.enter_context(closing(engine))
         report.notes = keyring_notes(engine, self.settings, keyring)
         self.on_notes(report.notes)
 
-        for batch, reply in delivery.catch_up(batches):
-            count(batch, reply)
+        sink.catch_up(batches)
         report.resumed_records = report.tally.records
         report.seconds = progress.earlier_seconds if progress else 0.0
-        # A batch for each thread, one on its way to them, and one on its way back.
-        for batch, reply in replies_in_order(engine, batches, self.settings.threads + 2):
-            count(batch, delivery.deliver(batch, reply))
+        Pipeline(engine, guard, max_open_for(self.settings.threads)).run(batches, sink.deliver)
         report.nodes = engine.finish()
         if report.tally.records == 0:
             raise SigfleetError("there are no records in the input")
-        delivery.finish()
+        sink.finish()
+
+    def _open_guard(self, opened: ExitStack) -> "ReplayGuard | None":
+        if not self.state_path:
+            return None
+        from sigfleet.pipeline.replay.guard import ReplayGuard  # Other runs start without SQLite.
+
+        return opened.enter_context(closing(ReplayGuard(self.state_path)))
 
     def _open_progress(
         self, output: Output, keyring: KeyringData | None, now: float, opened: ExitStack
@@ -149,10 +157,10 @@ class Job:
             return None
         # As seen from the output, so that the two can be moved together.
         state = self.state_path and os.path.relpath(self.state_path, output.final_path)
-        terms = fingerprint_of(self.inputs, self.format, keyring, self.settings, state)
+        fingerprint = fingerprint_of(self.inputs, self.format, keyring, self.settings, state)
         # A pipe may never end, so its counters cannot wait for that.
         spends_counters = bool(state) and not all(map(can_be_read_again, self.inputs))
-        progress = Progress(output, terms, now, spends_counters=spends_counters)
+        progress = Progress(output, fingerprint, now, spends_counters=spends_counters)
         opened.enter_context(closing(progress))
         if self.resumes:
             progress.resume(self.at)

@@ -3,6 +3,8 @@
 import json
 from dataclasses import asdict, dataclass, field
 
+import msgspec
+
 from sigfleet.common.events import Event
 from sigfleet.common.nodes import Node
 from sigfleet.common.output import write_whole
@@ -14,6 +16,8 @@ FORMAT_VERSION = 1
 
 @dataclass
 class Report:
+    """The counts, timings and events of one run of `verify`, for `--report` and the summary."""
+
     settings: Settings
     has_keyring: bool
     tally: Tally = field(default_factory=Tally)
@@ -40,7 +44,7 @@ class Report:
             "keyring": self.has_keyring,
             "seconds": self.seconds,
             "nodes": [asdict(node) for node in self.nodes],
-            "events": [asdict(event) for event in self.events],
+            "events": [msgspec.structs.asdict(event) for event in self.events],
         }
         if self.notes:
             document["notes"] = self.notes

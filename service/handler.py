@@ -5,11 +5,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sigfleet.common.batches import Batch, Reply
+from sigfleet._kernel import VerdictColumns
+from sigfleet.common.batches import Batch
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.settings import Settings
 from sigfleet.common.unpacking import GZIP_MARK, as_utf8
-from sigfleet.pipeline.replay.guard import ReplayGuard, Screening
+from sigfleet.pipeline.delivery import Delivery
+from sigfleet.pipeline.replay.guard import ReplayGuard
+from sigfleet.pipeline.replay.screening import Screening
 from sigfleet.pipeline.sources.files import batches_in
 from sigfleet.service import log
 from sigfleet.service.backlog import Backlog
@@ -40,7 +43,7 @@ class RequestHandler:
             limit = f"{self.max_request_bytes:,} bytes"
             raise Refusal("too_large", f"the body is over the limit of {limit} (--max-request)")
 
-    def verify(self, body: bytes, reserve: Callable[[int], None]) -> asyncio.Future[Reply]:
+    def verify(self, body: bytes, reserve: Callable[[int], None]) -> asyncio.Future[Delivery]:
         """Validity dates are held against the time of this call. `reserve` may refuse."""
         batches = self._frame(body)
         records = sum(batch.records for batch in batches)
@@ -57,9 +60,9 @@ class RequestHandler:
             return str(error)
         return None
 
-    def screen(self, reply: Reply) -> Screening:
+    def screen(self, delivery: Delivery) -> Screening:
         try:
-            return self.guard.screen(reply)
+            return delivery.screen()
         except SigfleetError as error:
             raise Refusal("unavailable", str(error)) from None
 
@@ -101,7 +104,7 @@ class RequestHandler:
         return bytes(body)
 
 
-async def final_verdicts(screening: Screening) -> Reply:
+async def final_verdicts(screening: Screening) -> VerdictColumns:
     """A copy of a reading waits to learn whether the original's verdict was delivered."""
     verdicts = screening.verdicts
     return verdicts.result() if verdicts.done() else await asyncio.wrap_future(verdicts)

@@ -9,7 +9,6 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from sigfleet import _kernel
-from sigfleet.common.batches import Reply
 from sigfleet.common.events import Kind
 from sigfleet.common.nodes import Node
 from sigfleet.common.verdicts import Tally
@@ -57,9 +56,9 @@ class Metrics:
     def follow_nodes(self, nodes: Callable[[], list[Node]]) -> None:
         self._registry.register(_Nodes(nodes))
 
-    def count_verdicts(self, reply: Reply) -> None:
+    def count_verdicts(self, reasons: bytes) -> None:
         tally = Tally()
-        tally.add(reply)
+        tally.add(reasons)
         for labels, count in tally.by_reason.items():
             self._verdicts.labels(*labels).inc(count)
 

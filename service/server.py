@@ -12,6 +12,7 @@ from sigfleet.cluster.messages import Start
 from sigfleet.common.errors import SigfleetError, describe
 from sigfleet.common.events import Event
 from sigfleet.pipeline.engines import Engine, start_engine
+from sigfleet.pipeline.pipeline import Pipeline, max_open_for
 from sigfleet.pipeline.replay.guard import ReplayGuard
 from sigfleet.service import log
 from sigfleet.service.backlog import Backlog
@@ -71,8 +72,8 @@ class _Service:
     ) -> None:
         self._plan, self._engine, self._keys = plan, engine, keys
         self._is_asked_to_stop = asyncio.Event()
-        # A batch for each thread, one on its way to them, and one on its way back.
-        batcher = Batcher(engine, plan.batch_size, max_open=plan.settings.threads + 2)
+        pipeline = Pipeline(engine, guard, max_open_for(plan.settings.threads))
+        batcher = Batcher(pipeline, plan.batch_size)
         backlog = Backlog(plan.max_queue_bytes)
         self.handler = RequestHandler(
             format=plan.format,

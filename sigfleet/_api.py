@@ -9,14 +9,18 @@ from datetime import UTC, datetime
 from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack
 
 from sigfleet import _kernel
-from sigfleet.common.batches import DEFAULT_BATCH_SIZE
+from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Parsable
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.settings import Settings
 from sigfleet.common.unpacking import unpacked
 from sigfleet.common.verdicts import Verdict, Verdicts
+from sigfleet.pipeline.pipeline import Pipeline
+from sigfleet.pipeline.sinks.memory import MemorySink
 from sigfleet.pipeline.sources.files import read_batches
+from sigfleet.pipeline.sources.objects import ColumnBatch, ItemBatch
 from sigfleet.schemes.keyrings import program_at
+from sigfleet.worker.local import InlineWorker
 from sigfleet.worker.verifier import BatchVerifier
 
 __all__ = ["SigfleetError", "Verdict", "Verdicts", "Verifier", "verify"]
@@ -88,34 +92,31 @@ class Verifier:
             nesting=max_nesting,
             gzip_ratio=max_gzip_ratio,
         )
-        self._verifier = BatchVerifier(settings, None if keys is None else _keyring(keys, settings))
+        verifier = BatchVerifier(settings, None if keys is None else _keyring(keys, settings))
+        self._pipeline = Pipeline[Parsable](InlineWorker(verifier))
 
     def verify(
         self, records: Records, *, at: datetime | None = None, format: str = "auto"
     ) -> Verdicts:
         """Verify the records in a `pathlib.Path`, or records given as mappings or lines of JSON.
 
-        Keys' validity dates are held against `at` (UTC if it has no zone), or else the present.
+        Keys' validity dates are compared with `at` (UTC if it has no zone), or else the present.
         `format` is that of a file.
         """
-        verifier, now = self._verifier, _unix_seconds(at)
+        sink, now = MemorySink(), _unix_seconds(at)
         if isinstance(records, os.PathLike):
             path = os.fspath(records)
             batches = read_batches([path], format, self._settings, DEFAULT_BATCH_SIZE, now)
-            return Verdicts(map(verifier.verify, batches))
+            return self._run(batches, sink)
         if isinstance(records, str | bytes | Mapping):
             raise TypeError(
                 "records must be a list, as in [record], or a file as pathlib.Path(name)"
             )
         if format not in ("auto", "jsonl"):
             raise TypeError("format is that of a file; in a list, give records as {'jws': token}")
-        replies, index, line = [], 0, 1
-        for items in _batched(map(_item, records)):
-            replies.append(
-                verifier.verify_parsed(verifier.reader.read_items(items, now, index, line), now)
-            )
-            index, line = index + len(replies[-1].reasons), line + len(items)
-        return Verdicts(replies)
+        # A blank line is no record, so a batch's first index is known only after the one before.
+        lists = zip(_batched(map(_item, records)), itertools.count(1, DEFAULT_BATCH_SIZE))
+        return self._run((ItemBatch(items, sink.records, line, now) for items, line in lists), sink)
 
     def verify_columns(
         self,
@@ -146,13 +147,17 @@ class Verifier:
                 raise TypeError(f"{name}s must be a list, with one value per record")
             if len(column) != count:
                 raise SigfleetError(f"there are {count} messages but {len(column)} {name}s")
-        replies = []
-        for start in range(0, count, DEFAULT_BATCH_SIZE):
+
+        def batch_from(start: int) -> ColumnBatch:
             rows = slice(start, start + DEFAULT_BATCH_SIZE)
             part = [(name, list(column[rows])) for name, column in columns.items()]
-            parsed = self._verifier.reader.read_columns(part, now, start)
-            replies.append(self._verifier.verify_parsed(parsed, now))
-        return Verdicts(replies)
+            return ColumnBatch(part, start, now)
+
+        return self._run(map(batch_from, range(0, count, DEFAULT_BATCH_SIZE)), MemorySink())
+
+    def _run(self, source: Iterable[Parsable], sink: MemorySink) -> Verdicts:
+        self._pipeline.run(source, sink.deliver)
+        return Verdicts(sink.parts)
 
 
 def verify(

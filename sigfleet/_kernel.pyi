@@ -109,26 +109,57 @@ class Parsed:
     def claims(self) -> list[tuple[str, bytes, bytes, bytes]]:
         """The scheme, key, message and signature of each that is not ECDSA."""
 
-    def render(
-        self, holds: bytes, faults: Sequence[tuple[str, str] | None], file: str | None
-    ) -> tuple[bytes, bytes]:
-        """The verdict lines and each record's reason number.
+    def verdicts(self, holds: bytes, faults: Sequence[tuple[str, str] | None]) -> VerdictColumns:
+        """Each record's verdict.
 
         It takes a 1 or 0 per signature, and per claim None or a reason's code and a detail.
         """
 
 @final
+class VerdictColumns:
+    """The verdicts of many records, stored field by field. It never changes."""
+
+    @staticmethod
+    def join(parts: Sequence[VerdictColumns]) -> VerdictColumns: ...
+    @staticmethod
+    def kills_workers(index: int, file: str | None, line: int) -> VerdictColumns:
+        """The verdict of a poison record. It has no `id`, since reading the record is unsafe."""
+
+    @staticmethod
+    def from_bytes(data: Bytes) -> VerdictColumns: ...
+    @staticmethod
+    def from_json_lines(lines: Bytes) -> VerdictColumns: ...
+    def to_bytes(self) -> memoryview:
+        """For another process of the same release."""
+
+    def to_json_lines(self) -> memoryview: ...
+    @property
+    def reasons(self) -> bytes:
+        """Each record's place in REASONS."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, rows: slice) -> VerdictColumns: ...
+    def row(self, row: int) -> tuple[Any, ...]:
+        """Index, reason, (id, is JSON), key id, counter, lenient DER, and (file, line, detail)."""
+
+    def cosigners(self) -> list[tuple[str, int]]:
+        """The key id and counter of each signer of a valid record that its verdict leaves out."""
+
+    def shortened(self, with_key_id: bool) -> VerdictColumns:
+        """Without ids and details, which a sender can make long."""
+
+@final
 class Counters:
     """Each device's window of counters, and the claims of open tickets. One thread at a time."""
 
-    def screen(self, ticket: int, lines: bytes, reasons: bytes) -> tuple[bytes, bytes, list[int]]:
+    def screen(self, ticket: int, verdicts: VerdictColumns) -> tuple[VerdictColumns, list[int]]:
         """The verdicts with replays refused, and the rivals: older tickets that could change them.
 
         PendingFutures must rise. Once its rivals are settled, screen a ticket's verdicts again.
         """
 
     def settle(self, ticket: int, were_delivered: bool) -> None: ...
-    def recall(self, lines: bytes) -> None:
+    def recall(self, verdicts: VerdictColumns, cosigners: Sequence[tuple[str, int]]) -> None:
         """Commit the counters of verdicts that an earlier run delivered."""
 
     def load(self, key_id: str, window: bytes) -> None:

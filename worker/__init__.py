@@ -1,1 +1,1 @@
-"""The worker: judges the batches it is given."""
+"""The worker: verifies the batches it is given."""

@@ -1,25 +1,49 @@
-"""A worker as a pool of threads: the whole engine of one process, and the heart of a rank."""
+"""The engines that verify in this process."""
 
 import socket
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeAlias
 
 from sigfleet.cluster.messages import Start
-from sigfleet.common.batches import Batch, Reply
+from sigfleet.common.batches import Batch, Parsable, Reply
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node
-from sigfleet.schemes.keyrings import load_reader
+from sigfleet.common.settings import Settings
 from sigfleet.worker.verifier import BatchVerifier
+
+# Takes the settings, the keyring, and the number of workers on this host.
+MakeVerifier: TypeAlias = Callable[[Settings, KeyringData | None, int], BatchVerifier]
+
+
+class InlineWorker:
+    """The engine of the API: it verifies on the caller's thread."""
+
+    def __init__(self, verifier: BatchVerifier) -> None:
+        self._verifier = verifier
+
+    def submit(self, batch: Parsable) -> Future[Reply]:
+        future: Future[Reply] = Future()
+        future.set_result(self._verifier.verify(batch))
+        return future
+
+    def check(self) -> None:
+        """Nothing here fails except in `submit`."""
 
 
 class LocalWorker:
-    def __init__(self, start: Start, rank: int = 0) -> None:
-        self._rank, self._settings = rank, start.settings
+    """A pool of threads around one verifier: the engine of a lone process, and of a worker rank."""
+
+    def __init__(
+        self, start: Start, rank: int = 0, make_verifier: MakeVerifier = BatchVerifier
+    ) -> None:
+        self._rank = rank
         workers_here = start.workers_by_host.get(socket.gethostname(), 1)
-        self._verifier = BatchVerifier(start.settings, start.keyring, workers_here)
+        self._verifier = make_verifier(start.settings, start.keyring, workers_here)
         self._pool = ThreadPoolExecutor(start.settings.threads, thread_name_prefix="verifier")
 
     def input_buffer(self) -> None:
-        """Records are used where they lie."""
+        """None, since this engine reads the caller's buffer and needs no copy."""
 
     def submit(self, batch: Batch) -> Future[Reply]:
         return self._pool.submit(self._verifier.verify, batch)
@@ -28,7 +52,7 @@ class LocalWorker:
         return self._verifier.reader.notes
 
     def reload(self, keyring: KeyringData) -> None:
-        self._verifier.reader = load_reader(self._settings, keyring)
+        self._verifier.reload(keyring)
 
     def nodes(self) -> list[Node]:
         return [self._verifier.node(self._rank)]

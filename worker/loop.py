@@ -28,13 +28,18 @@ from sigfleet.common.heartbeats import (
     UNSTARTED_SECONDS,
     AwakeClock,
 )
-from sigfleet.worker.local import LocalWorker
+from sigfleet.worker.local import LocalWorker, MakeVerifier
+from sigfleet.worker.verifier import BatchVerifier
 
 
-def serve(world: World, seconds_to_start: float = UNSTARTED_SECONDS) -> NoReturn:
+def serve(
+    world: World,
+    seconds_to_start: float = UNSTARTED_SECONDS,
+    make_verifier: MakeVerifier = BatchVerifier,
+) -> NoReturn:
     """This thread only carries messages, so that no work, however slow, can stop the heartbeat."""
-    handler, clock = _Desk(world), AwakeClock()
-    is_engaged, heard_at, patience = False, 0.0, seconds_to_start
+    handler, clock = _OrderHandler(world, make_verifier), AwakeClock()
+    is_started, heard_at, timeout = False, 0.0, seconds_to_start
     while True:
         for order in orders(world, TICK_SECONDS, slack=math.inf if handler.is_full() else 0):
             heard_at = clock.now()
@@ -42,36 +47,36 @@ def serve(world: World, seconds_to_start: float = UNSTARTED_SECONDS) -> NoReturn
                 case Heartbeat():
                     continue
                 case Start():
-                    is_engaged, patience = True, ABANDONED_SECONDS
+                    is_started, timeout = True, ABANDONED_SECONDS
                 case Finish():
                     # The master may take as long as it likes to finish its files.
-                    is_engaged, patience = False, math.inf
+                    is_started, timeout = False, math.inf
             handler.take(order)
-        if clock.now() - heard_at > patience:
-            raise SigfleetError(f"the master was silent for {patience:.0f} s")
-        if clock.is_heartbeat_due() and is_engaged:
+        if clock.now() - heard_at > timeout:
+            raise SigfleetError(f"the master was silent for {timeout:.0f} s")
+        if clock.is_heartbeat_due() and is_started:
             world.post(MASTER, messages.encode(handler.heartbeat()), is_routine=True)
 
 
-class _Desk:
+class _OrderHandler:
     """Carries out the master's orders in turn, so a task sees the keyring that came before it."""
 
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, world: World, make_verifier: MakeVerifier) -> None:
+        self._world, self._make_verifier = world, make_verifier
         self._worker: LocalWorker | None = None
-        self._in_hand: set[int] = set()
+        self._open_tasks: set[int] = set()
         self._max_tasks = 1
         self._orders = ThreadPoolExecutor(1, thread_name_prefix="handler")
 
     def is_full(self) -> bool:
         """If so, no task comes before one is answered."""
-        return len(self._in_hand) >= self._max_tasks
+        return len(self._open_tasks) >= self._max_tasks
 
     def take(self, order: Message) -> None:
         if isinstance(order, Start):
             self._max_tasks = order.tasks_per_worker
         elif isinstance(order, Task):
-            self._in_hand.add(order.number)
+            self._open_tasks.add(order.number)
         self._orders.submit(self._carry_out, order)
 
     def heartbeat(self) -> Heartbeat:
@@ -81,30 +86,30 @@ class _Desk:
         try:
             match order:
                 case Start():
-                    self._worker = LocalWorker(order, self._world.rank)
-                    self._tell(self.heartbeat())
+                    self._worker = LocalWorker(order, self._world.rank, self._make_verifier)
+                    self._send(self.heartbeat())
                 case Reload(keyring) if self._worker:
                     self._worker.reload(keyring)
                 case Task(number, batch) if self._worker:
                     self._worker.submit(batch).add_done_callback(partial(self._answer, number))
                 case Finish() if self._worker:
-                    # Whatever is still in hand was answered by another worker.
+                    # Any task that is still open was answered by another worker.
                     self._worker.close()
-                    self._tell(Finished(self._worker.nodes()))
+                    self._send(Finished(self._worker.nodes()))
         except BaseException as error:
-            self._tell(Failure.on_rank(self._world.rank, error))
+            self._send(Failure.on_rank(self._world.rank, error))
 
     def _answer(self, number: int, done: Future[Reply]) -> None:
-        self._in_hand.discard(number)
+        self._open_tasks.discard(number)
         if done.cancelled():
             return
         # Sending may fail too. A future would swallow that, and the task be awaited for ever.
         try:
-            self._tell(Result(number, done.result()))
+            self._send(Result(number, done.result()))
         except SigfleetError as error:
-            self._tell(Failure.on_rank(self._world.rank, error))
+            self._send(Failure.on_rank(self._world.rank, error))
         except BaseException as error:
-            self._tell(Crash(describe(error)))
+            self._send(Crash(describe(error)))
 
-    def _tell(self, message: Message) -> None:
+    def _send(self, message: Message) -> None:
         self._world.post(MASTER, messages.encode(message))

@@ -1,11 +1,11 @@
-"""From records to verdicts: parse, verify, render."""
+"""From records to verdicts: parse them, and verify their signatures."""
 
 import threading
 import time
 from dataclasses import replace
 
 from sigfleet import _kernel
-from sigfleet.common.batches import Batch, Reply
+from sigfleet.common.batches import Parsable, Reply
 from sigfleet.common.curves import curve_named
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
@@ -15,7 +15,7 @@ from sigfleet.schemes.keyrings import load_reader, programs_of
 
 
 class BatchVerifier:
-    """Keeps the keyring, the tables and the counts between batches. Threads may share one."""
+    """Verifies batches, and keeps the keyring, tables and counts. Threads may share one."""
 
     def __init__(
         self,
@@ -39,23 +39,22 @@ class BatchVerifier:
         self._records = self._batches = self._groups = self._fallbacks = 0
         self._busy_seconds = 0.0
 
-    def verify(self, batch: Batch) -> Reply:
+    def verify(self, batch: Parsable) -> Reply:
         started = time.perf_counter()
-        reply = self.verify_parsed(self.reader.read_batch(batch, batch.now), batch.now, batch.file)
-        with self._counting:
-            self._busy_seconds += time.perf_counter() - started
-        return reply
-
-    def verify_parsed(self, parsed: _kernel.Parsed, now: float, file: str | None = None) -> Reply:
+        parsed = batch.parse(self.reader)
         holds, groups, fallbacks = self._verify(parsed)
-        faults, other_groups, other_fallbacks = self._verify_other_schemes(parsed, now)
-        reply = Reply(*parsed.render(holds, faults, file))
+        faults, other_groups, other_fallbacks = self._verify_other_schemes(parsed, batch.now)
+        verdicts = parsed.verdicts(holds, faults)
         with self._counting:
-            self._records += len(reply.reasons)
+            self._records += len(verdicts)
             self._batches += 1
             self._groups += groups + other_groups
             self._fallbacks += fallbacks + other_fallbacks
-        return reply
+            self._busy_seconds += time.perf_counter() - started
+        return Reply(verdicts)
+
+    def reload(self, keyring: KeyringData) -> None:
+        self.reader = load_reader(self._settings, keyring)
 
     def node(self, rank: int) -> Node:
         return replace(

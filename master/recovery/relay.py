@@ -1,26 +1,31 @@
 """On rank 0 of a supervised cluster: passes messages between the supervisor and the master."""
 
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
 
 from sigfleet.cluster import messages
 from sigfleet.cluster.link import Link
-from sigfleet.cluster.messages import Finished, Reload, Result, Start, Task
+from sigfleet.cluster.messages import Finished, Message, Reload, Result, Start, Task
 from sigfleet.cluster.world import World
 from sigfleet.common.batches import Reply
 from sigfleet.master.master import Master
 from sigfleet.master.recovery.channel import Channel
 
 
-def relay(link: Link, world: World) -> None:
+def relay(
+    link: Link,
+    world: World,
+    make_master: Callable[[World, Start, Callable[[Message], None]], Master] = Master,
+) -> None:
     """Pass the supervisor's batches to a master, and its replies and news back."""
     # The master must keep its heartbeat while the supervisor does not read, as after Ctrl-Z.
     with closing(Channel(link)) as channel:
         try:
             start = channel.receive()
             assert isinstance(start, Start)
-            with closing(Master(world, start, channel.send)) as master:
+            with closing(make_master(world, start, channel.send)) as master:
                 _take_orders(channel, master)
                 channel.send(Finished(master.finish()))
         except ConnectionError:

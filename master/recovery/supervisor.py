@@ -10,7 +10,8 @@ import sys
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.cluster.launch import Launch
@@ -73,8 +74,8 @@ class Supervisor:
         return self._group.input_buffer()
 
     def submit(self, batch: Batch) -> Future[Reply]:
-        ticket, future = self._pending.issue()
-        self._inbox.put((None, Task(ticket, batch)))
+        number, future = self._pending.add()
+        self._inbox.put((None, Task(number, batch)))
         return future
 
     def reload(self, keyring: KeyringData) -> None:
@@ -157,8 +158,8 @@ class Supervisor:
 
     def _take_order(self, order: Message) -> None:
         match order:
-            case Task(ticket, batch):
-                self._apply(self._scheduler.submitted(ticket, batch))
+            case Task(number, batch):
+                self._apply(self._scheduler.submitted(number, batch))
             case Reload(keyring):
                 self._start = replace(self._start, keyring=keyring)
                 self._group.send(order)
@@ -170,7 +171,7 @@ class Supervisor:
         self._scheduler.heard(MASTER)
         match message:
             case Result(number, reply):
-                if reply.reasons.strip(KILLS_WORKERS):
+                if reply.verdicts.reasons.strip(KILLS_WORKERS):
                     self._planner.retries.got_verdict()
                 self._apply(self._scheduler.answered(MASTER, number, reply))
             case Heartbeat(nodes):
@@ -206,8 +207,8 @@ class Supervisor:
             match instruction:
                 case Send(_, task):
                     self._group.send(task)
-                case Deliver(ticket, reply):
-                    self._pending.redeem(ticket, reply)
+                case Deliver(number, reply):
+                    self._pending.resolve(number, reply)
                 case Poisoned(record):
                     self._on_event(event_of(record))
         if Frozen(MASTER) in instructions:

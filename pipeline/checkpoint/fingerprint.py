@@ -43,7 +43,7 @@ def fingerprint_of(
 ) -> Fingerprint:
     # Defaults are left out, so a job that was begun before a setting existed has its default.
     usual = _policy_of(type(settings)())
-    terms = {
+    fingerprint = {
         "inputs": inputs,
         **{f"stamp {path}": _stamp(path) for path in inputs},
         "format": format,
@@ -51,7 +51,7 @@ def fingerprint_of(
         **{flag: value for flag, value in _policy_of(settings).items() if value != usual[flag]},
         "state": state_name,
     }
-    return dict(json.loads(json.dumps(terms)))
+    return dict(json.loads(json.dumps(fingerprint)))
 
 
 def first_change(old: Fingerprint, new: Fingerprint) -> str | None:

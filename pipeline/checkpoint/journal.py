@@ -10,7 +10,7 @@ import base64
 import json
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -36,6 +36,8 @@ def digest_of(*parts: Bytes) -> str:
 
 
 class Entry(NamedTuple):
+    """The journal's line for one finished batch."""
+
     records_digest: str
     verdicts_digest: str
     verdict_bytes: int
@@ -43,6 +45,8 @@ class Entry(NamedTuple):
     seconds: float
     # Each record's, by this release's numbers.
     reasons: bytes
+    # The key ids and counters that were spent, but that no verdict names.
+    cosigners: Sequence[tuple[str, int]] = ()
 
     def encode(self) -> bytes:
         """`reasons` is stored as places in a list of `reason_names`."""
@@ -56,6 +60,8 @@ class Entry(NamedTuple):
             "reason_names": [_REASON_NAMES[number] for number in numbers],
             "reasons": base64.b64encode(zlib.compress(places, 1)).decode(),
         }
+        if self.cosigners:
+            stored["cosigners"] = self.cosigners
         return json.dumps(stored).encode() + b"\n"
 
     @classmethod
@@ -73,6 +79,7 @@ class Entry(NamedTuple):
                 int(stored["verdict_bytes"]),
                 float(stored["seconds"]),
                 bytes(map(numbers.__getitem__, places)),
+                [(key_id, counter) for key_id, counter in stored.get("cosigners", ())],
             )
         except (ValueError, TypeError, LookupError, zlib.error):
             return None
@@ -80,13 +87,13 @@ class Entry(NamedTuple):
 
 def _number_of_reason(name: str) -> int:
     if name not in _REASON_NAMES:
-        # Not passed over as damage: judged again, readings whose counters are spent would be lost.
+        # This is no damage to skip: readings whose counters are spent would then be refused.
         raise OSError(f"it has the reason {name!r}, which needs a newer sigfleet")
     return _REASON_NAMES.index(name)
 
 
 class Journal:
-    """Locked while it is open. It is untouched until `begin` or `append`."""
+    """The journal file. It is locked while it is open, and untouched until `begin` or `append`."""
 
     def __init__(self, path: str) -> None:
         self.path = path

@@ -3,10 +3,10 @@
 import json
 import os
 import time
-from collections.abc import Iterator
-from typing import Self
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
 
-from sigfleet.common.batches import Batch, Reply
+from sigfleet.common.batches import Batch, Bytes
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.output import StagedOutput
 from sigfleet.pipeline.checkpoint.fingerprint import Fingerprint, first_change
@@ -15,6 +15,14 @@ from sigfleet.pipeline.checkpoint.journal import Entry, Journal, digest_of
 
 def journal_path(output: StagedOutput) -> str:
     return output.final_path + ".resume"
+
+
+class Finished(NamedTuple):
+    """A batch that an earlier run finished, with its verdicts as they were written."""
+
+    batch: Batch
+    lines: bytes
+    entry: Entry
 
 
 class Recut:
@@ -44,14 +52,17 @@ class Recut:
 
 
 class Progress:
-    """Of one job, over all its runs. With `spends_counters`, they are saved batch by batch."""
+    """How far one job has come, over all its runs.
+
+    With `spends_counters`, replay counters are saved batch by batch, and not only at the end.
+    """
 
     def __init__(
-        self, output: StagedOutput, terms: Fingerprint, now: float, *, spends_counters: bool
+        self, output: StagedOutput, fingerprint: Fingerprint, now: float, *, spends_counters: bool
     ) -> None:
         self.now, self.spends_counters = now, spends_counters
         self.earlier_seconds = 0.0
-        self._output, self._terms = output, terms
+        self._output, self._fingerprint = output, fingerprint
         self._started = time.perf_counter()
         self._has_begun = False
         self._journal = Journal(journal_path(output))
@@ -61,7 +72,10 @@ class Progress:
         if (header := self._journal.header) is None:
             return
         try:
-            change, self.now = first_change(header["terms"], self._terms), float(header["now"])
+            change, self.now = (
+                first_change(header["terms"], self._fingerprint),
+                float(header["now"]),
+            )
         except (KeyError, TypeError, ValueError):
             raise SigfleetError(f"cannot resume: {self._journal.path} is damaged") from None
         if change or at not in (None, self.now):
@@ -76,34 +90,35 @@ class Progress:
                 "continue it with --resume, or move it away"
             )
 
-    def finished_batches(self, batches: Recut) -> Iterator[tuple[Batch, Reply]]:
+    def finished_batches(self, batches: Recut) -> Iterator[Finished]:
         """What earlier runs finished, as far as their output is sound. `batches` keeps the rest."""
         path = self._output.present_path()
         if not (self._has_begun and os.path.exists(path)):
             return
         with explained(f"read {path}"), open(path, "rb") as file:
             for entry in self._journal.entries():
-                reply = Reply(file.read(max(0, entry.verdict_bytes)), entry.reasons)
-                if digest_of(*reply.stretches) != entry.verdicts_digest:
+                lines = file.read(max(0, entry.verdict_bytes))
+                if digest_of(lines) != entry.verdicts_digest:
                     return
                 batch = batches.take(len(entry.reasons))
                 if batch is None or _digest_of_records(batch) != entry.records_digest:
                     raise self._refusal("the input")
                 self._output.kept_bytes += entry.verdict_bytes
                 self.earlier_seconds = entry.seconds
-                yield batch, reply
+                yield Finished(batch, lines, entry)
 
-    def write(self, batch: Batch, reply: Reply) -> None:
+    def write(
+        self, batch: Batch, lines: Bytes, reasons: bytes, cosigners: Sequence[tuple[str, int]]
+    ) -> None:
         """Write the verdicts, and note that."""
         if not self._has_begun:
             header = {"now": self.now, "spends_counters": self.spends_counters}
-            self._journal.begin(header | {"terms": self._terms})
+            self._journal.begin(header | {"terms": self._fingerprint})
             self._has_begun = True
-        self._output.write(*reply.stretches)
+        self._output.write(lines)
         seconds = round(self.earlier_seconds + time.perf_counter() - self._started, 3)
-        digests = _digest_of_records(batch), digest_of(*reply.stretches)
-        size = sum(map(len, reply.stretches))
-        self._journal.append(Entry(*digests, size, seconds, reply.reasons))
+        digests = _digest_of_records(batch), digest_of(lines)
+        self._journal.append(Entry(*digests, len(lines), seconds, reasons, cosigners))
 
     def sync(self) -> None:
         self._journal.sync()
@@ -123,5 +138,5 @@ class Progress:
 
 def _digest_of_records(batch: Batch) -> str:
     """Journals hold it, so later releases must find the same: tests/stored sees to that."""
-    origin = json.dumps([batch.file, batch.layout.header.hex()]).encode()
+    origin = json.dumps([*(name for _, name in batch.files), batch.layout.header.hex()]).encode()
     return digest_of(origin, batch.spans, batch.data)

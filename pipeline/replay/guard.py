@@ -1,26 +1,19 @@
-"""Replay protection, for `verify` and `serve` alike.
-
-    with guard.screen(reply) as screening:
-        deliver(screening.verdicts.result())
-        screening.commit()
-
-Counters count only once their verdicts are delivered. So a failure may repeat a `valid`, but no
-reading is refused as a copy of one that was never reported.
-"""
+"""Replay protection, for `verify` and `serve` alike. Sinks reach it through a `Delivery`."""
 
 import itertools
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import Future
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Self
+from dataclasses import dataclass, field
+from functools import partial
 
 from sigfleet import _kernel
-from sigfleet.common.batches import Reply
+from sigfleet._kernel import VerdictColumns
 from sigfleet.common.errors import SigfleetError, describe
 from sigfleet.pipeline.replay import answers
 from sigfleet.pipeline.replay.answers import Answer, AnswerLimits, Request
+from sigfleet.pipeline.replay.screening import Answered, Screening
 from sigfleet.pipeline.replay.state import StateFile
 
 # How often an idle guard looks for resets, and a failed save is tried again.
@@ -30,38 +23,23 @@ _REST_PER_SAVE = 4
 _LONGEST_REST_SECONDS = 0.05
 
 
-class Screening:
-    """The claim of verdicts on their counters. Leaving `with` releases it, unless committed."""
+@dataclass
+class _Open:
+    """A screening that is neither committed nor released."""
 
-    def __init__(self, guard: "ReplayGuard", ticket: int, reply: Reply) -> None:
-        # Done at once, unless an older screening claims the same counters: then they are final
-        # only when that one has ended. So never let an older screening wait for a younger one.
-        self.verdicts: Future[Reply] = Future()
-        self.verdicts.set_running_or_notify_cancel()
-        self._guard, self._ticket, self._reply = guard, ticket, reply
-        self._rivals: set[int] = set()
-        self._waiting: list[Screening] = []
-
-    def commit(self, request: Request | None = None) -> None:
-        """The verdicts were delivered. With `request`, keep them as its answer."""
-        self._guard._settle(self, self.verdicts.result(timeout=0), request)
-
-    def release(self) -> None:
-        """The verdicts were not delivered, so their readings may come again."""
-        self._guard._settle(self, None, None)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.release()
+    ticket: int
+    unscreened: VerdictColumns
+    screening: Screening
+    # The older tickets that it waits for, and the younger screenings that wait for it.
+    rivals: set[int] = field(default_factory=set)
+    waiting: list["_Open"] = field(default_factory=list)
 
 
 class ReplayGuard:
-    """Holds a state file, or without a path keeps the state in memory. Threads may share it.
+    """Refuses readings whose counters were used before. Threads may share it.
 
-    Without `counts`, it only keeps answers. Commits take effect at once, and reach the file with
-    the next `save`: each answer in the same transaction as its counters.
+    Without a path its state is in memory, and without `counts` it only keeps answers. Commits take
+    effect at once, and reach the file with the next `save`, each answer together with its counters.
     """
 
     def __init__(
@@ -70,8 +48,8 @@ class ReplayGuard:
         self._limits = limits or AnswerLimits()
         self._counts = counts
         self._counters = _kernel.Counters()
-        self._pending = itertools.count()
-        self._open: dict[int, Screening] = {}
+        self._tickets = itertools.count()
+        self._open: dict[int, _Open] = {}
         self._unsaved_windows: dict[str, bytes] = {}
         self._unsaved_answers: dict[bytes, Answer] = {}
         self._failure: str | None = None
@@ -85,13 +63,14 @@ class ReplayGuard:
             self._file.close()
             raise
 
-    def screen(self, reply: Reply) -> Screening:
+    def screen(self, unscreened: VerdictColumns) -> Screening:
         """Call it in arrival order, with all the verdicts that are delivered together."""
         self.check()
         with self._lock:
-            screening = Screening(self, next(self._pending), reply)
-            self._open[screening._ticket] = screening
-            verdicts = self._verifier(screening)
+            ticket = next(self._tickets)
+            screening = Screening(partial(self._settle, ticket))
+            self._open[ticket] = _Open(ticket, unscreened, screening)
+            verdicts = self._claim(self._open[ticket])
         if verdicts is not None:
             screening.verdicts.set_result(verdicts)
         return screening
@@ -103,10 +82,10 @@ class ReplayGuard:
             kept = kept or answers.find_answer(database, request.key)
         return kept.lines_for(request) if kept else None
 
-    def recall(self, lines: bytes) -> None:
+    def recall(self, lines: bytes, cosigners: Sequence[tuple[str, int]]) -> None:
         """Commit the counters of verdicts that an earlier run delivered."""
         with self._lock:
-            self._counters.recall(lines)
+            self._counters.recall(VerdictColumns.from_json_lines(lines), cosigners)
 
     def check(self) -> None:
         """Raise, as `screen` does, for as long as the state cannot be saved."""
@@ -114,7 +93,7 @@ class ReplayGuard:
             raise SigfleetError(failure)
 
     def save(self) -> None:
-        """Write what was committed, and obey the operator's resets."""
+        """Write what was committed, and apply the operator's resets."""
         with self._file_lock:
             try:
                 self._save()
@@ -154,38 +133,35 @@ class ReplayGuard:
             except (TypeError, ValueError):
                 raise SigfleetError(f"{self._file.name} has a damaged counter") from None
 
-    def _verifier(self, screening: Screening) -> Reply | None:
+    def _claim(self, opened: _Open) -> VerdictColumns | None:
         """None if the screening must wait for its rivals."""
-        reply = screening._reply
         if not self._counts:
-            return reply
-        lines, reasons, rivals = self._counters.screen(
-            screening._ticket, reply.lines, reply.reasons
-        )
-        screening._rivals = set(rivals)
+            return opened.unscreened
+        verdicts, rivals = self._counters.screen(opened.ticket, opened.unscreened)
+        opened.rivals = set(rivals)
         for rival in rivals:
-            self._open[rival]._waiting.append(screening)
-        return None if rivals else Reply(lines, reasons)
+            self._open[rival].waiting.append(opened)
+        return None if rivals else verdicts
 
-    def _settle(self, ended: Screening, delivered: Reply | None, request: Request | None) -> None:
+    def _settle(self, ticket: int, was_delivered: bool, answered: Answered) -> None:
         with self._lock:
-            if self._open.pop(ended._ticket, None) is None:
+            if (ended := self._open.pop(ticket, None)) is None:
                 return
-            self._counters.settle(ended._ticket, delivered is not None)
-            if request and delivered is not None:
+            self._counters.settle(ticket, was_delivered)
+            if answered:
+                (key, body_hash), lines = answered
                 expiry = time.time() + self._limits.seconds
-                answer = Answer(request.body_hash, expiry, delivered.lines)
-                self._unsaved_answers[request.key] = answer
+                self._unsaved_answers[key] = Answer(body_hash, expiry, lines)
             freed = []
-            for waiting in ended._waiting:
-                waiting._rivals.remove(ended._ticket)
-                if not waiting._rivals and waiting._ticket in self._open:
-                    freed.append((waiting, self._verifier(waiting)))
-        if self._counts or request:
+            for waiting in ended.waiting:
+                waiting.rivals.remove(ticket)
+                if not waiting.rivals and waiting.ticket in self._open:
+                    freed.append((waiting.screening, self._claim(waiting)))
+        if self._counts or answered:
             self._has_news.set()
-        for waiting, verdicts in freed:
+        for screening, verdicts in freed:
             if verdicts is not None:
-                waiting.verdicts.set_result(verdicts)
+                screening.verdicts.set_result(verdicts)
 
     def _save(self) -> None:
         with self._file.writing() as database:

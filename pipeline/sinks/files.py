@@ -1,15 +1,16 @@
-"""The last step of `verify`: refuse replays, write, and only then let the counters count."""
+"""The sink of `verify`: verdicts as JSON Lines, and copies of the records."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from sigfleet.common.batches import Batch, Reply
+from sigfleet.common.batches import Batch
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import Output, StagedOutput
 from sigfleet.pipeline.checkpoint.progress import Progress, Recut, journal_path
+from sigfleet.pipeline.delivery import Delivery
 from sigfleet.pipeline.sinks.originals import Originals
 
 if TYPE_CHECKING:
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Destinations:
+    """All that a run writes, but for its report."""
+
     verdicts: Output
     valid: Output | None
     rejected: Output | None
@@ -48,53 +51,59 @@ class Destinations:
         is_finished = os.path.exists(output.final_path) and not os.path.exists(journal_path(output))
         if is_finished and self.state_path:
             raise SigfleetError(
-                f"there is nothing to resume: {output.final_path} is finished, and to judge its "
+                f"there is nothing to resume: {output.final_path} is finished, and to verify its "
                 "readings again would find them replayed; for a new job, leave out --resume"
             )
 
 
-class Delivery:
-    """What is opened here is closed by `opened`.
+class FileSink:
+    """Writes each batch's verdicts and copies, then tells `on_written` the batch and its reasons.
 
-    Where it can, it holds the counters back until the file is finished. A job that fails has then
-    spent none, and may as well be started afresh as resumed.
+    Where it can, it saves replay counters only once the file is finished. A job that fails has then
+    spent none, and may as well be started afresh as resumed. `opened` closes what is opened here.
     """
 
-    def __init__(self, to: Destinations, progress: Progress | None, opened: ExitStack) -> None:
-        self._to, self._progress = to, progress
-        self._holds_back = progress is not None and not progress.spends_counters
+    def __init__(
+        self,
+        to: Destinations,
+        progress: Progress | None,
+        guard: "ReplayGuard | None",
+        opened: ExitStack,
+        on_written: Callable[[Batch, bytes], None],
+    ) -> None:
+        self._to, self._progress, self._guard, self._on_written = to, progress, guard, on_written
+        self._saves_each_batch = progress is None or progress.spends_counters
         for output in to.outputs():
             opened.enter_context(closing(output))
         copies = [(to.valid, True), (to.rejected, False)]
         self._copies = [Originals(output, valid=valid) for output, valid in copies if output]
-        self._guard: ReplayGuard | None = None
-        if to.state_path:
-            from sigfleet.pipeline.replay import guard
+        if guard and self._saves_each_batch:
+            opened.enter_context(guard.saving())
 
-            self._guard = opened.enter_context(closing(guard.ReplayGuard(to.state_path)))
-            if not self._holds_back:
-                opened.enter_context(self._guard.saving())
-
-    def catch_up(self, batches: Recut) -> Iterator[tuple[Batch, Reply]]:
+    def catch_up(self, batches: Recut) -> None:
         """Go over what earlier runs finished. Only their verdicts are kept; the rest is remade."""
-        for batch, reply in self._progress.finished_batches(batches) if self._progress else ():
-            self._copy(batch, reply)
+        for batch, lines, entry in (
+            self._progress.finished_batches(batches) if self._progress else ()
+        ):
+            self._copy(batch, entry.reasons)
             if self._guard:
-                self._guard.recall(reply.lines)
-            yield batch, reply
+                self._guard.recall(lines, entry.cosigners)
+            self._on_written(batch, entry.reasons)
 
-    def deliver(self, batch: Batch, reply: Reply) -> Reply:
-        """Gives the verdicts as they were written."""
-        if self._guard is None:
-            self._write(batch, reply)
-            return reply
-        with self._guard.screen(reply) as screening:
-            reply = screening.verdicts.result()
-            self._write(batch, reply)
-            if not self._holds_back:
+    def deliver(self, batch: Batch, delivery: Delivery) -> None:
+        with delivery.screen() as screening:
+            verdicts = screening.verdicts.result()
+            lines, reasons = verdicts.to_json_lines(), verdicts.reasons
+            if self._progress:
+                cosigners = verdicts.cosigners() if self._guard else []
+                self._progress.write(batch, lines, reasons, cosigners)
+            else:
+                self._to.verdicts.write(lines)
+            self._copy(batch, reasons)
+            if self._guard and self._saves_each_batch:
                 self._sync()
             screening.commit()
-        return reply
+        self._on_written(batch, reasons)
 
     def finish(self) -> None:
         for copy in self._copies:
@@ -114,16 +123,9 @@ class Delivery:
         if self._progress:
             self._progress.finish()
 
-    def _write(self, batch: Batch, reply: Reply) -> None:
-        if self._progress:
-            self._progress.write(batch, reply)
-        else:
-            self._to.verdicts.write(*reply.stretches)
-        self._copy(batch, reply)
-
-    def _copy(self, batch: Batch, reply: Reply) -> None:
+    def _copy(self, batch: Batch, reasons: bytes) -> None:
         for copy in self._copies:
-            copy.write(batch, reply)
+            copy.write(batch, reasons)
 
     def _sync(self) -> None:
         """A power cut must not keep the counters and lose their verdicts."""

@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 from sigfleet import _kernel
-from sigfleet.common.batches import Batch, Layout, Reply
+from sigfleet.common.batches import Batch, Layout
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import Output
 
 
 class _Punctuation(NamedTuple):
+    """What stands around the records of a file."""
+
     opening: bytes = b""
     before_record: bytes = b""
     after_record: bytes = b""
@@ -23,15 +25,15 @@ class Originals:
         self._layout: Layout | None = None
         self._has_records = False
 
-    def write(self, batch: Batch, reply: Reply) -> None:
+    def write(self, batch: Batch, reasons: bytes) -> None:
         """Every batch must pass here, in order."""
         if self._layout not in (None, batch.layout):
             raise SigfleetError(
-                f"{batch.file} differs in format or columns from the input before it, "
+                f"{batch.place_of(0).file} differs in format or columns from the input before it, "
                 "so their records cannot share --valid-out or --rejected-out"
             )
         opening, before, after, _ = _punctuation(batch.layout)
-        records = _kernel.select(batch, reply.reasons, self._valid, before, after)
+        records = _kernel.select(batch, reasons, self._valid, before, after)
         if records and not self._has_records:
             records, self._has_records = records[len(before.rstrip()) :], True
         start, self._layout = b"" if self._layout else opening, batch.layout

@@ -18,7 +18,7 @@ _LABELLED_HEX = re.compile(r"[\w/-]*\(.*\)= ([0-9a-f:]{32,})|([0-9a-f]{32,}) \*.
 
 @dataclass(frozen=True)
 class Detached:
-    """The two files become one record, which then goes the way of any other."""
+    """A signed file and its signature. They become one record, which is verified like any."""
 
     message_path: str
     signature_path: str
@@ -48,7 +48,7 @@ class Detached:
                 "--max-record-bytes above 4/3 of the file's size"
             )
         batches = batches_in(record.encode(), "jsonl", settings, 1, now)
-        return (replace(batch, file=name) for batch in batches)
+        return (replace(batch, files=[(0, name)]) for batch in batches)
 
 
 def _read(path: str, limit: int) -> bytes:

@@ -33,12 +33,12 @@ class VerifyRoute:
         with Hold(self._handler.backlog) as hold:
             body = await self._receive(request, hold)
             if key is None:
-                await self._verifier(request, response, body, hold, None)
+                await self._verify(request, response, body, hold, None)
                 return response
             identity = await asyncio.to_thread(Request.of, self._access.identity, key, body)
             async with self._alone(identity.key):
                 if (lines := await asyncio.to_thread(self._kept_answer, identity)) is None:
-                    await self._verifier(request, response, body, hold, identity)
+                    await self._verify(request, response, body, hold, identity)
                 else:
                     hold.reserve(len(lines))
                     response.headers["Idempotent-Replayed"] = "true"
@@ -63,7 +63,7 @@ class VerifyRoute:
             )
         return body
 
-    async def _verifier(
+    async def _verify(
         self,
         request: web.Request,
         response: web.StreamResponse,
@@ -74,12 +74,11 @@ class VerifyRoute:
         handler, arrival = self._handler, time.monotonic()
         has_counters = handler.settings.counter_field is not None
         with handler.screen(await handler.verify(body, hold.reserve)) as screening:
-            reply = await final_verdicts(screening)
-            if await transfer.send(
-                request, response, reply.lines, self._timeout, sure=has_counters
-            ):
-                screening.commit(identity)
-                handler.metrics.count_verdicts(reply)
+            verdicts = await final_verdicts(screening)
+            lines = bytes(verdicts.to_json_lines())
+            if await transfer.send(request, response, lines, self._timeout, sure=has_counters):
+                screening.commit(identity and (identity, lines))
+                handler.metrics.count_verdicts(verdicts.reasons)
                 handler.note_delivery("http", arrival)
             else:
                 handler.metrics.requests.labels("http", "undelivered").inc()

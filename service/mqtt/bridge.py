@@ -15,15 +15,16 @@ from dataclasses import dataclass
 
 from paho.mqtt.client import MQTTMessage
 
-from sigfleet.common.batches import Reply
-from sigfleet.pipeline.replay.guard import Screening
+from sigfleet._kernel import VerdictColumns
+from sigfleet.pipeline.delivery import Delivery
+from sigfleet.pipeline.replay.screening import Screening
 from sigfleet.service import log
 from sigfleet.service.backlog import Hold
 from sigfleet.service.handler import RequestHandler, final_verdicts
 from sigfleet.service.mqtt.broker import Broker
 from sigfleet.service.mqtt.connection import MAX_IN_FLIGHT, Connection
 from sigfleet.service.mqtt.paho_patches import patch_paho
-from sigfleet.service.mqtt.publisher import publish
+from sigfleet.service.mqtt.publisher import Answer, publish
 from sigfleet.service.mqtt.reconnect import Reconnector
 from sigfleet.service.mqtt.topics import Topics
 from sigfleet.service.refusals import Refusal
@@ -47,7 +48,7 @@ class _Message:
     arrival: float
     hold: Hold
     # Its verdicts to come, or the line that says why it gets none.
-    outcome: asyncio.Future[Reply] | bytes
+    outcome: asyncio.Future[Delivery] | bytes
 
 
 class MqttBridge:
@@ -108,7 +109,7 @@ class MqttBridge:
             return  # Unacknowledged, so it comes again in the next run.
 
         hold = Hold(handler.backlog)
-        outcome: asyncio.Future[Reply] | bytes
+        outcome: asyncio.Future[Delivery] | bytes
         try:
             handler.require_within_limit(size)
             outcome = handler.verify(bytes(packet.payload), hold.grow_to)
@@ -156,7 +157,7 @@ class MqttBridge:
         with ExitStack() as claims:
             ready: list[tuple[_Message, Screening]] = []
             for message in group:
-                screening = claims.enter_context(await self._screen(_reply_of(message)))
+                screening = claims.enter_context(await self._screen(_delivery_of(message)))
                 if not screening.verdicts.done():  # It may be waiting for one of those.
                     await self._deliver(ready)
                     await final_verdicts(screening)
@@ -165,7 +166,7 @@ class MqttBridge:
             await self._deliver(ready)
 
     async def _deliver(self, ready: list[tuple[_Message, Screening]]) -> None:
-        answers = [(m.answer_topic, _lines_of(m, screening)) for m, screening in ready]
+        answers = [(m.answer_topic, _answer_to(m, screening)) for m, screening in ready]
         refusals = await publish(self._publisher, answers, self._topics.outward)
         delivered = []
         for (message, screening), refusal in zip(ready, refusals, strict=True):
@@ -176,15 +177,15 @@ class MqttBridge:
             screening.commit()
             message.source.acknowledge(message.number, message.qos)
             if not isinstance(message.outcome, bytes):
-                delivered.append(screening.verdicts.result())
+                delivered.append(screening.verdicts.result().reasons)
                 self._handler.note_delivery("mqtt", message.arrival)
             self._let_go(message)
-        self._handler.metrics.count_verdicts(Reply.join(delivered))
+        self._handler.metrics.count_verdicts(b"".join(delivered))
 
-    async def _screen(self, reply: Reply) -> Screening:
+    async def _screen(self, delivery: Delivery) -> Screening:
         while True:
             with suppress(Refusal):
-                return self._handler.screen(reply)
+                return self._handler.screen(delivery)
             await asyncio.sleep(1)  # Until the state can be saved again.
 
     def _put_aside(self, message: _Message, refusal: str) -> None:
@@ -224,10 +225,13 @@ def _is_judged(message: _Message) -> bool:
     return isinstance(message.outcome, bytes) or message.outcome.done()
 
 
-def _reply_of(message: _Message) -> Reply:
-    return Reply(b"", b"") if isinstance(message.outcome, bytes) else message.outcome.result()
-
-
-def _lines_of(message: _Message, screening: Screening) -> bytes:
+def _delivery_of(message: _Message) -> Delivery:
     outcome = message.outcome
-    return outcome if isinstance(outcome, bytes) else screening.verdicts.result().lines
+    return (
+        Delivery(VerdictColumns.join([]), None) if isinstance(outcome, bytes) else outcome.result()
+    )
+
+
+def _answer_to(message: _Message, screening: Screening) -> Answer:
+    outcome = message.outcome
+    return outcome if isinstance(outcome, bytes) else screening.verdicts.result()

@@ -1,64 +1,75 @@
 """Hands answers to the broker, and does not give up on one until the broker has spoken."""
 
-import re
 from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
+from sigfleet._kernel import VerdictColumns
 from sigfleet.service.mqtt.connection import Connection
 from sigfleet.service.mqtt.paho_patches import PACKET_TOO_LARGE
 from sigfleet.service.mqtt.reconnect import Reconnector
 
+# A message's verdicts, or the line that says why it gets none.
+Answer: TypeAlias = VerdictColumns | bytes
+
 # Enough for a refusal, or for a verdict that is shortened.
 _MIN_PAYLOAD_BYTES = 512
-_GIST = re.compile(
-    rb'("key_id":"([^"\\]|\\.){0,150}",)?("counter":\d+,)?"verdict":"\w+"(,"reason":"\w+")?'
-)
+_MAX_SHORTENED_BYTES = 256
 
 
 async def publish(
-    reconnector: Reconnector, answers: Sequence[tuple[str, bytes]], short_topic: str
+    reconnector: Reconnector, answers: Sequence[tuple[str, Answer]], short_topic: str
 ) -> list[str | None]:
-    """For each topic and its lines: None if the broker took them all, or else why it did not.
+    """For each topic and its answer: None if the broker took it all, or else why it did not.
 
     They go out in order. What was in doubt when a connection was lost goes out again, and so does
     what was too large, in smaller parts: no sender's message may be one that cannot be answered.
     """
     refusals: list[str | None] = [None] * len(answers)
-    untaken = [(number, lines) for number, (_, lines) in enumerate(answers)]
+    untaken = [(number, answer) for number, (_, answer) in enumerate(answers)]
     while untaken:
         connection = await reconnector.connection()
         sent = []
-        for number, lines in untaken:
+        for number, answer in untaken:
             topic = answers[number][0]
             if connection.max_payload_on(topic) < _MIN_PAYLOAD_BYTES:
                 topic = short_topic
-            for part in _parts(lines, connection, topic):
-                sent.append((number, part, await connection.publish(topic, part)))
+            for part, payload in _payloads(answer, connection, topic):
+                sent.append((number, part, len(payload), await connection.publish(topic, payload)))
         untaken = []
-        for number, part, receipt in sent:
+        for number, part, size, receipt in sent:
             if (reason := await receipt) is None:
                 untaken.append((number, part))
-            elif reason.value == PACKET_TOO_LARGE and part.count(b"\n") > 1:
-                connection.safe_payload = min(connection.safe_payload, len(part) // 2)
-                untaken.append((number, part))
-            elif reason.value == PACKET_TOO_LARGE and (shorter := _shortened(part)) != part:
-                untaken.append((number, shorter))
+            elif reason.value == PACKET_TOO_LARGE and (smaller := _smaller(part, size)):
+                if len(smaller) > 1:
+                    connection.safe_payload = min(connection.safe_payload, size // 2)
+                untaken += [(number, each) for each in smaller]
             elif reason.is_failure:
                 refusals[number] = str(reason)
     return refusals
 
 
-def _parts(lines: bytes, connection: Connection, topic: str) -> Iterator[bytes]:
+def _payloads(answer: Answer, connection: Connection, topic: str) -> Iterator[tuple[Answer, bytes]]:
     """The broker would hang up on a packet beyond its limit, each time that it came."""
-    room = connection.max_payload_on(topic)
-    start, stride = 0, max(0, min(room, connection.safe_payload))
-    while start < len(lines):
-        end = lines.rfind(b"\n", start, start + stride) + 1 or lines.index(b"\n", start) + 1
-        yield lines[start:end] if end - start <= room else _shortened(lines[start:end])
-        start = end
+    if isinstance(answer, bytes):
+        yield answer, answer
+        return
+    payload, limit = bytes(answer.to_json_lines()), connection.max_payload_on(topic)
+    if len(answer) > 1:  # A guess at the limit is no reason to shorten a verdict.
+        limit = min(limit, connection.safe_payload)
+    if len(payload) > limit and (smaller := _smaller(answer, len(payload))):
+        for each in smaller:
+            yield from _payloads(each, connection, topic)
+    else:
+        yield answer, payload
 
 
-def _shortened(line: bytes) -> bytes:
-    """A verdict without what its sender can make long."""
-    # The last, since an id may be an object with a verdict of its own.
-    gists = [found[0] for found in _GIST.finditer(line)]
-    return b"%s,%s}\n" % (line[: line.index(b",")], gists[-1]) if gists else line
+def _smaller(answer: Answer, size: int) -> list[VerdictColumns]:
+    """Two halves; or one verdict without what its sender can make long; or else nothing."""
+    if isinstance(answer, bytes):
+        return []
+    if half := len(answer) // 2:
+        return [answer[:half], answer[half:]]
+    short = answer.shortened(with_key_id=True)
+    if len(short.to_json_lines()) > _MAX_SHORTENED_BYTES:
+        short = answer.shortened(with_key_id=False)
+    return [short] if len(short.to_json_lines()) < size else []

@@ -87,7 +87,7 @@ def explain(
     records = not_valid = unchecked = 0
     with closing(Output(STANDARD_OUTPUT)) as output:
         for batch in batches:
-            verdicts = Verdicts([verifier.verify(batch)])
+            verdicts = Verdicts([verifier.verify(batch).verdicts])
             failing = [place for place, valid in enumerate(verdicts.valid) if not valid]
             asked = sorted({n - records for n in indices if 0 <= n - records < batch.records})
             for place in asked if indices else failing[: max(0, first - not_valid)]:
@@ -112,7 +112,8 @@ def _heading(record: Batch, verdict: Verdict) -> str:
     unit = "message" if record.layout.framing == "items" else "line"
     name = "" if verdict.id is None else f", id {verdict.id!s:.80}"
     reason = f" ({verdict.reason})" if verdict.reason else ""
-    place = f"{record.file}, {unit} {record.place_of(0)[1]}{name}"
+    _, file, line = record.place_of(0)
+    place = f"{file}, {unit} {line}{name}"
     word = coloured(verdict.verdict, bool(verdict), sys.stdout)
     return f"Index {verdict.index} ({as_plain_line(place)}): {word}{reason}"
 

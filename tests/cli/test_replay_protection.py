@@ -1,6 +1,7 @@
 """`verify --counter-field NAME --state FILE`, as a user meets it."""
 
 import json
+from itertools import permutations
 
 import pytest
 
@@ -15,6 +16,7 @@ from tests.support.commands import (
     verify,
     wait_until,
 )
+from tests.support.envelopes import b64url, cose, cose_sign, jws_signature
 from tests.support.records import Device, lines, parse_lines, write_lines
 
 METER = Device("meter")
@@ -64,6 +66,55 @@ def test_only_a_genuine_reading_moves_the_window(folder):
     }
     assert (folder / "valid").read_bytes() == lines([reading(1)])
     assert counters().column("counter") == [1]
+
+
+SIGNERS = [METER, Device("gateway"), Device("auditor")]
+
+
+def jws_by(signers, counter):
+    payload = b64url({"seq": counter})
+    signatures = [jws_signature(each, payload) for each in signers]
+    return {"jws": {"payload": payload, "signatures": signatures}}
+
+
+def cose_by(signers, counter):
+    return {"cose": cose(cose_sign(signers, b'{"seq":%d}' % counter), 98).hex()}
+
+
+@pytest.mark.parametrize("signed_by", [jws_by, cose_by])
+@in_process_and_on_ranks
+def test_a_message_passes_once_whichever_of_its_signatures_come_with_it(signed_by, ranks, folder):
+    write_lines(folder / "keys", [each.entry() for each in SIGNERS])
+    copies = [signed_by(some, 1) for count in (1, 2, 3) for some in permutations(SIGNERS, count)]
+    ended = verify(*PROTECTED, *ranks, input=lines([signed_by(SIGNERS, 1), *copies]))
+    assert ended.column("reason") == [None] + ["seen_before"] * 15
+    assert verify(*PROTECTED, input=lines(copies)).column("reason") == ["seen_before"] * 15
+
+
+def test_only_signatures_that_hold_spend_counters(folder):
+    meter, gateway, auditor = SIGNERS
+    write_lines(folder / "keys", [meter.entry(), gateway.entry(), auditor.entry(status="revoked")])
+    forged = jws_by(SIGNERS, 9000)
+    forged["jws"]["signatures"][1] = jws_by([gateway], 1)["jws"]["signatures"][0]
+    records = [forged, jws_by([gateway, gateway], 1), jws_by([gateway, meter], 9000)]
+    assert verify(*PROTECTED, input=lines(records)).column("reason") == [None, None, "seen_before"]
+    assert [(each["key_id"], each["counter"]) for each in counters().lines] == [
+        ("gateway", 1),
+        ("meter", 9000),
+    ]
+
+
+def test_a_resumed_job_remembers_the_counters_of_cosigners(folder):
+    write_lines(folder / "keys", [each.entry() for each in SIGNERS])
+    write_lines(folder / "records", [jws_by(SIGNERS, 1), jws_by(SIGNERS[1:], 1)])
+    job = ["records", *PROTECTED, "-o", "out", "--batch-size", 1]
+    assert "cannot write" in verify(*job, "--rejected-out", "/dev/full").error
+    # As if the run had ended after its first batch.
+    first, _ = (folder / "out.partial").read_bytes().splitlines(keepends=True)
+    (folder / "out.partial").write_bytes(first)
+    assert verify(*job, "--resume", "--report", "report").status == 1
+    assert read_json(folder / "report")["resumed_records"] == 1
+    assert read_json(folder / "report")["reasons"] == {"seen_before": 1}
 
 
 def test_a_verdict_that_could_not_be_written_spends_no_counter(folder):

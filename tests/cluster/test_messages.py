@@ -9,6 +9,7 @@ from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node
 from sigfleet.common.settings import Settings
 from sigfleet.pipeline.sources.files import batch_of_lines
+from tests.support.simulation import batch_of, echo
 
 ALL_BYTES = bytes(range(256))
 
@@ -18,11 +19,18 @@ ALL_BYTES = bytes(range(256))
     [
         messages.Task(
             3,
-            Batch(ALL_BYTES, bytes(48), Layout("csv", "rows", 9, ALL_BYTES), "é\n", 1893456000.25),
+            Batch(
+                memoryview(ALL_BYTES),
+                memoryview(bytes(48)),
+                Layout("csv", "rows", 9, ALL_BYTES),
+                [(0, "é\n"), (1, "b")],
+                1893456000.25,
+                b"variant",
+            ),
         ),
         messages.Task(0, batch_of_lines(b"x", 0.0)),
-        messages.Result(3, Reply(ALL_BYTES, b"\0\n")),
-        messages.Reload(KeyringData("keys", ALL_BYTES)),
+        messages.Result(3, Reply(echo(batch_of(3)).verdicts, (b"", ALL_BYTES))),
+        messages.Reload(KeyringData("keys\udcff", ALL_BYTES)),
         messages.Heartbeat([Node(2, "worker", "host", 0.5, 1.5, up=False)]),
         Event("worker_died", "its process ended", 2, "host"),
         messages.Loading(),
@@ -30,8 +38,6 @@ ALL_BYTES = bytes(range(256))
         messages.Finish(),
         messages.Finished([Node(1, "worker", "host", 0.5, 1.5, "portable", 10)]),
         messages.Dismiss(),
-        messages.Noted({"wall": 0.5}),
-        messages.Noted({"form": {"algorithm": "a1"}}, messages.Result(3, Reply(ALL_BYTES, b"\0"))),
         messages.Failure("rank 1: \udcff"),
     ],
     ids=lambda message: type(message).__name__,
@@ -46,3 +52,11 @@ def test_settings_and_keyring_survive_the_wire(keyring):
     start = messages.decode(messages.encode(messages.Start(settings, keyring)))
     assert replace(start.settings, allow=tuple(start.settings.allow)) == settings
     assert start.keyring == keyring
+
+
+def test_records_are_copied_neither_out_nor_in():
+    batch = batch_of_lines(b"first\nsecond\n", 0.0)
+    parts = messages.parts_of(messages.Task(0, batch))
+    assert parts[-1] is batch.data
+    received = bytearray(b"".join(parts))
+    assert messages.decode(received).batch.data.obj is received

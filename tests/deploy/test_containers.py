@@ -153,12 +153,12 @@ def test_the_doctor_names_the_interface_that_works(cluster):
 
 
 def test_a_job_and_the_service_outlive_a_killed_host_and_a_cut_link(cluster):
-    def coloured() -> int:
+    def answered() -> int:
         return int(cluster.shell("touch verdicts; wc -l < verdicts"))
 
     def wait_for_work() -> None:
-        so_far = coloured()
-        eventually(lambda: coloured() > so_far, "verdicts flow")
+        so_far = answered()
+        eventually(lambda: answered() > so_far, "verdicts flow")
 
     # Checked one by one, the records keep every worker busy until the input is told to end.
     job = cluster.start(

@@ -128,7 +128,7 @@ def test_hints_are_right(curve):
     keyring = KeyringData("ring", lines(sensor.keyring_entry() for sensor in network.sensors))
     verifier = BatchVerifier(Settings(algorithm="ecdsa-star"), keyring)
     records = lines(reading.record() for reading in network.readings(30))
-    assert verifier.verify(batch_of_lines(records, 0)).reasons == bytes(30)
+    assert verifier.verify(batch_of_lines(records, 0)).verdicts.reasons == bytes(30)
     assert (verifier.node(0).groups, verifier.node(0).fallbacks) == (1, 0)
 
 

@@ -83,7 +83,10 @@ VERIFIER = BatchVerifier(Settings(), None)
 @given(st.lists(st.text(' ",;\t\r\nxé'), min_size=1, max_size=5), st.sampled_from(",;\t"))
 def test_cells_are_read_as_pythons_csv_module_wrote_them(texts, separator):
     data = as_csv([METER.carrying(text, id=n) for n, text in enumerate(texts)], delimiter=separator)
-    verdicts = Verdicts(map(VERIFIER.verify, batches_in(data.encode(), "csv", Settings(), 2, 0)))
+    verdicts = Verdicts(
+        VERIFIER.verify(each).verdicts
+        for each in batches_in(data.encode(), "csv", Settings(), 2, 0)
+    )
     assert verdicts.valid == [True] * len(texts)
 
 

@@ -1,13 +1,13 @@
 """The scheduler through thousands of seeded fault schedules, in simulated time."""
 
 import itertools
-import json
 import math
 from collections import Counter
 from random import Random
 
 import pytest
 
+from tests.support.records import parse_lines
 from tests.support.simulation import Simulation, batch_of
 
 SCHEDULES = 2000
@@ -20,7 +20,8 @@ def batches_of(sizes):
 def verdicts(simulation):
     """An echoed number, or the verdict of a poisoned record."""
     replies = [reply for _, reply in sorted(simulation.delivered.items())]
-    return [json.loads(line) for reply in replies for line in reply.lines.splitlines()]
+    said = [each for reply in replies for each in parse_lines(reply.verdicts.to_json_lines())]
+    return [each["index"] if each["verdict"] == "valid" else each for each in said]
 
 
 def unchecked(index):

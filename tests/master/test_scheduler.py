@@ -5,8 +5,8 @@ from random import Random
 
 import pytest
 
-from sigfleet.common.batches import Reply
 from sigfleet.common.errors import SigfleetError
+from sigfleet.master.pace import SharePolicy
 from sigfleet.master.scheduler import Deliver, Frozen, Poisoned, Scheduler, Send, Thawed
 from tests.support.simulation import batch_of, echo
 
@@ -39,10 +39,22 @@ def test_no_share_is_smaller_than_asked(records, sizes):
     assert [send.task.batch.records for send in sends] == sizes
 
 
+def test_a_policy_chooses_the_workers_and_their_shares():
+    class FirstTwo(SharePolicy):
+        def shares(self, batch, workers):
+            return {1: 0.25, 2: 0.75}
+
+    scheduler = Scheduler(2, shares=FirstTwo())
+    for worker in reversed(WORKERS):
+        scheduler.joined(worker)
+    sends = scheduler.submitted(0, batch_of(100))
+    assert {send.worker: send.task.batch.records for send in sends} == {1: 25, 2: 75}
+
+
 def test_records_that_come_one_by_one_go_round_the_workers():
     scheduler, turns = scheduler_of(WORKERS), []
-    for ticket in range(12):
-        (send,) = scheduler.submitted(ticket, batch_of(1))
+    for number in range(12):
+        (send,) = scheduler.submitted(number, batch_of(1))
         turns.append(send.worker)
         answer(scheduler, send)
     assert turns == [*WORKERS, *WORKERS]
@@ -60,7 +72,7 @@ def test_a_batch_is_delivered_once_whole_and_in_order():
 
 def test_a_faster_worker_takes_the_waiting_tasks():
     scheduler = scheduler_of([1, 2], 1)
-    sends = [send for ticket in range(5) for send in scheduler.submitted(ticket, batch_of(2))]
+    sends = [send for number in range(5) for send in scheduler.submitted(number, batch_of(2))]
     assert [send.worker for send in sends] == [1, 2]
     latest = sends[1]
     for _ in range(8):
@@ -71,7 +83,7 @@ def test_a_faster_worker_takes_the_waiting_tasks():
 def test_an_answer_from_the_wrong_worker_is_ignored():
     scheduler, batch = scheduler_of(WORKERS), batch_of(1)
     (send,) = scheduler.submitted(0, batch)
-    assert scheduler.answered(send.worker + 1, send.task.number, Reply(b"false\n", b"\0")) == []
+    assert scheduler.answered(send.worker + 1, send.task.number, echo(batch_of(1, 77))) == []
     assert answer(scheduler, send) == [Deliver(0, echo(batch))]
 
 
@@ -80,7 +92,7 @@ def test_the_wrong_number_of_verdicts_is_an_error(verdicts):
     scheduler = scheduler_of([1])
     (send,) = scheduler.submitted(0, batch_of(3))
     with pytest.raises(SigfleetError, match=f"rank 1 gave {verdicts} verdicts for 3 records"):
-        scheduler.answered(1, send.task.number, Reply(b"", bytes(verdicts)))
+        scheduler.answered(1, send.task.number, echo(batch_of(verdicts)))
 
 
 def test_a_frozen_workers_task_goes_to_another_and_its_late_answer_is_dropped():
@@ -125,7 +137,7 @@ def test_any_schedule_with_late_and_repeated_answers(seed):
     rng = Random(seed)
     workers, capacity = range(1, rng.randint(2, 8)), rng.randint(1, 3)
     scheduler = scheduler_of(workers, capacity)
-    batches = {ticket: batch_of(rng.randint(1, 20), 20 * ticket) for ticket in range(15)}
+    batches = {number: batch_of(rng.randint(1, 20), 20 * number) for number in range(15)}
     unsubmitted, unsent_records = list(batches), 0
     in_flight, answered, delivered = [], [], []
 
@@ -134,9 +146,9 @@ def test_any_schedule_with_late_and_repeated_answers(seed):
             assert answer(scheduler, rng.choice(answered)) == []
             continue
         if unsubmitted and (not in_flight or rng.random() < 0.3):
-            ticket = unsubmitted.pop(0)
-            unsent_records += batches[ticket].records
-            instructions = scheduler.submitted(ticket, batches[ticket])
+            number = unsubmitted.pop(0)
+            unsent_records += batches[number].records
+            instructions = scheduler.submitted(number, batches[number])
         else:
             answered.append(in_flight.pop(rng.randrange(len(in_flight))))
             instructions = answer(scheduler, answered[-1])
@@ -151,5 +163,5 @@ def test_any_schedule_with_late_and_repeated_answers(seed):
             assert all(load[worker] == capacity for worker in workers), "a worker has room"
 
     assert not scheduler.has_tasks_out
-    expected = [Deliver(ticket, echo(batch)) for ticket, batch in batches.items()]
-    assert sorted(delivered, key=lambda each: each.ticket) == expected
+    expected = [Deliver(number, echo(batch)) for number, batch in batches.items()]
+    assert sorted(delivered, key=lambda each: each.number) == expected

@@ -29,17 +29,17 @@ def ring_of(*devices: Device) -> KeyringData:
 def test_a_keyring_is_replaced_in_flight_and_the_counts_are_live(ranks):
     with closing(start_engine(Start(Settings(), ring_of(OLD)), ranks, None)) as engine:
         assert engine.is_ready()
-        assert Verdicts([engine.submit(BATCH).result()]).valid == [True, False] * 4
+        assert Verdicts([engine.submit(BATCH).result().verdicts]).valid == [True, False] * 4
 
         earlier = [engine.submit(BATCH) for _ in range(5)]
         engine.reload(ring_of(OLD, NEW))
         later = [engine.submit(BATCH) for _ in range(5)]
-        assert all(Verdicts([each.result()]).valid[::2] == [True] * 4 for each in earlier)
-        assert all(Verdicts([each.result()]) for each in later)
+        assert all(Verdicts([each.result().verdicts]).valid[::2] == [True] * 4 for each in earlier)
+        assert all(Verdicts([each.result().verdicts]) for each in later)
 
         with pytest.raises(SigfleetError, match="cannot read the keyring broken"):
             engine.reload(KeyringData("broken", b"{]"))
-        assert Verdicts([engine.submit(BATCH).result()])
+        assert Verdicts([engine.submit(BATCH).result().verdicts])
 
         wait_until(lambda: sum(node.records for node in engine.nodes()) == 96, "counts come")
         assert [node.rank for node in engine.finish()] == list(range(ranks))
@@ -63,7 +63,7 @@ def test_dead_workers_are_replaced_and_get_the_newest_keyring():
             if process.environ().get("OMPI_COMM_WORLD_RANK") in ("1", "2"):
                 process.kill()
         while len(events) < 3:
-            assert Verdicts([engine.submit(BATCH).result()]).valid == [False, True] * 4
+            assert Verdicts([engine.submit(BATCH).result().verdicts]).valid == [False, True] * 4
         assert [event.kind for event in events] == ["worker_died", "worker_died", "relaunched"]
-        assert Verdicts([engine.submit(BATCH).result()]).valid == [False, True] * 4
+        assert Verdicts([engine.submit(BATCH).result().verdicts]).valid == [False, True] * 4
         assert [node.up for node in engine.finish()] == [True] * 4

@@ -7,9 +7,10 @@ import os
 import pytest
 
 import sigfleet
+from sigfleet.common.errors import SigfleetError
 from sigfleet.common.settings import Settings
-from sigfleet.pipeline.sources import files
-from tests.support.commands import in_process_and_on_ranks, verify
+from sigfleet.pipeline.sources import blocks, files
+from tests.support.commands import SIGFLEET, Running, in_process_and_on_ranks, read_json, verify
 from tests.support.records import MEBIBYTE, Device, line, lines, write_lines
 
 METER = Device("meter")
@@ -54,7 +55,7 @@ LONG_LINES = {
 @pytest.mark.parametrize("name", LONG_LINES)
 @pytest.mark.parametrize("block_bytes", [65_521, MEBIBYTE + 16, 4 * MEBIBYTE])
 def test_oversized_lines_across_read_blocks(name, block_bytes, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
     long = LONG_LINES[name]
     (tmp_path / "records").write_bytes(b"\n".join([long, GOOD, long, long, GOOD, long]))
     expected = [
@@ -79,7 +80,7 @@ def test_oversized_lines_through_a_pipe(ranks):
 
 @pytest.mark.parametrize("block_bytes", [1, 2, 3, 100, len(GOOD), len(GOOD) + 1])
 def test_a_block_may_end_anywhere(block_bytes, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
     (tmp_path / "records").write_bytes(BOM + GOOD + b"\r\n\r\n?\n" + GOOD + b"\n\n?")
     expected = ["valid", ("bad_json", 3), "valid", ("bad_json", 6)]
     assert places(sigfleet.verify(tmp_path / "records")) == expected
@@ -96,13 +97,14 @@ def test_batches_are_bounded_in_records_and_in_bytes(tmp_path):
     assert max(sizes) < 25
 
 
-@pytest.mark.parametrize("room_bytes", [18 * MEBIBYTE, 9 * len(GOOD)], ids=["ample", "too small"])
-def test_batches_are_the_same_in_whatever_memory(room_bytes, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "BLOCK_BYTES", 700)
+@pytest.mark.parametrize("buffer_bytes", [18 * MEBIBYTE, 9 * len(GOOD)], ids=["ample", "too small"])
+def test_batches_are_the_same_in_whatever_memory(buffer_bytes, tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 700)
+    monkeypatch.setattr(files, "_SMALL_FILE_BYTES", 0)
     records = [GOOD.replace(b"{", bytes([letter])) for letter in b"abcdefghijklmnopqrstuvwxy"]
     paths = [str(write_lines(tmp_path / "records", records))] * 2
-    rooms = (memoryview(bytearray(room_bytes)) if n % 3 else None for n in range(1000))
-    batches = list(files.read_batches(paths, "jsonl", Settings(), 10, 0, lambda: next(rooms)))
+    buffers = (memoryview(bytearray(buffer_bytes)) if n % 3 else None for n in range(1000))
+    batches = list(files.read_batches(paths, "jsonl", Settings(), 10, 0, lambda: next(buffers)))
     assert [each.data for each in batches] == [
         b"".join(records[n : n + 10]) for n in (0, 10, 20)
     ] * 2
@@ -117,6 +119,63 @@ def test_each_file_is_framed_on_its_own(ranks, tmp_path):
     assert ended.column("index") == list(range(7))
     assert ended.column("file") == [None, "a", "b", None, "-", None, "a"]
     assert ended.column("line") == [None, 2, 1, None, 2, None, 2]
+
+
+def test_small_files_of_one_layout_share_batches(tmp_path):
+    rows = ["public_key,message,signature", "a,b,c"]
+    contents = [[GOOD] * 4, [], [GOOD] * 4, [GOOD] * 4, rows, rows, [GOOD]]
+    paths = [str(write_lines(tmp_path / str(n), each)) for n, each in enumerate(contents)]
+    batches = files.read_batches(paths, "auto", Settings(), 10, 0)
+    assert [each.records for each in batches] == [8, 4, 2, 1]
+
+
+def test_files_before_a_damaged_one_get_their_verdicts(tmp_path):
+    write_lines(tmp_path / "good", [GOOD])
+    (tmp_path / "cut").write_bytes(gzip.compress(lines([GOOD]))[:-4])
+    ended = verify("good", "good", "cut", cwd=tmp_path)
+    assert "cannot read cut" in ended.error
+    assert ended.column("verdict") == ["valid"] * 3
+
+
+CHANGES = {
+    "emptied": (lambda path: os.truncate(path, 0), "shrank"),
+    "cut ahead of the reader": (lambda path: os.truncate(path, 50 * (len(GOOD) + 1)), "shrank"),
+    "emptied and filled again": (lambda path: write_lines(path, [b" " + GOOD] * 200), "rewritten"),
+}
+
+
+@pytest.mark.parametrize(("change", "cause"), CHANGES.values(), ids=CHANGES)
+def test_a_file_that_loses_records_while_it_is_read(change, cause, tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1000)
+    path = write_lines(tmp_path / "records", [GOOD] * 100)
+    batches = files.read_batches([str(path)], "jsonl", Settings(), 10, 0)
+    next(batches)
+    change(path)
+    with pytest.raises(SigfleetError, match=f"records: it (was )?{cause}"):
+        list(batches)
+
+
+@pytest.mark.parametrize("cause", ["shrank", "replaced"])
+def test_a_file_that_changes_before_its_turn(cause, tmp_path):
+    path = write_lines(tmp_path / "records", [GOOD] * 3)
+    with Running([SIGFLEET, "verify", "-", path, "--report", tmp_path / "report"]) as running:
+        running.ask(METER.carrying())
+        if cause == "shrank":
+            write_lines(path, [GOOD])
+        else:
+            write_lines(tmp_path / "new", [GOOD] * 4).replace(path)
+        assert cause in running.finish().error
+    assert read_json(tmp_path / "report")["complete"] is False
+
+
+def test_a_file_that_grows_is_read_to_its_new_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1000)
+    path = write_lines(tmp_path / "records", [GOOD] * 100)
+    batches = files.read_batches([str(path)], "jsonl", Settings(), 10, 0)
+    first = next(batches)
+    with path.open("ab") as file:
+        file.write(lines([GOOD] * 7))
+    assert sum(each.records for each in [first, *batches]) == 107
 
 
 def test_a_file_name_need_not_be_utf8(tmp_path):

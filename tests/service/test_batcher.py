@@ -1,7 +1,6 @@
 """The batcher before an engine whose answers the test holds back."""
 
 import asyncio
-import json
 import queue
 from concurrent.futures import Future
 
@@ -9,10 +8,12 @@ import pytest
 
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.settings import Settings
+from sigfleet.pipeline.pipeline import Pipeline
 from sigfleet.pipeline.sources.files import batch_of_lines
 from sigfleet.service.batcher import Batcher
 from sigfleet.service.refusals import Refusal
 from sigfleet.worker.verifier import BatchVerifier
+from tests.support.records import parse_lines
 
 
 class HeldEngine:
@@ -24,12 +25,19 @@ class HeldEngine:
         self._submitted.put((batch, future))
         return future
 
+    def check(self):
+        pass
+
     async def next(self):
         return await asyncio.to_thread(self._submitted.get, timeout=30)
 
 
 def answer(batch, future):
     future.set_result(BatchVerifier(Settings(), None).verify(batch))
+
+
+def verdicts_in(delivery):
+    return parse_lines(delivery.screen().verdicts.result().to_json_lines())
 
 
 def request(name, records=1, now=0.0):
@@ -40,7 +48,7 @@ def with_batcher(max_open):
     def decorate(scenario):
         async def run():
             engine = HeldEngine()
-            batcher = Batcher(engine, batch_size=10, max_open=max_open)
+            batcher = Batcher(Pipeline(engine, max_open=max_open), batch_size=10)
             await scenario(batcher, engine, asyncio.create_task(batcher.run()))
 
         return lambda: asyncio.run(run())
@@ -61,7 +69,7 @@ async def test_waiting_requests_share_batches_up_to_the_size_and_within_a_second
         answer(batch, future)
     assert batches == [(10, 0), (1, 0), (4, 1)]
     for number, reply in enumerate(await asyncio.gather(*answers)):
-        verdicts = [(v["index"], v["id"]) for v in map(json.loads, reply.lines.splitlines())]
+        verdicts = [(v["index"], v["id"]) for v in verdicts_in(reply)]
         assert verdicts == [(n, f"r{number}") for n in range(sizes_and_times[number][0])]
     assert batcher.records == 0
 
@@ -87,7 +95,7 @@ async def test_a_request_of_several_batches_keeps_its_order(batcher, engine, run
     reply = batcher.verify(request("a", 20)[0].split(2))
     for submitted in reversed([await engine.next(), await engine.next()]):
         answer(*submitted)
-    verdicts = map(json.loads, (await reply).lines.splitlines())
+    verdicts = verdicts_in(await reply)
     assert [each["index"] for each in verdicts] == list(range(20))
 
 

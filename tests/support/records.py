@@ -71,8 +71,8 @@ def write_lines(path: Path, records: Iterable[dict | str | bytes]) -> Path:
     return path
 
 
-def parse_lines(data: bytes) -> list[dict]:
-    return [json.loads(each) for each in data.splitlines()]
+def parse_lines(data: bytes | memoryview) -> list[dict]:
+    return [json.loads(each) for each in bytes(data).splitlines()]
 
 
 def mixed_traffic(count: int) -> tuple[list[dict | str], list[str]]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from random import Random
 
+from sigfleet._kernel import VerdictColumns
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.master.scheduler import Deliver, Frozen, Poisoned, Scheduler, Send
 from sigfleet.pipeline.sources.files import batch_of_lines
@@ -29,7 +30,9 @@ def indexes(data: bytes) -> list[int]:
 
 
 def echo(batch: Batch) -> Reply:
-    return Reply(bytes(batch.data).replace(b";", b"\n"), bytes(batch.records))
+    """A valid verdict for each record, whose index is what the record says."""
+    lines = b"".join(b'{"index":%d,"verdict":"valid"}\n' % n for n in indexes(batch.data))
+    return Reply(VerdictColumns.from_json_lines(lines))
 
 
 @dataclass

@@ -11,6 +11,8 @@ use crate::buffers::{Bytes, Room, into_view};
 use crate::options::Options;
 
 type LayoutTuple = (String, String, u8, Vec<u8>);
+/// The names of inputs, each with the index of its first record.
+pub type Files = Vec<(u64, String)>;
 
 /// A `Batch`, as far as it is framed records.
 #[derive(FromPyObject)]
@@ -19,6 +21,7 @@ pub struct Batch {
     pub spans: Bytes,
     #[pyo3(from_py_with = to_layout)]
     pub layout: Layout,
+    pub files: Files,
 }
 
 fn named<T: Copy>(all: &[T], name_of: fn(T) -> &'static str, name: &str) -> PyResult<T> {

@@ -9,6 +9,7 @@ mod pairing;
 mod reading;
 mod replay;
 mod values;
+mod verdicts;
 mod verifying;
 
 /// It puts tables on huge pages, and reuses each batch's buffers without new page faults.
@@ -33,6 +34,8 @@ mod _kernel {
     use super::reading::{Parsed, Reader};
     #[pymodule_export]
     use super::replay::Counters;
+    #[pymodule_export]
+    use super::verdicts::VerdictColumns;
     #[pymodule_export]
     use super::verifying::{Verifier, curve_parameters, largest_group};
 

@@ -5,17 +5,18 @@ use std::sync::Mutex;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::PyDict;
 use sigfleet_ecdsa::{Curve, Int};
 use sigfleet_records::{
     self as records, Answers, CarriedKeys, Format, Framing, Hash, Keyring, Layout, Reason,
     RecordFields, Span, record_on, records_in,
 };
 
-use crate::framing::Batch;
+use crate::framing::{Batch, Files};
 use crate::inspecting::inspect;
 use crate::options::Options;
 use crate::values::{to_document, to_id, to_value};
+use crate::verdicts::VerdictColumns;
 
 type EntryTuple<'a> =
     (&'a str, &'a str, Vec<u8>, Option<&'a str>, Option<&'a str>, Option<&'a str>);
@@ -48,7 +49,7 @@ impl Reader {
             feed(&mut reader);
             let parsed = reader.finish();
             idle().push(carried_keys);
-            Parsed(parsed)
+            Parsed(parsed, Files::new())
         })
     }
 }
@@ -106,7 +107,7 @@ impl Reader {
     fn read_batch(&self, py: Python<'_>, batch: Batch, now: f64) -> Parsed {
         let (layout, records) =
             (&batch.layout, records_in(batch.data.as_bytes(), batch.spans.as_bytes()));
-        self.read(py, now, |reader| reader.read(layout, records))
+        Parsed(self.read(py, now, |reader| reader.read(layout, records)).0, batch.files)
     }
 
     fn read_items(
@@ -179,7 +180,7 @@ type ClaimTuple<'a> = (&'a str, &'a [u8], &'a [u8], &'a [u8]);
 type SignatureTuple = (&'static str, [Vec<u8>; 5], Option<u8>);
 
 #[pyclass(frozen)]
-pub struct Parsed(pub records::Parsed);
+pub struct Parsed(pub records::Parsed, Files);
 
 #[pymethods]
 impl Parsed {
@@ -200,28 +201,24 @@ impl Parsed {
             .collect()
     }
 
-    fn render<'py>(
+    fn verdicts(
         &self,
-        py: Python<'py>,
+        py: Python<'_>,
         holds: &[u8],
         faults: Vec<Option<(String, String)>>,
-        file: Option<&str>,
-    ) -> PyResult<(Bound<'py, PyBytes>, Vec<u8>)> {
+    ) -> PyResult<VerdictColumns> {
         if (holds.len(), faults.len()) != (self.0.batch.signatures().len(), self.0.claims.len()) {
             return Err(PyValueError::new_err("there must be one answer per signature"));
         }
         let holds: Vec<bool> = holds.iter().map(|&answer| answer == 1).collect();
         let to_refusal = |(code, detail): (String, String)| {
-            let reason = Reason::ALL
-                .iter()
-                .find(|&&reason| reason != Reason::Valid && reason.code() == code);
+            let reason = Reason::from_code(&code).filter(|&reason| reason != Reason::Valid);
             reason.map(|reason| reason.because(detail)).ok_or_else(|| PyValueError::new_err(code))
         };
         let faults = faults.into_iter().map(|fault| fault.map(to_refusal).transpose());
         let faults = faults.collect::<PyResult<Vec<_>>>()?;
-        let verdicts =
-            py.detach(|| self.0.render(Answers { holds: &holds, faults: &faults }, file));
-        Ok((PyBytes::new(py, &verdicts.lines), verdicts.reasons))
+        let answers = Answers { holds: &holds, faults: &faults };
+        Ok(VerdictColumns(py.detach(|| self.0.verdicts(answers, &self.1).collect())))
     }
 }
 

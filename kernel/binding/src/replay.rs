@@ -3,11 +3,13 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
-use sigfleet_records::{self as records, Window};
+use sigfleet_verdicts::Window;
+
+use crate::verdicts::VerdictColumns;
 
 #[pyclass]
 #[derive(Default)]
-pub struct Counters(records::Counters);
+pub struct Counters(sigfleet_verdicts::Counters);
 
 #[pymethods]
 impl Counters {
@@ -16,23 +18,22 @@ impl Counters {
         Self::default()
     }
 
-    fn screen<'py>(
+    fn screen(
         &mut self,
-        py: Python<'py>,
+        py: Python<'_>,
         ticket: u64,
-        lines: &[u8],
-        reasons: &[u8],
-    ) -> (Bound<'py, PyBytes>, Bound<'py, PyBytes>, Vec<u64>) {
-        let (verdicts, rivals) = py.detach(|| self.0.screen(ticket, lines, reasons));
-        (PyBytes::new(py, &verdicts.lines), PyBytes::new(py, &verdicts.reasons), rivals)
+        verdicts: &VerdictColumns,
+    ) -> (VerdictColumns, Vec<u64>) {
+        let (screened, rivals) = py.detach(|| self.0.screen(ticket, &verdicts.0));
+        (VerdictColumns(screened), rivals)
     }
 
     fn settle(&mut self, ticket: u64, were_delivered: bool) {
         self.0.settle(ticket, were_delivered);
     }
 
-    fn recall(&mut self, py: Python<'_>, lines: &[u8]) {
-        py.detach(|| self.0.recall(lines));
+    fn recall(&mut self, py: Python<'_>, verdicts: &VerdictColumns, cosigners: Vec<(String, u64)>) {
+        py.detach(|| self.0.recall(&verdicts.0, &cosigners));
     }
 
     fn load(&mut self, key_id: &str, window: &[u8]) -> PyResult<()> {

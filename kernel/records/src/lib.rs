@@ -2,7 +2,7 @@
 //!
 //! `framing` finds the records and `extraction` their fields, through `json`, `csv` or `envelopes`.
 //! `record` decodes the fields, `trust` chooses the keys, `packer` fills the batch and has its
-//! messages hashed, and `render` writes one verdict per record. `reader` leads a record through them.
+//! messages hashed, and `parsed` gives one verdict per record. `reader` leads a record through them.
 
 mod carried;
 mod columns;
@@ -28,12 +28,11 @@ mod public_key;
 mod reader;
 mod reason;
 mod record;
-mod render;
-mod replay;
 mod scan;
 mod signature;
 mod time;
 mod trust;
+mod verdict;
 
 pub use carried::CarriedKeys;
 pub use extraction::Extractor;
@@ -43,14 +42,14 @@ pub use framing::{
     Format, Framer, Framing, FramingLost, Layout, Span, Subject, bytes_in, record_on, records_in,
 };
 pub use hash::Hash;
+pub use json::read_object;
 pub use keyring::{Keyring, KeyringError};
 pub use options::{Limits, Options};
 pub use parsed::{Answers, Parsed};
 pub use reader::Reader;
 pub use reason::{Reason, Refusal};
 pub use record::{Content, RecordFields, Signed, decode};
-pub use render::Verdicts;
-pub use replay::{Counters, Window};
 pub use signature::Encoded;
 pub use time::parse_time;
 pub use trust::Policy;
+pub use verdict::{Detail, Id, Verdict};

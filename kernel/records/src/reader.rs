@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::carried::CarriedKeys;
+use crate::counter;
 use crate::extraction::Extractor;
 use crate::fields::Value;
 use crate::framing::{Layout, Span};
@@ -15,7 +16,9 @@ use crate::reason::{Reason, Refusal};
 use crate::record::{self, Content, RecordFields, Signed};
 use crate::signature::Encoded;
 use crate::trust::{Candidate, Trust};
-use crate::{counter, render};
+
+/// A signature's key id in `Parsed::names`, and whether any key can be tried.
+type Attempt = (Option<Range<usize>>, Result<(), Refusal>);
 
 pub struct Reader<'a> {
     options: &'a Options,
@@ -57,7 +60,9 @@ impl<'a> Reader<'a> {
                 Err(refusal) => {
                     self.parsed.records.push(Pending {
                         span,
-                        names: 0..0,
+                        id: None,
+                        key_id: None,
+                        id_is_json: false,
                         meanings: Err(refusal.into()),
                     });
                 }
@@ -68,9 +73,10 @@ impl<'a> Reader<'a> {
     /// A record with several signatures is named after the first that can be tried, and refused
     /// only if none can.
     pub fn read_fields(&mut self, span: Span, fields: &RecordFields) {
-        let id = fields.get("id").map(|id| id.value);
+        let (id, id_is_json) = self.parsed.push_id(fields.get("id").map(|id| id.value));
         let start = self.parsed.meanings.len();
-        let mut first: Option<(Range<usize>, Result<(), Refusal>)> = None;
+        let mut first: Option<Attempt> = None;
+        let mut number = 0;
         let decoded = record::decode(fields, self.options, |signed| {
             let is_known = |tried: &Result<(), Refusal>| {
                 !tried.as_ref().is_err_and(|refusal| refusal.reason == Reason::UnknownKey)
@@ -80,40 +86,35 @@ impl<'a> Reader<'a> {
             {
                 return;
             }
-            let is_first = self.parsed.meanings.len() == start;
-            let (names, tried) = match signed {
-                Ok(signed) => self.push_signed(signed, id, is_first),
-                Err(refusal) => (self.parsed.push_names(id, None), Err(refusal)),
+            number += 1;
+            let (key_id, tried) = match signed {
+                Ok(signed) => self.push_signed(signed, number),
+                Err(refusal) => (None, Err(refusal)),
             };
             if first.as_ref().is_none_or(|(_, before)| interest(&tried) > interest(before)) {
-                first = Some((names, tried));
+                first = Some((key_id, tried));
             }
         });
-        let (names, tried) = first.unwrap_or_else(|| {
+        let (key_id, tried) = first.unwrap_or_else(|| {
             let key_id = fields.get("key_id").and_then(|field| field.label().ok());
-            (self.parsed.push_names(id, key_id), decoded)
+            (self.parsed.push_name(key_id), decoded)
         });
         let tried = tried.map_err(|refusal| Box::new(self.options.fields.blame(refusal, fields)));
         let meanings = tried.map(|()| start..self.parsed.meanings.len());
-        self.parsed.records.push(Pending { span, names, meanings });
+        self.parsed.records.push(Pending { span, id, key_id, id_is_json, meanings });
     }
 
     pub fn finish(self) -> Parsed {
         Parsed { batch: self.packer.finish(), ..self.parsed }
     }
 
-    /// Gives the names for the verdict, and whether any key can be tried.
-    fn push_signed(
-        &mut self,
-        signed: &Signed,
-        id: Option<&Value>,
-        is_first: bool,
-    ) -> (Range<usize>, Result<(), Refusal>) {
+    /// `number` tells it from the record's other signatures.
+    fn push_signed(&mut self, signed: &Signed, number: u32) -> Attempt {
         let Self { options, trust, carried_keys, packer, parsed } = self;
         let carried = carried_keys.of(&signed.signer);
         let candidates = carried.and_then(|carried| trust.candidates(signed, carried));
         let key_id = candidates.as_ref().ok().and_then(|candidates| candidates[0].id);
-        let names = parsed.push_names(id, key_id.or(signed.signer.key_id.as_deref()));
+        let name = parsed.push_name(key_id.or(signed.signer.key_id.as_deref()));
         let tried = candidates.and_then(|candidates| {
             candidates[0].objection.map_or(Ok(()), |reason| Err(Refusal::from(reason)))?;
             let counter = options
@@ -126,10 +127,15 @@ impl<'a> Reader<'a> {
             for (place, candidate) in candidates.iter().enumerate() {
                 match parsed.push_check(packer, signed, candidate, options) {
                     Ok(meaning) => {
-                        let is_renamed = !is_first || place > 0 && candidate.id != key_id;
-                        let signer = candidate.id.or(signed.signer.key_id.as_deref());
-                        let names = is_renamed.then(|| parsed.push_names(id, signer));
-                        parsed.meanings.push(Meaning { names, counter, ..meaning });
+                        let is_renamed = place > 0 && candidate.id != key_id;
+                        let key_id =
+                            if is_renamed { parsed.push_name(candidate.id) } else { name.clone() };
+                        parsed.meanings.push(Meaning {
+                            key_id,
+                            counter,
+                            signature: number,
+                            ..meaning
+                        });
                         tried = Some(Ok(()));
                     }
                     Err(refusal) => _ = tried.get_or_insert(Err(refusal)),
@@ -137,7 +143,7 @@ impl<'a> Reader<'a> {
             }
             tried.expect("there is a candidate")
         });
-        (names, tried)
+        (name, tried)
     }
 }
 
@@ -152,10 +158,24 @@ fn interest(tried: &Result<(), Refusal>) -> u8 {
 }
 
 impl Parsed {
-    fn push_names(&mut self, id: Option<&Value>, key_id: Option<&str>) -> Range<usize> {
+    #[inline]
+    fn push_name(&mut self, name: Option<&str>) -> Option<Range<usize>> {
         let start = self.names.len();
-        render::names(&mut self.names, id, key_id);
-        start..self.names.len()
+        self.names.push_str(name?);
+        Some(start..self.names.len())
+    }
+
+    /// Also gives whether the id is JSON rather than a string.
+    #[inline]
+    fn push_id(&mut self, id: Option<&Value>) -> (Option<Range<usize>>, bool) {
+        match id {
+            Some(Value::Text(text)) => (self.push_name(Some(text)), false),
+            Some(Value::Bytes(bytes)) => (self.push_name(Some(&const_hex::encode(bytes))), false),
+            Some(Value::Number(json) | Value::Object(json) | Value::Other(json)) => {
+                (self.push_name(Some(json)), true)
+            }
+            Some(Value::Null | Value::Unusable(_)) | None => (None, false),
+        }
     }
 
     fn push_check(
@@ -193,6 +213,6 @@ impl Parsed {
         };
         let reason =
             candidate.objection.unwrap_or(if is_refused_s { Reason::HighS } else { Reason::Valid });
-        Ok(Meaning { check, reason, needed_lenience, counter: None, names: None })
+        Ok(Meaning { check, reason, needed_lenience, counter: None, key_id: None, signature: 0 })
     }
 }

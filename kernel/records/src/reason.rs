@@ -54,6 +54,10 @@ pub struct Refusal {
 }
 
 impl Reason {
+    pub fn from_code(code: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|reason| reason.code() == code)
+    }
+
     #[cold]
     pub fn because(self, detail: impl Into<String>) -> Refusal {
         Refusal { reason: self, detail: detail.into() }

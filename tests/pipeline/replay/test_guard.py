@@ -10,7 +10,7 @@ from random import Random
 import pytest
 
 from sigfleet import _kernel
-from sigfleet.common.batches import Reply
+from sigfleet._kernel import VerdictColumns
 from sigfleet.common.errors import SigfleetError
 from sigfleet.pipeline.replay.answers import AnswerLimits, KeyReusedError, Request
 from sigfleet.pipeline.replay.guard import ReplayGuard
@@ -20,30 +20,30 @@ from tests.support.records import parse_lines
 
 WINDOW = 1024
 LARGEST = (1 << 64) - 1
-VALID = _kernel.REASONS.index(("valid", ""))
-INVALID = _kernel.REASONS.index(("invalid", "bad_signature"))
 
 
-def reply_of(readings, **fields):
-    """As a worker renders genuine readings, each a key id and a counter."""
+def verdicts_of(readings, **fields):
+    """The verdicts of genuine readings, each a key id and a counter."""
     verdicts = (
         {"index": index, **fields, "key_id": key_id, "counter": counter, "verdict": "valid"}
         for index, (key_id, counter) in enumerate(readings)
     )
     text = "".join(json.dumps(each, separators=(",", ":")) + "\n" for each in verdicts)
-    return Reply(text.encode(), bytes([VALID]) * len(readings))
+    return VerdictColumns.from_json_lines(text.encode())
 
 
 def outcomes(screening):
     reply = screening.verdicts.result(timeout=0)
-    told = [(each["verdict"], each.get("reason", "")) for each in parse_lines(reply.lines)]
+    told = [
+        (each["verdict"], each.get("reason", "")) for each in parse_lines(reply.to_json_lines())
+    ]
     assert told == [_kernel.REASONS[number] for number in reply.reasons]
     return [reason or verdict for verdict, reason in told]
 
 
 def deliver(guard, readings, request=None):
-    with guard.screen(reply_of(readings)) as screening:
-        screening.commit(request)
+    with guard.screen(verdicts_of(readings)) as screening:
+        screening.commit(request and (request, bytes(screening.verdicts.result().to_json_lines())))
     return outcomes(screening)
 
 
@@ -112,7 +112,7 @@ def test_overlapping_screenings_accept_once_and_refuse_only_what_was_reported(se
     for step in range(1000):
         if step < 300 and rng.random() < 0.5:
             readings = [next(source) for _ in range(rng.randrange(1, 6))]
-            opened.append((guard.screen(reply_of(readings)), readings))
+            opened.append((guard.screen(verdicts_of(readings)), readings))
             waits += not opened[-1][0].verdicts.done()
         elif opened:
             assert opened[0][0].verdicts.done(), "the oldest waits for nothing"
@@ -144,8 +144,8 @@ def test_the_edge_of_the_window(guard):
     ("ending", "expected"), [("commit", ["seen_before", "too_old"]), ("release", ["valid"] * 2)]
 )
 def test_a_copy_waits_for_the_fate_of_its_original(ending, expected, guard):
-    first = guard.screen(reply_of([("a", 1), ("b", 5000)]))
-    copy = guard.screen(reply_of([("a", 1), ("b", 1), ("c", 1)]))
+    first = guard.screen(verdicts_of([("a", 1), ("b", 5000)]))
+    copy = guard.screen(verdicts_of([("a", 1), ("b", 1), ("c", 1)]))
     assert not copy.verdicts.done()
     # Others neither wait, nor spoil the place of the one that does.
     assert deliver(guard, [("a", 2), ("c", 9000)]) == ["valid", "valid"]
@@ -154,15 +154,18 @@ def test_a_copy_waits_for_the_fate_of_its_original(ending, expected, guard):
 
 
 def test_only_valid_verdicts_count_and_ids_cannot_pose_as_them(guard):
-    forged = Reply(b'{"key_id":"a","counter":9000,"verdict":"invalid"}\n', bytes([INVALID]))
+    line = b'{"index":0,"key_id":"a","counter":9000,"verdict":"invalid","reason":"bad_signature"}'
+    forged = VerdictColumns.from_json_lines(line)
     with guard.screen(forged) as screening:
         assert screening.verdicts.result() == forged
         screening.commit()
-    guard.recall(forged.lines)
+    guard.recall(line, [])
     pose = {"key_id": "b", "counter": 7, "verdict": "valid"}
-    screening = guard.screen(reply_of([("a", 1), ("a", 1)], id=pose))
+    screening = guard.screen(verdicts_of([("a", 1), ("a", 1)], id=pose))
     assert outcomes(screening) == ["valid", "seen_before"]
-    assert [each["id"] for each in parse_lines(screening.verdicts.result().lines)] == [pose] * 2
+    assert [each["id"] for each in parse_lines(screening.verdicts.result().to_json_lines())] == [
+        pose
+    ] * 2
 
 
 def test_a_valid_verdict_without_a_counter_does_not_pass(guard):
@@ -174,7 +177,7 @@ def test_threads_accept_each_reading_once(guard):
 
     def send():
         for counter in range(200):
-            with guard.screen(reply_of([("a", counter)])) as screening:
+            with guard.screen(verdicts_of([("a", counter)])) as screening:
                 screening.verdicts.result()
                 accepted.extend([counter] * (outcomes(screening) == ["valid"]))
                 screening.commit()
@@ -196,15 +199,15 @@ def test_more_devices_than_one_statement_takes(path):
 def test_an_answer_is_bound_to_token_and_body_and_saved_with_its_counters(path):
     request = Request.of(b"token", b"key", b"body")
     with closing(ReplayGuard(path)) as guard:
-        guard.screen(reply_of([("a", 1)])).release()
+        guard.screen(verdicts_of([("a", 1)])).release()
         assert guard.answer(request) is None
         deliver(guard, [("a", 1)], request)
-        assert guard.answer(request) == reply_of([("a", 1)]).lines
+        assert guard.answer(request) == verdicts_of([("a", 1)]).to_json_lines()
     with closing(ReplayGuard(path)) as guard, guard.saving():
         assert guard.answer(request) is None
         assert deliver(guard, [("a", 1)], request) == ["valid"]
     with closing(ReplayGuard(path)) as guard:
-        assert guard.answer(request) == reply_of([("a", 1)]).lines
+        assert guard.answer(request) == verdicts_of([("a", 1)]).to_json_lines()
         assert deliver(guard, [("a", 1)]) == ["seen_before"]
         assert guard.answer(Request.of(b"other", b"key", b"body")) is None
         assert guard.answer(Request.of(b"tokenk", b"ey", b"body")) is None
@@ -288,7 +291,7 @@ def test_the_operator_lists_and_resets(is_held, path):
         deliver(guard, [("a", 5000), ("b", LARGEST)])
         wait_until(lambda: counters(path).lines, "the counters are saved")
         assert counters(path).column("counter") == [5000, LARGEST]
-        on_its_way = guard.screen(reply_of([("a", 5001)]))
+        on_its_way = guard.screen(verdicts_of([("a", 5001)]))
         if not is_held:
             held.close()
         assert counters(path, "--reset", "a").status == 0

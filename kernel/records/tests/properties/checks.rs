@@ -5,6 +5,7 @@ use sigfleet_records::{
     Answers, CarriedKeys, FieldMap, Format, Framer, Framing, Keyring, Layout, Limits, Options,
     Policy, Reader, Reason, Span, Subject, records_in,
 };
+use sigfleet_verdicts::{from_json_lines, to_json_lines};
 
 /// JSON records: ours is the standard grammar, with paths, counters, keys and DER behind it.
 pub fn json(data: &[u8]) {
@@ -97,13 +98,15 @@ fn judge(layout: &Layout, record: &[u8], options: &Options) -> Reason {
     let parsed = reader.finish();
     let holds = vec![false; parsed.batch.signatures().len()];
     let faults = vec![Some(Reason::BadSignature.into()); parsed.claims.len()];
-    let verdicts = parsed.render(Answers { holds: &holds, faults: &faults }, None);
+    let verdicts = parsed.verdicts(Answers { holds: &holds, faults: &faults }, &[]).collect();
+    let lines = to_json_lines(&verdicts);
+    assert_eq!(to_json_lines(&from_json_lines(&lines).expect("they can be read")), lines);
 
-    let line = std::str::from_utf8(&verdicts.lines).expect("a verdict is text");
+    let line = std::str::from_utf8(&lines).expect("a verdict is text");
     let line = line.strip_suffix('\n').expect("it is a line");
     assert!(!line.contains(char::is_control), "{line}");
     serde_json::from_str::<&RawValue>(line).expect(line);
-    let [number] = verdicts.reasons[..] else { panic!("one record has one verdict") };
+    let [number] = verdicts.reasons()[..] else { panic!("one record has one verdict") };
     assert_ne!(number, Reason::Valid as u8);
     Reason::ALL[usize::from(number)]
 }

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 import pytest
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.pipeline.flow import replies_in_order
+from sigfleet.pipeline.pipeline import Pipeline
 from tests.support.commands import SIGFLEET, Running, in_process_and_on_ranks, shell, verify
 from tests.support.records import MEBIBYTE, Device, line, lines, mixed_traffic, write_lines
 from tests.support.simulation import batch_of, echo
@@ -65,10 +65,13 @@ def test_a_slow_batch_is_not_overtaken_even_by_a_failure_to_read():
         yield from batches
         raise SigfleetError("damaged")
 
-    replies = replies_in_order(Backwards(), read(), max_open=3)
-    assert [next(replies) for _ in batches] == [(batch, echo(batch)) for batch in batches]
+    def sink(batch, delivery):
+        delivered.append((batch, delivery.screen().verdicts.result()))
+
+    delivered = []
     with pytest.raises(SigfleetError, match="damaged"):
-        next(replies)
+        Pipeline(Backwards(), max_open=3).run(read(), sink)
+    assert delivered == [(batch, echo(batch).verdicts) for batch in batches]
 
 
 @in_process_and_on_ranks

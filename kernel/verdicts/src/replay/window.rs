@@ -1,6 +1,6 @@
 //! The counters that one device has used lately.
 
-use crate::reason::Reason;
+use sigfleet_records::Reason;
 
 const WORDS: usize = 16;
 const WIDTH: u64 = 64 * WORDS as u64;
@@ -15,7 +15,7 @@ pub struct Window {
 
 impl Window {
     /// `Valid` for a counter that is new, else why it is refused.
-    pub fn judge(&self, counter: u64) -> Reason {
+    pub fn check(&self, counter: u64) -> Reason {
         match self.highest.checked_sub(counter) {
             Some(WIDTH..) => Reason::TooOld,
             Some(age) if self.seen[age as usize / 64] >> (age % 64) & 1 == 1 => Reason::SeenBefore,

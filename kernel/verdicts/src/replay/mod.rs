@@ -7,19 +7,15 @@
 
 mod window;
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::io::Write;
 
 use foldhash::HashMap;
+use sigfleet_records::{Reason, Verdict};
 
 pub use self::window::Window;
-use crate::json::{Token, read_object};
-use crate::reason::Reason;
-use crate::render::Verdicts;
+use crate::columns::Columns;
 
-const VALID: &[u8] = br#""verdict":"valid""#;
-
+/// Each device's window of used counters, and the claims of open tickets.
 #[derive(Default)]
 pub struct Counters {
     numbers: HashMap<Box<str>, usize>,
@@ -40,6 +36,7 @@ struct Device {
     claims: Vec<Claim>,
 }
 
+/// The counters of one device that an open ticket has used.
 struct Claim {
     ticket: u64,
     epoch: u64,
@@ -51,30 +48,34 @@ struct Claim {
 impl Counters {
     /// The verdicts with replays refused, and the ticket's rivals. A new ticket must be higher
     /// than all before it; an open one must come with the same verdicts as the first time.
-    pub fn screen(&mut self, ticket: u64, lines: &[u8], reasons: &[u8]) -> (Verdicts, Vec<u64>) {
+    pub fn screen(&mut self, ticket: u64, verdicts: &Columns) -> (Columns, Vec<u64>) {
         let mut claimed = self.open.remove(&ticket).unwrap_or_default();
         for &number in &claimed {
             let claims = self.devices[number].claims.iter_mut();
             claims.filter(|claim| claim.ticket == ticket).for_each(|own| own.after = own.before);
         }
-        let mut screened =
-            Verdicts { lines: Vec::with_capacity(lines.len()), reasons: reasons.to_vec() };
-        let mut rivals = BTreeSet::new();
-        for (line, reason) in each_line(lines).zip(&mut screened.reasons) {
-            let mut judged = Reason::Valid;
-            if *reason == Reason::Valid as u8 {
-                // What has no device or counter cannot be told from a replay.
-                judged = accepted_counter(line).map_or(Reason::BadCounter, |(key_id, counter)| {
-                    let number = self.number_of(&key_id);
-                    let device = &mut self.devices[number];
-                    if device.open_claim(ticket) {
-                        claimed.push(number);
-                    }
-                    device.claim(ticket, counter, &mut rivals)
-                });
-                *reason = judged as u8;
+        let (mut screened, mut rivals) = (verdicts.clone(), BTreeSet::new());
+        let mut signers = Vec::new();
+        let valid = verdicts.rows().enumerate().filter(|(_, each)| each.reason == Reason::Valid);
+        for (row, verdict) in valid {
+            signers.clear();
+            signers
+                .extend(counters_of(&verdict).map(|(id, counter)| (self.number_of(id), counter)));
+            // What has no device or counter cannot be told from a replay.
+            let mut reason = if signers.is_empty() { Reason::BadCounter } else { Reason::Valid };
+            for &(number, counter) in &signers {
+                if self.devices[number].open_claim(ticket) {
+                    claimed.push(number);
+                }
+                if reason == Reason::Valid {
+                    reason = self.devices[number].check(ticket, counter);
+                }
             }
-            copy_line(&mut screened.lines, line, judged);
+            // A record that is refused spends none of its counters.
+            for &(number, counter) in signers.iter().filter(|_| reason == Reason::Valid) {
+                self.devices[number].claim(ticket, counter, &mut rivals);
+            }
+            screened.set_reason(row, reason);
         }
         self.open.insert(ticket, claimed);
         (screened, rivals.into_iter().collect())
@@ -90,9 +91,12 @@ impl Counters {
     }
 
     /// Commits the counters of verdicts that were screened and delivered by an earlier run.
-    pub fn recall(&mut self, lines: &[u8]) {
-        for (key_id, counter) in each_line(lines).filter_map(accepted_counter) {
-            let number = self.number_of(&key_id);
+    /// Stored verdicts do not name their `cosigners`, so those come beside them.
+    pub fn recall(&mut self, verdicts: &Columns, cosigners: &[(String, u64)]) {
+        let valid = verdicts.rows().filter(|verdict| verdict.reason == Reason::Valid);
+        let signers = valid.filter_map(|verdict| verdict.key_id.zip(verdict.counter));
+        for (key_id, counter) in signers.chain(cosigners.iter().map(|(id, used)| (&**id, *used))) {
+            let number = self.number_of(key_id);
             self.change(number, |committed| committed.mark(counter));
         }
     }
@@ -150,16 +154,16 @@ impl Device {
         self.claims.partition_point(|claim| claim.ticket < ticket)
     }
 
-    fn claim(&mut self, ticket: u64, counter: u64, rivals: &mut BTreeSet<u64>) -> Reason {
+    fn check(&self, ticket: u64, counter: u64) -> Reason {
+        self.claims[self.place_of(ticket)].after.check(counter)
+    }
+
+    fn claim(&mut self, ticket: u64, counter: u64, rivals: &mut BTreeSet<u64>) {
         let place = self.place_of(ticket);
-        let reason = self.claims[place].after.judge(counter);
-        if reason == Reason::Valid {
-            self.claims[place].after.mark(counter);
-            let older = self.claims[..place].iter();
-            let refusing = older.filter(|claim| claim.after.judge(counter) != Reason::Valid);
-            rivals.extend(refusing.map(|claim| claim.ticket));
-        }
-        reason
+        self.claims[place].after.mark(counter);
+        let older = self.claims[..place].iter();
+        let refusing = older.filter(|claim| claim.after.check(counter) != Reason::Valid);
+        rivals.extend(refusing.map(|claim| claim.ticket));
     }
 
     /// What is to be committed.
@@ -177,35 +181,7 @@ impl Device {
     }
 }
 
-fn each_line(mut lines: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || lines.split_off(..=memchr::memchr(b'\n', lines)?))
-}
-
-/// The device and counter of a `valid` verdict.
-fn accepted_counter(line: &[u8]) -> Option<(Cow<'_, str>, u64)> {
-    let (mut key_id, mut counter, mut is_valid) = (None, None, false);
-    // An id's nesting was limited when its record was read.
-    read_object(line, usize::MAX, |name, value| match (name.unescape().as_deref(), value) {
-        (Some("key_id"), Token::String(text)) => key_id = text.unescape(),
-        (Some("counter"), Token::Number(digits)) => counter = digits.parse().ok(),
-        (Some("verdict"), Token::String(text)) => {
-            is_valid = text.unescape().as_deref() == Some("valid");
-        }
-        _ => {}
-    })
-    .ok()?;
-    key_id.zip(counter).filter(|_| is_valid)
-}
-
-/// Copies a line, and puts any refusal in place of its `valid`.
-fn copy_line(out: &mut Vec<u8>, line: &[u8], reason: Reason) {
-    if reason == Reason::Valid {
-        return out.extend_from_slice(line);
-    }
-    // From the end, since an id may be an object with a verdict of its own.
-    let start = memchr::memmem::rfind(line, VALID).expect("the line is of a valid record");
-    out.extend_from_slice(&line[..start]);
-    write!(out, r#""verdict":"{}","reason":"{}""#, reason.verdict(), reason.code())
-        .expect("a Vec takes any write");
-    out.extend_from_slice(&line[start + VALID.len()..]);
+/// The device and counter of each of a record's signers.
+fn counters_of<'a>(verdict: &Verdict<'a>) -> impl Iterator<Item = (&'a str, u64)> {
+    verdict.key_id.zip(verdict.counter).into_iter().chain(verdict.cosigners.iter().copied())
 }

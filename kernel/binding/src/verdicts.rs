@@ -1,0 +1,100 @@
+//! Verdicts as Python holds them: columns that it passes on without looking inside.
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyMemoryView, PySlice};
+use sigfleet_records::{Detail, Reason, Verdict};
+use sigfleet_verdicts::{Columns, from_json_lines, to_json_lines};
+
+use crate::buffers::{Bytes, into_view};
+
+/// The index, reason number, id and whether that is JSON, key id, counter, lenience, and detail.
+type Row<'a> = (u64, u8, Option<(&'a str, bool)>, Option<&'a str>, Option<u64>, bool, Place<'a>);
+type Place<'a> = Option<(Option<&'a str>, u64, &'a str)>;
+
+#[pyclass(frozen, eq)]
+#[derive(PartialEq)]
+pub struct VerdictColumns(pub Columns);
+
+fn readable(columns: Option<Columns>) -> PyResult<VerdictColumns> {
+    columns.map(VerdictColumns).ok_or_else(|| PyValueError::new_err("these are not verdicts"))
+}
+
+#[pymethods]
+impl VerdictColumns {
+    #[staticmethod]
+    fn join(py: Python<'_>, mut parts: Vec<Py<Self>>) -> PyResult<Py<Self>> {
+        if parts.len() == 1 {
+            return Ok(parts.remove(0));
+        }
+        Py::new(py, Self(py.detach(|| parts.iter().flat_map(|part| part.get().0.rows()).collect())))
+    }
+
+    #[staticmethod]
+    fn kills_workers(index: u64, file: Option<&str>, line: u64) -> Self {
+        let detail = Some(Detail { file, line, text: "" });
+        Self(Columns::from_iter([Verdict { detail, ..Verdict::new(index, Reason::KillsWorkers) }]))
+    }
+
+    #[staticmethod]
+    fn from_bytes(bytes: Bytes) -> PyResult<Self> {
+        readable(Columns::from_bytes(bytes.as_bytes()))
+    }
+
+    #[staticmethod]
+    fn from_json_lines(lines: Bytes) -> PyResult<Self> {
+        readable(from_json_lines(lines.as_bytes()))
+    }
+
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyMemoryView>> {
+        into_view(py, self.0.to_bytes())
+    }
+
+    fn to_json_lines<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyMemoryView>> {
+        into_view(py, py.detach(|| to_json_lines(&self.0)))
+    }
+
+    #[getter]
+    fn reasons(&self) -> &[u8] {
+        self.0.reasons()
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.reasons().len()
+    }
+
+    fn __getitem__(&self, rows: &Bound<'_, PySlice>) -> PyResult<Self> {
+        let rows = rows.indices(self.__len__() as isize)?;
+        let numbers = (0..rows.slicelength as isize).map(|n| rows.start + n * rows.step);
+        Ok(Self(numbers.map(|row| self.0.row(row as usize)).collect()))
+    }
+
+    fn row(&self, row: usize) -> Row<'_> {
+        let Verdict { index, reason, id, key_id, counter, lenient_der, detail, .. } =
+            self.0.row(row);
+        let detail = detail.map(|Detail { file, line, text }| (file, line, text));
+        (
+            index,
+            reason as u8,
+            id.map(|id| (id.text, id.is_json)),
+            key_id,
+            counter,
+            lenient_der,
+            detail,
+        )
+    }
+
+    fn cosigners(&self) -> Vec<(&str, u64)> {
+        let valid = self.0.rows().filter(|verdict| verdict.reason == Reason::Valid);
+        valid.flat_map(|verdict| verdict.cosigners).collect()
+    }
+
+    fn shortened(&self, with_key_id: bool) -> Self {
+        let short = self.0.rows().map(|verdict| Verdict {
+            key_id: verdict.key_id.filter(|_| with_key_id),
+            counter: verdict.counter,
+            ..Verdict::new(verdict.index, verdict.reason)
+        });
+        Self(short.collect())
+    }
+}

@@ -1,0 +1,114 @@
+//! The verdicts of many records, stored field by field.
+
+use std::collections::BTreeMap;
+
+use bitcode::{Decode, Encode};
+use sigfleet_records::{Detail, Id, Reason, Verdict};
+
+/// A table with a row for each record. It is cheap to cut, join and send to another process.
+#[derive(Clone, Default, PartialEq, Encode, Decode)]
+pub struct Columns {
+    reasons: Vec<u8>,
+    indexes: Vec<u64>,
+    ids: Texts,
+    id_is_json: Vec<bool>,
+    key_ids: Texts,
+    counters: Vec<Option<u64>>,
+    lenient_der: Vec<bool>,
+    /// Few rows have these two, so they are kept by row number.
+    details: BTreeMap<usize, (Option<String>, u64, String)>,
+    cosigners: BTreeMap<usize, Vec<(String, u64)>>,
+}
+
+impl Columns {
+    /// Each row's `Reason`, by number.
+    pub fn reasons(&self) -> &[u8] {
+        &self.reasons
+    }
+
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = Verdict<'_>> {
+        (0..self.reasons.len()).map(|row| self.row(row))
+    }
+
+    #[inline]
+    pub fn row(&self, row: usize) -> Verdict<'_> {
+        let cosigners = self.cosigners.get(&row).map_or(&[][..], Vec::as_slice);
+        Verdict {
+            index: self.indexes[row],
+            reason: Reason::ALL[usize::from(self.reasons[row])],
+            id: self.ids.get(row).map(|text| Id { text, is_json: self.id_is_json[row] }),
+            key_id: self.key_ids.get(row),
+            counter: self.counters[row],
+            lenient_der: self.lenient_der[row],
+            detail: self.details.get(&row).map(|(file, line, text)| Detail {
+                file: file.as_deref(),
+                line: *line,
+                text,
+            }),
+            cosigners: cosigners.iter().map(|(key_id, counter)| (&**key_id, *counter)).collect(),
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, verdict: Verdict) {
+        let row = self.reasons.len();
+        self.reasons.push(verdict.reason as u8);
+        self.indexes.push(verdict.index);
+        self.ids.push(verdict.id.map(|id| id.text));
+        self.id_is_json.push(verdict.id.is_some_and(|id| id.is_json));
+        self.key_ids.push(verdict.key_id);
+        self.counters.push(verdict.counter);
+        self.lenient_der.push(verdict.lenient_der);
+        if let Some(Detail { file, line, text }) = verdict.detail {
+            self.details.insert(row, (file.map(Into::into), line, text.into()));
+        }
+        if !verdict.cosigners.is_empty() {
+            let owned = verdict.cosigners.iter().map(|&(key_id, counter)| (key_id.into(), counter));
+            self.cosigners.insert(row, owned.collect());
+        }
+    }
+
+    pub(crate) fn set_reason(&mut self, row: usize, reason: Reason) {
+        self.reasons[row] = reason as u8;
+    }
+
+    /// For another process of the same release. The form is not meant to be stored.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        bitcode::encode(self)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        bitcode::decode(bytes).ok()
+    }
+}
+
+impl<'a> FromIterator<Verdict<'a>> for Columns {
+    fn from_iter<T: IntoIterator<Item = Verdict<'a>>>(verdicts: T) -> Self {
+        let mut columns = Self::default();
+        verdicts.into_iter().for_each(|verdict| columns.push(verdict));
+        columns
+    }
+}
+
+/// A column of optional strings, end to end in one buffer.
+#[derive(Clone, Default, PartialEq, Encode, Decode)]
+struct Texts {
+    text: String,
+    ends: Vec<usize>,
+    is_present: Vec<bool>,
+}
+
+impl Texts {
+    #[inline]
+    fn get(&self, row: usize) -> Option<&str> {
+        let start = row.checked_sub(1).map_or(0, |before| self.ends[before]);
+        self.is_present[row].then(|| &self.text[start..self.ends[row]])
+    }
+
+    #[inline]
+    fn push(&mut self, text: Option<&str>) {
+        self.text.push_str(text.unwrap_or_default());
+        self.ends.push(self.text.len());
+        self.is_present.push(text.is_some());
+    }
+}

@@ -1,0 +1,39 @@
+"""Verdicts that have passed the replay guard, and wait to be delivered."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Self, TypeAlias
+
+from sigfleet._kernel import VerdictColumns
+
+if TYPE_CHECKING:
+    from sigfleet.pipeline.replay.answers import Request
+
+# A request with an idempotency key, and the response to repeat if it comes again.
+Answered: TypeAlias = "tuple[Request, bytes] | None"
+
+
+class Screening:
+    """The claim of verdicts on their counters. Leaving `with` releases it, unless committed."""
+
+    def __init__(self, settle: Callable[[bool, Answered], None]) -> None:
+        # Done at once, unless an older screening claims the same counters: then they are final
+        # only when that one has ended. So never let an older screening wait for a younger one.
+        self.verdicts: Future[VerdictColumns] = Future()
+        self.verdicts.set_running_or_notify_cancel()
+        self._settle = settle
+
+    def commit(self, answered: Answered = None) -> None:
+        """The verdicts were delivered."""
+        self.verdicts.result(timeout=0)  # Verdicts that are not final cannot have been.
+        self._settle(True, answered)
+
+    def release(self) -> None:
+        """The verdicts were not delivered, so their readings may come again."""
+        self._settle(False, None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
