@@ -140,7 +140,7 @@ def _run(
     job = Job(
         inputs=inputs,
         format="jsonl",
-        keyring_paths=[keyring],
+        keyring_paths=[keyring] if keyring else [],
         output_path=output,
         valid_path=None,
         rejected_path=None,
