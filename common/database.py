@@ -1,4 +1,4 @@
-"""Tells our SQLite files from those of other programs and other versions."""
+"""Recognises our SQLite files, and refuses those of other programs and other versions."""
 
 import os
 import sqlite3
@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 
 class DatabaseFormat(NamedTuple):
-    # Four bytes, which SQLite keeps as the application's id.
+    """One kind of SQLite file, identified by its `application_id` and `user_version`."""
+
+    # Four bytes, stored as the application id.
     mark: bytes
     version: int
 
     def refuse_foreign(self, path: str) -> None:
-        """Raises OSError, like `is_blank`, but without writing to the file or beside it.
+        """Raises OSError like `is_blank`, but writes nothing to the file or next to it.
 
-        Call it before connecting: a connection merges the log that a crash has left into the file.
+        Call it before connecting, since a connection merges a leftover write-ahead log into it.
         """
         path = os.path.realpath(path)
         has_log = all(os.path.exists(path + ending) for ending in ("-wal", "-shm"))
@@ -44,6 +46,6 @@ class DatabaseFormat(NamedTuple):
         return False
 
     def stamp(self, database: sqlite3.Connection) -> None:
-        """Within the transaction that makes the tables."""
+        """Marks a database with this format. Call it in the transaction that creates the tables."""
         database.execute(f"PRAGMA application_id = {int.from_bytes(self.mark)}")
         database.execute(f"PRAGMA user_version = {self.version}")

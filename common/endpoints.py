@@ -1,4 +1,4 @@
-"""Where a server is, and the certificates with which to meet it."""
+"""Network addresses, URLs and TLS settings, for the service and the gateway."""
 
 import ssl
 from dataclasses import dataclass, field
@@ -11,6 +11,8 @@ _PORTS = {"http": 80, "https": 443, "mqtt": 1883, "mqtts": 8883}
 
 
 class Address(NamedTuple):
+    """A host and a TCP port."""
+
     host: str
     port: int
 
@@ -20,6 +22,8 @@ class Address(NamedTuple):
 
 @dataclass(frozen=True)
 class Url:
+    """A parsed http(s):// or mqtt(s):// URL."""
+
     is_broker: bool
     has_tls: bool
     address: Address
@@ -29,7 +33,7 @@ class Url:
 
     @classmethod
     def parse(cls, text: str) -> Self | None:
-        """None unless it is of HTTP or MQTT. Never repeat the text: it may hold a password."""
+        """None unless it is a valid URL. Never quote `text` in an error: it may hold a password."""
         try:
             parts = urlsplit(text)
             usual_port = _PORTS[parts.scheme]
@@ -49,7 +53,7 @@ class Url:
 
 
 def client_tls(authority_path: str | None) -> ssl.SSLContext:
-    """It trusts the authorities in that file, or else the system's."""
+    """A context that trusts the authorities in that file, or without one the system's."""
     with explained(f"read the certificates in {authority_path}"):
         return ssl.create_default_context(cafile=authority_path)
 

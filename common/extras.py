@@ -10,12 +10,12 @@ Extra: TypeAlias = Literal["service", "experiments", "pq"]
 
 
 class MissingExtraError(SigfleetError):
-    """It says what to install."""
+    """An optional library is not installed. The message says how to install it."""
 
 
 @contextmanager
 def needing(extra: Extra | None, user: str) -> Iterator[None]:
-    """Around the imports of an extra's libraries. `user` is a command or a scheme."""
+    """Turns an ImportError into a `MissingExtraError`. `user` names the command or scheme."""
     try:
         yield
     except ImportError as error:

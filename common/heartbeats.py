@@ -1,4 +1,4 @@
-"""How processes show that they are alive, and how long the others wait for a sign.
+"""Heartbeats: how processes show that they are alive, and how long others wait for them.
 
 A heartbeat comes from the thread that carries messages, never from one that verifies. So a slow
 process keeps its heartbeat, and only a stopped or unreachable one loses it.
@@ -7,20 +7,20 @@ process keeps its heartbeat, and only a stopped or unreachable one loses it.
 import time
 
 HEARTBEAT_SECONDS = 1.0
-# How often a waiting process looks at its clock.
+# How often a waiting process checks its deadlines.
 TICK_SECONDS = 0.25
-# After so much silence the master passes a worker's tasks on, or the supervisor relaunches.
+# After this long without a heartbeat, a worker's tasks are reassigned, or the master is relaunched.
 FROZEN_SECONDS = 6.0
-# After so much silence from the master, a worker concludes that it was left behind.
+# After this long without a heartbeat from the master, a worker aborts.
 ABANDONED_SECONDS = 30.0
 # Under a user's mpirun, the master is silent while it reads the keyring, perhaps from a slow pipe.
 UNSTARTED_SECONDS = 300.0
 
 
 class AwakeClock:
-    """Counts only the time in which it is read regularly.
+    """A clock that leaves out the time in which its own process was stopped or starved.
 
-    A process that was itself stopped or starved must not blame the silence on its peers.
+    Otherwise such a process would wake up and conclude that its peers had been silent.
     """
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""What each rank did."""
+"""Statistics of each rank, for the report and the metrics."""
 
 import os
 import socket
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Node:
-    """A row of the report. The master verifies nothing, so it has no backend and no records."""
+    """One rank's row in the report. The master verifies nothing, so it has no backend."""
 
     rank: int
     role: str
@@ -20,7 +20,7 @@ class Node:
     batches: int = 0
     groups: int = 0
     fallbacks: int = 0
-    # Wall time with a batch in hand, summed over threads.
+    # Wall time spent on batches, summed over threads.
     busy_seconds: float = 0.0
     key_tables: int = 0
     # False while the rank is dead, frozen or out of reach.

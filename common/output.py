@@ -12,7 +12,7 @@ from sigfleet.common.errors import SigfleetError, explained
 
 STANDARD_OUTPUT = "-"
 
-# Names of what is open already, which may be regular files.
+# Paths that name a descriptor that is already open, even if it leads to a regular file.
 _STREAM_NAMES = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")
 _PARTIAL = ".partial"
 _MAX_NAME_BYTES = 255
@@ -64,12 +64,12 @@ class StagedOutput(Output):
         super().__init__(path)
         self.final_path = os.path.realpath(path) if os.path.islink(path) else path
         self.partial_path = self.final_path + _PARTIAL
-        # How much of the file at `present_path` the first write will leave in place.
+        # The first write truncates the file at `present_path` to this length.
         self.kept_bytes = 0
 
     @classmethod
     def if_possible(cls, path: str) -> Output:
-        """A pipe, a device or a file that can have no neighbour is written in place."""
+        """Falls back to `Output` for a pipe, a device, or where NAME.partial cannot be created."""
         staged = cls(path)
         folder, name = os.path.split(os.path.abspath(staged.partial_path))
         is_stream = path == STANDARD_OUTPUT or os.path.abspath(path).startswith(_STREAM_NAMES)
@@ -81,7 +81,7 @@ class StagedOutput(Output):
         return self.partial_path if os.path.exists(self.partial_path) else self.final_path
 
     def is_unfinished(self) -> bool:
-        """Whether this run has left it so."""
+        """Whether this run has written to the file and not finished it."""
         return self._file is not None and os.path.exists(self.partial_path)
 
     def finish(self) -> None:
@@ -100,14 +100,14 @@ class StagedOutput(Output):
         else:
             try:
                 os.replace(self.final_path, self.partial_path)
-            except OSError:  # It is mounted into a container, say.
+            except OSError:  # For example, it is mounted on its own into a container.
                 self.partial_path = self.final_path
         file.truncate(self.kept_bytes)
         return file
 
 
 def write_whole(path: str, data: bytes) -> None:
-    """An old file is not emptied first, so a run that is stopped here cannot leave it empty."""
+    """Writes a whole file. An old one is not truncated first, so a kill cannot leave it empty."""
     if path == STANDARD_OUTPUT or not os.path.isfile(path):
         with closing(Output(path)) as output:
             output.write(data)

@@ -6,7 +6,7 @@ from sigfleet.common.errors import SigfleetError, explained
 
 
 def read_secret(path: str, what: str) -> bytes:
-    """One line. Editors add a line end, and some a byte-order mark."""
+    """Reads a file of one line, without the line end and byte-order mark that editors add."""
     with explained(f"read the {what} file {path}"), Path(path).open("rb") as file:
         secret = file.read(1 << 16).removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n")
     if not secret.strip() or b"\n" in secret:

@@ -1,4 +1,4 @@
-"""How records are to be judged: the same on every rank."""
+"""The options for reading and verifying records."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from sigfleet.common.memory import usable_memory
 
 @dataclass(frozen=True)
 class GroupSizes:
+    """An algorithm's default and maximum number of signatures in one batch equation."""
+
     default: int
     largest: int
 
@@ -25,7 +27,7 @@ ALGORITHMS = ("lanes", *GROUP_SIZES, "individual")
 BACKENDS = ("auto", "ifma", "avx512", "portable", "reference")
 ALLOWABLE = ("digest", "sha1")
 FORMATS = ("auto", "jsonl", "csv", "ocmf", "jws", "cose")
-# Unless told otherwise, a worker's key tables get so much, and those of a host at most this share.
+# By default each worker may use this much for key tables, and a host's workers at most this share.
 DEFAULT_TABLE_BYTES, _TABLES_SHARE_OF_MEMORY = 1 << 30, 1 / 4
 # JSON is read by recursion, so its limit must suit a thread's stack.
 _MAX_RECORD_BYTES, _MAX_NESTING = 1 << 28, 1000
@@ -33,6 +35,8 @@ _MAX_RECORD_BYTES, _MAX_NESTING = 1 << 28, 1000
 
 @dataclass(frozen=True)
 class Settings:
+    """How records are read and verified. It is validated when made, and the same on every rank."""
+
     algorithm: str = "lanes"
     backend: str = "auto"
     group_size: int | None = None
@@ -84,17 +88,17 @@ class Settings:
 
     def _largest_group(self) -> int:
         if self.backend == "reference" and self.algorithm != "ecdsa-star":
-            # It searches for the signs as the paper does.
+            # The reference tries every choice of signs, as in the paper, so its limit is lower.
             return _kernel.largest_group(self.algorithm, as_published=True)
         return GROUP_SIZES[self.algorithm].largest
 
     def group_size_in_use(self) -> int:
-        """One for an algorithm that checks each signature on its own."""
+        """The effective group size: 1 for an algorithm that checks each signature on its own."""
         sizes = GROUP_SIZES.get(self.algorithm)
         return (self.group_size or sizes.default) if sizes else 1
 
     def table_bytes_in_use(self, workers_here: int) -> int:
-        """For each of the workers on this host."""
+        """The memory for key tables that each of the `workers_here` on this host may use."""
         if self.table_bytes is not None:
             return self.table_bytes
         share = usable_memory() * _TABLES_SHARE_OF_MEMORY / workers_here

@@ -1,4 +1,4 @@
-"""Files as people save them: gzip and UTF-16 become plain UTF-8, a block at a time."""
+"""Decompresses gzip and converts UTF-16 to UTF-8, a block at a time."""
 
 import codecs
 import itertools
@@ -14,13 +14,13 @@ Block: TypeAlias = tuple[bytes, bool]
 BLOCK_BYTES = 256 << 10
 
 _MARK_BYTES = 4
-# After a byte-order mark, a title in another script may stand before the first ASCII.
+# How far to look for ASCII after a byte-order mark, since a title in another script may come first.
 _TITLE_BYTES = 1024
 GZIP_MARK = b"\x1f\x8b\x08"
 _GZIP_FRAMING = 16 + zlib.MAX_WBITS
-# Each member's end copies the input after it, and a log may have a member for each record.
+# zlib copies the remaining input at each member's end, and a log may have a member for each record.
 _GZIP_STEP_BYTES = 16 << 10
-# Any stretch of gzip data may unpack to this much beyond its ratio.
+# Any stretch of gzip data may unpack to this many bytes more than the maximum ratio allows.
 _UNCOUNTED_BYTES = 16 << 20
 # A byte-order mark and an ASCII character, or two such characters. Less could be a junk line.
 _UTF16_MARKS = {
@@ -59,7 +59,7 @@ def _utf16_encoding(mark: bytes) -> str | None:
 
 
 def _peek(blocks: Iterable[Block]) -> tuple[bytes, Iterator[Block]]:
-    """Enough bytes to show how the input is written, and all the blocks still."""
+    """Returns enough leading bytes to detect the encoding, and all the blocks, unconsumed."""
 
     def is_enough(start: bytes) -> bool:
         if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -73,7 +73,7 @@ def _peek(blocks: Iterable[Block]) -> tuple[bytes, Iterator[Block]]:
 
 
 def _inflated(blocks: Iterable[Block], max_ratio: int) -> Iterator[Block]:
-    """Small members are gathered, since each block costs calls to the framer."""
+    """Decompresses gzip. Small members are joined, since each block costs calls to the framer."""
     inflater, plain = _Inflater(max_ratio), bytearray()
     for packed, pauses in blocks:
         try:
@@ -93,6 +93,8 @@ def _inflated(blocks: Iterable[Block], max_ratio: int) -> Iterator[Block]:
 
 
 class _Inflater:
+    """Decompresses a stream of gzip members, and refuses one that expands too much."""
+
     def __init__(self, max_ratio: int) -> None:
         self.member = zlib.decompressobj(_GZIP_FRAMING)
         self._max_ratio, self._allowance = max_ratio, _UNCOUNTED_BYTES
@@ -126,7 +128,7 @@ def _transcoded(blocks: Iterable[Block], encoding: str) -> Iterator[Block]:
     # Half a surrogate pair passes through as bad UTF-8, and so spoils only its own record.
     decoder = codecs.getincrementaldecoder(encoding)("surrogatepass")
     for block, pauses in blocks:
-        # Read as UTF-16, such records would all become one line, and lose their verdicts.
+        # Read as UTF-16, appended UTF-8 records would become one line and lose their verdicts.
         if _PLAIN_RECORD_START.search(block):
             raise OSError("it starts as UTF-16, but has records in UTF-8 too")
         yield decoder.decode(block).encode(errors="surrogatepass"), pauses

@@ -1,4 +1,4 @@
-"""The bound on what the service holds, from a body's first byte to its last verdict."""
+"""Limits the memory that requests hold, from a body's first byte to its last verdict."""
 
 import asyncio
 from typing import Self
@@ -10,6 +10,8 @@ _MIN_BYTES = 4096
 
 
 class Backlog:
+    """The number and size of the requests that are accepted and not yet answered."""
+
     def __init__(self, max_bytes: int) -> None:
         self.max_bytes = max_bytes
         self.bytes = self.requests = 0
@@ -36,11 +38,11 @@ class Hold:
         self.release()
 
     def require_capacity(self, size: int) -> None:
-        """A request that is alone always has room, so that trying again can succeed."""
+        """Raises unless `size` bytes fit. A lone request always fits, so a retry can succeed."""
         others = self._backlog.bytes - self.bytes
         size = max(size, _MIN_BYTES)
         if size > self.bytes and others and others + size > self._backlog.max_bytes:
-            raise Refusal("queue_full", "the queue is full (--max-queue); nothing was judged")
+            raise Refusal("queue_full", "the queue is full (--max-queue); nothing was verified")
 
     def reserve(self, size: int) -> None:
         self.require_capacity(size)

@@ -56,7 +56,7 @@ class Batcher:
 
     @property
     def records(self) -> int:
-        """Those not verified yet."""
+        """How many records are waiting or being verified."""
         return self._waiting_records + self._open_records
 
     def verify(self, batches: Sequence[Batch]) -> asyncio.Future[Delivery]:

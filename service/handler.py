@@ -1,4 +1,4 @@
-"""What HTTP and MQTT have in common: a body goes in, and its verdicts come out."""
+"""The steps that HTTP and MQTT share, from a body to its verdicts."""
 
 import asyncio
 import time
@@ -22,12 +22,14 @@ from sigfleet.service.refusals import Refusal
 
 # No signed record is shorter. Junk can be, and its verdicts would be far larger than itself.
 _MIN_RECORD_BYTES = 64
-# Unpacking holds up all clients, and each gzip member costs time, if only to copy what follows it.
+# Decompression blocks all clients, and each gzip member costs a copy of the input that follows it.
 _MIN_MEMBER_BYTES = 1024
 
 
 @dataclass(kw_only=True)
 class RequestHandler:
+    """Frames a request's body within the limits, queues it, and counts the outcome."""
+
     format: str
     settings: Settings
     batch_size: int
@@ -44,7 +46,7 @@ class RequestHandler:
             raise Refusal("too_large", f"the body is over the limit of {limit} (--max-request)")
 
     def verify(self, body: bytes, reserve: Callable[[int], None]) -> asyncio.Future[Delivery]:
-        """Validity dates are held against the time of this call. `reserve` may refuse."""
+        """Queues the records, to be verified as of now. `reserve` gets their size, or refuses."""
         batches = self._frame(body)
         records = sum(batch.records for batch in batches)
         if records == 0:
@@ -53,7 +55,7 @@ class RequestHandler:
         return self.batcher.verify(batches)
 
     def state_trouble(self) -> str | None:
-        """Why counters cannot be saved. Meanwhile no verdict goes out."""
+        """Why counters cannot be saved, if they cannot. No verdict goes out until they can."""
         try:
             self.guard.check()
         except SigfleetError as error:
@@ -76,23 +78,23 @@ class RequestHandler:
 
     def _frame(self, body: bytes) -> list[Batch]:
         batches: list[Batch] = []
-        records, most = 0, self.max_request_bytes // _MIN_RECORD_BYTES
+        records, limit = 0, self.max_request_bytes // _MIN_RECORD_BYTES
         try:
             body = self._unpacked(body) if body.startswith(GZIP_MARK) else body
             for batch in batches_in(body, self.format, self.settings, self.batch_size, time.time()):
                 batches.append(batch)
-                if (records := records + batch.records) > most:
-                    detail = f"the body is over the limit of {most:,} records (--max-request)"
+                if (records := records + batch.records) > limit:
+                    detail = f"the body is over the limit of {limit:,} records (--max-request)"
                     raise Refusal("too_large", detail)
         except SigfleetError as error:
             raise Refusal("unreadable", str(error)) from None
         return batches
 
     def _unpacked(self, packed: bytes) -> bytes:
-        """The intake would do it too, but with no regard to the limit."""
-        most = self.max_request_bytes // _MIN_MEMBER_BYTES
-        if packed.count(GZIP_MARK) > most:
-            detail = f"the body is over the limit of {most:,} gzip members (--max-request)"
+        """Decompresses a body. `batches_in` could do it too, but would ignore the size limit."""
+        limit = self.max_request_bytes // _MIN_MEMBER_BYTES
+        if packed.count(GZIP_MARK) > limit:
+            detail = f"the body is over the limit of {limit:,} gzip members (--max-request)"
             raise Refusal("too_large", detail)
         body = bytearray()
         with explained("read the records"):
@@ -100,7 +102,7 @@ class RequestHandler:
                 body += block
                 self.require_within_limit(len(body))
             if body.startswith(GZIP_MARK):
-                raise OSError("they are packed twice")
+                raise OSError("they are compressed twice")
         return bytes(body)
 
 

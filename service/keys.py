@@ -1,4 +1,4 @@
-"""Keeps the engine's keyring the same as the one on disk."""
+"""Reloads the keyring when it changes on disk."""
 
 import asyncio
 import os
@@ -14,9 +14,9 @@ from sigfleet.pipeline.engines import Engine, keyring_notes
 from sigfleet.service import log
 from sigfleet.service.metrics import Metrics
 
-_LOOK_SECONDS = 0.5
-# A folder of very many keys is looked at less often, so that looking takes this share of a core.
-_LOOKING_SHARE = 0.01
+_POLL_SECONDS = 0.5
+# A large folder of keys is polled less often, so that polling takes at most this share of a core.
+_POLLING_SHARE = 0.01
 
 
 class KeyringWatch:
@@ -26,7 +26,7 @@ class KeyringWatch:
         self._paths, self._settings, self._metrics = paths, settings, metrics
         self._is_asked = asyncio.Event()
         self._is_stale = False
-        # Before the reading, so that a change during it is noticed.
+        # Taken before the files are read, so that a change during the read is noticed.
         self._stamp = self._stamps()
         self.first = KeyringData.read(paths, settings.gzip_ratio)
         metrics.gauge(
@@ -43,13 +43,13 @@ class KeyringWatch:
             log.warning("keyring_note", detail=note)
 
     async def run(self, engine: Engine) -> None:
-        seen, pause = self._stamp, _LOOK_SECONDS
+        seen, pause = self._stamp, _POLL_SECONDS
         while True:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._is_asked.wait(), pause)
-            before, (seen, cost) = seen, await asyncio.to_thread(self._look)
-            pause = max(_LOOK_SECONDS, cost / _LOOKING_SHARE)
-            # It must be the same at two looks: half a keyring can be a valid one.
+            before, (seen, cost) = seen, await asyncio.to_thread(self._poll)
+            pause = max(_POLL_SECONDS, cost / _POLLING_SHARE)
+            # Wait until two polls agree: a half-written keyring can look like a valid one.
             if self._is_asked.is_set() or self._stamp != seen == before:
                 self._is_asked.clear()
                 self._stamp = seen
@@ -58,7 +58,7 @@ class KeyringWatch:
     def _stamps(self) -> list[int | None]:
         return [_stamp(path) for path in self._paths]
 
-    def _look(self) -> tuple[list[int | None], float]:
+    def _poll(self) -> tuple[list[int | None], float]:
         started = time.thread_time()
         return self._stamps(), time.thread_time() - started
 
@@ -66,10 +66,10 @@ class KeyringWatch:
         try:
             if None in self._stamp:
                 pipe = self._paths[self._stamp.index(None)]
-                raise SigfleetError(f"cannot read the keyring {pipe} again: it is no file")
+                raise SigfleetError(f"cannot read the keyring {pipe} again: it is not a file")
             keyring = KeyringData.read(self._paths, self._settings.gzip_ratio)
             if self._stamps() != self._stamp:
-                return  # It is being written, and will be read once it rests.
+                return  # It is still being written. A later poll will read it.
             engine.reload(keyring)
         except (SigfleetError, MemoryError) as error:
             self._is_stale = True
@@ -84,7 +84,7 @@ class KeyringWatch:
 
 
 def _stamp(path: str) -> int | None:
-    """Changes whenever the file, or one in the folder, does. None for a pipe."""
+    """A value that changes whenever the file, or any in the folder, does. None for a pipe."""
     try:
         status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):

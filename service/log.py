@@ -11,7 +11,7 @@ _logger = logging.getLogger("sigfleet")
 
 
 def start() -> None:
-    """Libraries' warnings take the same form, and lose their tracebacks."""
+    """Sets up logging. Libraries' warnings become JSON too, without their tracebacks."""
     handler = logging.StreamHandler()
     handler.setFormatter(_AsJson())
     handler.addFilter(_Throttle())
@@ -30,7 +30,7 @@ def warning(event: str, **fields: object) -> None:
 
 
 def sparingly(event: str, code: str, **fields: object) -> None:
-    """A warning that senders can cause at any rate. Events and codes are a fixed set."""
+    """A rate-limited warning, for events that senders can cause. Codes come from a fixed set."""
     _logger.warning(event, extra={"fields": {"code": code, **fields}, "kind": (event, code)})
 
 
@@ -55,6 +55,8 @@ class _Throttle(logging.Filter):
 
 
 class _AsJson(logging.Formatter):
+    """Formats a log record as one line of JSON."""
+
     def format(self, record: logging.LogRecord) -> str:
         moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         line: dict[str, object] = {"time": moment, "level": record.levelname.lower()}
@@ -63,7 +65,7 @@ class _AsJson(logging.Formatter):
         else:
             line |= {"event": "library_message", "source": record.name}
             line["detail"] = record.getMessage()[:200]
-            # Only its kind: an error of the HTTP parser quotes the header, which may be a token.
+            # Only the type: the HTTP parser's errors quote the header, which may hold a token.
             if record.exc_info and record.exc_info[0]:
                 line["error"] = record.exc_info[0].__name__
         if left_out := getattr(record, "left_out", 0):

@@ -16,15 +16,17 @@ from sigfleet.common.verdicts import Tally
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _NODE_COUNTS = {
-    "records": "Records that the rank has judged",
-    "batches": "Sub-batches that the rank has judged",
+    "records": "Records that the rank has verified",
+    "batches": "Sub-batches that the rank has verified",
     "fallbacks": "Groups that went to individual verification",
-    "busy_seconds": "Wall time with a batch in hand",
+    "busy_seconds": "Wall time spent on batches",
     "cpu_seconds": "CPU time",
 }
 
 
 class Metrics:
+    """The service's metrics, in a registry of their own."""
+
     def __init__(self) -> None:
         prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = CollectorRegistry()
@@ -33,11 +35,11 @@ class Metrics:
             "verdicts", "Verdicts delivered", ["verdict", "reason"], _kernel.REASONS
         )
         self.requests = self._counter(
-            "requests", "Requests to verify, and messages, by their end", ["transport", "outcome"]
+            "requests", "Requests and messages, by outcome", ["transport", "outcome"]
         )
-        self.shed = self._counter("mqtt_shed_messages", "QoS 0 messages dropped for want of room")
+        self.shed = self._counter("mqtt_shed_messages", "QoS 0 messages dropped without verdicts")
         self.reloads = self._counter(
-            "keyring_reloads", "Readings of a new keyring", ["result"], [["ok"], ["failed"]]
+            "keyring_reloads", "Attempts to reload the keyring", ["result"], [["ok"], ["failed"]]
         )
         self.events = self._counter(
             "cluster_events", "Faults and recoveries", ["kind"], [[k] for k in get_args(Kind)]
@@ -72,7 +74,7 @@ class Metrics:
         labels: Iterable[str] = (),
         known: Iterable[Iterable[str]] = (),
     ) -> Counter:
-        """The `known` series start at zero, so that an alert can see their first step."""
+        """The `known` series start at zero, so that an alert can see their first increase."""
         counter = Counter(f"sigfleet_{name}", meaning, labels, registry=self._registry)
         for values in known:
             counter.labels(*values)
@@ -80,6 +82,8 @@ class Metrics:
 
 
 class _Nodes(Collector):
+    """Reads the per-rank metrics from the engine at each scrape."""
+
     def __init__(self, nodes: Callable[[], list[Node]]) -> None:
         self._nodes = nodes
 

@@ -1,4 +1,4 @@
-"""What the operator asks of one run of `serve`."""
+"""The configuration of the service."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """Everything that the command line says about one run of `serve`."""
+
     keyring_paths: tuple[str, ...]
     state_path: str | None
     format: str

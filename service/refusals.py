@@ -19,7 +19,7 @@ CAUSES = {
 
 
 class Refusal(Exception):
-    """No record was judged and no counter has moved."""
+    """A whole request or message is refused. No record was verified, and no counter has moved."""
 
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(detail)
@@ -31,4 +31,4 @@ class Refusal(Exception):
 
 
 def stopping() -> Refusal:
-    return Refusal("unavailable", "the service is stopping; nothing was judged")
+    return Refusal("unavailable", "the service is stopping; nothing was verified")

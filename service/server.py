@@ -1,4 +1,4 @@
-"""The life of the service: start, signals, readiness, and the drain at its end."""
+"""Runs the service: start-up, signals, readiness, and the drain at shutdown."""
 
 import asyncio
 import os
@@ -28,14 +28,14 @@ if TYPE_CHECKING:
     from sigfleet.cluster.world import World
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
-# Fewer records are judged sooner by one worker than several could be woken.
+# The smallest sub-batch: one worker verifies fewer records faster than several can be woken.
 _MIN_SHARE = 128
 _WATCH_SECONDS, _WATCH_SECONDS_IN_TROUBLE = 1.0, 0.1
 
 
 def serve(plan: Plan, world: "World | None") -> None:
-    """Until a signal asks for the end. A failure that the engine cannot mend raises."""
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Until it can mean a reload.
+    """Serves until SIGTERM or SIGINT. Raises on a failure that the engine cannot recover from."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Until its reload handler is installed.
     log.start()
     metrics = Metrics()
     keys = KeyringWatch(plan.keyring_paths, plan.settings, metrics)
@@ -55,11 +55,11 @@ def serve(plan: Plan, world: "World | None") -> None:
             raise _first_of(failures) from None
         finally:
             for number in (*_STOP_SIGNALS, signal.SIGHUP):
-                signal.signal(number, signal.SIG_IGN)  # The ranks and the state come first.
-        if unjudged := service.handler.batcher.records:
+                signal.signal(number, signal.SIG_IGN)  # Stopping ranks and saving must finish.
+        if unverified := service.handler.batcher.records:
             raise SigfleetError(
                 f"the drain took over {plan.drain_seconds:g} s (--drain-timeout); "
-                f"records not judged, and so neither answered nor acknowledged: {unjudged:,}"
+                f"records not verified, and so neither answered nor acknowledged: {unverified:,}"
             )
         if engine.is_ready():
             engine.finish()
@@ -67,6 +67,8 @@ def serve(plan: Plan, world: "World | None") -> None:
 
 
 class _Service:
+    """The parts of the service that run on the event loop."""
+
     def __init__(
         self, plan: Plan, engine: Engine, guard: ReplayGuard, keys: KeyringWatch, metrics: Metrics
     ) -> None:
@@ -93,9 +95,9 @@ class _Service:
             )
         metrics.follow_nodes(engine.nodes)
         metrics.gauge("ready", "Whether the service can answer", lambda: not self._troubles())
-        metrics.gauge("queue_bytes", "Bodies taken and not answered", lambda: backlog.bytes)
-        metrics.gauge("queue_limit_bytes", "The most of them", lambda: backlog.max_bytes)
-        metrics.gauge("queue_records", "Records taken and not judged", lambda: batcher.records)
+        metrics.gauge("queue_bytes", "Bytes accepted and not answered", lambda: backlog.bytes)
+        metrics.gauge("queue_limit_bytes", "The limit of queue_bytes", lambda: backlog.max_bytes)
+        metrics.gauge("queue_records", "Records accepted and not verified", lambda: batcher.records)
 
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
@@ -104,8 +106,8 @@ class _Service:
         loop.add_signal_handler(signal.SIGHUP, self._reload)
         url = await self._http.start() if self._http else None
         broker = self._plan.mqtt and self._plan.mqtt.broker
-        facts = {"version": _kernel.VERSION, "pid": os.getpid(), "ranks": self._plan.ranks}
-        log.info("started", http=url, mqtt=broker, **facts)
+        fields = {"version": _kernel.VERSION, "pid": os.getpid(), "ranks": self._plan.ranks}
+        log.info("started", http=url, mqtt=broker, **fields)
         try:
             async with asyncio.TaskGroup() as group:
                 duties = [self.handler.batcher.run(), self._keys.run(self._engine), self._watch()]
@@ -150,12 +152,12 @@ class _Service:
             log.warning("access_refused", detail=f"{describe(error)}; the old one stays in force")
 
     async def _drain(self) -> None:
-        """New requests get 503, and those that were taken are answered."""
+        """Answers the requests that were accepted, while new ones get 503."""
         backlog = self.handler.backlog
         self.handler.is_stopping = True
         log.info("draining", requests=backlog.requests)
         if self._mqtt:
-            self._mqtt.give_up_those_set_aside()
+            self._mqtt.drop_refused()
         with suppress(TimeoutError):
             await asyncio.wait_for(backlog.until_empty(), self._plan.drain_seconds)
         if backlog.requests:

@@ -1,1 +1,1 @@
-"""The engine of `-n`: ranks that are started, watched from outside MPI, and started again."""
+"""The engine behind `-n`: starts the ranks, watches them from outside MPI, and restarts them."""

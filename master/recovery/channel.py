@@ -1,4 +1,4 @@
-"""Messages over a link, sent from a thread of their own so that no sender waits for the reader."""
+"""Sends and receives messages over a link."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +8,10 @@ from sigfleet.cluster.messages import Message
 
 
 class Channel:
-    """A message that cannot be sent ends it, or the other end would wait for that one for ever."""
+    """A link that carries messages, and sends them from its own thread so that no caller blocks.
+
+    A failed send closes the link, or the other end would wait for that message for ever.
+    """
 
     def __init__(self, link: Link) -> None:
         self._link = link
@@ -19,21 +22,21 @@ class Channel:
         self._sender.submit(self._send, message)
 
     def receive(self) -> Message:
-        """Raises ConnectionError once the other end is gone, or what made a sending fail."""
+        """Raises ConnectionError once the other end is gone, or the error of a failed send."""
         try:
             return messages.decode(self._link.receive())
         except ConnectionError as loss:
             raise self._failure or loss from None
 
     def close(self) -> None:
-        """Wait until all is sent, or the link is hung up."""
+        """Waits until everything is sent, or the link is hung up."""
         self._sender.shutdown()
 
     def _send(self, message: Message) -> None:
         try:
             self._link.send(*messages.parts_of(message))
         except ConnectionError:
-            pass  # `receive` meets it too.
+            pass  # `receive` will report it.
         except BaseException as error:
             self._failure = error
             self._link.hang_up()

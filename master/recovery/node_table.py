@@ -1,8 +1,4 @@
-"""One row for each rank of a job, across its launches.
-
-A relaunch on fewer hosts numbers its ranks anew. Here each keeps the number that it first had, and
-its counts go on from where they were.
-"""
+"""Keeps the per-node statistics of a job across relaunches."""
 
 from collections import Counter
 from dataclasses import fields, replace
@@ -13,11 +9,17 @@ _COUNTS = [each.name for each in fields(Node) if each.type in (int, float) and e
 
 
 class NodeTable:
+    """One row for each rank of a job.
+
+    A relaunch on fewer hosts renumbers the ranks. Here each keeps its first number, and its counts
+    continue from where they were.
+    """
+
     def __init__(self) -> None:
         # Replaced whole, so that any thread may read it.
         self.nodes: list[Node] = []
         self._earlier: list[Node] = []
-        # By host, and by turn among the ranks of that host.
+        # Keyed by host, and by position among the ranks of that host.
         self._first_ranks: dict[tuple[str, int], int] = {}
         self._first_rank_of: dict[int, int] = {}
 
@@ -25,13 +27,13 @@ class NodeTable:
         return self._first_rank_of[rank]
 
     def update(self, launched: list[Node]) -> None:
-        """Take the rows of the present launch."""
+        """Takes the rows of the current launch."""
         rows = {node.rank: node for node in self._earlier}
         turns: Counter[str] = Counter()
         for node in launched:
             turns[node.host] += 1
-            seat = (node.host, turns[node.host])
-            rank = self._first_ranks.setdefault(seat, len(self._first_ranks))
+            place = (node.host, turns[node.host])
+            rank = self._first_ranks.setdefault(place, len(self._first_ranks))
             self._first_rank_of[node.rank] = rank
             rows[rank] = replace(_continued(rows[rank], node) if rank in rows else node, rank=rank)
         self.nodes = [rows[rank] for rank in sorted(rows)]

@@ -1,5 +1,4 @@
-"""Where and when the supervisor launches: on the survivors after a loss, and at full strength
-again once that is possible."""
+"""Decides on which hosts the supervisor launches, and when it relaunches to regain workers."""
 
 import time
 from collections.abc import Sequence
@@ -13,6 +12,12 @@ from sigfleet.master.recovery.retries import Retries
 
 
 class LaunchPlanner:
+    """Tracks which hosts are usable, by their heartbeats and by probes over ssh.
+
+    After a loss it plans a launch on the surviving hosts. A *repair* is a relaunch of a working
+    cluster, to bring missing workers back.
+    """
+
     def __init__(self, ranks: int, hostfile: Hostfile | None, on_event: OnEvent) -> None:
         self.retries = Retries(ranks)
         # Whether a relaunch would now bring missing workers back.
@@ -23,59 +28,63 @@ class LaunchPlanner:
         self._lost_hosts: set[str] = set()
         # They answer again, but count as lost until a launch with them has succeeded.
         self._returning_hosts: set[str] = set()
-        # The host of each rank of the launch, and the other hosts on which no rank was up.
-        self._seats: list[str] = []
+        # The host of each rank of the launch, and the hosts on which no rank is up.
+        self._rank_hosts: list[str] = []
         self._silent_hosts: set[str] = set()
         self._has_ever_started = self._has_started = False
         self._first_failures: list[Event] = []
         self._launched_at = 0.0
-        self._lacking_since: float | None = None
+        self._degraded_since: float | None = None
         self._prober = ThreadPoolExecutor(2, thread_name_prefix="prober")
-        # One looks for hosts that have returned, the other for those that caused a loss.
+        # `_probe` looks for hosts that have returned, and `_loss_probe` for those that failed.
         self._probe: Future[dict[str, str]] | None = None
-        self._inquiry: Future[dict[str, str]] | None = None
+        self._loss_probe: Future[dict[str, str]] | None = None
 
     def next_launch(self) -> tuple[int, Hostfile | None]:
         self.is_repair_due = self._has_started = False
-        self._launched_at, self._lacking_since, self._probe = time.monotonic(), None, None
+        self._launched_at, self._degraded_since, self._probe = time.monotonic(), None, None
         if self._hostfile is None:
             return self._ranks, None
         survivors = self._hostfile.without(self._lost_hosts - self._returning_hosts)
-        self._seats = [host.name for host in survivors.seats()]
+        self._rank_hosts = [host.name for host in survivors.seats()]
         return survivors.slots, survivors
 
     def on_heartbeat(self, nodes: list[Node]) -> None:
         if not self._has_started:
             self._started(nodes)
-        heard = {host for host, node in zip(self._seats, nodes, strict=False) if node.up}
-        self._silent_hosts = set(self._seats) - heard
+        heard = {host for host, node in zip(self._rank_hosts, nodes, strict=False) if node.up}
+        self._silent_hosts = set(self._rank_hosts) - heard
         if all(node.up for node in nodes) and not self._lost_hosts:
-            self._lacking_since = self._probe = None
+            self._degraded_since = self._probe = None
         elif not self.is_repair_due:
             self._look_for_repair([node.up for node in nodes[1:]])
 
-    def suspect_hosts(self) -> None:
-        """Begin the probe that `lost` will wait for, so that it runs while the ranks are ended."""
-        if self._has_ever_started and self._inquiry is None:
+    def probe_after_loss(self) -> None:
+        """Starts the probe that `lost` waits for, so that it runs while the ranks are stopped."""
+        if self._has_ever_started and self._loss_probe is None:
             in_use = [host for host in self._other_hosts if host.name not in self._lost_hosts]
-            self._inquiry = self._begin_probe(in_use)
+            self._loss_probe = self._begin_probe(in_use)
 
     def lost(self, cause: str) -> None:
-        """Raises if there is to be no other launch."""
+        """Records a lost cluster. Raises if it is time to give up."""
         event = Event("cluster_lost", cause)
-        # If the very first launch never succeeds, one error says all that there is to say.
+        # Held back until a launch succeeds: if none does, the final error is enough.
         (self._on_event if self._has_ever_started else self._first_failures.append)(event)
         if self._has_started:
             self.retries.lost(time.monotonic(), cause)
         else:
             self.retries.failed_to_start(cause)
             # MPI may use another network than ssh, so a probe can pass a host that is cut off.
-            self._lose(dict.fromkeys(self._silent_hosts, "its ranks fell silent, and stay so"))
+            self._mark_lost(
+                dict.fromkeys(
+                    self._silent_hosts, "its ranks fell silent, and have not answered since"
+                )
+            )
         self._returning_hosts = set()
-        self.suspect_hosts()
-        if self._inquiry:
-            self._lose(self._inquiry.result())
-            self._inquiry = None
+        self.probe_after_loss()
+        if self._loss_probe:
+            self._mark_lost(self._loss_probe.result())
+            self._loss_probe = None
 
     def _started(self, nodes: list[Node]) -> None:
         now = time.monotonic()
@@ -92,22 +101,22 @@ class LaunchPlanner:
 
     def _look_for_repair(self, are_up: list[bool]) -> None:
         now, most_are_down = time.monotonic(), 2 * sum(are_up) < len(are_up)
-        self._lacking_since = self._lacking_since or now
+        self._degraded_since = self._degraded_since or now
         if self._probe is None:
-            if now >= self._lacking_since + self.retries.seconds_to_repair(now, most_are_down):
+            if now >= self._degraded_since + self.retries.seconds_to_repair(now, most_are_down):
                 self._probe = self._begin_probe(self._other_hosts)
         elif self._probe.done():
-            unfit, self._lacking_since, self._probe = self._probe.result(), None, None
+            unfit, self._degraded_since, self._probe = self._probe.result(), None, None
             self._returning_hosts = self._lost_hosts - unfit.keys()
             if self._returning_hosts or not all(are_up):
-                self._lose(unfit)
+                self._mark_lost(unfit)
                 self.retries.repaired(now)
                 self.is_repair_due = True
 
     def _begin_probe(self, hosts: Sequence[Host]) -> Future[dict[str, str]]:
         return self._prober.submit(unfit_hosts, hosts, self.retries.seconds_to_answer())
 
-    def _lose(self, unfit: dict[str, str]) -> None:
+    def _mark_lost(self, unfit: dict[str, str]) -> None:
         for host in sorted(unfit.keys() - self._lost_hosts):
             self._lost_hosts.add(host)
             self._on_event(Event("host_lost", unfit[host], host=host))

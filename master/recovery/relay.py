@@ -19,14 +19,14 @@ def relay(
     world: World,
     make_master: Callable[[World, Start, Callable[[Message], None]], Master] = Master,
 ) -> None:
-    """Pass the supervisor's batches to a master, and its replies and news back."""
-    # The master must keep its heartbeat while the supervisor does not read, as after Ctrl-Z.
+    """Passes the supervisor's batches to a master, and its replies and events back."""
+    # A channel never blocks, so the master goes on while the supervisor is paused, as by Ctrl-Z.
     with closing(Channel(link)) as channel:
         try:
             start = channel.receive()
             assert isinstance(start, Start)
             with closing(make_master(world, start, channel.send)) as master:
-                _take_orders(channel, master)
+                _forward_requests(channel, master)
                 channel.send(Finished(master.finish()))
         except ConnectionError:
             raise
@@ -35,9 +35,9 @@ def relay(
             raise
 
 
-def _take_orders(channel: Channel, master: Master) -> None:
+def _forward_requests(channel: Channel, master: Master) -> None:
     def answer(number: int, done: Future[Reply]) -> None:
-        if not done.exception():  # The master tells of its own failure.
+        if not done.exception():  # The master reports its own failure.
             channel.send(Result(number, done.result()))
 
     while True:

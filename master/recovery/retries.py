@@ -1,25 +1,27 @@
-"""When the supervisor launches again, and when it gives up. It has no I/O and no clock."""
+"""The supervisor's timeouts, backoff and retry limits."""
 
 from sigfleet.common.errors import ClusterLostError, SigfleetError
 
 _MAX_FAILED_STARTS = 3
 # More than it takes to isolate a few records that each bring the whole cluster down.
-_MAX_FRUITLESS_LOSSES = 12
-# A cluster that stood for so long was sound, though nobody asked it for a verdict.
-_SOUND_AFTER_SECONDS = 60
+_MAX_LOSSES_IN_A_ROW = 12
+# A cluster that ran this long counts as healthy, even if it was given no records.
+_HEALTHY_AFTER_SECONDS = 60
 # For the first start. Many ranks may have to share few cores.
-_START_SECONDS, _START_SECONDS_A_RANK = 20, 3
+_START_SECONDS, _START_SECONDS_PER_RANK = 20, 3
 _MIN_RESTART_SECONDS = 10
 _MIN_ANSWER_SECONDS = 4.0
-# A repair is a pause for every client, so one that does not last is tried ever more rarely.
-_URGENT_REPAIR_SECONDS, _FIRST_REPAIR_SECONDS, _LONGEST_REPAIR_SECONDS = 1, 10, 300
+# A repair pauses every client, so the wait doubles with each recent one.
+_URGENT_REPAIR_SECONDS, _FIRST_REPAIR_SECONDS, _MAX_REPAIR_SECONDS = 1, 10, 300
 _REPAIRS_REMEMBERED_SECONDS = 900
 
 
 class Retries:
+    """Decides when to launch again and when to give up. It has no I/O and no clock."""
+
     def __init__(self, ranks: int) -> None:
-        self._failed_starts = self._fruitless_losses = 0
-        self._seconds_to_start: float = _START_SECONDS + ranks * _START_SECONDS_A_RANK
+        self._failed_starts = self._losses_in_a_row = 0
+        self._seconds_to_start: float = _START_SECONDS + ranks * _START_SECONDS_PER_RANK
         self._started_at = self._last_start_seconds = 0.0
         self._repairs: list[float] = []
 
@@ -27,11 +29,11 @@ class Retries:
         return self._seconds_to_start * 2.0**self._failed_starts
 
     def seconds_to_answer(self) -> float:
-        """A probe does less than a start, so a host that is only slow or busy answers in time."""
+        """A probe's timeout. It does less than a start, so a slow host still answers in time."""
         return max(_MIN_ANSWER_SECONDS, self._last_start_seconds)
 
     def started(self, now: float, seconds: float) -> None:
-        """Once it is known how long a start takes here, one that hangs is soon given up."""
+        """Notes how long a start takes here, so that a later one that hangs times out sooner."""
         self._failed_starts, self._started_at = 0, now
         self._last_start_seconds = seconds
         self._seconds_to_start = max(_MIN_RESTART_SECONDS, 3 * seconds)
@@ -42,22 +44,22 @@ class Retries:
             raise ClusterLostError(cause)
 
     def got_verdict(self) -> None:
-        self._fruitless_losses = 0
+        self._losses_in_a_row = 0
 
     def lost(self, now: float, cause: str) -> None:
-        was_sound = now - self._started_at > _SOUND_AFTER_SECONDS
-        self._fruitless_losses = 1 if was_sound else self._fruitless_losses + 1
-        if self._fruitless_losses == _MAX_FRUITLESS_LOSSES:
+        was_healthy = now - self._started_at > _HEALTHY_AFTER_SECONDS
+        self._losses_in_a_row = 1 if was_healthy else self._losses_in_a_row + 1
+        if self._losses_in_a_row == _MAX_LOSSES_IN_A_ROW:
             raise SigfleetError(
-                f"the cluster was lost {_MAX_FRUITLESS_LOSSES} times with no record judged in "
+                f"the cluster was lost {_MAX_LOSSES_IN_A_ROW} times with no record verified in "
                 f"between; the last time: {cause}"
             )
 
     def seconds_to_repair(self, now: float, is_urgent: bool) -> float:
-        """How long to do without missing workers before looking for them."""
+        """How long to run without the missing workers before probing for them."""
         self._repairs = [at for at in self._repairs if now - at < _REPAIRS_REMEMBERED_SECONDS]
         first = _URGENT_REPAIR_SECONDS if is_urgent else _FIRST_REPAIR_SECONDS
-        return min(first * 2.0 ** len(self._repairs), _LONGEST_REPAIR_SECONDS)
+        return min(first * 2.0 ** len(self._repairs), _MAX_REPAIR_SECONDS)
 
     def repaired(self, now: float) -> None:
         self._repairs.append(now)

@@ -1,8 +1,8 @@
-"""A cluster that this process starts, watches from outside MPI, and starts again when it is lost.
+"""The supervisor: the process that the user started, which stays outside MPI.
 
 `mpiexec` loses the end of standard input, buffers output without bound, and can exit 0 after a
-crash. So the streams, the signals, the open batches and the exit status stay here, and only rank
-0's own word counts as success.
+crash. So the streams, the signals, the open batches and the exit status stay here, and only a
+`Finished` message from rank 0 counts as success.
 """
 
 import queue
@@ -45,7 +45,10 @@ from sigfleet.schemes.keyrings import load_reader
 
 
 class Supervisor:
-    """Callers only put orders in its inbox. One thread does all else."""
+    """An engine that launches a cluster, and relaunches it and resends its batches if it is lost.
+
+    Callers only put messages in its inbox. One thread does everything else.
+    """
 
     _group: RankGroup
 
@@ -54,7 +57,7 @@ class Supervisor:
     ) -> None:
         self._program, self._start, self._on_event = program, start, on_event
         self._pending, self._node_table, self._clock = PendingFutures(), NodeTable(), AwakeClock()
-        # Its one worker is the cluster, which takes as many batches as callers keep open.
+        # The scheduler sees the whole cluster as one worker, with no limit on its open batches.
         self._scheduler = Scheduler(tasks_per_worker=sys.maxsize)
         self._planner = LaunchPlanner(ranks, hostfile, on_event)
         # Each message with the group that sent it, or with None if it is a caller's.
@@ -71,7 +74,7 @@ class Supervisor:
             raise
 
     def input_buffer(self) -> memoryview | None:
-        return self._group.input_buffer()
+        return self._group.launch.link.input_buffer()
 
     def submit(self, batch: Batch) -> Future[Reply]:
         number, future = self._pending.add()
@@ -109,7 +112,7 @@ class Supervisor:
             while not (self._is_finishing or self._closing.is_set()):
                 self._node_table.end_launch()
                 try:
-                    self._launch_and_attend()
+                    self._run_launch()
                 except ClusterLostError as loss:
                     if not (self._is_finishing or self._closing.is_set()):
                         self._planner.lost(str(loss))
@@ -121,7 +124,7 @@ class Supervisor:
         finally:
             self._has_started.set()
 
-    def _launch_and_attend(self) -> None:
+    def _run_launch(self) -> None:
         ranks, hostfile = self._planner.next_launch()
         seconds = self._planner.retries.seconds_to_start()
         launch = Launch(
@@ -129,23 +132,23 @@ class Supervisor:
         )
         self._group = RankGroup(launch, lambda group, message: self._inbox.put((group, message)))
         try:
-            self._attend()
+            self._serve_launch()
         except ClusterLostError:
             self._node_table.end_launch()
-            self._planner.suspect_hosts()
+            self._planner.probe_after_loss()
             raise
         finally:
             self._group.close()
 
-    def _attend(self) -> None:
-        """Serve one launch until it is lost, or finished for good or for repair."""
+    def _serve_launch(self) -> None:
+        """Handles messages until this launch is lost or has finished, perhaps for a repair."""
         self._group.send(self._start)
         seconds, since = self._planner.retries.seconds_to_start(), self._clock.now()
         while not self._closing.is_set():
             with suppress(queue.Empty):
                 sender, message = self._inbox.get(timeout=TICK_SECONDS)
                 if sender is None:
-                    self._take_order(message)
+                    self._on_request(message)
                 elif sender is self._group and not self._on_message(message):
                     return
                 elif sender is self._group and isinstance(message, Loading):
@@ -156,18 +159,18 @@ class Supervisor:
             if self._planner.is_repair_due and not self._scheduler.has_tasks_out:
                 self._group.finish()
 
-    def _take_order(self, order: Message) -> None:
-        match order:
+    def _on_request(self, request: Message) -> None:
+        match request:
             case Task(number, batch):
                 self._apply(self._scheduler.submitted(number, batch))
             case Reload(keyring):
                 self._start = replace(self._start, keyring=keyring)
-                self._group.send(order)
+                self._group.send(request)
             case Finish():
                 self._group.finish()
 
     def _on_message(self, message: Message) -> bool:
-        """Whether the master has more to say."""
+        """Handles a message from rank 0. False if it was the last."""
         self._scheduler.heard(MASTER)
         match message:
             case Result(number, reply):
@@ -181,10 +184,10 @@ class Supervisor:
             case Finished(nodes):
                 self._node_table.update(nodes)
                 if all(node.up for node in nodes):
-                    self._group.wait()
+                    self._group.launch.wait()
                 return False
             case Crash(cause):
-                raise ClusterLostError(cause or self._group.last_words())
+                raise ClusterLostError(cause or self._group.launch.last_words())
             case Failure(cause):
                 raise SigfleetError(cause)
         return True
@@ -195,7 +198,7 @@ class Supervisor:
             raise ClusterLostError("every worker is dead or frozen")
         self._planner.on_heartbeat(nodes)
         if not self._scheduler.is_up(MASTER):
-            # Only now, since no record is to blame for a cluster that never got going.
+            # Send work only now, so that no record is blamed for a cluster that fails to start.
             self._scheduler.ticked(self._clock.now())
             self._apply(self._scheduler.joined(MASTER))
             self._has_started.set()

@@ -1,1 +1,1 @@
-"""What is remembered between runs and requests: counters, and answers to repeat."""
+"""Replay protection: the counters, and the answers kept for retries, which outlive a run."""

@@ -9,9 +9,7 @@ from typing import NamedTuple, Self
 
 from sigfleet.common.errors import SigfleetError
 
-DEFAULT_ANSWER_SECONDS = 24 * 60 * 60
-DEFAULT_ANSWER_BYTES = 256 << 20
-# What a row takes beside its lines, so that empty answers are bounded too.
+# The overhead counted for each row, so that the number of empty answers is bounded too.
 _ROW_BYTES = 160
 
 
@@ -20,7 +18,7 @@ class KeyReusedError(SigfleetError):
 
 
 class Request(NamedTuple):
-    """What an answer is kept under. Neither the token nor the body can be read from it."""
+    """Identifies a request by hashes, from which neither the token nor the body can be read."""
 
     key: bytes
     body_hash: bytes
@@ -32,6 +30,8 @@ class Request(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """A response that is kept for retries."""
+
     body_hash: bytes
     expires_at: float
     lines: bytes
@@ -46,9 +46,11 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True)
 class AnswerLimits:
-    seconds: float = DEFAULT_ANSWER_SECONDS
-    # Of all answers together. The oldest make room.
-    bytes: int = DEFAULT_ANSWER_BYTES
+    """How long answers are kept, and how much space they may take."""
+
+    seconds: float = 24 * 60 * 60
+    # For all answers together. The oldest are evicted first.
+    bytes: int = 256 << 20
 
 
 def find_answer(database: sqlite3.Connection, key: bytes) -> Answer | None:
@@ -65,7 +67,7 @@ def measure_answers(database: sqlite3.Connection) -> int:
 def put_answers(
     database: sqlite3.Connection, answers: Iterable[tuple[bytes, Answer]], used: int, limit: int
 ) -> int:
-    """Add `answers` to those that take `used` bytes, drop what must go, and give the new size."""
+    """Adds `answers`, evicts expired and excess ones, and returns the new value of `used`."""
     for key, answer in answers:
         if (size := len(answer.lines) + _ROW_BYTES) > limit:
             continue

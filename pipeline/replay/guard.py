@@ -18,28 +18,29 @@ from sigfleet.pipeline.replay.state import StateFile
 
 # How often an idle guard looks for resets, and a failed save is tried again.
 _POLL_SECONDS = 0.5
-# After a save, so many times its length pass before the next. Under load, commits then share one.
-_REST_PER_SAVE = 4
-_LONGEST_REST_SECONDS = 0.05
+# After a save, pause for this many times its duration, so that under load commits share one save.
+_PAUSE_PER_SAVE = 4
+_MAX_PAUSE_SECONDS = 0.05
 
 
 @dataclass
 class _Open:
     """A screening that is neither committed nor released."""
 
-    ticket: int
+    number: int
     unscreened: VerdictColumns
     screening: Screening
-    # The older tickets that it waits for, and the younger screenings that wait for it.
-    rivals: set[int] = field(default_factory=set)
+    # The older screenings that claim the same counters, by number; and the younger ones that wait.
+    blockers: set[int] = field(default_factory=set)
     waiting: list["_Open"] = field(default_factory=list)
 
 
 class ReplayGuard:
     """Refuses readings whose counters were used before. Threads may share it.
 
-    Without a path its state is in memory, and without `counts` it only keeps answers. Commits take
-    effect at once, and reach the file with the next `save`, each answer together with its counters.
+    Without a path its state is in memory. Without `counts` it only keeps answers for retries.
+    Commits take effect at once, and reach the file with the next `save`, each answer in the same
+    transaction as its counters.
     """
 
     def __init__(
@@ -48,12 +49,12 @@ class ReplayGuard:
         self._limits = limits or AnswerLimits()
         self._counts = counts
         self._counters = _kernel.Counters()
-        self._tickets = itertools.count()
+        self._numbers = itertools.count()
         self._open: dict[int, _Open] = {}
         self._unsaved_windows: dict[str, bytes] = {}
         self._unsaved_answers: dict[bytes, Answer] = {}
         self._failure: str | None = None
-        self._has_news = threading.Event()
+        self._has_unsaved = threading.Event()
         # Screening never waits for the file. Whoever needs both locks takes the file's first.
         self._lock, self._file_lock = threading.Lock(), threading.Lock()
         self._file = StateFile(path, create=True)
@@ -64,13 +65,13 @@ class ReplayGuard:
             raise
 
     def screen(self, unscreened: VerdictColumns) -> Screening:
-        """Call it in arrival order, with all the verdicts that are delivered together."""
+        """Marks replays. Call it in arrival order, with verdicts that are delivered together."""
         self.check()
         with self._lock:
-            ticket = next(self._tickets)
-            screening = Screening(partial(self._settle, ticket))
-            self._open[ticket] = _Open(ticket, unscreened, screening)
-            verdicts = self._claim(self._open[ticket])
+            number = next(self._numbers)
+            screening = Screening(partial(self._settle, number))
+            self._open[number] = _Open(number, unscreened, screening)
+            verdicts = self._claim(self._open[number])
         if verdicts is not None:
             screening.verdicts.set_result(verdicts)
         return screening
@@ -104,7 +105,7 @@ class ReplayGuard:
 
     @contextmanager
     def saving(self) -> Iterator[None]:
-        """Meanwhile a thread saves each commit, within milliseconds; the end saves the rest."""
+        """Runs a thread that saves each commit within milliseconds, and saves the rest on exit."""
         has_ended = threading.Event()
         saver = threading.Thread(target=self._keep_saving, args=[has_ended], daemon=True)
         saver.start()
@@ -112,12 +113,12 @@ class ReplayGuard:
             yield
         finally:
             has_ended.set()
-            self._has_news.set()
+            self._has_unsaved.set()
             saver.join()
             self.save()
 
     def close(self) -> None:
-        """What was not saved is forgotten."""
+        """Closes the state file without saving."""
         with self._file_lock:
             self._file.close()
 
@@ -134,31 +135,31 @@ class ReplayGuard:
                 raise SigfleetError(f"{self._file.name} has a damaged counter") from None
 
     def _claim(self, opened: _Open) -> VerdictColumns | None:
-        """None if the screening must wait for its rivals."""
+        """Claims the counters and returns the final verdicts, or None if it must wait."""
         if not self._counts:
             return opened.unscreened
-        verdicts, rivals = self._counters.screen(opened.ticket, opened.unscreened)
-        opened.rivals = set(rivals)
-        for rival in rivals:
-            self._open[rival].waiting.append(opened)
-        return None if rivals else verdicts
+        verdicts, blockers = self._counters.screen(opened.number, opened.unscreened)
+        opened.blockers = set(blockers)
+        for blocker in blockers:
+            self._open[blocker].waiting.append(opened)
+        return None if blockers else verdicts
 
-    def _settle(self, ticket: int, was_delivered: bool, answered: Answered) -> None:
+    def _settle(self, number: int, was_delivered: bool, answered: Answered) -> None:
         with self._lock:
-            if (ended := self._open.pop(ticket, None)) is None:
+            if (ended := self._open.pop(number, None)) is None:
                 return
-            self._counters.settle(ticket, was_delivered)
+            self._counters.settle(number, was_delivered)
             if answered:
                 (key, body_hash), lines = answered
                 expiry = time.time() + self._limits.seconds
                 self._unsaved_answers[key] = Answer(body_hash, expiry, lines)
             freed = []
             for waiting in ended.waiting:
-                waiting.rivals.remove(ticket)
-                if not waiting.rivals and waiting.ticket in self._open:
+                waiting.blockers.remove(number)
+                if not waiting.blockers and waiting.number in self._open:
                     freed.append((waiting.screening, self._claim(waiting)))
         if self._counts or answered:
-            self._has_news.set()
+            self._has_unsaved.set()
         for screening, verdicts in freed:
             if verdicts is not None:
                 screening.verdicts.set_result(verdicts)
@@ -185,10 +186,10 @@ class ReplayGuard:
 
     def _keep_saving(self, has_ended: threading.Event) -> None:
         while not has_ended.is_set():
-            self._has_news.wait(_POLL_SECONDS)
-            self._has_news.clear()
+            self._has_unsaved.wait(_POLL_SECONDS)
+            self._has_unsaved.clear()
             started = time.monotonic()
             with suppress(Exception):  # `check` raises it.
                 self.save()
-            rest = _REST_PER_SAVE * (time.monotonic() - started)
-            has_ended.wait(min(rest, _LONGEST_REST_SECONDS))
+            pause = _PAUSE_PER_SAVE * (time.monotonic() - started)
+            has_ended.wait(min(pause, _MAX_PAUSE_SECONDS))

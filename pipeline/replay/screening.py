@@ -14,7 +14,7 @@ Answered: TypeAlias = "tuple[Request, bytes] | None"
 
 
 class Screening:
-    """The claim of verdicts on their counters. Leaving `with` releases it, unless committed."""
+    """Verdicts that hold a claim on their counters. Leaving `with` uncommitted releases it."""
 
     def __init__(self, settle: Callable[[bool, Answered], None]) -> None:
         # Done at once, unless an older screening claims the same counters: then they are final
@@ -25,7 +25,7 @@ class Screening:
 
     def commit(self, answered: Answered = None) -> None:
         """The verdicts were delivered."""
-        self.verdicts.result(timeout=0)  # Verdicts that are not final cannot have been.
+        self.verdicts.result(timeout=0)  # Raises if they are not final, and so not delivered.
         self._settle(True, answered)
 
     def release(self) -> None:

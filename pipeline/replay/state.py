@@ -20,7 +20,7 @@ _TABLES = (
     """counters (
         key_id TEXT PRIMARY KEY, window BLOB NOT NULL, saved_at REAL NOT NULL
     ) WITHOUT ROWID""",
-    # Devices that the process which holds the file has yet to forget.
+    # Devices that were reset, but that the process holding the file still has in memory.
     "resets (key_id TEXT PRIMARY KEY)",
     """answers (
         key BLOB UNIQUE NOT NULL, body_hash BLOB NOT NULL, expires_at REAL NOT NULL,
@@ -33,15 +33,17 @@ _BUSY_SECONDS = 10
 
 
 class DeviceCounter(NamedTuple):
+    """A device's highest counter, and when it was saved."""
+
     key_id: str
     counter: int
     saved_at: float
 
 
 class StateFile:
-    """Any process may read one and ask for resets. Only one may `hold` it, and judge by it.
+    """An open state file, or without a path an in-memory one. It is for one thread at a time.
 
-    Without a path it lies in memory. One thread at a time may use it.
+    Any process may read the file and request resets. Only the one that `hold`s it verifies with it.
     """
 
     def __init__(self, path: str | None, *, create: bool) -> None:
@@ -63,12 +65,12 @@ class StateFile:
             self.close = opened.pop_all().close
 
     def hold(self) -> bool:
-        """False if another process holds it."""
+        """Takes the file's lock. False if another process holds it."""
         with self._explained("lock"):
             return self._descriptor is None or try_to_lock(self._descriptor)
 
     def is_held(self) -> bool:
-        """By another process."""
+        """Whether another process holds the file's lock."""
         with self._explained("lock"):
             return self._descriptor is not None and is_locked(self._descriptor)
 
@@ -79,7 +81,7 @@ class StateFile:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """One transaction."""
+        """Runs one write transaction."""
         with self._explained("write"), self._database:
             self._database.execute("BEGIN IMMEDIATE")
             yield self._database
@@ -95,7 +97,7 @@ class StateFile:
                 yield DeviceCounter(key_id, int.from_bytes(window[:8], "little"), saved_at)
 
     def put_windows(self, windows: Iterable[tuple[str, bytes]]) -> None:
-        """Within `writing`."""
+        """Stores windows by key id. Call it within `writing`."""
         rest = iter(windows)
         while rows := list(itertools.islice(rest, _ROWS_AT_ONCE)):
             values = ",".join(["(?,?)"] * len(rows))
@@ -105,7 +107,7 @@ class StateFile:
             )
 
     def reset(self, key_id: str) -> bool:
-        """Forget a device, and tell the holder to. False if it has no counter."""
+        """Deletes a device's counter, and tells the file's holder. False if there is none."""
         with self.writing() as database:
             if not database.execute("DELETE FROM counters WHERE key_id = ?", [key_id]).rowcount:
                 return False
@@ -117,7 +119,7 @@ class StateFile:
             return [key_id for (key_id,) in database.execute("SELECT key_id FROM resets")]
 
     def take_resets(self) -> list[str]:
-        """For the holder, within `writing`."""
+        """Returns and clears the pending resets. The holder calls it within `writing`."""
         if key_ids := self.resets():
             self._database.execute("DELETE FROM resets")
         return key_ids

@@ -5,7 +5,6 @@ import hmac
 import ipaddress
 import socket
 import ssl
-from dataclasses import dataclass
 
 from sigfleet.common.endpoints import Address, load_certificate
 from sigfleet.common.errors import SigfleetError, explained
@@ -20,41 +19,38 @@ def listening_address(text: str) -> Address:
     return Address(host.strip("[]") or "127.0.0.1", int(port))
 
 
-@dataclass(frozen=True)
-class AccessOptions:
-    """What the operator asked for."""
-
-    address: Address
-    token_path: str | None = None
-    needs_no_token: bool = False
-    certificate_path: str | None = None
-    key_path: str | None = None
-
-
 class Access:
-    def __init__(self, options: AccessOptions) -> None:
-        if options.key_path and not options.certificate_path:
+    """The address that the service listens on, with its bearer token and TLS certificate."""
+
+    def __init__(
+        self,
+        address: Address,
+        token_path: str | None = None,
+        needs_no_token: bool = False,
+        certificate_path: str | None = None,
+        key_path: str | None = None,
+    ) -> None:
+        if key_path and not certificate_path:
             raise SigfleetError("--tls-key needs --tls-cert")
-        if not (_is_loopback(options.address) or options.token_path or options.needs_no_token):
+        if not (_is_loopback(address) or token_path or needs_no_token):
             raise SigfleetError(
-                f"{options.address} is open to other machines: give --token-file, "
+                f"{address} is open to other machines: give --token-file, "
                 "or --no-token to let anyone in"
             )
-        self._options = options
-        self.address = options.address
-        self.tls = _server_context() if options.certificate_path else None
-        # The token's hash, and empty if there is none.
+        self.address, self._token_path = address, token_path
+        self._certificate_path, self._key_path = certificate_path, key_path
+        self.tls = _server_context() if certificate_path else None
+        # The token's hash, or empty if there is no token.
         self.identity = b""
         self.reload()
 
     def reload(self) -> None:
         """Read the token and the certificate again. If either is unusable, nothing changes."""
-        options = self._options
-        identity = _digest(read_token(options.token_path)) if options.token_path else b""
-        if self.tls and options.certificate_path:
-            # A failure half-way would spoil the context, so a spare one goes first.
+        identity = _digest(read_token(self._token_path)) if self._token_path else b""
+        if self.tls and self._certificate_path:
+            # A failure half-way would spoil the live context, so try a spare one first.
             for context in (_server_context(), self.tls):
-                load_certificate(context, options.certificate_path, options.key_path)
+                load_certificate(context, self._certificate_path, self._key_path)
         self.identity = identity
 
     def admits(self, authorization: str) -> bool:
@@ -69,7 +65,7 @@ def _is_loopback(address: Address) -> bool:
         try:
             found = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)
         except UnicodeError:
-            raise OSError("that is no host name") from None
+            raise OSError("that is not a host name") from None
     return all(ipaddress.ip_address(each[4][0]).is_loopback for each in found)
 
 
@@ -78,5 +74,5 @@ def _server_context() -> ssl.SSLContext:
 
 
 def _digest(token: bytes) -> bytes:
-    """Digests have one length, so comparing them does not give away the token's."""
+    """Digests all have one length, so comparing them does not leak the token's length."""
     return hashlib.sha256(token).digest()

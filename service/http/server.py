@@ -29,6 +29,8 @@ _HEADERS = {
 
 
 class HttpServer:
+    """The service's aiohttp application. `troubles` says why the service is not ready."""
+
     def __init__(
         self,
         handler: RequestHandler,
@@ -55,13 +57,13 @@ class HttpServer:
             access_log=None,
             keepalive_timeout=timeout,
             shutdown_timeout=1,
-            # The handler unpacks. aiohttp would do it even for a request that was refused.
+            # Our handler decompresses. aiohttp would do it even for a request that was refused.
             auto_decompress=False,
         )
         self._listener: asyncio.Server | None = None
 
     async def start(self) -> str:
-        """Give the URL, with the port that was chosen if 0 was asked for."""
+        """Starts listening. Returns the URL, with the actual port if port 0 was given."""
         _allow_many_connections()
         await self._runner.setup()
         assert self._runner.server
@@ -87,7 +89,7 @@ class HttpServer:
 
     @web.middleware
     async def _send_in_time(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        """aiohttp would wait for ever for a client that does not read, and that needs no token."""
+        """Adds a write timeout. Without it, any client could block by not reading its response."""
         response = await handler(request)
         try:
             async with asyncio.timeout(self._timeout):
@@ -150,7 +152,7 @@ def _as_json(document: object, status: int = 200) -> web.Response:
 
 
 def _allow_many_connections() -> None:
-    """The usual 1,024 descriptors are few for a fleet's gateways."""
+    """Raises the limit on open files: the usual 1,024 is too few for a fleet's gateways."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 1 << 16)), hard))

@@ -1,4 +1,4 @@
-"""HTTP bodies on their way in and out, from and to clients that may be slow or gone."""
+"""Receives and sends HTTP bodies, with timeouts for clients that are slow or gone."""
 
 import asyncio
 import fcntl
@@ -15,24 +15,24 @@ from aiohttp.http import HttpProcessingError
 
 from sigfleet.service.refusals import Refusal
 
-# A client must move this much, or finish, within each timeout. So a trickle ends too.
+# A client must transfer this much, or finish, within each timeout, so a trickle times out too.
 _STRIDE_BYTES = 64 << 10
 # Linux's `struct tcp_info`, as far as `tcpi_bytes_acked`.
 _TCP_INFO = struct.Struct("120xQ")
-_SHORTEST_SLEEP, _LONGEST_SLEEP = 0.001, 0.05
+_MIN_SLEEP, _MAX_SLEEP = 0.001, 0.05
 
 
 async def receive(request: web.Request, timeout: float, on_size: Callable[[int], None]) -> bytes:
-    """`on_size` hears of the bytes so far, and may refuse them."""
+    """Reads the body. `on_size` is called with the size so far, and may raise a `Refusal`."""
     pieces: list[bytes] = []
-    size = in_time = 0
+    size = checkpoint = 0
     try:
         async with asyncio.timeout(timeout) as clock:
             async for piece in request.content.iter_any():
                 pieces.append(piece)
                 on_size(size := size + len(piece))
-                if size - in_time >= _STRIDE_BYTES:
-                    in_time = size
+                if size - checkpoint >= _STRIDE_BYTES:
+                    checkpoint = size
                     clock.reschedule(asyncio.get_running_loop().time() + timeout)
     except TimeoutError:
         detail = f"the body stalled after {size:,} bytes for {timeout:g} s (--client-timeout)"
@@ -46,9 +46,9 @@ async def receive(request: web.Request, timeout: float, on_size: Callable[[int],
 async def send(
     request: web.Request, response: web.StreamResponse, body: bytes, timeout: float, *, sure: bool
 ) -> bool:
-    """Whether the client got the whole body.
+    """Sends the body, and returns whether the client got all of it.
 
-    A write succeeds even into a dead link. To be `sure`, wait for the client's TCP to acknowledge.
+    A write succeeds even on a dead link, so with `sure` it waits for the TCP acknowledgement.
     """
     transport = request.transport
     if transport is None or transport.is_closing():
@@ -58,7 +58,7 @@ async def send(
         with ExitStack() as copies:
             connection = None
             if sure and sys.platform == "linux":
-                # A copy, which can still be asked after the client has hung up.
+                # A duplicate can still be queried after aiohttp has closed its own socket.
                 connection = copies.enter_context(transport.get_extra_info("socket").dup())
             await response.prepare(request)
             for start in range(0, len(body), _STRIDE_BYTES):
@@ -75,9 +75,9 @@ async def send(
 async def _until_acknowledged(
     connection: socket.socket, transport: asyncio.Transport, timeout: float
 ) -> None:
-    # The end is fixed now, since TLS may add a farewell that nobody acknowledges.
-    in_time = _acknowledged(connection)
-    end = in_time + _unacknowledged(connection, transport)
+    # Fix the end now, since TLS may later add a close_notify that is never acknowledged.
+    checkpoint = _acknowledged(connection)
+    end = checkpoint + _unacknowledged(connection, transport)
     since = time.monotonic()
     while (acknowledged := _acknowledged(connection)) < end:
         try:
@@ -87,16 +87,16 @@ async def _until_acknowledged(
                 raise
         if not transport.is_closing() and not _unacknowledged(connection, transport):
             return  # Some sandboxes do not count acknowledged bytes.
-        if acknowledged - in_time >= _STRIDE_BYTES:
-            in_time, since = acknowledged, time.monotonic()
+        if acknowledged - checkpoint >= _STRIDE_BYTES:
+            checkpoint, since = acknowledged, time.monotonic()
         if (waited := time.monotonic() - since) > timeout:
             raise TimeoutError
-        await asyncio.sleep(min(max(waited / 10, _SHORTEST_SLEEP), _LONGEST_SLEEP))
+        await asyncio.sleep(min(max(waited / 10, _MIN_SLEEP), _MAX_SLEEP))
 
 
 def _acknowledged(connection: socket.socket) -> int:
-    facts = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
-    return int(_TCP_INFO.unpack(facts.ljust(_TCP_INFO.size, b"\0"))[0])
+    info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
+    return int(_TCP_INFO.unpack(info.ljust(_TCP_INFO.size, b"\0"))[0])
 
 
 def _unacknowledged(connection: socket.socket, transport: asyncio.Transport) -> int:

@@ -20,9 +20,11 @@ from sigfleet.service.refusals import Refusal, stopping
 
 
 class VerifyRoute:
+    """Answers a request with its verdicts, or a retry with the answer that was kept for it."""
+
     def __init__(self, handler: RequestHandler, access: Access, timeout: float) -> None:
         self._handler, self._access, self._timeout = handler, access, timeout
-        # By idempotency key: set when the attempt that is under way has ended.
+        # For each idempotency key in use, an event that is set when its request has ended.
         self._attempts: dict[bytes, asyncio.Event] = {}
 
     async def answer(self, request: web.Request) -> web.StreamResponse:
@@ -36,7 +38,7 @@ class VerifyRoute:
                 await self._verify(request, response, body, hold, None)
                 return response
             identity = await asyncio.to_thread(Request.of, self._access.identity, key, body)
-            async with self._alone(identity.key):
+            async with self._locked(identity.key):
                 if (lines := await asyncio.to_thread(self._kept_answer, identity)) is None:
                     await self._verify(request, response, body, hold, identity)
                 else:
@@ -53,7 +55,7 @@ class VerifyRoute:
 
         self._handler.require_within_limit(request.content_length or 0)
         hold.require_capacity(request.content_length or 0)
-        # Room is taken only as bytes come, so that announcing a large body keeps nobody out.
+        # Reserve capacity only as bytes arrive, so that announcing a large body blocks nobody.
         take(0)
         body = await transfer.receive(request, self._timeout, take)
         encoding = request.headers.get("Content-Encoding", "").lower() or "identity"
@@ -94,8 +96,8 @@ class VerifyRoute:
             raise Refusal("unavailable", str(error)) from None
 
     @asynccontextmanager
-    async def _alone(self, key: bytes) -> AsyncIterator[None]:
-        """A retry that overtakes its first attempt waits for it."""
+    async def _locked(self, key: bytes) -> AsyncIterator[None]:
+        """Locks an idempotency key, so that a retry waits for its first attempt to end."""
         while key in self._attempts:
             await self._attempts[key].wait()
         self._attempts[key] = asyncio.Event()

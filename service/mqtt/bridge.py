@@ -1,10 +1,10 @@
-"""Records from a broker, and their verdicts back to it.
+"""Takes records from an MQTT broker, and publishes their verdicts to it.
 
-The order of each message's steps is what keeps verdicts from being lost: publish, hear the broker
-acknowledge, commit the counters, and only then acknowledge the message.
+No verdict is lost because each message goes through these steps in order: publish its verdicts,
+wait for the broker's acknowledgement, commit the counters, and only then acknowledge the message.
 
 There are two connections. When the queue is full the subscriber stops reading, and the broker's
-acknowledgements, which would empty the queue, must not be stuck behind what is unread.
+acknowledgements, which would empty the queue, must not be stuck behind unread messages.
 """
 
 import asyncio
@@ -34,6 +34,8 @@ _RETRY_SECONDS = 5
 
 @dataclass(frozen=True)
 class Subscription:
+    """The service's MQTT settings."""
+
     broker: Broker
     topics: Topics
     client_id: str
@@ -41,17 +43,21 @@ class Subscription:
 
 @dataclass
 class _Message:
+    """A message that was received and is not yet answered."""
+
     source: Connection
     number: int
     qos: int
     answer_topic: str
     arrival: float
     hold: Hold
-    # Its verdicts to come, or the line that says why it gets none.
+    # Its future verdicts, or the line that says why it gets none.
     outcome: asyncio.Future[Delivery] | bytes
 
 
 class MqttBridge:
+    """Receives messages, has them verified, and answers them in order of arrival."""
+
     def __init__(self, handler: RequestHandler, subscription: Subscription) -> None:
         patch_paho()
         self._handler, self._topics = handler, subscription.topics
@@ -62,12 +68,12 @@ class MqttBridge:
         self._publisher = Reconnector(broker, "publisher", f"{name}-out", Connection.open)
         self._messages: deque[_Message] = deque()
         self._has_messages = asyncio.Event()
-        # Those whose verdicts the broker refused. They stay unacknowledged, and are tried again.
-        self._set_aside: list[_Message] = []
+        # Messages whose verdicts the broker refused. They stay unacknowledged, and are retried.
+        self._refused: list[_Message] = []
         self._held_bytes = 0
         self._paused: Connection | None = None
         self._has_subscribed = False
-        handler.metrics.gauge("mqtt_connected", "Whether the broker is there", self.is_connected)
+        handler.metrics.gauge("mqtt_connected", "Whether the broker is up", self.is_connected)
 
     def is_connected(self) -> bool:
         return self._subscriber.is_open and self._publisher.is_open
@@ -76,17 +82,17 @@ class MqttBridge:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._subscriber.run())
             tasks.create_task(self._publisher.run())
-            tasks.create_task(self._retry_those_set_aside())
+            tasks.create_task(self._retry_refused())
             while True:
                 await self._answer(await self._next_group())
 
-    def give_up_those_set_aside(self) -> None:
-        """The broker keeps them for the next run."""
-        while self._set_aside:
-            self._let_go(self._set_aside.pop())
+    def drop_refused(self) -> None:
+        """Forgets the messages that await a retry. The broker will deliver them again."""
+        while self._refused:
+            self._release(self._refused.pop())
 
     async def _open_subscriber(self, connection: Connection) -> None:
-        # A new connection brings what is unacknowledged again, beside the copies that are held.
+        # Wait for capacity: the broker will resend the unacknowledged messages that we still hold.
         while self._is_full():
             await asyncio.sleep(0.1)
         await connection.open()
@@ -125,7 +131,7 @@ class MqttBridge:
             source.set_reading(False)
 
     def _is_full(self) -> bool:
-        """Half the queue is left to HTTP, which must go on while the broker is away."""
+        """MQTT may use half of the queue, since HTTP must go on while the broker is down."""
         backlog = self._handler.backlog
         is_crowded = backlog.bytes >= backlog.max_bytes and self._held_bytes > 0
         return is_crowded or self._held_bytes >= backlog.max_bytes // 2
@@ -139,26 +145,26 @@ class MqttBridge:
         self._has_messages.set()
 
     async def _next_group(self) -> list[_Message]:
-        """The oldest message once it is judged, and those behind it that are judged too."""
+        """Waits until the oldest message is verified. Returns it and the verified ones after it."""
         while not self._messages:
             self._has_messages.clear()
             await self._has_messages.wait()
         if not isinstance(first := self._messages[0].outcome, bytes):
             await first
-        # Counters are not held while there is nobody to tell.
+        # Do not claim counters while their verdicts cannot be published.
         await self._publisher.connection()
         group: list[_Message] = []
-        while self._messages and len(group) < MAX_IN_FLIGHT and _is_judged(self._messages[0]):
+        while self._messages and len(group) < MAX_IN_FLIGHT and _is_verified(self._messages[0]):
             group.append(self._messages.popleft())
         return group
 
     async def _answer(self, group: list[_Message]) -> None:
-        """Each is screened on its own, since the broker may refuse one and take the next."""
+        """Screens each message on its own, since the broker may refuse one and accept the next."""
         with ExitStack() as claims:
             ready: list[tuple[_Message, Screening]] = []
             for message in group:
                 screening = claims.enter_context(await self._screen(_delivery_of(message)))
-                if not screening.verdicts.done():  # It may be waiting for one of those.
+                if not screening.verdicts.done():  # It may be waiting for one in `ready`.
                     await self._deliver(ready)
                     await final_verdicts(screening)
                     ready = []
@@ -167,19 +173,19 @@ class MqttBridge:
 
     async def _deliver(self, ready: list[tuple[_Message, Screening]]) -> None:
         answers = [(m.answer_topic, _answer_to(m, screening)) for m, screening in ready]
-        refusals = await publish(self._publisher, answers, self._topics.outward)
+        refusals = await publish(self._publisher, answers, self._topics.out_topic)
         delivered = []
         for (message, screening), refusal in zip(ready, refusals, strict=True):
             if refusal is not None:
                 screening.release()
-                self._put_aside(message, refusal)
+                self._on_refused(message, refusal)
                 continue
             screening.commit()
             message.source.acknowledge(message.number, message.qos)
             if not isinstance(message.outcome, bytes):
                 delivered.append(screening.verdicts.result().reasons)
                 self._handler.note_delivery("mqtt", message.arrival)
-            self._let_go(message)
+            self._release(message)
         self._handler.metrics.count_verdicts(b"".join(delivered))
 
     async def _screen(self, delivery: Delivery) -> Screening:
@@ -188,25 +194,25 @@ class MqttBridge:
                 return self._handler.screen(delivery)
             await asyncio.sleep(1)  # Until the state can be saved again.
 
-    def _put_aside(self, message: _Message, refusal: str) -> None:
+    def _on_refused(self, message: _Message, refusal: str) -> None:
         self._handler.metrics.requests.labels("mqtt", "undelivered").inc()
         topic = message.answer_topic[:200]
         log.sparingly("mqtt_undelivered", "broker_refused", topic=topic, detail=refusal)
         if message.qos == 0:
             self._shed("broker_refused")
         if message.qos == 0 or self._handler.is_stopping:
-            self._let_go(message)
+            self._release(message)
         else:
-            self._set_aside.append(message)
+            self._refused.append(message)
 
-    async def _retry_those_set_aside(self) -> None:
+    async def _retry_refused(self) -> None:
         while True:
             await asyncio.sleep(_RETRY_SECONDS)
-            self._queue([message for message in self._set_aside if message.source.is_open])
-            self._set_aside = [each for each in self._set_aside if not each.source.is_open]
-            self.give_up_those_set_aside()  # On a new connection the broker sends them again.
+            self._queue([message for message in self._refused if message.source.is_open])
+            self._refused = [each for each in self._refused if not each.source.is_open]
+            self.drop_refused()  # The rest came on a connection that has ended.
 
-    def _let_go(self, message: _Message) -> None:
+    def _release(self, message: _Message) -> None:
         self._held_bytes -= message.hold.bytes
         message.hold.release()
         if self._paused and not self._is_full():
@@ -221,15 +227,14 @@ def _topic_of(packet: MQTTMessage) -> str:
         return "\0"
 
 
-def _is_judged(message: _Message) -> bool:
+def _is_verified(message: _Message) -> bool:
     return isinstance(message.outcome, bytes) or message.outcome.done()
 
 
 def _delivery_of(message: _Message) -> Delivery:
-    outcome = message.outcome
-    return (
-        Delivery(VerdictColumns.join([]), None) if isinstance(outcome, bytes) else outcome.result()
-    )
+    if isinstance(message.outcome, bytes):
+        return Delivery(VerdictColumns.join([]), None)
+    return message.outcome.result()
 
 
 def _answer_to(message: _Message, screening: Screening) -> Answer:

@@ -1,4 +1,4 @@
-"""Where the MQTT broker is, and how to sign in to it."""
+"""Parses the `--mqtt` URL and the options that go with it."""
 
 import ssl
 from dataclasses import dataclass, field
@@ -11,6 +11,8 @@ from sigfleet.common.secret import read_secret
 
 @dataclass(frozen=True)
 class Broker:
+    """An MQTT broker's address, with the credentials and TLS settings to connect to it."""
+
     address: Address
     user: str | None = None
     password: bytes | None = field(default=None, repr=False)

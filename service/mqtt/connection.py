@@ -1,4 +1,4 @@
-"""One connection to an MQTT 5 broker: paho's protocol, on the event loop."""
+"""Runs paho's MQTT 5 client on the asyncio event loop."""
 
 import asyncio
 import socket
@@ -17,23 +17,23 @@ from sigfleet.service.mqtt.broker import Broker
 
 # Messages that the broker may send before the first is acknowledged.
 MAX_IN_FLIGHT = 1000
-_MESSAGES_A_TURN = 200
+_MAX_MESSAGES_PER_READ = 200
 _KEEPALIVE_SECONDS = 30
 _NEVER_EXPIRES = 0xFFFFFFFF
-_LARGEST_PACKET, _MIN_PACKET_LIMIT = 268_435_455, 1024
+_MAX_PACKET, _MIN_PACKET_LIMIT = 268_435_455, 1024
 # A packet's type, its lengths and its identifier.
 _PACKET_OVERHEAD = 16
-_PASSING_TROUBLES = ("Server unavailable", "Server busy", "Connection rate exceeded")
+_TEMPORARY_REFUSALS = ("Server unavailable", "Server busy", "Connection rate exceeded")
 
 OnMessage: TypeAlias = Callable[["Connection", MQTTMessage], None]
 
 
 class Denied(ConnectionError):
-    """Trying again will not help until someone changes a setting."""
+    """The broker refused us, and retrying will not help until someone changes a setting."""
 
 
 class Connection:
-    """With `on_message` it has a session that lasts. Once it has ended, it is not used again."""
+    """One connection to the broker, never reused. With `on_message`, its session is persistent."""
 
     def __init__(
         self,
@@ -46,12 +46,12 @@ class Connection:
         self._socket: Any = None
         self._end: str | None = None
         self._ending: asyncio.Future[None] = self._loop.create_future()
-        # By packet identifier; the connection's own acknowledgement has none, and takes 0.
+        # Awaited acknowledgements, by packet identifier. CONNACK has none, and uses 0.
         self._awaited: dict[int, asyncio.Future[Any]] = {}
         self._window = asyncio.Semaphore(0)
-        self._largest_packet = _LARGEST_PACKET
-        # Lowered by the publisher when it meets a limit that the broker has not announced.
-        self.safe_payload = _LARGEST_PACKET
+        self._max_packet = _MAX_PACKET
+        # Lowered by the publisher when it hits a limit that the broker has not announced.
+        self.safe_payload = _MAX_PACKET
         self.had_session = self._is_reading = False
         self.messages = 0
 
@@ -61,12 +61,12 @@ class Connection:
             protocol=MQTTProtocolVersion.MQTTv5,
             manual_ack=True,
         )
-        client.max_inflight_messages = 0  # The broker names the limit, too late for paho.
+        client.max_inflight_messages = 0  # `_window` does it: paho cannot change it once connected.
         client.username_pw_set(broker.user, broker.password)  # type: ignore[arg-type]
         if broker.tls:
             client.tls_set_context(broker.tls)
-        client.on_connect = lambda _, __, *answer: self._settle(0, answer)
-        client.on_subscribe = lambda _, __, number, reasons, ___: self._settle(number, reasons[0])
+        client.on_connect = lambda _, __, *answer: self._resolve(0, answer)
+        client.on_subscribe = lambda _, __, number, reasons, ___: self._resolve(number, reasons[0])
         client.on_publish = self._on_published
         client.on_disconnect = lambda _, __, flags, reason, ___: self._ended(
             f"the broker hung up: {reason}"
@@ -81,25 +81,25 @@ class Connection:
 
     async def open(self) -> None:
         try:
-            await asyncio.to_thread(self._dial)
+            await asyncio.to_thread(self._connect)
         except ssl.SSLCertVerificationError as error:
             raise Denied(f"its certificate is not trusted: {error.verify_message}") from None
         self._attach()
         flags, reason, offer = await self._answer_to(0)
         if reason.is_failure:
-            kind = ConnectionError if str(reason) in _PASSING_TROUBLES else Denied
+            kind = ConnectionError if str(reason) in _TEMPORARY_REFUSALS else Denied
             raise kind(f"it refused the connection: {reason}")
         if getattr(offer, "MaximumQoS", 1) < 1:
             raise Denied("it does not offer QoS 1")
         self.had_session = flags.session_present
-        self._largest_packet = getattr(offer, "MaximumPacketSize", _LARGEST_PACKET)
-        if self._largest_packet < _MIN_PACKET_LIMIT:
+        self._max_packet = getattr(offer, "MaximumPacketSize", _MAX_PACKET)
+        if self._max_packet < _MIN_PACKET_LIMIT:
             raise Denied(f"it takes no packet of {_MIN_PACKET_LIMIT:,} bytes")
         window = min(getattr(offer, "ReceiveMaximum", MAX_IN_FLIGHT), MAX_IN_FLIGHT)
         self._window = asyncio.Semaphore(window)
 
     async def subscribe(self, topic_filter: str) -> None:
-        # Else every reconnection would bring the retained messages again.
+        # Otherwise every reconnection would deliver the retained messages again.
         options = SubscribeOptions(qos=1, retainHandling=SubscribeOptions.RETAIN_SEND_IF_NEW_SUB)
         number = self._client.subscribe(topic_filter, options=options)[1]
         reason = await self._answer_to(number or 0)
@@ -107,10 +107,10 @@ class Connection:
             raise Denied(f"it refused {topic_filter} at QoS 1: {reason}")
 
     def max_payload_on(self, topic: str) -> int:
-        return self._largest_packet - len(topic.encode()) - _PACKET_OVERHEAD
+        return self._max_packet - len(topic.encode()) - _PACKET_OVERHEAD
 
     async def publish(self, topic: str, payload: bytes) -> asyncio.Future[ReasonCode | None]:
-        """Wait for room in the broker's window. The answer is None if the connection ends first."""
+        """Waits for the broker's window, and sends. The future is None if the connection ends."""
         if self.is_open:
             await self._window.acquire()
         if self.is_open:
@@ -133,7 +133,7 @@ class Connection:
             self._loop.remove_reader(self._socket)
 
     async def keep_alive(self) -> str:
-        """Until the connection ends; give the cause."""
+        """Sends pings until the connection ends, and returns the cause."""
         await self._ping_until(self._ending)
         return str(self._end)
 
@@ -145,15 +145,15 @@ class Connection:
         if self._socket:
             self._socket.close()
 
-    def _dial(self) -> None:
-        wishes = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-        wishes.ReceiveMaximum = MAX_IN_FLIGHT
-        wishes.SessionExpiryInterval = _NEVER_EXPIRES if self._on_message else 0
+    def _connect(self) -> None:
+        properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        properties.ReceiveMaximum = MAX_IN_FLIGHT
+        properties.SessionExpiryInterval = _NEVER_EXPIRES if self._on_message else 0
         self._client.connect(
             *self._broker.address,
             _KEEPALIVE_SECONDS,
             clean_start=not self._on_message,
-            properties=wishes,
+            properties=properties,
         )
 
     def _attach(self) -> None:
@@ -182,8 +182,8 @@ class Connection:
 
     def _read(self) -> None:
         try:
-            # paho reads one message at a call, and those that came together should share a batch.
-            for _ in range(_MESSAGES_A_TURN):
+            # paho reads one message per call, and those that came together should share a batch.
+            for _ in range(_MAX_MESSAGES_PER_READ):
                 before = self.messages
                 self._client.loop_read()
                 if self.messages == before or not self._is_reading:
@@ -197,7 +197,7 @@ class Connection:
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def _has_unread_plaintext(self) -> bool:
-        """TLS may have taken it from the socket already, and then no event announces it."""
+        """Whether TLS has buffered data, for which the socket will not become readable again."""
         return self.is_open and self._broker.tls is not None and self._socket.pending() > 0
 
     def _expect(self, number: int) -> asyncio.Future[Any]:
@@ -211,7 +211,7 @@ class Connection:
         return future.result()
 
     async def _ping_until(self, future: asyncio.Future[Any]) -> None:
-        """paho ends a connection that has been silent for too long."""
+        """Runs paho's timers, which send pings and end a connection that has gone silent."""
         while self._end is None and not future.done():
             self._client.loop_misc()
             await asyncio.wait([future], timeout=1)
@@ -225,9 +225,9 @@ class Connection:
         self, _: Client, __: object, number: int, reason: object, ___: object
     ) -> None:
         self._window.release()
-        self._settle(number, reason)
+        self._resolve(number, reason)
 
-    def _settle(self, number: int, answer: object) -> None:
+    def _resolve(self, number: int, answer: object) -> None:
         if (future := self._awaited.pop(number, None)) and not future.done():
             future.set_result(answer)
 
@@ -238,4 +238,4 @@ class Connection:
             self._ending.set_result(None)
             self._window.release()
             for number in list(self._awaited):
-                self._settle(number, None)
+                self._resolve(number, None)

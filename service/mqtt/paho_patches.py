@@ -1,7 +1,7 @@
-"""Two changes to paho, for packets on which it hangs up.
+"""Two patches to paho, for packets that would make it disconnect.
 
-The same packet would come again on every connection, and so one sender could stop the service for
-all. The changes reach into paho, so a version on which they were not tried is refused.
+The broker would resend such a packet on every connection, so one sender could stop the service.
+The patches use paho's internals, so versions that they were not tested with are refused.
 """
 
 from typing import Any
@@ -32,7 +32,7 @@ def patch_paho() -> None:
 
 
 def _skip_properties_of_messages(self: Properties, buffer: bytes) -> Any:
-    """We use none, and paho refuses some that are legal, such as a text with U+FEFF."""
+    """We use no message properties, and paho refuses some legal ones, such as text with U+FEFF."""
     if self.packetType != PacketTypes.PUBLISH:
         return _unpack_properties(self, buffer)
     length, bytes_of_length = _decode_length(buffer)
@@ -40,7 +40,7 @@ def _skip_properties_of_messages(self: Properties, buffer: bytes) -> Any:
 
 
 def _admit_packet_too_large(self: ReasonCode, buffer: bytes | bytearray) -> Any:
-    """Mosquitto answers so past its `message_size_limit`. The standard has it for other packets."""
+    """Mosquitto sends this PUBACK beyond its `message_size_limit`, though MQTT does not list it."""
     if self.packetType == PacketTypes.PUBACK and buffer[0] == PACKET_TOO_LARGE:
         self.packetType = PacketTypes.DISCONNECT
     return _unpack_reason(self, buffer)

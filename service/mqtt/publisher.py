@@ -1,4 +1,4 @@
-"""Hands answers to the broker, and does not give up on one until the broker has spoken."""
+"""Publishes answers, and retries until the broker has accepted or refused each."""
 
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
@@ -19,37 +19,37 @@ _MAX_SHORTENED_BYTES = 256
 async def publish(
     reconnector: Reconnector, answers: Sequence[tuple[str, Answer]], short_topic: str
 ) -> list[str | None]:
-    """For each topic and its answer: None if the broker took it all, or else why it did not.
+    """Publishes (topic, answer) pairs in order. Returns the broker's refusal of each, or None.
 
-    They go out in order. What was in doubt when a connection was lost goes out again, and so does
-    what was too large, in smaller parts: no sender's message may be one that cannot be answered.
+    A part is sent again if the connection was lost before its acknowledgement, or in smaller parts
+    if it was too large: no sender must be able to cause an answer that cannot be delivered.
     """
     refusals: list[str | None] = [None] * len(answers)
-    untaken = [(number, answer) for number, (_, answer) in enumerate(answers)]
-    while untaken:
+    pending = [(number, answer) for number, (_, answer) in enumerate(answers)]
+    while pending:
         connection = await reconnector.connection()
         sent = []
-        for number, answer in untaken:
+        for number, answer in pending:
             topic = answers[number][0]
             if connection.max_payload_on(topic) < _MIN_PAYLOAD_BYTES:
                 topic = short_topic
             for part, payload in _payloads(answer, connection, topic):
                 sent.append((number, part, len(payload), await connection.publish(topic, payload)))
-        untaken = []
+        pending = []
         for number, part, size, receipt in sent:
             if (reason := await receipt) is None:
-                untaken.append((number, part))
+                pending.append((number, part))
             elif reason.value == PACKET_TOO_LARGE and (smaller := _smaller(part, size)):
                 if len(smaller) > 1:
                     connection.safe_payload = min(connection.safe_payload, size // 2)
-                untaken += [(number, each) for each in smaller]
+                pending += [(number, each) for each in smaller]
             elif reason.is_failure:
                 refusals[number] = str(reason)
     return refusals
 
 
 def _payloads(answer: Answer, connection: Connection, topic: str) -> Iterator[tuple[Answer, bytes]]:
-    """The broker would hang up on a packet beyond its limit, each time that it came."""
+    """Splits an answer to fit the broker's packet limit, beyond which the broker disconnects."""
     if isinstance(answer, bytes):
         yield answer, answer
         return

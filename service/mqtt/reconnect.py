@@ -1,4 +1,4 @@
-"""Keeps a connection to the broker open, however often it ends."""
+"""Reconnects to the broker whenever a connection ends."""
 
 import asyncio
 import random
@@ -11,10 +11,12 @@ from sigfleet.service import log
 from sigfleet.service.mqtt.broker import Broker
 from sigfleet.service.mqtt.connection import Connection, Denied, OnMessage
 
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+_MIN_PAUSE, _MAX_PAUSE = 0.1, 5.0
 
 
 class Reconnector:
+    """Keeps one connection open, with backoff. `opening` opens each new one and may subscribe."""
+
     def __init__(
         self,
         broker: Broker,
@@ -31,7 +33,7 @@ class Reconnector:
 
     @property
     def is_open(self) -> bool:
-        # The answer to a subscription can be far behind the messages that a session has kept.
+        # A message proves that the subscription works: SUBACK may be queued behind many of them.
         newest = self._newest
         return bool(newest and newest.is_open and (newest is self._connection or newest.messages))
 
@@ -42,18 +44,18 @@ class Reconnector:
         return self._connection
 
     async def run(self) -> None:
-        pause = _SHORTEST_PAUSE
+        pause = _MIN_PAUSE
         while True:
             started = time.monotonic()
-            cause = await self._live_once()
-            # Not on every success: two services with one client id would evict each other at speed.
-            if time.monotonic() - started > 3 * _LONGEST_PAUSE:
-                pause = _SHORTEST_PAUSE
+            cause = await self._run_connection()
+            # Not reset on every success: two services with one id would evict each other rapidly.
+            if time.monotonic() - started > 3 * _MAX_PAUSE:
+                pause = _MIN_PAUSE
             log.sparingly("mqtt_disconnected", self._role, broker=self._broker, detail=cause)
             await asyncio.sleep(random.uniform(pause / 2, pause))
-            pause = min(2 * pause, _LONGEST_PAUSE)
+            pause = min(2 * pause, _MAX_PAUSE)
 
-    async def _live_once(self) -> str:
+    async def _run_connection(self) -> str:
         connection = self._newest = self._make()
         try:
             await self._opening(connection)
@@ -62,7 +64,7 @@ class Reconnector:
             log.info("mqtt_connected", role=self._role, broker=self._broker)
             return await connection.keep_alive()
         except OSError as error:
-            # At the start someone is watching, and the settings are the likely cause.
+            # Give up only on the first connection, when the operator is there to fix the settings.
             if isinstance(error, Denied) and self._connection is None:
                 raise SigfleetError(f"cannot use the broker {self._broker}: {error}") from None
             return str(error.strerror or error)

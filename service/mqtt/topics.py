@@ -14,35 +14,35 @@ _SHARED = re.compile(r"^\$share/[^/]+/")
 
 
 class Topics:
-    """A message on IN/REST is answered on OUT/REST. In a filter, REST starts at the wildcard."""
+    """Maps a topic IN/REST to its answer's, OUT/REST. In a filter, REST starts at the wildcard."""
 
-    def __init__(self, inward: str, outward: str) -> None:
-        has_wildcard = "+" in inward or "#" in inward
-        self.filter = inward if has_wildcard else f"{inward.removesuffix('/')}/#"
-        self.outward = outward.removesuffix("/#").removesuffix("/")
+    def __init__(self, in_topic: str, out_topic: str) -> None:
+        has_wildcard = "+" in in_topic or "#" in in_topic
+        self.filter = in_topic if has_wildcard else f"{in_topic.removesuffix('/')}/#"
+        self.out_topic = out_topic.removesuffix("/#").removesuffix("/")
         levels = _SHARED.sub("", self.filter).split("/")
         plain = ["x" if level == "+" else level for level in self.filter.split("/")]
-        if not inward or not _is_safe("/".join(plain).removesuffix("#") + "x"):
-            raise SigfleetError(f"--mqtt-in {inward!r} is neither a topic nor a topic filter")
+        if not in_topic or not _is_safe("/".join(plain).removesuffix("#") + "x"):
+            raise SigfleetError(f"--mqtt-in {in_topic!r} is neither a topic nor a topic filter")
         if "#" in levels[-1] and levels[-1] != "#":
-            raise SigfleetError(f"--mqtt-in {inward!r} must have # as a level of its own")
-        if not _is_safe(self.outward) or self.outward.startswith("$"):
-            raise SigfleetError(f"--mqtt-out {outward!r} is not a topic that can be published to")
-        if _could_match_below(levels, self.outward.split("/")):
+            raise SigfleetError(f"--mqtt-in {in_topic!r} must have # as a level of its own")
+        if not _is_safe(self.out_topic) or self.out_topic.startswith("$"):
+            raise SigfleetError(f"--mqtt-out {out_topic!r} is not a topic that can be published to")
+        if _could_match_below(levels, self.out_topic.split("/")):
             raise SigfleetError(
-                f"verdicts on {self.outward} would come back as records on {self.filter}: "
+                f"verdicts on {self.out_topic} would come back as records on {self.filter}: "
                 "choose --mqtt-in and --mqtt-out apart"
             )
         self._fixed = levels[: next(n for n, level in enumerate(levels) if level in ("+", "#"))]
 
     def answering(self, topic: str) -> str | None:
-        """None for our own verdicts, which a subscription left by an earlier run can bring."""
-        if f"{topic}/".startswith(f"{self.outward}/"):
+        """The answer's topic. None for our own verdicts, which an old subscription may deliver."""
+        if f"{topic}/".startswith(f"{self.out_topic}/"):
             return None
         levels = topic.split("/")
         is_ours = levels[: len(self._fixed)] == self._fixed
-        answer = "/".join([self.outward, *levels[len(self._fixed) if is_ours else 0 :]])
-        return answer if _is_safe(answer) else self.outward
+        answer = "/".join([self.out_topic, *levels[len(self._fixed) if is_ours else 0 :]])
+        return answer if _is_safe(answer) else self.out_topic
 
 
 def _is_safe(topic: str) -> bool:

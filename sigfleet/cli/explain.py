@@ -69,7 +69,7 @@ def explain(
     """Say why records are not valid.
 
     It shows how each part was read, then tries the usual mistakes and says which one makes the
-    signature hold. No verdict changes.
+    signature valid. No verdict changes.
     """
     from sigfleet.explain.explainer import Explainer
 
@@ -118,16 +118,16 @@ def _heading(record: Batch, verdict: Verdict) -> str:
     return f"Index {verdict.index} ({as_plain_line(place)}): {word}{reason}"
 
 
-def _parts(record: Batch, verdict: Verdict, accounts: "list[Explanation]") -> Iterator[str]:
+def _parts(record: Batch, verdict: Verdict, explanations: "list[Explanation]") -> Iterator[str]:
     yield f"  {'format':10} {record.layout.format}"
     if verdict.detail:
         yield f"  {'detail':10} {verdict.detail}"
-    for number, account in enumerate(accounts, 1):
-        if len(accounts) > 1:
-            yield f"  Reading {number} of {len(accounts)}:"
-        yield from (f"  {part:10} {value}" for part, value in account.parts)
-        for finding in account.findings:
+    for number, explanation in enumerate(explanations, 1):
+        if len(explanations) > 1:
+            yield f"  Reading {number} of {len(explanations)}:"
+        yield from (f"  {part:10} {value}" for part, value in explanation.parts)
+        for finding in explanation.findings:
             yield from textwrap.wrap(finding, 100, initial_indent="  → ", subsequent_indent="    ")
-    if not accounts:
+    if not explanations:
         yield "  → The record cannot be read, so no signature was tried."
     yield ""

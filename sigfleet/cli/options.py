@@ -68,7 +68,7 @@ input_options = together(
         "--at",
         metavar="TIME",
         type=_kernel.parse_time,
-        help="Hold keys' validity dates against this time.  [default: now]",
+        help="Compare keys' validity dates with this time.  [default: now]",
     ),
 )
 
@@ -136,7 +136,7 @@ replay_options = together(
     _policy_option(
         "--state",
         metavar="FILE",
-        help="Keep the counters of replay protection in this file, which is made if need be.",
+        help="Keep the counters of replay protection in this file, which is created if needed.",
     ),
 )
 
@@ -214,7 +214,7 @@ def files_or_standard_input(files: tuple[str, ...]) -> tuple[str, ...]:
 def settings_from(
     ranks: int, *, threads: int | None, table_memory: int | None, **others: Any
 ) -> Settings:
-    """From the rest of the engine's options, and those of reading and policy."""
+    """Settings from the engine, reading and policy options that a command does not take itself."""
     return Settings(
         threads=threads or (len(usable_cores()) if ranks == 1 else 1),
         table_bytes=None if table_memory is None else table_memory * MEBIBYTE,

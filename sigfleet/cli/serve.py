@@ -47,16 +47,16 @@ _service_options = together(
     ),
     _http("--token-file", help="Require the bearer token in this file."),
     _http("--no-token", metavar=None, is_flag=True, help="Let other machines in without a token."),
-    _http("--tls-cert", help="Speak HTTPS, with this PEM certificate."),
+    _http("--tls-cert", help="Serve HTTPS, with this PEM certificate."),
     _http("--tls-key", help="Its private key, if that is in another file."),
     _mqtt("--mqtt", metavar="URL", help="The broker: mqtt[s]://[USER@]HOST[:PORT]."),
     _mqtt(
         "--mqtt-in",
         metavar="TOPIC",
         default="sigfleet/in",
-        help="Records come below it, or by a filter.",
+        help="Prefix or filter for records.",
     ),
-    _mqtt("--mqtt-out", metavar="TOPIC", default="sigfleet/out", help="Verdicts go below it."),
+    _mqtt("--mqtt-out", metavar="TOPIC", default="sigfleet/out", help="Prefix for verdicts."),
     _mqtt(
         "--mqtt-client-id",
         metavar="ID",
@@ -65,18 +65,18 @@ _service_options = together(
     ),
     _mqtt("--mqtt-password-file", help="The password of the URL's user."),
     _mqtt("--mqtt-ca", help="Trust these authorities, not the system's."),
-    _mqtt("--mqtt-cert", help="Show the broker this PEM certificate."),
+    _mqtt("--mqtt-cert", help="Present this PEM client certificate."),
     _mqtt("--mqtt-key", help="Its private key, if that is in another file."),
     _size("--max-request", default=64, help="Refuse a larger request or message."),
-    _size("--max-queue", default=256, help="Take no more while so much is unanswered."),
-    _timeout("--client-timeout", default=30, help="Drop an HTTP client that stalls for so long."),
-    _timeout("--drain-timeout", default=20, help="Answer for so long after SIGTERM."),
+    _size("--max-queue", default=256, help="Accept no more while this much is unanswered."),
+    _timeout("--client-timeout", default=30, help="Drop an HTTP client that stalls this long."),
+    _timeout("--drain-timeout", default=20, help="Keep answering this long after SIGTERM."),
 )
 
 
 @command(
     example="sigfleet serve --keys keys.jsonl --http 127.0.0.1:8080 -n 7",
-    statuses="0 after SIGTERM or Ctrl-C, once what was taken is answered; else 2.",
+    statuses="0 after SIGTERM or Ctrl-C, once accepted requests are answered; otherwise 2.",
 )
 @option("--keys", metavar="PATH", required=True, multiple=True, help=KEYS_HELP)
 @option(
@@ -112,7 +112,7 @@ def serve(
 
     POST /v1/verify answers with the verdicts of its records. A message on sigfleet/in/REST is
     answered on sigfleet/out/REST. The log is JSON Lines on standard error. SIGHUP reloads the
-    keyring, and so does a change of it.
+    keyring, and so does a change to its files.
     """
     check_replay_options(others["counter_field"], state, keys)
     if http is None and mqtt is None:
@@ -148,16 +148,16 @@ def serve(
 
 
 def _access(address: str, *options: Any) -> "Access":
-    from sigfleet.service.http.access import Access, AccessOptions, listening_address
+    from sigfleet.service.http.access import Access, listening_address
 
-    return Access(AccessOptions(listening_address(address), *options))
+    return Access(listening_address(address), *options)
 
 
 def _subscription(
-    url: str, inward: str, outward: str, client_id: str, *files: str
+    url: str, in_topic: str, out_topic: str, client_id: str, *files: str
 ) -> "Subscription":
     from sigfleet.service.mqtt.bridge import Subscription
     from sigfleet.service.mqtt.broker import Broker
     from sigfleet.service.mqtt.topics import Topics
 
-    return Subscription(Broker.at(url, *files), Topics(inward, outward), client_id)
+    return Subscription(Broker.at(url, *files), Topics(in_topic, out_topic), client_id)

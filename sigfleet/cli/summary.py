@@ -1,4 +1,4 @@
-"""What `verify` says on standard error: each fault as it comes, and a summary at the end."""
+"""What `verify` prints on standard error: each fault as it comes, and a summary at the end."""
 
 import sys
 from collections import Counter

@@ -104,11 +104,11 @@ def verify(
     )
     verdicts_fill_terminal = STANDARD_OUTPUT in (output, valid_out, rejected_out) and os.isatty(1)
     with progress_bar(_total_bytes(files), "B", shown=not verdicts_fill_terminal) as advance:
-        account = job.run(world, advance)
-    click.echo(summary(account), err=True)
-    if account.tally.by_verdict()["unchecked"]:
+        result = job.run(world, advance)
+    click.echo(summary(result), err=True)
+    if result.tally.by_verdict()["unchecked"]:
         return COULD_NOT_FINISH
-    return ALL_VALID if account.tally.all_valid() else SOME_NOT_VALID
+    return ALL_VALID if result.tally.all_valid() else SOME_NOT_VALID
 
 
 def _place_for_verdicts(output: str | None, copies: list[str | None]) -> str:

@@ -7,7 +7,7 @@ import ssl
 import pytest
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.service.http.access import Access, AccessOptions, listening_address
+from sigfleet.service.http.access import Access, listening_address
 from sigfleet.service.mqtt.broker import Broker
 from tests.support.commands import SIGFLEET, run, wait_until
 from tests.support.records import Device, line
@@ -53,19 +53,17 @@ def test_a_token_and_tls_and_their_renewal(keys, protection, tmp_path):
 def test_only_loopback_is_open_without_a_token():
     for open_to_all in ("0.0.0.0:80", "[::]:80"):
         with pytest.raises(SigfleetError, match="--token-file"):
-            Access(AccessOptions(address=listening_address(open_to_all)))
-        assert Access(
-            AccessOptions(address=listening_address(open_to_all), needs_no_token=True)
-        ).admits("")
+            Access(listening_address(open_to_all))
+        assert Access(listening_address(open_to_all), needs_no_token=True).admits("")
     for local in ("80", ":80", "localhost:80", "127.0.0.2:80"):
-        assert Access(AccessOptions(address=listening_address(local))).admits("")
+        assert Access(listening_address(local)).admits("")
 
 
 @pytest.mark.parametrize("text", ["", " \n", "one\ntwo\n", "sécret"])
 def test_an_unusable_token_is_refused(text, tmp_path):
     (tmp_path / "token").write_text(text)
     with pytest.raises(SigfleetError, match="token"):
-        Access(AccessOptions(address=listening_address("80"), token_path=str(tmp_path / "token")))
+        Access(listening_address("80"), token_path=str(tmp_path / "token"))
 
 
 @pytest.mark.parametrize(

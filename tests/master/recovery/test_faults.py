@@ -58,7 +58,7 @@ def test_relaunches_come_to_an_end(report):
     fault = faulty(poison="kill", losses=3)
     ended = verify("-n", 2, "--report", report, input=line(POISON) * 99, env=fault)
     assert ended.status == 2
-    assert "lost 3 times with no record judged" in ended.stderr.splitlines()[-1]
+    assert "lost 3 times with no record verified" in ended.stderr.splitlines()[-1]
     assert events_in(report).count("relaunched") == 2
     assert read_json(report)["complete"] is False
 

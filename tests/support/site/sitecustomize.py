@@ -6,7 +6,7 @@ FAULT_LOADING RANK,...: the workers that are killed while they load the keyring
 FAULT_POISON  kill, exit or raise: what a worker does on meeting the word "poison"
 FAULT_UNSENT  SENDER:PATH, who runs out of memory as it sends its first records or verdicts: the
               supervisor, or a rank. It makes the file PATH, and later launches are spared
-FAULT_LOSSES  after how many losses with no record judged the supervisor gives up
+FAULT_LOSSES  after how many losses with no record verified the supervisor gives up
 """
 
 import os
@@ -67,7 +67,7 @@ if mark := _for_this_rank("FAULT_UNSENT"):
 if not RANK and "FAULT_LOSSES" in os.environ:
     from sigfleet.master.recovery import retries
 
-    retries._MAX_FRUITLESS_LOSSES = int(os.environ["FAULT_LOSSES"])
+    retries._MAX_LOSSES_IN_A_ROW = int(os.environ["FAULT_LOSSES"])
 if RANK in os.environ.get("FAULT_LOADING", "").split(","):
     _die_while_loading()
 if version := _for_this_rank("FAULT_VERSION"):
