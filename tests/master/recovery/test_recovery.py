@@ -5,8 +5,8 @@ import pytest
 from sigfleet.cluster.hostfile import Host, Hostfile
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.nodes import Node
-from sigfleet.master.recovery import recovery
 from sigfleet.master.recovery.node_table import NodeTable
+from sigfleet.master.recovery.planner import LaunchPlanner
 from sigfleet.master.recovery.retries import Retries
 
 
@@ -64,10 +64,10 @@ def test_where_a_start_is_slow_a_host_may_be_slow_to_answer(start, patience):
 
 
 def test_a_host_that_only_ssh_reaches_is_left_out(monkeypatch):
-    monkeypatch.setattr(recovery, "unfit_hosts", lambda *_: {})
+    monkeypatch.setattr("sigfleet.master.recovery.planner.unfit_hosts", lambda *_: {})
     events = []
     hostfile = Hostfile((Host("a", 1), Host("b", 2), Host("c", 1)))
-    state = recovery.LaunchPlanner(4, hostfile, events.append)
+    state = LaunchPlanner(4, hostfile, events.append)
     state.next_launch()
     state.on_heartbeat(
         [Node(rank, "worker", "", 0, 0, up=up) for rank, up in enumerate([1, 1, 0, 0])]
