@@ -1,5 +1,6 @@
 """Where, when and with which software a figure was measured."""
 
+import hashlib
 import platform
 import re
 from contextlib import suppress
@@ -19,6 +20,21 @@ def cpu_name() -> str:
             family, model = facts.get("cpu family"), facts.get("model")
             return f"{facts['model name']} (family {family}, model {model})"
     return platform.processor() or platform.machine()
+
+
+def boot_id() -> str | None:
+    """The same for all containers of one machine."""
+    with suppress(OSError):
+        return hashlib.sha256(Path("/proc/sys/kernel/random/boot_id").read_bytes()).hexdigest()
+    return None
+
+
+def mpi_version() -> str:
+    """Only for a rank: in any other process, the import would start MPI."""
+    from mpi4py import MPI
+
+    name, version = MPI.get_vendor()
+    return f"{name} {'.'.join(map(str, version))}"
 
 
 def date_now() -> str:

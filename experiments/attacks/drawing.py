@@ -68,8 +68,8 @@ def _states(outcome: Outcome) -> list[str]:
     seen: dict[str, set[str]] = {_UNAFFECTED: set(), _CAUGHT: set(), _UNDETECTED: set()}
     for arrival, verdict in zip(outcome.arrivals, outcome.verdicts, strict=True):
         if_valid = _UNDETECTED if arrival.attack else _UNAFFECTED
-        state = if_valid if verdict["verdict"] == "valid" else _CAUGHT
-        seen[state].add(verdict.get("key_id", ""))
+        state = if_valid if verdict.verdict == "valid" else _CAUGHT
+        seen[state].add(verdict.key_id or "")
     for state, names in seen.items():
         states.update(dict.fromkeys(names & states.keys(), state))
     return list(states.values())

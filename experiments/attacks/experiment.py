@@ -36,7 +36,7 @@ _NOTES = [
 def run(lab: Lab) -> Findings:
     from sigfleet.experiments.attacks.drawing import draw  # matplotlib takes a second to load.
 
-    lab.load(lab.traffic(_SENSORS, 0), key_tables=True, counter_field="seq")
+    lab.load(lab.traffic(_SENSORS, 0).keyring, key_tables=True, counter_field="seq")
     readings = _SENSORS * (_QUICK_ROUNDS if lab.options.is_quick else _ROUNDS)
     lossless, lossy = (_try_each(lab, readings, radio) for radio in (_LOSSLESS, _LOSSY))
     method = (

@@ -1,6 +1,5 @@
 """One scenario: simulated, verified on the ranks with replay protection, and counted."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
@@ -9,7 +8,9 @@ from statistics import fmean
 from typing import Self
 
 from sigfleet.common.errors import SigfleetError
+from sigfleet.common.verdicts import Verdict, Verdicts
 from sigfleet.experiments.trials.lab import Lab
+from sigfleet.experiments.trials.trial import Trial
 from sigfleet.gateway.network import Network
 from sigfleet.gateway.packets import Arrival
 from sigfleet.pipeline.replay.guard import ReplayGuard
@@ -23,41 +24,41 @@ class Outcome:
     network: Network
     arrivals: Sequence[Arrival]
     # The verifier's, one for each arrival.
-    verdicts: Sequence[dict[str, str]]
+    verdicts: Sequence[Verdict]
 
     @classmethod
     def of(cls, network: Network, readings: int, lab: Lab) -> Self:
         """The lab must have the network's keyring."""
         arrivals = list(network.arrivals(readings))
         lines = "".join(arrival.packet.line() for arrival in arrivals).encode()
-        reply = lab.verify(batch_of_lines(lines, now=0.0))
-        with closing(ReplayGuard(None)) as guard, guard.screen(reply) as screening:
-            verdicts = list(map(json.loads, screening.verdicts.result().lines.splitlines()))
+        columns, _ = lab.cluster.run(Trial(lab.options.ranks - 1), batch_of_lines(lines, now=0.0))
+        with closing(ReplayGuard(None)) as guard:
+            verdicts = list(Verdicts([guard.screen(columns).verdicts.result()]))
         truth = [(arrival.packet.id, arrival.packet.truth) for arrival in arrivals]
-        if [(verdict.get("id"), verdict["verdict"]) for verdict in verdicts] != truth:
+        if [(verdict.id, verdict.verdict) for verdict in verdicts] != truth:
             raise SigfleetError("the verdicts on a network under attack differ from the truth")
         return cls(network, arrivals, verdicts)
 
     @property
     def reasons(self) -> Counter[str]:
         """How many records were refused for each reason."""
-        return Counter(each["reason"] for each in self.verdicts if each["verdict"] != "valid")
+        return Counter(each.reason for each in self.verdicts if each.reason)
 
     @property
     def undetected(self) -> int:
         """Records that the attacker sent or carried, and that were found valid."""
         pairs = zip(self.arrivals, self.verdicts, strict=True)
-        return sum(bool(arrival.attack) and each["verdict"] == "valid" for arrival, each in pairs)
+        return sum(bool(arrival.attack and verdict) for arrival, verdict in pairs)
 
     @property
     def missing(self) -> int:
         """Readings that got no verdict at all."""
         taken = {f"r{number}" for number in range(self.network.readings_taken)}
-        return len(taken - {verdict.get("id") for verdict in self.verdicts})
+        return len(taken - {verdict.id for verdict in self.verdicts})
 
     @property
     def silent_sensors(self) -> int:
-        heard = {each["key_id"] for each in self.verdicts if each["verdict"] == "valid"}
+        heard = {each.key_id for each in self.verdicts if each.verdict == "valid"}
         return len(self.network.sensors) - len(heard)
 
     def mean_delay(self, sensors: set[str]) -> float:
@@ -65,5 +66,5 @@ class Outcome:
         return fmean(
             arrival.seconds_under_way
             for arrival, verdict in zip(self.arrivals, self.verdicts, strict=True)
-            if verdict["verdict"] == "valid" and verdict["key_id"] in sensors
+            if verdict.verdict == "valid" and verdict.key_id in sensors
         )

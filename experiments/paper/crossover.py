@@ -72,8 +72,8 @@ def _forms(sizes: Sequence[int]) -> Iterator[Form]:
 def _measure(lab: Lab, signers: str, sizes: Sequence[int], groups: int) -> Iterator[Point]:
     total = sizes[-1] * groups
     traffic = lab.traffic(1 if signers == ONE_SIGNER else total, total)
-    lab.load(traffic, key_tables=False)
-    lab.settle(traffic, workers=1)
+    lab.load(traffic.keyring, key_tables=False)
+    lab.build_tables(traffic.readings, workers=1)
     forms = [
         form
         for form in _forms(sizes)

@@ -41,8 +41,8 @@ def run(lab: Lab) -> Findings:
 def _measure(lab: Lab, curve: str, signers: str, forms: list[Form], sizes: list[int]) -> Panel:
     traffic = lab.traffic(1 if signers == ONE_SIGNER else sizes[-1], sizes[-1], curve)
     workloads = {size: traffic.first(size) for size in sizes}
-    lab.load(traffic, key_tables=False)
-    lab.settle(traffic, workers=1)
+    lab.load(traffic.keyring, key_tables=False)
+    lab.build_tables(traffic.readings, workers=1)
     title = f"{curve}, {signers}"
     cases = {(form, size): Case(form, workloads[size]) for size in sizes for form in forms}
     samples = lab.measure(title, cases)

@@ -75,8 +75,8 @@ def _measure(
             readings[place] = tampered.readings[place]
         workloads[per_cent] = Workload.of(readings)
 
-    lab.load(honest, key_tables=key_tables)
-    lab.settle(honest, workers=1)
+    lab.load(honest.keyring, key_tables=key_tables)
+    lab.build_tables(honest.readings, workers=1)
     cases = {(form, p): Case(form, load) for p, load in workloads.items() for form in forms}
     samples = lab.measure(title, cases)
 

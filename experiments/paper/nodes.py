@@ -32,9 +32,9 @@ def run(lab: Lab) -> Findings:
     unsound = published.forms_beside(sound, options.group_size)
 
     traffic = lab.traffic(options.signers, _SIZES[-1])
-    lab.load(traffic, key_tables=True)
+    lab.load(traffic.keyring, key_tables=True)
     for workers in (0, options.ranks - 1):
-        lab.settle(traffic, workers)
+        lab.build_tables(traffic.readings, workers)
     plan = [
         *((form, count) for form in scaled for count in counts),
         *((form, options.ranks) for form in [*unsound, INDIVIDUAL]),
@@ -69,10 +69,10 @@ def _notes(lab: Lab) -> list[str]:
         f"{lab.options.signers}) evenly among the workers, and gathers their verdicts. A worker "
         "cuts its share into groups, and verifies a remainder of one singly: so a batch no larger "
         "than the number of workers involves no batch equation at all.",
-        "Every time here includes parsing, hashing and rendering verdicts. Tables are warm, as in "
-        "a long run of verify. Individual verification uses no tables and no vector instructions, "
-        "so a gain over it mixes theirs with that of batching. The fair baseline is lanes, which "
-        "has both and no batch equation.",
+        "The master and the workers are those of verify. Every time here includes parsing and "
+        "hashing, but not the writing of verdicts. Tables are warm, as in a long run. Individual "
+        "verification uses no tables and no vector instructions, so a gain over it mixes theirs "
+        "with that of batching. The fair baseline is lanes, which has both and no batch equation.",
         "Ranks poll for messages and sleep in between, for 0.1 ms or a tenth of the time waited so "
         "far. They are woken before each run, but on small batches these sleeps and the messages "
         "can outweigh the arithmetic; the table of compute and waiting separates the two.",

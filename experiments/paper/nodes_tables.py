@@ -132,7 +132,7 @@ class NodeSamples:
             "nodes-waiting",
             "Compute against waiting",
             "compute: the CPU time of the busiest worker, of which kernel is verification without "
-            "parsing, hashing or rendering. waiting: the rest of N1, spent on messages, polling "
+            "parsing or hashing. waiting: the rest of N1, spent on messages, polling "
             "sleeps and waiting for a core. Each is a median, so they need not add up exactly.",
             [
                 *("form", "batch_size", "N1_ms", "N1_spread_pct", "compute_ms", "kernel_ms"),

@@ -10,7 +10,7 @@ from sigfleet.experiments.machine import cpu_name, date_now, versions
 from sigfleet.experiments.reporting.findings import Cell, Findings, Table
 from sigfleet.experiments.trials.estimate import MILLISECONDS
 from sigfleet.experiments.trials.lab import Lab
-from sigfleet.experiments.trials.trial import Seat
+from sigfleet.experiments.trials.trial import RankInfo
 
 _UNSOUND = (
     'A form marked "published (unsound)" is the check as the paper prints it, without random '
@@ -21,19 +21,19 @@ _QUICK = "This was a quick run: few repeats and small sizes. Use a full run for 
 
 
 def with_provenance(findings: Findings, lab: Lab) -> Findings:
-    options, seats = lab.options, lab.seats
-    libraries = ("mpi4py" if seats else "gmpy2", "cryptography")
+    options, ranks = lab.options, lab.ranks
+    libraries = ("mpi4py" if ranks else "gmpy2", "cryptography")
     packages = (f"{name} {metadata.version(name)}" for name in libraries)
     setting = {
         "Date": date_now(),
-        **_place(seats),
-        "Versions": versions(*(seat.mpi for seat in seats[:1]), *packages),
+        **_place(ranks),
+        "Versions": versions(*(each.mpi for each in ranks[-1:]), *packages),
         "Seed": str(options.seed),
         "Repeats": str(options.repeats),
     }
     notes, tables = list(findings.notes), list(findings.tables)
-    if seats:
-        tables.append(_seats_table(findings.name, seats))
+    if ranks:
+        tables.append(_ranks_table(findings.name, ranks))
     if is_timed := bool(lab.log or lab.has_timed_here):
         notes.append(
             f"Each time is the median of {options.repeats} runs after a warm-up run, and the runs "
@@ -44,45 +44,45 @@ def with_provenance(findings: Findings, lab: Lab) -> Findings:
         tables.append(_samples_table(findings.name, lab))
     if any(measured.case.form.is_unsound for measured in lab.log):
         notes.append(_UNSOUND)
-    warnings = [*shared_cores(seats), *[_QUICK] * options.is_quick] if is_timed else []
+    warnings = [*shared_cores(ranks), *[_QUICK] * options.is_quick] if is_timed else []
     warnings += findings.warnings
     return replace(findings, setting=setting, notes=notes, tables=tables, warnings=warnings)
 
 
-def footer(seats: Sequence[Seat]) -> str:
+def footer(ranks: Sequence[RankInfo]) -> str:
     """The setting in one line."""
-    if not seats:
+    if not ranks:
         return f"{cpu_name()}, one process"
-    backends = _distinct(seat.backend for seat in seats)
-    crowding = ", oversubscribed" if shared_cores(seats) else ""
-    return f"{seats[-1].cpu}, {backends} backend, {len(seats)} ranks{crowding}"
+    backends = _distinct(each.backend for each in ranks)
+    crowding = ", oversubscribed" if shared_cores(ranks) else ""
+    return f"{ranks[-1].cpu}, {backends} backend, {len(ranks)} ranks{crowding}"
 
 
-def shared_cores(seats: Sequence[Seat]) -> list[str]:
+def shared_cores(ranks: Sequence[RankInfo]) -> list[str]:
     """A statement for each machine that has more ranks than the cores that they may use."""
-    machines: dict[str, list[Seat]] = defaultdict(list)
-    for seat in seats:
-        machines[seat.machine].append(seat)
+    machines: dict[str, list[RankInfo]] = defaultdict(list)
+    for each in ranks:
+        machines[each.machine].append(each)
     statements = []
     for sharing in machines.values():
-        cores = len({core for seat in sharing for core in seat.cores})
+        cores = len({core for each in sharing for core in each.cores})
         if len(sharing) > cores:
             statements.append(
                 f"Oversubscribed: {len(sharing)} ranks share {cores} core{'s' * (cores > 1)} on "
-                f"{_distinct(seat.host for seat in sharing)}. Wall times include waiting for a "
+                f"{_distinct(each.host for each in sharing)}. Wall times include waiting for a "
                 "core, so they do not show how separate nodes scale. CPU times suffer less."
             )
     return statements
 
 
-def _place(seats: Sequence[Seat]) -> dict[str, str]:
-    if not seats:
+def _place(ranks: Sequence[RankInfo]) -> dict[str, str]:
+    if not ranks:
         return {"CPU": cpu_name(), "Ranks": "none: one process", "Hosts": socket.gethostname()}
     return {
-        "CPU": _distinct(seat.cpu for seat in seats),
-        "Backend": _distinct(seat.backend for seat in seats),
-        "Ranks": str(len(seats)),
-        "Hosts": _distinct(seat.host for seat in seats),
+        "CPU": _distinct(each.cpu for each in ranks),
+        "Backend": _distinct(each.backend for each in ranks),
+        "Ranks": str(len(ranks)),
+        "Hosts": _distinct(each.host for each in ranks),
     }
 
 
@@ -90,10 +90,10 @@ def _distinct(values: Iterable[str]) -> str:
     return ", ".join(dict.fromkeys(values))
 
 
-def _seats_table(name: str, seats: Sequence[Seat]) -> Table:
+def _ranks_table(name: str, ranks: Sequence[RankInfo]) -> Table:
     rows: list[list[Cell]] = [
-        [f"N{s.rank + 1}", "worker" if s.rank else "master", s.host, s.cpu, len(s.cores), s.backend]
-        for s in seats
+        [f"N{r.rank + 1}", "worker" if r.rank else "master", r.host, r.cpu, len(r.cores), r.backend]
+        for r in ranks
     ]
     columns = ["node", "role", "host", "cpu", "usable_cores", "backend"]
     return Table(f"{name}-ranks", "Ranks", "Where each node ran.", columns, rows)
@@ -104,12 +104,12 @@ def _samples_table(name: str, lab: Lab) -> Table:
         [
             *(step, case.form.label, case.form.group_size, case.workload.batch.records),
             *(case.workload.truth.count(False), case.workers, repeat, sample.wall * MILLISECONDS),
-            *(rank + 1, share.records, share.groups, share.fallbacks),
+            *(share.rank + 1, share.records, share.groups, share.fallbacks),
             *(seconds * MILLISECONDS for seconds in (share.wall, share.cpu, share.kernel_cpu)),
         ]
         for step, case, samples in lab.log
         for repeat, sample in enumerate(samples, 1)
-        for rank, share in enumerate(sample.shares, 1 if case.workers else 0)
+        for share in sample.shares
     ]
     columns = [
         *("step", "form", "group_size", "batch_size", "bad", "workers", "repeat", "master_wall_ms"),

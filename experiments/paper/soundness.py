@@ -16,7 +16,7 @@ from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Pane
 from sigfleet.experiments.trials.estimate import Estimate
 from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, PAPER_ALGORITHMS, Form
 from sigfleet.experiments.trials.lab import Case, Lab
-from sigfleet.experiments.trials.traffic import Traffic, Workload
+from sigfleet.experiments.trials.traffic import Workload
 from sigfleet.gateway.packets import Reading, json_lines
 from sigfleet.gateway.sensor import Sensor
 from sigfleet.schemes.registry import ECDSA, scheme_named
@@ -44,7 +44,7 @@ def run(lab: Lab) -> Findings:
     rng, ecdsa = Random(f"{lab.options.seed} forger"), scheme_named(ECDSA)
     sensors = {curve: Sensor(f"sensor-{curve}", ecdsa, curve, rng) for curve in published.CURVES}
     keys = json_lines(sensor.keyring_entry() for sensor in sensors.values())
-    lab.load(Traffic(KeyringData("of the experiment", keys), []), key_tables=True)
+    lab.load(KeyringData("of the experiment", keys), key_tables=True)
 
     rows: list[list[Cell]] = []
     records = []

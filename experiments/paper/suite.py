@@ -8,8 +8,8 @@ from sigfleet.experiments.paper.provenance import footer, with_provenance
 from sigfleet.experiments.reporting.findings import Findings
 from sigfleet.experiments.reporting.folder import Folder
 from sigfleet.experiments.schemes import comparison, elgamal, ktp, merkle, mklhs
+from sigfleet.experiments.trials.cluster import Cluster
 from sigfleet.experiments.trials.lab import Lab, Options, Progress
-from sigfleet.experiments.trials.trial import Cluster
 
 EXPERIMENTS: dict[str, Callable[[Lab], Findings]] = {
     "nodes": nodes.run,
@@ -32,5 +32,5 @@ def run(
     """Give the findings, and a warning for each earlier experiment that the report leaves out."""
     lab = Lab(cluster, options, progress)
     findings = with_provenance(EXPERIMENTS[name](lab), lab)
-    folder.add(findings, footer(lab.seats))
+    folder.add(findings, footer(lab.ranks))
     return findings, folder.write_report(EXPERIMENTS)

@@ -12,7 +12,7 @@ from sigfleet.experiments.schemes.workloads import messages
 from sigfleet.experiments.trials.estimate import MICROSECONDS, MILLISECONDS, Estimate
 from sigfleet.experiments.trials.forms import LANES
 from sigfleet.experiments.trials.lab import Case, Lab, Measured
-from sigfleet.experiments.trials.traffic import Traffic, Workload
+from sigfleet.experiments.trials.traffic import Workload
 from sigfleet.experiments.trials.trial import Sample
 from sigfleet.gateway.network import Network
 from sigfleet.gateway.packets import Reading, json_lines
@@ -63,9 +63,8 @@ def run(lab: Lab) -> Findings:
             warnings.append(f"Left out: {error}")
     ecdsa = schemes[ECDSA]
     entries = json_lines(entry for each in schemes.values() for entry in each.keyring())
-    keyring = KeyringData("of the experiment", entries)
-    lab.load(Traffic(keyring, []), key_tables=True)
-    lab.settle(Traffic(keyring, ecdsa.readings(ecdsa.count)), ecdsa.workers)
+    lab.load(KeyringData("of the experiment", entries), key_tables=True)
+    lab.build_tables(ecdsa.readings(ecdsa.count), ecdsa.workers)
 
     signing = _time_signing(lab, schemes)
     runs = {

@@ -1,1 +1,1 @@
-"""Timed runs on MPI ranks. Only here can the published, unsound checks be run."""
+"""Timed runs on the product's master and workers, with the published, unsound checks too."""

@@ -1,4 +1,4 @@
-"""What repeated timings come to."""
+"""The summary of repeated timings."""
 
 import statistics
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ MILLISECONDS, MICROSECONDS = 1e3, 1e6
 
 
 class Estimate(NamedTuple):
-    """The median and quartiles, which one stall of the machine does not move."""
+    """A median with its quartiles, which one stall of the machine does not move."""
 
     median: float
     low: float

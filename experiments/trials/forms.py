@@ -13,6 +13,8 @@ _TITLES = {"a1": "A1", "a2": "A2", "a3": "A3", "ecdsa-star": "ECDSA*"}
 
 @dataclass(frozen=True)
 class Form:
+    """An algorithm with its group size, either sound or as published."""
+
     algorithm: str
     group_size: int = 1
     # As the paper prints it, without random multipliers. Forgeries pass.
@@ -25,7 +27,7 @@ class Form:
 
     @classmethod
     def published(cls, algorithm: str, group_size: int) -> Self:
-        """In groups of this size, or the largest that it takes: it lacks the sound shortcuts."""
+        """The size is capped lower than a sound form's, whose shortcuts it lacks."""
         largest = _kernel.largest_group(algorithm, as_published=True)
         return cls(algorithm, min(group_size, largest), is_unsound=True)
 

@@ -1,25 +1,26 @@
 """The method that all experiments share: warm up, repeat in turn, and check every verdict."""
 
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from sigfleet.cluster.messages import Start
-from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
+from sigfleet.common.keyring import KeyringData
+from sigfleet.common.settings import DEFAULT_TABLE_BYTES
 from sigfleet.common.verdicts import Verdicts
+from sigfleet.experiments.trials.cluster import Cluster
 from sigfleet.experiments.trials.estimate import Estimate
 from sigfleet.experiments.trials.forms import LANES, PAPER_ALGORITHMS, Form
 from sigfleet.experiments.trials.traffic import Traffic, Workload
-from sigfleet.experiments.trials.trial import Cluster, Sample, Seat, Trial
+from sigfleet.experiments.trials.trial import RankInfo, Sample, Trial
 from sigfleet.gateway.network import Network
+from sigfleet.gateway.packets import Reading
 
-# No fewer than --signers allows, so that every key is in it.
-_SETTLING_BATCH = 1024
+# At least the limit of --signers, so that every key is in it.
+_WARM_UP_BATCH = 1024
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
@@ -29,6 +30,8 @@ Progress: TypeAlias = Callable[[str, int], AbstractContextManager[Callable[[int]
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    """The user's choices for a run of experiments."""
+
     ranks: int
     is_quick: bool
     backend: str
@@ -39,7 +42,7 @@ class Options:
     seed: int
 
     def __post_init__(self) -> None:
-        """Refuse now what would otherwise fail in the middle of a long run."""
+        """Fail now, not in the middle of a long run."""
         if self.ranks < 2:
             raise SigfleetError("an experiment needs at least 2 ranks: a master and a worker")
         self.sound_forms()
@@ -50,43 +53,46 @@ class Options:
 
 
 class Case(NamedTuple):
+    """One thing to time: a form, its input, and how many workers share it."""
+
     form: Form
     workload: Workload
     workers: int = 1
 
 
 class Measured(NamedTuple):
+    """The samples of one case."""
+
     step: str
     case: Case
     samples: list[Sample]
 
 
 class Lab:
-    """Serves one experiment, and keeps every sample of it."""
+    """What one experiment measures with. It keeps every sample for the report."""
 
     def __init__(self, cluster: Cluster, options: Options, progress: Progress) -> None:
         self.options = options
-        self.seats: list[Seat] = []
+        self.ranks: list[RankInfo] = []
         self.log: list[Measured] = []
         self.has_timed_here = False
-        self._cluster, self.progress = cluster, progress
+        self.cluster, self.progress = cluster, progress
 
     def traffic(self, signers: int, count: int, curve: str | None = None) -> Traffic:
         network = Network(signers, curve or self.options.curve, self.options.seed, {})
         return Traffic.of(network, count)
 
-    def load(self, traffic: Traffic, *, key_tables: bool, counter_field: str | None = None) -> None:
+    def load(
+        self, keyring: KeyringData, *, key_tables: bool, counter_field: str | None = None
+    ) -> None:
         table_bytes = DEFAULT_TABLE_BYTES if key_tables else 0
-        settings = Settings(
-            backend=self.options.backend, table_bytes=table_bytes, counter_field=counter_field
-        )
-        self.seats = self._cluster.load(Start(settings, traffic.keyring))
+        self.ranks = self.cluster.load(keyring, table_bytes, counter_field)
 
-    def settle(self, traffic: Traffic, workers: int) -> None:
-        """Have these workers, or with none the master, build their tables."""
-        readings = traffic.readings[:_SETTLING_BATCH]
+    def build_tables(self, readings: Sequence[Reading], workers: int) -> None:
+        """Have these workers, or with none this process, build their tables."""
         # A copy for each, since any worker may meet any key later.
-        self.run(Case(LANES, Workload.of([*readings] * max(1, workers)), workers))
+        copies = [*readings[:_WARM_UP_BATCH]] * max(1, workers)
+        self.run(Case(LANES, Workload.of(copies), workers))
 
     def measure(self, step: str, cases: Mapping[Key, Case]) -> dict[Key, list[Sample]]:
         samples = self.in_turn(step, {key: partial(self.run, case) for key, case in cases.items()})
@@ -107,7 +113,7 @@ class Lab:
         return {key: Estimate.of(each) for key, each in seconds.items()}
 
     def in_turn(self, step: str, runs: Mapping[Key, Callable[[], Value]]) -> dict[Key, list[Value]]:
-        """Each round runs every case once, so a machine whose speed drifts moves them all."""
+        """Each round runs every case once, so drift in the machine's speed affects all alike."""
         values: dict[Key, list[Value]] = {key: [] for key in runs}
         rounds = 1 + self.options.repeats
         with self.progress(step, rounds * len(runs)) as advance:
@@ -128,10 +134,6 @@ class Lab:
             )
         return sample
 
-    def verify(self, batch: Batch) -> Reply:
-        """On all workers, as `verify` would."""
-        return self._cluster.run(Trial(LANES, batch, len(self.seats) - 1))[0]
-
     def run_unchecked(self, case: Case) -> tuple[list[bool], Sample]:
-        reply, sample = self._cluster.run(Trial(case.form, case.workload.batch, case.workers))
-        return Verdicts([reply]).valid, sample
+        verdicts, sample = self.cluster.run(Trial(case.workers, case.form), case.workload.batch)
+        return Verdicts([verdicts]).valid, sample

@@ -13,6 +13,8 @@ from sigfleet.pipeline.sources.files import batch_of_lines
 
 @dataclass(frozen=True)
 class Traffic:
+    """A simulated network's readings, and its keyring."""
+
     keyring: KeyringData
     readings: Sequence[Reading]
 
@@ -27,6 +29,8 @@ class Traffic:
 
 @dataclass(frozen=True)
 class Workload:
+    """A batch, and whether each of its records is valid."""
+
     batch: Batch
     truth: list[bool]
 

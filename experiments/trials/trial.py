@@ -1,49 +1,63 @@
-"""One timed run, what it yields, and what can carry it out. Times are in seconds."""
+"""What a timed run asks of the ranks, and what they measure. Times are in seconds."""
 
-from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
-from sigfleet.cluster import messages
-from sigfleet.cluster.messages import Failure, Noted, Start
-from sigfleet.common.batches import Batch, Bytes, Reply
-from sigfleet.common.errors import SigfleetError
-from sigfleet.experiments.trials.forms import Form
+from msgspec import msgpack
+
+from sigfleet.common.batches import Batch
+from sigfleet.common.keyring import KeyringData
+from sigfleet.common.settings import Settings
+from sigfleet.experiments.trials.forms import LANES, Form
+from sigfleet.pipeline.sources.files import batch_of_lines
 
 
 @dataclass(frozen=True)
 class Trial:
-    form: Form
-    batch: Batch
-    # With none, the master judges the batch itself, as a lone process would.
+    """How to verify one batch. It travels as the batch's `variant`."""
+
+    # How many workers share the batch. With none, the command verifies it alone.
     workers: int
+    form: Form = LANES
+    # If set, the verifier starts over with these and with empty tables, and replies with its
+    # `RankInfo`. Otherwise it replies with its `Share`.
+    setup: tuple[Settings, KeyringData] | None = None
+
+    @classmethod
+    def of(cls, batch: Batch) -> Self:
+        return msgpack.decode(batch.variant, type=cls)
+
+    def on(self, batch: Batch) -> Batch:
+        return replace(batch, variant=msgpack.encode(self))
+
+    def ping(self) -> Batch:
+        """A batch that reaches each of the workers, and has no signature to verify."""
+        return self.on(batch_of_lines(b"{}\n" * max(1, self.workers), now=0.0))
 
 
 @dataclass(frozen=True)
 class Share:
     """One rank's part of a trial."""
 
+    rank: int
     records: int
     groups: int
     fallbacks: int
-    # Of parsing, hashing, verifying and rendering verdicts.
+    # From framed records to their verdicts: parsing, hashing and verifying.
     wall: float
     cpu: float
-    # Of verifying alone.
+    # Verifying alone.
     kernel_cpu: float
 
 
 @dataclass(frozen=True)
 class Sample:
-    """The master's times run from splitting the batch to joining the last verdicts."""
+    """The times of one trial. The master's run from taking the batch to joining its verdicts."""
 
     wall: float
     master_cpu: float
     # In order of rank. A batch of fewer records than workers leaves the last workers out.
     shares: list[Share]
-
-    @classmethod
-    def from_notes(cls, notes: dict[str, Any]) -> Self:
-        return cls(notes["wall"], notes["master_cpu"], [Share(**each) for each in notes["shares"]])
 
     @property
     def kernel_cpu(self) -> float:
@@ -59,8 +73,8 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Seat:
-    """Where a rank runs."""
+class RankInfo:
+    """The hardware and software that a rank runs on."""
 
     rank: int
     host: str
@@ -69,20 +83,5 @@ class Seat:
     cores: list[int]
     # The same for containers of one machine, whose host names differ.
     machine: str
+    # Empty for rank 0, which the command stands in for, perhaps from outside MPI.
     mpi: str
-
-
-class Cluster(Protocol):
-    def load(self, start: Start) -> list[Seat]:
-        """Give every rank a keyring and empty tables. The master's seat comes first."""
-
-    def run(self, trial: Trial) -> tuple[Reply, Sample]: ...
-
-
-def answer_in(data: Bytes) -> Noted:
-    """Raises the failure that the other end reports in its place."""
-    answer = messages.decode(data)
-    if isinstance(answer, Failure):
-        raise SigfleetError(answer.cause)
-    assert isinstance(answer, Noted)
-    return answer

@@ -1,7 +1,7 @@
 """`sigfleet experiment`"""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,6 @@ from sigfleet.common.settings import BACKENDS
 
 if TYPE_CHECKING:
     from sigfleet.cluster.world import World
-    from sigfleet.experiments.trials.trial import Cluster
 
 NAMES = (
     "nodes",
@@ -106,6 +105,7 @@ def experiment(
     from sigfleet.experiments.paper import suite
     from sigfleet.experiments.reporting.folder import Folder
     from sigfleet.experiments.reporting.text import as_plain_text
+    from sigfleet.experiments.trials.cluster import Cluster
     from sigfleet.experiments.trials.lab import Options
 
     options = Options(
@@ -117,27 +117,15 @@ def experiment(
         import matplotlib  # noqa: F401  Fail now, not after minutes of measuring.
     folder = Folder(out)
     warnings: dict[str, None] = {}
-    with _cluster(world, options.ranks, hostfile) as cluster:
+    with closing(Cluster(options.ranks, options.backend, world, hostfile)) as cluster:
         for each in NAMES if name == "all" else [name]:
             findings, left_out = suite.run(each, cluster, options, folder, partial(_step, each))
             click.echo(f"\n{as_plain_text(findings.tables[0])}\n")
             warnings.update(dict.fromkeys(findings.warnings))
+        cluster.finish()
     for warning in [*warnings, *left_out]:
         click.echo(as_plain_line(warning), err=True)
     click.echo(f"Wrote {as_plain_line(str(folder.report))}, and the files beside it.", err=True)
-
-
-@contextmanager
-def _cluster(world: "World | None", ranks: int, hostfile: Hostfile | None) -> Iterator["Cluster"]:
-    from sigfleet.experiments.trials.conductor import Conductor
-    from sigfleet.experiments.trials.remote import Remote
-
-    if world:
-        yield Conductor(world)
-        return
-    with closing(Remote(ranks, hostfile)) as remote:
-        yield remote
-        remote.dismiss()
 
 
 def _step(name: str, step: str, runs: int) -> AbstractContextManager[Callable[[int], None]]:

@@ -51,9 +51,9 @@ def _run_as_rank(command: str) -> int:
 
     if command != "experiment":
         return live(_run, serve)
-    from sigfleet.experiments.trials import station
+    from sigfleet.experiments.trials.ranks import serve_trials
 
-    return live(_run, station.serve)
+    return live(_run, serve_trials)
 
 
 def _run(world: "World | None") -> int:

@@ -261,3 +261,14 @@ def test_a_run_that_is_cut_short_leaves_no_process(victim, cause, tmp_path):
     assert ended.status == 2
     assert re.match(f"sigfleet: ({cause}|the ranks did not start)", ended.stderr.splitlines()[-1])
     assert not (tmp_path / "report.html").exists()
+
+
+def test_a_worker_that_freezes_during_the_trials_voids_their_times(tmp_path):
+    command = [SIGFLEET, "experiment", "nodes", "-n", 3, "--repeats", 1000, "--out", tmp_path]
+    with Running(command) as running:
+        wait_until(lambda: "nodes: 3 nodes" in running.stderr_so_far(), "the trials have begun")
+        running.ranks()[1].suspend()
+        ended = running.end()
+    assert ended.status == 2
+    assert "worker_frozen: rank 1" in ended.stderr.splitlines()[-1]
+    assert not list(tmp_path.iterdir())

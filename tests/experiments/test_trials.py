@@ -2,26 +2,26 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import pytest
+from msgspec import msgpack
 
 import sigfleet
 from sigfleet.cli.experiment import NAMES
-from sigfleet.cluster import messages
-from sigfleet.cluster.handshake import greeting
-from sigfleet.cluster.messages import Noted, Result, Task
-from sigfleet.common.batches import Reply
 from sigfleet.common.errors import SigfleetError
+from sigfleet.common.settings import Settings
 from sigfleet.experiments.paper import soundness, suite
 from sigfleet.experiments.paper.crossover import as_ranges
 from sigfleet.experiments.paper.provenance import shared_cores
-from sigfleet.experiments.trials.conductor import Conductor
 from sigfleet.experiments.trials.estimate import Estimate
 from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, PAPER_ALGORITHMS
 from sigfleet.experiments.trials.lab import Case, Lab, Options
-from sigfleet.experiments.trials.station import Station
-from sigfleet.experiments.trials.trial import Sample, Seat, Share, Trial
+from sigfleet.experiments.trials.ranks import EqualShares
+from sigfleet.experiments.trials.trial import RankInfo, Sample, Share, Trial
+from sigfleet.experiments.trials.verifier import TrialVerifier
+from sigfleet.master.scheduler import Scheduler
 from tests.support.simulation import batch_of, echo
 
 OPTIONS = Options(
@@ -36,21 +36,20 @@ OPTIONS = Options(
 )
 
 
-class Bench:
+class OneProcess:
     """A cluster in this process, whose wall time is the number of the run."""
 
     def __init__(self, alter=lambda trial: trial):
-        self.forms, self._alter = [], alter
+        self.verifier, self._alter, self._runs = TrialVerifier(0, Settings(), None), alter, 0
 
-    def load(self, start):
-        self.station = Station(start)
+    def load(self, keyring, table_bytes, counter_field):
+        self.verifier.verify(Trial(0, setup=(Settings(table_bytes=table_bytes), keyring)).ping())
         return []
 
-    def run(self, trial) -> tuple[Reply, Sample]:
-        self.forms.append(trial.form)
-        trial = self._alter(trial)
-        reply, share = self.station.timed(trial.form, trial.batch)
-        return reply, Sample(len(self.forms), 0, [share])
+    def run(self, trial, batch):
+        self._runs += 1
+        verdicts, (note,) = self.verifier.verify(self._alter(trial).on(batch))
+        return verdicts, Sample(self._runs, 0, [msgpack.decode(note, type=Share)])
 
 
 def lab_on(cluster):
@@ -59,7 +58,8 @@ def lab_on(cluster):
 
 def loaded(cluster):
     lab = lab_on(cluster)
-    lab.load(traffic := lab.traffic(2, 4), key_tables=False)
+    traffic = lab.traffic(2, 4)
+    lab.load(traffic.keyring, key_tables=False)
     return lab, traffic.first(4)
 
 
@@ -76,7 +76,7 @@ def test_no_module_outside_the_experiments_mentions_the_unsound_checks():
         for module in modules
         if any(name in module.read_text("utf-8") for name in ("verify_unsound", "group_answers"))
     }
-    assert mentions == {"experiments/trials/station.py"}
+    assert mentions == {"experiments/trials/verifier.py"}
 
 
 def test_the_command_offers_every_experiment():
@@ -84,21 +84,24 @@ def test_the_command_offers_every_experiment():
 
 
 def test_cases_take_turns_and_the_warm_up_is_dropped():
-    lab, workload = loaded(Bench())
+    lab, workload = loaded(OneProcess())
     samples = lab.measure("step", {form: Case(form, workload) for form in (LANES, INDIVIDUAL)})
     assert [sample.wall for sample in samples[LANES]] == [3, 5, 7]
     assert [sample.wall for sample in samples[INDIVIDUAL]] == [4, 6, 8]
 
 
-def test_settling_gives_every_key_a_table():
-    lab = lab_on(bench := Bench())
-    lab.load(traffic := lab.traffic(300, 2000), key_tables=True)
-    lab.settle(traffic, workers=0)
-    assert bench.station.node(0).key_tables == 300
+def test_every_key_gets_a_table_and_loses_it_at_the_next_load():
+    lab = lab_on(cluster := OneProcess())
+    traffic = lab.traffic(300, 2000)
+    lab.load(traffic.keyring, key_tables=True)
+    lab.build_tables(traffic.readings, workers=0)
+    assert cluster.verifier.node(0).key_tables == 300
+    lab.load(traffic.keyring, key_tables=True)
+    assert cluster.verifier.node(0).key_tables == 0
 
 
 def test_a_verdict_that_differs_from_the_truth_ends_the_experiment():
-    lab, workload = loaded(Bench())
+    lab, workload = loaded(OneProcess())
     with pytest.raises(SigfleetError, match="differ from the truth"):
         lab.measure("step", {0: Case(LANES, replace(workload, truth=[True, True, False, True]))})
 
@@ -109,34 +112,21 @@ def test_soundness_would_notice_a_sound_form_that_accepts_a_forgery():
         return replace(trial, form=replace(trial.form, is_unsound=is_unsound))
 
     with pytest.raises(SigfleetError, match="A1 sound differ from the truth"):
-        soundness.run(lab_on(Bench(drop_multipliers)))
+        soundness.run(lab_on(OneProcess(drop_multipliers)))
 
 
-class Latecomers:
-    """A world whose workers each echo their task, the last worker first."""
-
-    workers = range(1, 4)
-
-    def __init__(self):
-        self._arriving = [(worker, greeting()) for worker in self.workers]
-
-    def post(self, worker, data):
-        match messages.decode(data):
-            case Noted(_, Task(number, batch)):
-                share = Share(batch.records, 0, 0, worker, 0, 0)
-                answer = Noted(vars(share), Result(number, echo(batch)))
-            case _:
-                answer = Noted({})
-        self._arriving.append((worker, messages.encode(answer)))
-
-    def wait(self, *_):
-        return [self._arriving.pop()]
-
-
-def test_verdicts_and_times_are_gathered_in_order_of_rank():
-    reply, sample = Conductor(Latecomers()).run(Trial(LANES, batch_of(7), workers=3))
-    assert reply == echo(batch_of(7))
-    assert [(share.wall, share.records) for share in sample.shares] == [(1, 3), (2, 2), (3, 2)]
+def test_the_scheduler_gives_each_of_the_first_workers_one_equal_share():
+    scheduler = Scheduler(tasks_per_worker=2, shares=EqualShares())
+    for worker in range(1, 7):
+        scheduler.joined(worker)
+    # One scheduler for all, since earlier batches change the order in which it picks workers.
+    for number, (records, workers) in enumerate(product([1, 2, 7, 64, 4096], [2, 6, 1, 5, 3])):
+        batch = Trial(workers).on(batch_of(records))
+        sends = scheduler.submitted(number, batch)
+        sizes = sorted((send.worker, send.task.batch.records) for send in sends)
+        assert sizes == [(n, part.records) for n, part in enumerate(batch.split(workers), 1)]
+        for send in sends:
+            scheduler.answered(send.worker, send.task.number, echo(send.task.batch))
 
 
 def test_one_stall_moves_neither_the_median_nor_the_spread():
@@ -159,8 +149,8 @@ def test_sizes_that_pay_are_given_as_ranges():
     ids=["bound to a core each", "two machines", "containers of one machine"],
 )
 def test_shared_cores_are_counted_by_machine(places, statement):
-    seats = [
-        Seat(rank, f"host-{rank}", "CPU", "portable", cores, machine, "MPI")
+    ranks = [
+        RankInfo(rank, f"host-{rank}", "CPU", "portable", cores, machine, "MPI")
         for rank, (machine, cores) in enumerate(places)
     ]
-    assert [statement in each for each in shared_cores(seats)] == ([True] if statement else [])
+    assert [statement in each for each in shared_cores(ranks)] == ([True] if statement else [])
