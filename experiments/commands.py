@@ -7,6 +7,7 @@ import resource
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -76,12 +77,26 @@ class Recording:
         cpu_seconds, seconds = _children_cpu_seconds() - before, time.perf_counter() - started
         if process.returncode not in (ALL_VALID, SOME_NOT_VALID) or not self.verdicts.exists():
             raise SigfleetError(f"verify {' '.join(options)} failed: {summary}")
+        self.check_verdicts()
+        return Run(summary, cpu_seconds, seconds)
+
+    def bodies(self, records_each: int) -> list[bytes]:
+        """The readings, as the bodies of requests or messages."""
+        with self.readings.open("rb") as lines:
+            return list(iter(lambda: b"".join(itertools.islice(lines, records_each)), b""))
+
+    def check_answers(self, answers: Iterable[bytes]) -> None:
+        """Like `check_verdicts`, for the service's answers to all `bodies`."""
+        with self.verdicts.open("wb") as file:
+            file.writelines(answers)
+        self.check_verdicts()
+
+    def check_verdicts(self) -> None:
         compared = (self.verdicts, self.truth)
         digests = tuple(xxhash.xxh3_128_intdigest(path.read_bytes()) for path in compared)
         if digests not in self._matched:
             require_truth(*compared)
             self._matched.add(digests)
-        return Run(summary, cpu_seconds, seconds)
 
 
 def require_truth(verdicts_path: Path, truth_path: Path) -> None:

@@ -17,7 +17,7 @@ from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.nodes import Node, usable_cores
 from sigfleet.common.settings import Settings
-from sigfleet.experiments.commands import Recording, require_truth
+from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.machine import cpu_name
 from sigfleet.experiments.reporting.text import aligned
 from sigfleet.gateway.network import Network
@@ -126,7 +126,7 @@ def intake_and_master_seconds(recording: Recording, ranks: int, passes: int) -> 
 def _verify(recording: Recording, ranks: int) -> Run:
     verdicts = recording.verdicts
     done = _run([str(recording.readings)], str(recording.keyring), str(verdicts), ranks, None)
-    require_truth(verdicts, recording.truth)
+    recording.check_verdicts()
     return done
 
 

@@ -9,28 +9,19 @@ from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 class Size:
     """The numbers of rounds, keys and signatures in a run."""
 
-    rounds: int
+    rounds: int = 7
     # For the rows that run the whole command, which take seconds each.
-    command_rounds: int
-    keys: int
-    large_fleet_keys: int
+    command_rounds: int = 5
+    keys: int = 1000
+    large_fleet_keys: int = 100_000
     # The signatures in one sample: of OpenSSL, of keys with tables, of keys without, of a file.
-    peer: int
-    warm: int
-    cold: int
-    records: int
+    peer: int = 400
+    warm: int = 4 * DEFAULT_BATCH_SIZE
+    cold: int = DEFAULT_BATCH_SIZE
+    records: int = 1_000_000
 
 
-FULL = Size(
-    rounds=7,
-    command_rounds=5,
-    keys=1000,
-    large_fleet_keys=100_000,
-    peer=400,
-    warm=4 * DEFAULT_BATCH_SIZE,
-    cold=DEFAULT_BATCH_SIZE,
-    records=1_000_000,
-)
+FULL = Size()
 QUICK = Size(
     rounds=3,
     command_rounds=1,

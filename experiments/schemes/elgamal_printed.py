@@ -28,13 +28,9 @@ class Signed(NamedTuple):
 
     def as_claim(self) -> Claim:
         """An r that is too long keeps its length."""
-        width = group_named(GROUP).width
-        y, r, s = (int(n).to_bytes(max(width, -(-n.bit_length() // 8))) for n in self.numbers)
+        width, numbers = group_named(GROUP).width, (self.y, self.r, self.s)
+        y, r, s = (int(n).to_bytes(max(width, -(-n.bit_length() // 8))) for n in numbers)
         return Claim(frame_public("elgamal", GROUP, y), self.message, r + s)
-
-    @property
-    def numbers(self) -> tuple[int, int, int]:
-        return self.y, self.r, self.s
 
 
 @dataclass(frozen=True)

@@ -82,30 +82,22 @@ def _measure(lab: Lab, name: str) -> dict[int, Costs]:
     trees = 1 if name == "merkle-slhdsa" else trees
     sizes = [_PLAIN, *(_QUICK_SIZES if options.is_quick else _SIZES)]
     readings = messages(trees * sizes[-1], options.seed)
-    signed: dict[int, list[bytes]] = {}
-    claims: dict[int, list[Claim]] = {}
 
-    def sign(size: int) -> bool:
+    def sign(size: int) -> list[bytes]:
         if size == _PLAIN:
-            signed[size] = list(map(sign_plain, readings[:trees]))
-        else:
-            batches = (readings[at : at + size] for at in range(0, trees * size, size))
-            signed[size] = [signature for batch in batches for signature in signer.sign(batch)]
-        return True  # The step that verifies checks the signatures.
+            return list(map(sign_plain, readings[:trees]))
+        batches = (readings[at : at + size] for at in range(0, trees * size, size))
+        return [signature for batch in batches for signature in signer.sign(batch)]
 
-    def receive(size: int) -> bool:
-        """This stands for parsing, so its time is not counted."""
-        claims[size] = [
-            Claim(public_key, *pair) for pair in zip(readings, signed[size], strict=False)
-        ]
-        return True
+    signed = {size: sign(size) for size in sizes}
+    claims = {n: list(map(partial(Claim, public_key), readings, signed[n])) for n in sizes}
 
     def verify(size: int) -> bool:
         if size == _PLAIN:
             return all(map(verify_plain, readings, signed[size]))
         return all_valid(Merkle(name, [base]).verify(claims[size]))
 
-    steps = {"sign": sign, "receive": receive, "verify": verify}
+    steps = {"sign": lambda size: len(sign(size)) == len(signed[size]), "verify": verify}
     works = {(size, step): partial(work, size) for size in sizes for step, work in steps.items()}
     seconds = lab.time_here(name, works)
 

@@ -12,8 +12,7 @@ from sigfleet.common.errors import SigfleetError
 from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.serving.mosquitto import Mosquitto
 from sigfleet.experiments.serving.peer import Peer
-from sigfleet.experiments.serving.served import Served
-from sigfleet.experiments.serving.traffic import bodies_of, protection, require_true, verdicts_in
+from sigfleet.experiments.serving.served import Served, protection
 from sigfleet.experiments.serving.waiting import wait_for_count
 
 _RECORDS_A_REQUEST = 1000
@@ -29,27 +28,27 @@ class Trials:
 
     def over_http(self, folder: Path) -> str:
         with self._serve(folder) as service:
-            bodies = bodies_of(self._recording, 16 * _RECORDS_A_REQUEST)
-            require_true((verdicts_in(service.post(body)) for body in bodies), self._recording)
+            bodies = self._recording.bodies(16 * _RECORDS_A_REQUEST)
+            self._recording.check_answers(service.post(body).verdicts() for body in bodies)
         return f"{len(self._truth):,} verdicts over HTTP equal the truth"
 
     def over_mqtt(self, folder: Path) -> str:
         with Mosquitto(folder) as broker, self._serve(folder, broker), Peer(broker.port) as peer:
-            for body in bodies_of(self._recording, 1):
+            for body in self._recording.bodies(1):
                 peer.send("sigfleet/in/field", body)
             peer.wait_for(len(self._truth))
-            require_true((lines for _, lines in peer.received), self._recording)
+            self._recording.check_answers((lines for _, lines in peer.received))
         return f"{len(self._truth):,} verdicts over MQTT, a message each, equal the truth"
 
     def over_http_with_a_kill(self, folder: Path) -> str:
         """The client sends each request until it is answered, and at the end all of them again."""
-        bodies = bodies_of(self._recording, min(_RECORDS_A_REQUEST, len(self._truth) // 50 + 1))
+        bodies = self._recording.bodies(min(_RECORDS_A_REQUEST, len(self._truth) // 50 + 1))
         answers: list[bytes] = []
 
         def send_the_rest(service: Served) -> None:
             with suppress(OSError, http.client.HTTPException):
                 for body in bodies[len(answers) :]:
-                    answers.append(verdicts_in(service.post(body)))
+                    answers.append(service.post(body).verdicts())
 
         with self._serve(folder) as service:
             client = threading.Thread(target=send_the_rest, args=[service])
@@ -72,7 +71,7 @@ class Trials:
 
     def over_mqtt_with_faults(self, folder: Path) -> str:
         """The broker restarts after a third of the readings, and SIGKILL comes after two."""
-        bodies = bodies_of(self._recording, 1)
+        bodies = self._recording.bodies(1)
         with ExitStack() as running:
             broker = running.enter_context(Mosquitto(folder))
             service = running.enter_context(self._serve(folder, broker))

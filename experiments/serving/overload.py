@@ -10,8 +10,6 @@ from functools import partial
 from sigfleet.common.errors import SigfleetError
 from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.serving.served import Served
-from sigfleet.experiments.serving.traffic import bodies_of, require_true, verdicts_in
-from sigfleet.experiments.serving.usage import usage_of
 from sigfleet.experiments.serving.waiting import wait_for_count
 
 RECORDS_A_REQUEST = 4096
@@ -64,9 +62,9 @@ class _Load:
     def __init__(self, service: Served, recording: Recording) -> None:
         self._service = service
         self.last_offer = 0.0
-        self._bodies = bodies_of(recording, RECORDS_A_REQUEST)
-        self._answers = [verdicts_in(service.post(body)) for body in self._bodies]
-        require_true(self._answers, recording)
+        self._bodies = recording.bodies(RECORDS_A_REQUEST)
+        self._answers = [service.post(body).verdicts() for body in self._bodies]
+        recording.check_answers(self._answers)
         self._answered = len(self._answers)
 
     def requests_a_second(self, seconds: float) -> float:
@@ -91,7 +89,7 @@ class _Load:
                 time.sleep(max(0, started + number / rate - time.perf_counter()))
                 offers.append(clients.submit(self._offer, number))
                 if number / rate >= len(memory) * seconds / _MEMORY_SAMPLES:
-                    memory.append(usage_of(self._service.process.pid).resident_bytes)
+                    memory.append(self._service.usage()[1])
         statuses = Counter(offer.result() for offer in offers)
         self._answered += statuses[200]
         return statuses, memory
@@ -112,6 +110,6 @@ class _Load:
         number %= len(self._bodies)
         response = self._service.post(self._bodies[number])
         is_proper_refusal = response.status == 429 and "Retry-After" in response.headers
-        if not is_proper_refusal and verdicts_in(response) != self._answers[number]:
+        if not is_proper_refusal and response.verdicts() != self._answers[number]:
             raise SigfleetError("under overload, a request got other verdicts than before")
         return response.status

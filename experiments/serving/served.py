@@ -9,9 +9,11 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from sigfleet.common.errors import SigfleetError
@@ -28,6 +30,12 @@ class Response(NamedTuple):
     @property
     def lines(self) -> list[dict[str, Any]]:
         return [json.loads(line) for line in self.body.splitlines()]
+
+    def verdicts(self) -> bytes:
+        """The body. Raises if the request was refused."""
+        if self.status != 200:
+            raise SigfleetError(f"the service answered {self.status}: {self.body[:200]!r}")
+        return self.body
 
     def column(self, field: str) -> list[Any]:
         return [line.get(field) for line in self.lines]
@@ -73,6 +81,16 @@ class Served:
     def log(self) -> str:
         text = os.pread(self._log.fileno(), 1 << 24, 0).decode(errors="replace")
         return text[: text.rfind("\n") + 1]
+
+    def usage(self) -> tuple[float, int]:
+        """The CPU seconds and resident bytes of the service and its ranks."""
+        cpu_seconds, resident_bytes, root = 0.0, 0, psutil.Process(self.process.pid)
+        for process in [root, *root.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                times = process.cpu_times()
+                cpu_seconds += times.user + times.system
+                resident_bytes += process.memory_info().rss
+        return cpu_seconds, resident_bytes
 
     def events(self, name: str) -> list[dict[str, Any]]:
         lines = (json.loads(line) for line in self.log.splitlines() if line.startswith("{"))
@@ -121,3 +139,8 @@ class Served:
 def response_on(connection: http.client.HTTPConnection) -> Response:
     response = connection.getresponse()
     return Response(response.status, response.headers, response.read())
+
+
+def protection(state: Path) -> list[object]:
+    """The options for replay protection of the gateway's readings."""
+    return ["--counter-field", "seq", "--state", state]

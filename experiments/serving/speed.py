@@ -13,9 +13,7 @@ from sigfleet.common.nodes import usable_cores
 from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.machine import cpu_name
 from sigfleet.experiments.reporting.text import aligned
-from sigfleet.experiments.serving.served import Served
-from sigfleet.experiments.serving.traffic import bodies_of, protection, require_true, verdicts_in
-from sigfleet.experiments.serving.usage import usage_of
+from sigfleet.experiments.serving.served import Served, protection
 from sigfleet.gateway.network import Network
 
 SENSORS, RECORDS_A_REQUEST, CONNECTIONS, RANKS = 1000, 16384, 4, 7
@@ -70,7 +68,7 @@ def _recording(count: int, folder: Path) -> Recording:
 
 
 def _bulk_table(recording: Recording, size: Size, announce: Callable[[str], None]) -> str:
-    bodies = bodies_of(recording, RECORDS_A_REQUEST)
+    bodies = recording.bodies(RECORDS_A_REQUEST)
     of_file, plain, protected = [], [], []
     for number in range(size.rounds):
         announce(f"Round {number + 1} of {size.rounds}...")
@@ -96,7 +94,7 @@ def _bulk_seconds(recording: Recording, bodies: list[bytes], options: list[objec
         started = time.perf_counter()
         responses = list(clients.map(service.post, bodies))
         seconds = time.perf_counter() - started
-    require_true(map(verdicts_in, responses), recording)
+    recording.check_answers(each.verdicts() for each in responses)
     return seconds
 
 
@@ -106,17 +104,17 @@ def _lone_and_idle(recording: Recording, options: list[object], size: Size) -> l
         Served("--keys", recording.keyring, *options) as service,
         closing(service.connect()) as connection,
     ):
-        for number, body in enumerate(bodies_of(recording, 1)):
+        for number, body in enumerate(recording.bodies(1)):
             if number >= size.lone_requests:
                 time.sleep(_PAUSE_SECONDS)
             started = time.perf_counter()
-            answers.append(verdicts_in(service.post(body, connection=connection)))
+            answers.append(service.post(body, connection=connection).verdicts())
             seconds.append(time.perf_counter() - started)
         time.sleep(_PAUSE_SECONDS)
-        before, started = usage_of(service.process.pid), time.perf_counter()
+        before, started = service.usage()[0], time.perf_counter()
         time.sleep(size.idle_seconds)
-        used = usage_of(service.process.pid).cpu_seconds - before.cpu_seconds
+        used = service.usage()[0] - before
         idle = used / (time.perf_counter() - started)
-    require_true(answers, recording)
+    recording.check_answers(answers)
     parts = seconds[: size.lone_requests], seconds[size.lone_requests :]
     return [*(f"{1000 * statistics.median(part):.1f}" for part in parts), f"{idle:.1%}"]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,25 +18,26 @@ from sigfleet.common.settings import BACKENDS
 if TYPE_CHECKING:
     from sigfleet.cluster.world import World
 
-NAMES = (
-    "nodes",
-    "curves",
-    "crossover",
-    "invalid",
-    "soundness",
-    "merkle",
-    "mklhs",
-    "elgamal",
-    "ktp",
-    "schemes",
-    "attacks",
-)
+# Each experiment's module, whose `run` takes a `Lab` and gives `Findings`.
+EXPERIMENTS = {
+    "nodes": "paper.nodes",
+    "curves": "paper.curves",
+    "crossover": "paper.crossover",
+    "invalid": "paper.invalid",
+    "soundness": "paper.soundness",
+    "merkle": "schemes.merkle",
+    "mklhs": "schemes.mklhs",
+    "elgamal": "schemes.elgamal",
+    "ktp": "schemes.ktp",
+    "schemes": "schemes.comparison",
+    "attacks": "attacks.experiment",
+}
 _RANKS_OF_PAPER = 7
 _REPEATS, _QUICK_REPEATS = 7, 3
 
 
 @command(example="sigfleet experiment nodes --quick --out out")
-@click.argument("name", metavar="NAME", type=click.Choice([*NAMES, "all"]))
+@click.argument("name", metavar="NAME", type=click.Choice([*EXPERIMENTS, "all"]))
 @option("--out", metavar="DIR", required=True, help="Write tables, plots and report.html here.")
 @option("--quick", "is_quick", is_flag=True, help="Small sizes and few repeats.")
 @option(
@@ -102,11 +104,11 @@ def experiment(
       attacks    what signatures catch in a simulated network, and what they cannot
       all        each of these in turn
     """
-    from sigfleet.experiments.paper import suite
     from sigfleet.experiments.reporting.folder import Folder
+    from sigfleet.experiments.reporting.provenance import footer, with_provenance
     from sigfleet.experiments.reporting.text import as_plain_text
     from sigfleet.experiments.trials.cluster import Cluster
-    from sigfleet.experiments.trials.lab import Options
+    from sigfleet.experiments.trials.lab import Lab, Options
 
     options = Options(
         ranks=ranks_in_use(ranks, hostfile, default=_RANKS_OF_PAPER),
@@ -118,8 +120,12 @@ def experiment(
     folder = Folder(out)
     warnings: dict[str, None] = {}
     with closing(Cluster(options.ranks, options.backend, world, hostfile)) as cluster:
-        for each in NAMES if name == "all" else [name]:
-            findings, left_out = suite.run(each, cluster, options, folder, partial(_step, each))
+        for each in EXPERIMENTS if name == "all" else [name]:
+            lab = Lab(cluster, options, partial(_step, each))
+            module = import_module(f"sigfleet.experiments.{EXPERIMENTS[each]}")
+            findings = with_provenance(module.run(lab), lab)
+            folder.add(findings, footer(lab.ranks))
+            left_out = folder.write_report(EXPERIMENTS)
             click.echo(f"\n{as_plain_text(findings.tables[0])}\n")
             warnings.update(dict.fromkeys(findings.warnings))
         cluster.finish()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from sigfleet.cli.experiment import EXPERIMENTS
 from sigfleet.common.settings import GROUP_SIZES
 from sigfleet.schemes.registry import SCHEMES
 from tests.support.commands import SIGFLEET, Running, mpiexec, read_json, run, verify, wait_until
@@ -201,6 +202,7 @@ def test_each_experiment_records_its_setting_and_is_in_the_report(name, out):
 
 def test_the_report_needs_no_other_file(out):
     page = (out / "report.html").read_text("utf-8")
+    assert re.findall(r'<h2 id="(\w+)"', page) == list(EXPERIMENTS)
     assert set(re.findall(r'(?:src|href)="(#|data:|[^"]*)', page)) == {"#", "data:"}
     if (os.cpu_count() or 1) < 7:
         assert "Oversubscribed: 7 ranks share" in page

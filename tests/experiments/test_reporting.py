@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from sigfleet.cli.experiment import NAMES
+from sigfleet.cli.experiment import EXPERIMENTS
 from sigfleet.experiments.reporting.findings import Findings, Table
 from sigfleet.experiments.reporting.folder import Folder
 from sigfleet.experiments.reporting.text import shown
@@ -48,7 +48,7 @@ def test_the_report_names_an_experiment_that_it_cannot_read(damage, tmp_path):
         folder.add(findings(name), footer="")
     stored = tmp_path / "nodes.json"
     stored.write_text(json.dumps(json.loads(stored.read_text()) | damage) if damage else "{")
-    (warning,) = folder.write_report(NAMES)
+    (warning,) = folder.write_report(EXPERIMENTS)
     page = folder.report.read_text("utf-8")
     assert "leaves out nodes" in warning
     assert warning in page

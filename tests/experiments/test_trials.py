@@ -9,12 +9,11 @@ import pytest
 from msgspec import msgpack
 
 import sigfleet
-from sigfleet.cli.experiment import NAMES
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.settings import Settings
-from sigfleet.experiments.paper import soundness, suite
+from sigfleet.experiments.paper import soundness
 from sigfleet.experiments.paper.crossover import as_ranges
-from sigfleet.experiments.paper.provenance import shared_cores
+from sigfleet.experiments.reporting.provenance import shared_cores
 from sigfleet.experiments.trials.estimate import Estimate
 from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, PAPER_ALGORITHMS
 from sigfleet.experiments.trials.lab import Case, Lab, Options
@@ -77,10 +76,6 @@ def test_no_module_outside_the_experiments_mentions_the_unsound_checks():
         if any(name in module.read_text("utf-8") for name in ("verify_unsound", "group_answers"))
     }
     assert mentions == {"experiments/trials/verifier.py"}
-
-
-def test_the_command_offers_every_experiment():
-    assert tuple(suite.EXPERIMENTS) == NAMES
 
 
 def test_cases_take_turns_and_the_warm_up_is_dropped():
