@@ -125,22 +125,22 @@ def intake_and_master_seconds(recording: Recording, ranks: int, passes: int) -> 
 
 def _verify(recording: Recording, ranks: int) -> Run:
     verdicts = recording.verdicts
-    done = _run([str(recording.readings)], str(recording.keyring), str(verdicts), ranks, None)
+    done = _run([str(recording.readings)], [str(recording.keyring)], str(verdicts), ranks, None)
     recording.check_verdicts()
     return done
 
 
 def _without_keyring(recording: Recording, ranks: int, share: int, passes: int) -> Run:
-    return _run([str(recording.readings)] * passes, None, os.devnull, ranks, share * (ranks - 1))
+    return _run([str(recording.readings)] * passes, [], os.devnull, ranks, share * (ranks - 1))
 
 
 def _run(
-    inputs: list[str], keyring: str | None, output: str, ranks: int, batch_size: int | None
+    inputs: list[str], keyrings: list[str], output: str, ranks: int, batch_size: int | None
 ) -> Run:
     job = Job(
         inputs=inputs,
         format="jsonl",
-        keyring_paths=[keyring] if keyring else [],
+        keyring_paths=keyrings,
         output_path=output,
         valid_path=None,
         rejected_path=None,

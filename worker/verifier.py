@@ -18,12 +18,7 @@ class BatchVerifier:
     """Verifies batches, and keeps the keyring, tables and counts. Threads may share one."""
 
     def __init__(
-        self,
-        settings: Settings,
-        keyring: KeyringData | None,
-        workers_here: int = 1,
-        *,
-        table_size: int | None = None,
+        self, settings: Settings, keyring: KeyringData | None, workers_here: int = 1
     ) -> None:
         self._stopwatch = Stopwatch()
         self._settings = settings
@@ -33,7 +28,7 @@ class BatchVerifier:
         self._native = None
         if self._backend != "reference":
             table_bytes = settings.table_bytes_in_use(workers_here)
-            self._native = _kernel.Verifier(self._backend, table_bytes, table_size)
+            self._native = _kernel.Verifier(self._backend, table_bytes)
 
         self._counting = threading.Lock()
         self._records = self._batches = self._groups = self._fallbacks = 0

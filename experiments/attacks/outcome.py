@@ -32,8 +32,8 @@ class Outcome:
         arrivals = list(network.arrivals(readings))
         lines = "".join(arrival.packet.line() for arrival in arrivals).encode()
         columns, _ = lab.cluster.run(Trial(lab.options.ranks - 1), batch_of_lines(lines, now=0.0))
-        with closing(ReplayGuard(None)) as guard:
-            verdicts = list(Verdicts([guard.screen(columns).verdicts.result()]))
+        with closing(ReplayGuard(None)) as guard, guard.screen(columns) as screening:
+            verdicts = list(Verdicts([screening.verdicts.result()]))
         truth = [(arrival.packet.id, arrival.packet.truth) for arrival in arrivals]
         if [(verdict.id, verdict.verdict) for verdict in verdicts] != truth:
             raise SigfleetError("the verdicts on a network under attack differ from the truth")

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from sigfleet import _kernel
+from sigfleet.common.batches import Reply
 from sigfleet.common.nodes import usable_cores
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
 from sigfleet.experiments import scale
@@ -46,7 +47,7 @@ def kernel(
 
 
 def worker(table_bytes: int) -> Contender:
-    """A worker's whole job, from framed records to verdicts."""
+    """All the work from framed records to the JSON lines of their verdicts."""
 
     def start() -> Sampler:
         verifier: BatchVerifier | None = None
@@ -55,12 +56,18 @@ def worker(table_bytes: int) -> Contender:
             nonlocal verifier
             settings = Settings(table_bytes=table_bytes, allow=["digest"])
             verifier = verifier or BatchVerifier(settings, workload.keyring)
-            reasons = (reply.reasons for reply in map(verifier.verify, workload.batches))
+            reasons = (_render(reply) for reply in map(verifier.verify, workload.batches))
             return timed(lambda: b"".join(reasons).translate(_IS_VALID), workload.signatures)
 
         return sample
 
     return Contender(FASTEST, start, _EVERYTHING)
+
+
+def _render(reply: Reply) -> bytes:
+    """Render the verdicts as a sink would, and give their reasons."""
+    reply.verdicts.to_json_lines()
+    return reply.verdicts.reasons
 
 
 @dataclass(frozen=True)

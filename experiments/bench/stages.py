@@ -64,7 +64,8 @@ def _in_turn(recording: Recording, records: int) -> dict[str, float]:
         while batch := timed(FRAMING, next, batches, None):
             latest.append(timed(PARSING, reader.read_batch, batch, batch.now))
             holds, _, _ = timed(TABLES, verifier.verify, latest[-1], "lanes", 1)
-            lines, _ = timed(RENDERING, latest[-1].render, holds, [], None)
+            verdicts = timed(RENDERING, latest[-1].verdicts, holds, [])
+            lines = timed(RENDERING, verdicts.to_json_lines)
             if lines != checked.read(len(lines)):
                 raise SigfleetError("a verdict in the benchmark differs from the command's")
 
