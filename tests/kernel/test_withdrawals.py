@@ -154,7 +154,7 @@ def test_of_a_commented_row_only_a_revocation_still_holds():
 
 def test_an_id_that_starts_with_the_mark_must_be_quoted():
     keys = table(METER.entry(key_id="#7"))
-    with pytest.raises(sigfleet.SigfleetError, match="no keys: line 2 is commented out"):
+    with pytest.raises(sigfleet.SigfleetError, match="no keys; line 2 is commented out"):
         sigfleet.Verifier(keys)
     assert outcome(METER.named(key_id="#7"), keys.replace(b"#7", b'"#7"')) == "valid"
 
@@ -210,7 +210,9 @@ def test_each_field_that_is_not_read_is_named_once():
     for keys in (lines(entries), table(*entries)):
         assert notes(keys) == ['these fields are not read: "gesperrt", "site"']
     keys = jwk_set(jwk(METER, kid="a", use="sig", x5t="?"), {"kty": "RSA", "n": "?"}, issuer="me")
-    assert notes(keys) == ['these fields are not read: "issuer", "x5t"']
+    fields, passed_over = notes(keys)
+    assert fields == 'these fields are not read: "issuer", "x5t"'
+    assert passed_over.startswith("key 2 is passed over")
     assert notes(lines([METER.entry(sigfleet_keyring=1, Status="active")])) == []
 
 

@@ -106,7 +106,13 @@ impl KeyringFile {
         let terms = self.read_terms_of_set(set, options)?;
         for (number, value) in (1..).zip(&keys.items(options.limits.nesting)?) {
             let json = Field { name: "each of keys", value }.object()?;
-            self.read_member_of_set(json, terms, options).map_err(|refusal| {
+            let read = if Jwk::is_for_another_purpose(json) {
+                self.notes.other_jwks.add(|| format!("key {number}"));
+                self.read_withdrawal(json, terms, options)
+            } else {
+                self.read_member_of_set(json, terms, options)
+            };
+            read.map_err(|refusal| {
                 refusal.reason.because(format!("key {number}: {}", refusal.detail))
             })?;
         }
@@ -136,22 +142,28 @@ impl KeyringFile {
     fn read_member_of_set(
         &mut self,
         json: &str,
-        terms_of_set: Terms,
+        of_set: Terms,
         options: &Options,
     ) -> Result<(), Refusal> {
-        if !Jwk::is_for_another_purpose(json) {
-            let row = Row::from_json(json.as_bytes(), options, &mut self.notes)?;
-            let mut entry = row.into_entry(true, options, &mut self.notes)?;
-            entry.terms.narrow(terms_of_set);
-            self.entries.push(entry);
-            return Ok(());
-        }
-        // This JWK adds no key, but may still withdraw one.
+        let row = Row::from_json(json.as_bytes(), options, &mut self.notes)?;
+        let mut entry = row.into_entry(true, options, &mut self.notes)?;
+        entry.terms.narrow(of_set);
+        self.entries.push(entry);
+        Ok(())
+    }
+
+    /// A JWK for another purpose adds no key, but may still withdraw one.
+    fn read_withdrawal(
+        &mut self,
+        json: &str,
+        of_set: Terms,
+        options: &Options,
+    ) -> Result<(), Refusal> {
         let row = Row::from_json(json.as_bytes(), options, &mut Notes::default())?;
         let mut terms = row.strictest_terms();
         let must_be_read = terms != Terms::UNLIMITED
             && row.fields.get("kty").is_some_and(|kty| kty.text() == Ok("EC"));
-        terms.narrow(terms_of_set);
+        terms.narrow(of_set);
         match row.into_key(options) {
             Ok(key) if terms != Terms::UNLIMITED => self.withdrawals.push((key, terms)),
             Err(refusal) if must_be_read && refusal.reason != Reason::UnknownCurve => {

@@ -60,10 +60,8 @@ impl Keyring {
             contents.push(read);
         }
         if contents.iter().all(|file| file.entries.is_empty()) {
-            let comments = contents.first().and_then(|file| file.notes.comment_sentence());
-            return Err(no_keys(
-                comments.map_or(NO_KEYS.into(), |why| format!("{NO_KEYS}: {why}")),
-            ));
+            let why = contents.iter().take(1).flat_map(|file| file.notes.sentences());
+            return Err(no_keys(why.fold(NO_KEYS.into(), |said, why| format!("{said}; {why}"))));
         }
         Ok(Self::new(merge(contents), notes))
     }

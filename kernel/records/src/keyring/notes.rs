@@ -13,6 +13,8 @@ pub struct Notes {
     has_more_fields: bool,
     /// Lines that are commented out.
     pub comments: Occurrences,
+    /// JWKs of a set that are for other purposes.
+    pub other_jwks: Occurrences,
     /// Keys that were given as several certificates.
     pub chains: Occurrences,
 }
@@ -50,17 +52,16 @@ impl Notes {
         }
     }
 
-    pub fn comment_sentence(&self) -> Option<String> {
-        self.comments.sentence("is commented out")
-    }
-
     pub fn sentences(&self) -> impl Iterator<Item = String> {
         // Quoting escapes line breaks and terminal controls.
         let names = Vec::from_iter(self.fields.iter().map(|name| format!("{name:?}"))).join(", ");
         let more = if self.has_more_fields { " and more" } else { "" };
         let sentences = [
             (!names.is_empty()).then(|| format!("these fields are not read: {names}{more}")),
-            self.comment_sentence(),
+            self.comments.sentence("is commented out"),
+            self.other_jwks.sentence(
+                "is passed over, since its kty, use, key_ops or alg is not for ECDSA signatures",
+            ),
             self.chains.sentence("has several certificates, and only the first counts"),
         ];
         sentences.into_iter().flatten()
