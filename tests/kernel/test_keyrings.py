@@ -166,7 +166,9 @@ def test_der_with_long_lengths_is_the_same_key():
     algorithm = element(6, METER.spki[6:13]) + element(6, METER.spki[15:23])
     spki = element(0x30, element(0x30, algorithm) + element(3, b"\0" + METER.point))
     signed = element(0x30, element(2, b"\7") + element(0x30, b"") * 4 + spki)
-    for key in (spki, element(0x30, signed)):
+    # Only the length of the curve's name is long here.
+    one_fault = b"\x30\x5a\x30\x14" + METER.spki[4:14] + b"\x81" + METER.spki[14:]
+    for key in (spki, element(0x30, signed), one_fault):
         assert outcome(METER.carrying(public_key=key.hex()), [METER.entry()]) == "valid"
         assert outcome(METER.named(), key) == "valid"
 
@@ -187,6 +189,10 @@ REFUSED = {
         "key 1: public_key is a private",
     ),
     "private DER": (METER.private_bytes(Encoding.DER, PrivateFormat.PKCS8), "is a private key"),
+    "and with long lengths": (
+        element(0x30, element(2, b"\1") + element(4, SECRET)),
+        "is a private key",
+    ),
     "a bare secret": (SECRET.hex(), "or a private key"),
     "a secret as a date": (lines([METER.entry(not_after=SECRET.hex())]), "not_after"),
     "little-endian": ((X[::-1] + Y[::-1]).hex(), "byte order"),

@@ -111,7 +111,8 @@ pub fn readings(bytes: &[u8], scheme: Scheme, stated: Option<Curve>) -> Result<V
     if let Scheme::Other(scheme) = scheme {
         return Ok(vec![Key::Other { scheme, bytes: bytes.into() }]);
     }
-    let mut info = KeyInfo::read(bytes);
+    // Mending is slow, so it is tried only on DER that names no supported key as it stands.
+    let mut info = KeyInfo::read(bytes).filter(|info| info.is_ec && info.curve.is_some());
     let mended;
     if info.is_none() && Der::sequence(bytes).is_some() {
         mended = der::with_shortest_lengths(bytes, SEQUENCE_DEPTH);
@@ -130,7 +131,7 @@ pub fn readings(bytes: &[u8], scheme: Scheme, stated: Option<Curve>) -> Result<V
         return Ok(keys);
     }
     let on = curve.map_or("any supported curve", Curve::name);
-    Err(if is_private_key(bytes) {
+    Err(if is_private_key(&der::with_shortest_lengths(bytes, 1)) {
         bad_key(IS_PRIVATE)
     } else if let Some(curve) = curves.clone().find(|&curve| is_little_endian(point, curve)) {
         bad_key(format_args!(
