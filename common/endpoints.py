@@ -21,15 +21,18 @@ class Address(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Url:
-    """A parsed http(s):// or mqtt(s):// URL."""
+class Endpoint:
+    """An HTTP service or an MQTT broker, with the credentials and TLS settings to connect to it."""
 
     is_broker: bool
     has_tls: bool
     address: Address
     path: str
     user: str | None
-    password: bytes | None = field(repr=False)
+    # A broker's password, or a service's bearer token.
+    secret: bytes | None = field(repr=False)
+    # `parse` leaves it unset, since it depends on options beside the URL.
+    tls: ssl.SSLContext | None = None
 
     @classmethod
     def parse(cls, text: str) -> Self | None:
@@ -48,8 +51,11 @@ class Url:
             address=Address(host, port),
             path=parts.path,
             user=unquote(parts.username) if parts.username else None,
-            password=unquote_to_bytes(parts.password) if parts.password else None,
+            secret=unquote_to_bytes(parts.password) if parts.password else None,
         )
+
+    def __str__(self) -> str:
+        return f"{'mqtt' if self.is_broker else 'http'}{'s' * self.has_tls}://{self.address}"
 
 
 def client_tls(authority_path: str | None) -> ssl.SSLContext:

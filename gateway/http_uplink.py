@@ -8,10 +8,10 @@ from contextlib import suppress
 from http import HTTPStatus
 from urllib.parse import quote
 
+from sigfleet.common.endpoints import Endpoint
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.gateway.answers import Answers, excerpt
 from sigfleet.gateway.recording import PacketBatch
-from sigfleet.gateway.target import Target
 
 _ROUTE = "/v1/verify"
 _FIRST_PAUSE, _MAX_PAUSE = 0.05, 2
@@ -39,20 +39,19 @@ class _TryAgain(Exception):
 class HttpUplink:
     """Posts batches one at a time, so that they arrive in order, and retries until `timeout`."""
 
-    def __init__(self, service: Target, answers: Answers, timeout: float) -> None:
-        self._service, self._answers, self._timeout = service, answers, timeout
+    def __init__(self, service: Endpoint, answers: Answers, timeout: float) -> None:
+        self._address, self._answers, self._timeout = service.address, answers, timeout
         self._path = quote(service.path, "/%").rstrip("/").removesuffix(_ROUTE) + _ROUTE
         self._headers = {"Content-Type": "application/x-ndjson"}
         if service.secret:
             self._headers["Authorization"] = f"Bearer {service.secret.decode()}"
-        address = service.address
         self._connection = (
-            http.client.HTTPSConnection(*address, timeout=timeout, context=service.tls)
+            http.client.HTTPSConnection(*self._address, timeout=timeout, context=service.tls)
             if service.tls
-            else http.client.HTTPConnection(*address, timeout=timeout)
+            else http.client.HTTPConnection(*self._address, timeout=timeout)
         )
         # Connect now, so that a wrong address fails at once. Only later failures are retried.
-        with explained(f"connect to {self._service}"):
+        with explained(f"connect to {self._address}"):
             self._connection.connect()
 
     def send(self, batch: PacketBatch) -> None:
@@ -66,7 +65,7 @@ class HttpUplink:
                 wait = max(pause, failure.after_seconds)
                 if time.monotonic() + wait > deadline:
                     raise SigfleetError(
-                        f"gave up on {self._service} (--timeout {self._timeout:g}): {failure}"
+                        f"gave up on {self._address} (--timeout {self._timeout:g}): {failure}"
                     ) from None
             time.sleep(wait)
             pause = min(2 * pause, _MAX_PAUSE)
@@ -93,7 +92,7 @@ class HttpUplink:
         if response.status in _RETRYABLE:
             raise _TryAgain(cause, _seconds_until(response.getheader("Retry-After", "")))
         remedy = _REMEDIES.get(response.status, "")
-        raise SigfleetError(f"{self._service} refused the records: {cause}{remedy}")
+        raise SigfleetError(f"{self._address} refused the records: {cause}{remedy}")
 
 
 def _seconds_until(retry_after: str) -> float:

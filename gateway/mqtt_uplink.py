@@ -18,11 +18,11 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
+from sigfleet.common.endpoints import Endpoint
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.gateway.answers import Answers
 from sigfleet.gateway.packets import Packet
 from sigfleet.gateway.recording import PacketBatch
-from sigfleet.gateway.target import Target
 
 # Messages that await an acknowledgement or verdicts. It is far below a broker's default queue.
 _MAX_OPEN = 64
@@ -59,9 +59,14 @@ class MqttUplink:
     """Publishes batches at QoS 1. With `answers`, it also waits for their verdicts."""
 
     def __init__(
-        self, broker: Target, answers: Answers | None, timeout: float, in_topic: str, out_topic: str
+        self,
+        broker: Endpoint,
+        answers: Answers | None,
+        timeout: float,
+        in_topic: str,
+        out_topic: str,
     ) -> None:
-        self._broker, self._answers, self._timeout = broker, answers, timeout
+        self._address, self._answers, self._timeout = broker.address, answers, timeout
         run = f"gateway-{uuid.uuid4().hex[:15]}"
         self._in_topic, self._out_topic = (
             f"{_prefix(topic)}/{run}" for topic in (in_topic, out_topic)
@@ -72,7 +77,7 @@ class MqttUplink:
         self._is_ready = self._is_connected = False
         # paho's thread only queues callbacks here, and the caller's thread runs them.
         self._callbacks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._client = self._make_client(run)
+        self._client = self._make_client(run, broker)
         try:
             self._connect()
         except BaseException:
@@ -96,13 +101,13 @@ class MqttUplink:
         if not self._open:  # Otherwise paho would wait for their acknowledgements.
             self._client.loop_stop()
 
-    def _make_client(self, name: str) -> Client:
+    def _make_client(self, name: str, broker: Endpoint) -> Client:
         client = Client(CallbackAPIVersion.VERSION2, name, protocol=MQTTProtocolVersion.MQTTv5)
         client.max_inflight_messages = _MAX_IN_FLIGHT
         client.reconnect_delay_set(1, 2)
-        client.username_pw_set(self._broker.user, self._broker.secret)  # type: ignore[arg-type]
-        if self._broker.tls:
-            client.tls_set_context(self._broker.tls)
+        client.username_pw_set(broker.user, broker.secret)  # type: ignore[arg-type]
+        if broker.tls:
+            client.tls_set_context(broker.tls)
 
         def post(callback: Callable[..., None], *arguments: object) -> None:
             self._callbacks.put(partial(callback, *arguments))
@@ -118,8 +123,8 @@ class MqttUplink:
         # The session outlives a lost connection, so the broker queues verdicts meanwhile. A new
         # client id makes it new. After a clean start, Mosquitto 2.0.11 would lose it on a restart.
         session = _session(PacketTypes.CONNECT, seconds=math.ceil(self._timeout))
-        with explained(f"connect to {self._broker}"):
-            self._client.connect(*self._broker.address, clean_start=False, properties=session)
+        with explained(f"connect to {self._address}"):
+            self._client.connect(*self._address, clean_start=False, properties=session)
         self._client.loop_start()
         self._wait_until(lambda: self._is_ready)
 
@@ -137,7 +142,7 @@ class MqttUplink:
                     f"no verdicts on {self._out_topic}" if is_published else "it does not answer"
                 )
                 raise SigfleetError(
-                    f"gave up on {self._broker} (--timeout {self._timeout:g}): {cause}"
+                    f"gave up on {self._address} (--timeout {self._timeout:g}): {cause}"
                 ) from None
 
     def _connected(self, reason: ReasonCode) -> None:
@@ -153,10 +158,10 @@ class MqttUplink:
         self._is_connected = False
         if not self._is_ready:
             raise SigfleetError(
-                f"{self._broker} hung up; is it an MQTT 5 broker, and is TLS right?"
+                f"{self._address} hung up; is it an MQTT 5 broker, and is TLS right?"
             )
         if reason == "Packet too large":
-            raise SigfleetError(f"{self._broker} refused a message as too large; see --batch-size")
+            raise SigfleetError(f"{self._address} refused a message as too large; see --batch-size")
 
     def _subscribed(self, reason: ReasonCode) -> None:
         self._require(reason, f"a subscription to {self._out_topic}/+")
@@ -185,7 +190,7 @@ class MqttUplink:
 
     def _require(self, reason: ReasonCode, what: str) -> None:
         if reason.is_failure:
-            raise SigfleetError(f"{self._broker} refused {what}: {reason}")
+            raise SigfleetError(f"{self._address} refused {what}: {reason}")
 
 
 def _prefix(topic: str) -> str:

@@ -6,6 +6,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from sigfleet import _kernel
 from sigfleet.common.curves import curve_named
 from sigfleet.common.errors import SigfleetError
 from sigfleet.schemes.entropy import entropy_from, nonzero_below
@@ -22,18 +23,7 @@ CURVES: dict[str, ec.EllipticCurve] = {
     "brainpoolP256r1": ec.BrainpoolP256R1(),
 }
 # No SHA-1: it is verified for old devices, but nothing new should be signed with it.
-_HASHES: dict[str, hashes.HashAlgorithm] = {
-    "sha224": hashes.SHA224(),
-    "sha256": hashes.SHA256(),
-    "sha384": hashes.SHA384(),
-    "sha512": hashes.SHA512(),
-    "sha512_224": hashes.SHA512_224(),
-    "sha512_256": hashes.SHA512_256(),
-    "sha3_224": hashes.SHA3_224(),
-    "sha3_256": hashes.SHA3_256(),
-    "sha3_384": hashes.SHA3_384(),
-    "sha3_512": hashes.SHA3_512(),
-}
+_HASHES = [name for name in _kernel.HASHES if name != "sha1"]
 _DEFAULT_HASH = "sha256"
 
 
@@ -46,7 +36,8 @@ class EcdsaSigner(Signer):
         self._key = openssl_key(key)
         self._hash_name = hash_name
         # With RFC 6979 nonces, a simulation's seed fixes its signatures too.
-        self._algorithm = ec.ECDSA(_HASHES[hash_name], deterministic_signing=is_repeatable)
+        hash = getattr(hashes, hash_name.upper())()
+        self._algorithm = ec.ECDSA(hash, deterministic_signing=is_repeatable)
 
     def sign(self, messages: Sequence[bytes]) -> list[bytes]:
         return [self._key.sign(message, self._algorithm) for message in messages]

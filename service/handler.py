@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from sigfleet._kernel import VerdictColumns
 from sigfleet.common.batches import Batch
 from sigfleet.common.errors import SigfleetError, explained
-from sigfleet.common.settings import Settings
 from sigfleet.common.unpacking import GZIP_MARK, as_utf8
 from sigfleet.pipeline.delivery import Delivery
 from sigfleet.pipeline.replay.guard import ReplayGuard
@@ -18,6 +17,7 @@ from sigfleet.service import log
 from sigfleet.service.backlog import Backlog
 from sigfleet.service.batcher import Batcher
 from sigfleet.service.metrics import Metrics
+from sigfleet.service.plan import Plan
 from sigfleet.service.refusals import Refusal
 
 # No signed record is shorter. Junk can be, and its verdicts would be far larger than itself.
@@ -26,14 +26,11 @@ _MIN_RECORD_BYTES = 64
 _MIN_MEMBER_BYTES = 1024
 
 
-@dataclass(kw_only=True)
+@dataclass
 class RequestHandler:
     """Frames a request's body within the limits, queues it, and counts the outcome."""
 
-    format: str
-    settings: Settings
-    batch_size: int
-    max_request_bytes: int
+    plan: Plan
     backlog: Backlog
     batcher: Batcher
     guard: ReplayGuard
@@ -41,8 +38,8 @@ class RequestHandler:
     is_stopping: bool = False
 
     def require_within_limit(self, size: int) -> None:
-        if size > self.max_request_bytes:
-            limit = f"{self.max_request_bytes:,} bytes"
+        if size > self.plan.max_request_bytes:
+            limit = f"{self.plan.max_request_bytes:,} bytes"
             raise Refusal("too_large", f"the body is over the limit of {limit} (--max-request)")
 
     def verify(self, body: bytes, reserve: Callable[[int], None]) -> asyncio.Future[Delivery]:
@@ -78,10 +75,11 @@ class RequestHandler:
 
     def _frame(self, body: bytes) -> list[Batch]:
         batches: list[Batch] = []
-        records, limit = 0, self.max_request_bytes // _MIN_RECORD_BYTES
+        plan = self.plan
+        records, limit = 0, plan.max_request_bytes // _MIN_RECORD_BYTES
         try:
             body = self._unpacked(body) if body.startswith(GZIP_MARK) else body
-            for batch in batches_in(body, self.format, self.settings, self.batch_size, time.time()):
+            for batch in batches_in(body, plan.format, plan.settings, plan.batch_size, time.time()):
                 batches.append(batch)
                 if (records := records + batch.records) > limit:
                     detail = f"the body is over the limit of {limit:,} records (--max-request)"
@@ -92,13 +90,13 @@ class RequestHandler:
 
     def _unpacked(self, packed: bytes) -> bytes:
         """Decompresses a body. `batches_in` could do it too, but would ignore the size limit."""
-        limit = self.max_request_bytes // _MIN_MEMBER_BYTES
+        limit = self.plan.max_request_bytes // _MIN_MEMBER_BYTES
         if packed.count(GZIP_MARK) > limit:
             detail = f"the body is over the limit of {limit:,} gzip members (--max-request)"
             raise Refusal("too_large", detail)
         body = bytearray()
         with explained("read the records"):
-            for block, _ in as_utf8([(packed, True)], self.settings.gzip_ratio):
+            for block, _ in as_utf8([(packed, True)], self.plan.settings.gzip_ratio):
                 body += block
                 self.require_within_limit(len(body))
             if body.startswith(GZIP_MARK):

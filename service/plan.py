@@ -1,14 +1,11 @@
 """The configuration of the service."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.settings import Settings
 from sigfleet.service.http.access import Access
-
-if TYPE_CHECKING:
-    from sigfleet.service.mqtt.bridge import Subscription
+from sigfleet.service.mqtt.broker import Subscription
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +20,7 @@ class Plan:
     hostfile: Hostfile | None
     batch_size: int
     http: Access | None
-    mqtt: "Subscription | None"
+    mqtt: Subscription | None
     max_request_bytes: int
     max_queue_bytes: int
     client_seconds: float

@@ -77,22 +77,9 @@ class _Service:
         pipeline = Pipeline(engine, guard, max_open_for(plan.settings.threads))
         batcher = Batcher(pipeline, plan.batch_size)
         backlog = Backlog(plan.max_queue_bytes)
-        self.handler = RequestHandler(
-            format=plan.format,
-            settings=plan.settings,
-            batch_size=plan.batch_size,
-            max_request_bytes=plan.max_request_bytes,
-            backlog=backlog,
-            batcher=batcher,
-            guard=guard,
-            metrics=metrics,
-        )
+        self.handler = RequestHandler(plan, backlog, batcher, guard, metrics)
         self._mqtt = MqttBridge(self.handler, plan.mqtt) if plan.mqtt else None
-        self._http = None
-        if plan.http:
-            self._http = HttpServer(
-                self.handler, engine, plan.http, plan.client_seconds, self._troubles
-            )
+        self._http = plan.http and HttpServer(self.handler, engine, plan.http, self._troubles)
         metrics.follow_nodes(engine.nodes)
         metrics.gauge("ready", "Whether the service can answer", lambda: not self._troubles())
         metrics.gauge("queue_bytes", "Bytes accepted and not answered", lambda: backlog.bytes)

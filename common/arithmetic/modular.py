@@ -4,6 +4,7 @@ gmpy2 has no type information. Its integers behave as `int` does, so they go by 
 """
 
 from collections.abc import Callable, Sequence
+from itertools import count
 
 import gmpy2  # type: ignore[import-untyped, unused-ignore]
 
@@ -34,3 +35,17 @@ def invert_all(values: Sequence[int], modulus: int) -> list[int]:
         inverses.append(product_inverse * product_before % modulus)
         product_inverse = product_inverse * value % modulus
     return inverses[::-1]
+
+
+def square_root(square: int, p: int) -> int:
+    """Return one of the two roots modulo an odd prime; raise ValueError if there is none."""
+    if jacobi(square, p) == -1:
+        raise ValueError(f"{square} is not a square modulo {p}")
+    if p % 4 == 3 or square % p == 0:
+        return pow(square, (p + 1) // 4, p)
+    # Cipolla's method, for P-224. If x² − tx + square has no root modulo p, its roots α and β in
+    # F_p² have α^(p+1) = αβ = square. So with k = (p + 1)/2, α^k and β^k are the same root of it,
+    # and their sum is the term V_k of a Lucas sequence.
+    t = next(t for t in count() if jacobi(t * t - 4 * square, p) == -1)
+    twice_root: int = gmpy2.lucasv_mod(t, square, (p + 1) // 2, p)
+    return twice_root * inverse(2, p) % p

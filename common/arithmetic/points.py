@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from functools import cache, reduce
 from typing import Final
 
-from sigfleet.common.arithmetic.modular import inverse, jacobi, to_gmp
-from sigfleet.common.arithmetic.roots import square_root
+from sigfleet.common.arithmetic.modular import inverse, jacobi, square_root, to_gmp
 from sigfleet.common.curves import Curve
 
 Affine = tuple[int, int]

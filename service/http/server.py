@@ -36,15 +36,14 @@ class HttpServer:
         handler: RequestHandler,
         engine: Engine,
         access: Access,
-        timeout: float,
         troubles: Callable[[], list[str]],
     ) -> None:
         self._handler, self._engine, self._access = handler, engine, access
-        self._timeout, self._troubles = timeout, troubles
+        self._timeout, self._troubles = handler.plan.client_seconds, troubles
         application = web.Application(middlewares=[self._send_in_time, self._guard])
         application.add_routes(
             [
-                web.post("/v1/verify", VerifyRoute(handler, access, timeout).answer),
+                web.post("/v1/verify", VerifyRoute(handler, access).answer),
                 web.get("/v1/nodes", self._nodes),
                 web.get("/healthz", self._health),
                 web.get("/readyz", self._readiness),
@@ -55,7 +54,7 @@ class HttpServer:
         self._runner = web.AppRunner(
             application,
             access_log=None,
-            keepalive_timeout=timeout,
+            keepalive_timeout=self._timeout,
             shutdown_timeout=1,
             # Our handler decompresses. aiohttp would do it even for a request that was refused.
             auto_decompress=False,

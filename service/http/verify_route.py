@@ -22,8 +22,8 @@ from sigfleet.service.refusals import Refusal, stopping
 class VerifyRoute:
     """Answers a request with its verdicts, or a retry with the answer that was kept for it."""
 
-    def __init__(self, handler: RequestHandler, access: Access, timeout: float) -> None:
-        self._handler, self._access, self._timeout = handler, access, timeout
+    def __init__(self, handler: RequestHandler, access: Access) -> None:
+        self._handler, self._access, self._timeout = handler, access, handler.plan.client_seconds
         # For each idempotency key in use, an event that is set when its request has ended.
         self._attempts: dict[bytes, asyncio.Event] = {}
 
@@ -74,7 +74,7 @@ class VerifyRoute:
         identity: Request | None,
     ) -> None:
         handler, arrival = self._handler, time.monotonic()
-        has_counters = handler.settings.counter_field is not None
+        has_counters = handler.plan.settings.counter_field is not None
         with handler.screen(await handler.verify(body, hold.reserve)) as screening:
             verdicts = await final_verdicts(screening)
             lines = bytes(verdicts.to_json_lines())

@@ -21,24 +21,14 @@ from sigfleet.pipeline.replay.screening import Screening
 from sigfleet.service import log
 from sigfleet.service.backlog import Hold
 from sigfleet.service.handler import RequestHandler, final_verdicts
-from sigfleet.service.mqtt.broker import Broker
+from sigfleet.service.mqtt.broker import Subscription
 from sigfleet.service.mqtt.connection import MAX_IN_FLIGHT, Connection
 from sigfleet.service.mqtt.paho_patches import patch_paho
 from sigfleet.service.mqtt.publisher import Answer, publish
 from sigfleet.service.mqtt.reconnect import Reconnector
-from sigfleet.service.mqtt.topics import Topics
 from sigfleet.service.refusals import Refusal
 
 _RETRY_SECONDS = 5
-
-
-@dataclass(frozen=True)
-class Subscription:
-    """The service's MQTT settings."""
-
-    broker: Broker
-    topics: Topics
-    client_id: str
 
 
 @dataclass

@@ -13,7 +13,7 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from sigfleet.service.mqtt.broker import Broker
+from sigfleet.common.endpoints import Endpoint
 
 # Messages that the broker may send before the first is acknowledged.
 MAX_IN_FLIGHT = 1000
@@ -35,12 +35,7 @@ class Denied(ConnectionError):
 class Connection:
     """One connection to the broker, never reused. With `on_message`, its session is persistent."""
 
-    def __init__(
-        self,
-        broker: Broker,
-        client_id: str,
-        on_message: OnMessage | None = None,
-    ) -> None:
+    def __init__(self, broker: Endpoint, client_id: str, on_message: OnMessage | None) -> None:
         self._broker, self._on_message = broker, on_message
         self._loop = asyncio.get_running_loop()
         self._socket: Any = None
@@ -62,7 +57,7 @@ class Connection:
             manual_ack=True,
         )
         client.max_inflight_messages = 0  # `_window` does it: paho cannot change it once connected.
-        client.username_pw_set(broker.user, broker.password)  # type: ignore[arg-type]
+        client.username_pw_set(broker.user, broker.secret)  # type: ignore[arg-type]
         if broker.tls:
             client.tls_set_context(broker.tls)
         client.on_connect = lambda _, __, *answer: self._resolve(0, answer)

@@ -6,9 +6,9 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from sigfleet.common.endpoints import Endpoint
 from sigfleet.common.errors import SigfleetError
 from sigfleet.service import log
-from sigfleet.service.mqtt.broker import Broker
 from sigfleet.service.mqtt.connection import Connection, Denied, OnMessage
 
 _MIN_PAUSE, _MAX_PAUSE = 0.1, 5.0
@@ -19,7 +19,7 @@ class Reconnector:
 
     def __init__(
         self,
-        broker: Broker,
+        broker: Endpoint,
         role: str,
         client_id: str,
         opening: Callable[[Connection], Awaitable[None]],

@@ -175,9 +175,9 @@ def _uplink(
     timeout: float,
 ) -> "Destination":
     from sigfleet.gateway.http_uplink import HttpUplink
-    from sigfleet.gateway.target import Target
+    from sigfleet.gateway.target import target_at
 
-    target = Target.at(url, token_file, tls_ca)
+    target = target_at(url, token_file, tls_ca)
     if not target.is_broker:
         return HttpUplink(target, answers, timeout)
     with needing("service", "sending by MQTT"):

@@ -24,8 +24,6 @@ from sigfleet.common.settings import FORMATS
 
 if TYPE_CHECKING:
     from sigfleet.cluster.world import World
-    from sigfleet.service.http.access import Access
-    from sigfleet.service.mqtt.bridge import Subscription
 
 _DEFAULT_ADDRESS = "127.0.0.1:8080"
 _SECONDS = number(0.001, 86400)
@@ -127,6 +125,8 @@ def serve(
 
     with needing("service", "serve"):
         from sigfleet.service import server
+        from sigfleet.service.http.access import Access, listening_address
+        from sigfleet.service.mqtt.broker import Subscription
         from sigfleet.service.plan import Plan
 
     plan = Plan(
@@ -137,27 +137,11 @@ def serve(
         ranks=ranks,
         hostfile=hostfile,
         batch_size=batch_size or DEFAULT_BATCH_SIZE * max(1, ranks - 1),
-        http=None if http is None else _access(http, *of_http),
-        mqtt=None if mqtt is None else _subscription(mqtt, *of_mqtt),
+        http=None if http is None else Access(listening_address(http), *of_http),
+        mqtt=None if mqtt is None else Subscription(mqtt, *of_mqtt),
         max_request_bytes=max_request * MEBIBYTE,
         max_queue_bytes=max_queue * MEBIBYTE,
         client_seconds=client_timeout,
         drain_seconds=drain_timeout,
     )
     server.serve(plan, world)
-
-
-def _access(address: str, *options: Any) -> "Access":
-    from sigfleet.service.http.access import Access, listening_address
-
-    return Access(listening_address(address), *options)
-
-
-def _subscription(
-    url: str, in_topic: str, out_topic: str, client_id: str, *files: str
-) -> "Subscription":
-    from sigfleet.service.mqtt.bridge import Subscription
-    from sigfleet.service.mqtt.broker import Broker
-    from sigfleet.service.mqtt.topics import Topics
-
-    return Subscription(Broker.at(url, *files), Topics(in_topic, out_topic), client_id)

@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sigfleet.common.arithmetic.modular import invert_all, to_gmp
+from sigfleet.common.arithmetic.modular import invert_all, square_root, to_gmp
 from sigfleet.common.arithmetic.points import INFINITY, points_of
-from sigfleet.common.arithmetic.roots import square_root
 from tests.support.signatures import CURVES, multiple_of_g
 
 replayable = settings(derandomize=True, deadline=None, max_examples=60)

@@ -8,7 +8,7 @@ import pytest
 
 from sigfleet.common.errors import SigfleetError
 from sigfleet.service.http.access import Access, listening_address
-from sigfleet.service.mqtt.broker import Broker
+from sigfleet.service.mqtt.broker import broker_at
 from tests.support.commands import SIGFLEET, run, wait_until
 from tests.support.records import Device, line
 from tests.support.service import Served, self_signed
@@ -71,7 +71,7 @@ def test_an_unusable_token_is_refused(text, tmp_path):
 )
 def test_a_bad_broker_url_is_refused_without_repeating_it(url):
     with pytest.raises(SigfleetError, match="--mqtt must be") as refusal:
-        Broker.at(url)
+        broker_at(url)
     assert "secret" not in str(refusal.value)
 
 
