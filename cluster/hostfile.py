@@ -58,14 +58,14 @@ class Hostfile:
     def text(self) -> str:
         return "".join(f"{host.name} slots={host.slots} {host.options}\n" for host in self.hosts)
 
-    def seats(self) -> Iterator[Host]:
+    def rank_hosts(self) -> Iterator[Host]:
         """The host of each rank, in rank order: round robin, while a host has free slots."""
         turns = range(max(host.slots for host in self.hosts))
         return (host for turn in turns for host in self.hosts if turn < host.slots)
 
-    def dealt(self, ranks: int) -> Self:
+    def for_ranks(self, ranks: int) -> Self:
         """The hosts that get some of `ranks` ranks, each with one slot for each of its ranks."""
-        counts = Counter(itertools.islice(itertools.cycle(self.seats()), ranks))
+        counts = Counter(itertools.islice(itertools.cycle(self.rank_hosts()), ranks))
         return type(self)(tuple(replace(host, slots=count) for host, count in counts.items()))
 
     def without(self, names: Collection[str]) -> Self:

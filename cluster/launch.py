@@ -53,7 +53,7 @@ class Launch:
             listener.bind(address)
             listener.listen()
             if hostfile:
-                (self._folder / "hosts").write_text(hostfile.dealt(ranks).text())
+                (self._folder / "hosts").write_text(hostfile.for_ranks(ranks).text())
 
             # -P: a file in the user's folder must not shadow a module.
             program = [sys.executable, "-P", "-m", module, address]
@@ -73,7 +73,7 @@ class Launch:
             cleanup.callback(self.link.hang_up)
             self._cleanup = cleanup.pop_all()
 
-    def last_words(self) -> str:
+    def exit_cause(self) -> str:
         """Waits briefly for `mpiexec` to exit, and returns the cause from its log, on one line."""
         self.wait(_SECONDS_TO_EXPLAIN)
         log = os.pread(self._log.fileno(), 1 << 16, 0).decode(errors="replace")
@@ -111,7 +111,7 @@ class Launch:
                 return listener.accept()[0]
             if time.monotonic() > deadline or cancelled.is_set():
                 raise ClusterLostError(f"the ranks did not start within {seconds:.0f} s")
-        cause = self.last_words().removesuffix(note := note_on_address_space())
+        cause = self.exit_cause().removesuffix(note := note_on_address_space())
         raise ClusterLostError(f"the ranks did not start: {cause}{note}")
 
     def _end_process(self) -> None:

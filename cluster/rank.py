@@ -19,7 +19,7 @@ from sigfleet.cluster.messages import Dismiss, Message
 from sigfleet.cluster.world import MASTER, World
 from sigfleet.common.errors import COULD_NOT_FINISH, SigfleetError, describe
 
-# A worker's main loop. It ends when `orders` receives a `Dismiss`.
+# A worker's main loop. It ends when the master sends a `Dismiss`.
 Work: TypeAlias = Callable[[World], NoReturn]
 # Rank 0's main loop, which serves the supervisor's requests.
 Relay: TypeAlias = Callable[[Link, World], None]
@@ -29,11 +29,11 @@ class _Dismissed(BaseException):
     """Ends a worker's loop normally."""
 
 
-def live(lead: Callable[[World], int], work: Work) -> int:
+def run_rank(lead: Callable[[World], int], work: Work) -> int:
     """Runs `lead` on the master and `work` on the other ranks. Returns this rank's exit status."""
     world = World()
     try:
-        status = _lead(world, lead) if world.rank == MASTER else _work(world, work)
+        status = _run_master(world, lead) if world.rank == MASTER else _run_worker(world, work)
         world.leave()
     except BaseException as error:
         print(f"sigfleet: rank {world.rank}: {describe(error)}", file=sys.stderr, flush=True)
@@ -41,13 +41,15 @@ def live(lead: Callable[[World], int], work: Work) -> int:
     return status
 
 
-def live_supervised(address: str, relay: Relay, work: Work) -> int:
+def run_supervised_rank(address: str, relay: Relay, work: Work) -> int:
     """The main function of a rank that a `Launch` started. `address` is the link's socket."""
     use_launch_folder_for_shared_memory(address)
-    return live(partial(_lead_for_supervisor, address, relay), work)
+    return run_rank(partial(_run_supervised_master, address, relay), work)
 
 
-def orders(world: World, seconds: float = math.inf, slack: float = 0) -> Iterator[Message]:
+def messages_from_master(
+    world: World, seconds: float = math.inf, slack: float = 0
+) -> Iterator[Message]:
     """On a worker: the master's messages. The arguments are those of `World.wait`."""
     for _, data in world.wait(seconds, slack=slack):
         match messages.decode(data):
@@ -55,26 +57,26 @@ def orders(world: World, seconds: float = math.inf, slack: float = 0) -> Iterato
                 world.abort(status)
             case Dismiss():
                 raise _Dismissed
-            case order:
-                yield order
+            case message:
+                yield message
 
 
-def _lead(world: World, lead: Callable[[World], int]) -> int:
+def _run_master(world: World, lead: Callable[[World], int]) -> int:
     if (status := lead(world)) == COULD_NOT_FINISH:
         # Workers may be busy or dead, and an orderly end would wait for them.
         world.abort(status)
     # With ULFM, an abort with status 0 ends only the rank that calls it.
-    dismissal = Dismiss() if world.is_whole else Dismiss(abort_status=status)
+    dismissal = Dismiss() if world.all_ranks_up else Dismiss(abort_status=status)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Without ULFM, a worker's abort sends it.
     for worker in world.workers:
         world.post(worker, messages.encode(dismissal))
-    if not world.is_whole:
+    if not world.all_ranks_up:
         world.flush()
         world.abort(status)
     return status
 
 
-def _work(world: World, work: Work) -> int:
+def _run_worker(world: World, work: Work) -> int:
     world.on_death = _fail_if_master_died
     world.post(MASTER, greeting())
     with suppress(_Dismissed):
@@ -87,7 +89,7 @@ def _fail_if_master_died(rank: int) -> None:
         raise SigfleetError("the master died")
 
 
-def _lead_for_supervisor(address: str, relay: Relay, world: World) -> int:
+def _run_supervised_master(address: str, relay: Relay, world: World) -> int:
     if not os.path.exists(address):
         raise SigfleetError(
             f"no supervisor on {socket.gethostname()}; a hostfile must list first the machine "

@@ -53,7 +53,7 @@ def ssh_command(host: Host, program: Sequence[str]) -> list[str]:
     ]
 
 
-def unfit_hosts(hosts: Sequence[Host], seconds: float) -> dict[str, str]:
+def unusable_hosts(hosts: Sequence[Host], seconds: float) -> dict[str, str]:
     """The hosts that cannot run a rank now, each with the reason. `seconds` limits each probe."""
     with ThreadPoolExecutor(_PROBES_AT_ONCE, thread_name_prefix="probe") as pool:
         faults = zip(hosts, pool.map(lambda host: _fault_of(host, seconds), hosts), strict=True)

@@ -58,7 +58,7 @@ class _Receiving:
     def awaits_parts(self) -> bool:
         return self.matched_bytes < len(self.data)
 
-    def is_whole(self) -> bool:
+    def is_complete(self) -> bool:
         while self.requests and self.requests[-1].Test():
             self.requests.pop()
         return not (self.requests or self.awaits_parts)
@@ -89,7 +89,7 @@ class World:
         # Called from `wait` when a rank has died. Without ULFM, the launcher ends all ranks first.
         self.on_death: Callable[[int], None] = _give_up
         # False once a rank is lost, and so cannot take part in MPI_Finalize.
-        self.is_whole = True
+        self.all_ranks_up = True
         self._dead: set[int] = set()
         self._posted: deque[tuple[int, Bytes, int]] = deque()
         self._sending: list[_Sending] = []
@@ -190,7 +190,7 @@ class World:
                 if status.tag == _WORK_TAG:
                     self._active_at = time.monotonic()
         for rank, queue in list(self._receiving.items()):
-            while queue and queue[0].is_whole():
+            while queue and queue[0].is_complete():
                 arrived.append((rank, queue.popleft().data))
             if not queue:
                 del self._receiving[rank]

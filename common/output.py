@@ -1,5 +1,6 @@
 """Files that a command writes."""
 
+import json
 import os
 import select
 import stat
@@ -16,6 +17,12 @@ STANDARD_OUTPUT = "-"
 _STREAM_NAMES = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")
 _PARTIAL = ".partial"
 _MAX_NAME_BYTES = 255
+
+to_json = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def json_lines(objects: Iterable[object]) -> bytes:
+    return "".join(f"{to_json(each)}\n" for each in objects).encode()
 
 
 class Output:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from random import Random
 
+from sigfleet.common.output import to_json
 from sigfleet.gateway.packets import Junk, Packet, Reading
 from sigfleet.gateway.sensor import Measurement, Sensor
 
@@ -30,13 +31,13 @@ class Attacker:
         self._recordings: list[tuple[Reading, int]] = []
         self._forgeries = 0
 
-    def tamper(self, reading: Reading, sensor: Sensor, measurement: Measurement) -> Reading | None:
+    def tamper(self, reading: Reading, measurement: Measurement) -> Reading | None:
         """The reading with a false temperature, or None if this reading is not attacked."""
         if not self._happens(TAMPER):
             return None
         celsius = float(measurement.values["celsius"]) + self._rngs[TAMPER].uniform(5, 50)
-        false = measurement._replace(values={**measurement.values, "celsius": round(celsius, 2)})
-        return replace(reading, message=sensor.message_of(false), truth="invalid")
+        false = {**measurement.values, "celsius": round(celsius, 2)}
+        return replace(reading, message=to_json(false), truth="invalid")
 
     def overhear(self, reading: Reading, seq: int) -> Iterator[tuple[str, Packet, int]]:
         """The packets that it injects on hearing a reading, as (attack, packet, replay's seq)."""

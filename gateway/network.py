@@ -112,7 +112,7 @@ class Network:
 
     def _transmit(self, now: float, number: int, taken: Measurement, reading: Reading) -> None:
         attack, times = self._journey(now, number)
-        tampered = self._attacker.tamper(reading, self.sensors[number], taken)
+        tampered = self._attacker.tamper(reading, taken)
         for time in times:
             arrival = Arrival(tampered or reading, TAMPER if tampered else attack, time - now)
             self._schedule(time, taken.seq, arrival)

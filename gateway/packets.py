@@ -1,15 +1,10 @@
 """The packets that reach the sink. Each carries its `truth`: the verdict that it should get."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-to_json = json.JSONEncoder(separators=(",", ":")).encode
-
-
-def json_lines(objects: Iterable[object]) -> bytes:
-    return "".join(f"{to_json(each)}\n" for each in objects).encode()
+from sigfleet.common.output import json_lines, to_json
 
 
 @dataclass(frozen=True)

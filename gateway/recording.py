@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple, Protocol
 
-from sigfleet.common.output import Output, refuse_overwriting
+from sigfleet.common.output import Output, json_lines, refuse_overwriting
 from sigfleet.gateway.network import Network
-from sigfleet.gateway.packets import Packet, json_lines, truth_lines
+from sigfleet.gateway.packets import Packet, truth_lines
 
 BATCH_SIZE = 1024
 # A post-quantum signature can take tens of kilobytes.

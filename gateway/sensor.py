@@ -8,7 +8,8 @@ from typing import NamedTuple
 from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 
 from sigfleet.common.curves import curve_named
-from sigfleet.gateway.packets import Reading, to_json
+from sigfleet.common.output import to_json
+from sigfleet.gateway.packets import Reading
 from sigfleet.schemes.ecdsa import multiple_of_generator
 from sigfleet.schemes.interface import PrivateKey, Scheme
 from sigfleet.schemes.registry import ECDSA
@@ -53,11 +54,8 @@ class Sensor:
         }
         return Measurement(reading_id, self._seq, values)
 
-    def message_of(self, measurement: Measurement) -> str:
-        return to_json(measurement.values)
-
     def sign(self, measurements: Sequence[Measurement]) -> list[Reading]:
-        messages = list(map(self.message_of, measurements))
+        messages = [to_json(measurement.values) for measurement in measurements]
         signatures = self._signer.sign([message.encode() for message in messages])
         return [
             Reading(

@@ -122,7 +122,7 @@ class Master:
         self._is_closed = True
         self._world.wake()
         self._thread.join()
-        self._world.is_whole = all(map(self._scheduler.is_up, self._workers))
+        self._world.all_ranks_up = all(map(self._scheduler.is_up, self._workers))
 
     def _broadcast(self, message: Message) -> None:
         data = messages.encode(message)

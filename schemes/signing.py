@@ -1,7 +1,6 @@
 """Turns lines or whole files into signed records. No byte of a message is altered."""
 
 import base64
-import json
 import os
 import select
 import time
@@ -10,6 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.common.output import json_lines
 from sigfleet.schemes.interface import Signer
 from sigfleet.schemes.keyfiles import holds_private_key
 
@@ -28,10 +28,6 @@ class Message(NamedTuple):
     @property
     def place(self) -> str:
         return self.file if self.line is None else f"{self.file}, line {self.line}"
-
-
-def json_line(fields: Mapping[str, str]) -> bytes:
-    return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
 
 
 def check_inputs(paths: Sequence[str], key_path: str) -> None:
@@ -95,7 +91,7 @@ def signed_records(
         for message, signature in zip(accepted, signatures, strict=True):
             fields = {**key_fields, **signer.record_fields(), **_content(message.data)}
             name = {"id": message.file} if message.line is None else {}
-            record = json_line({**name, **fields, "signature": signature.hex()})
+            record = json_lines([{**name, **fields, "signature": signature.hex()}])
             if len(record) - 1 > max_bytes:
                 raise SigfleetError(f"cannot sign {message.place}: {_too_long(max_bytes)}")
             yield record

@@ -18,7 +18,7 @@ from sigfleet.cluster.messages import (
     Start,
     Task,
 )
-from sigfleet.cluster.rank import orders
+from sigfleet.cluster.rank import messages_from_master
 from sigfleet.cluster.world import MASTER, World
 from sigfleet.common.batches import Reply
 from sigfleet.common.errors import SigfleetError, describe
@@ -41,7 +41,9 @@ def serve(
     handler, clock = _OrderHandler(world, make_verifier), AwakeClock()
     is_started, heard_at, timeout = False, 0.0, seconds_to_start
     while True:
-        for order in orders(world, TICK_SECONDS, slack=math.inf if handler.is_full() else 0):
+        for order in messages_from_master(
+            world, TICK_SECONDS, slack=math.inf if handler.is_full() else 0
+        ):
             heard_at = clock.now()
             match order:
                 case Heartbeat():

@@ -22,7 +22,7 @@ def check_cluster(ranks: int, hostfile: Hostfile | None) -> Iterator[Finding]:
     yield Finding("MPI", str(mpi))
     yield from check_launchers_on_path(mpi)
 
-    hostfile = hostfile.dealt(ranks) if hostfile else None
+    hostfile = hostfile.for_ranks(ranks) if hostfile else None
     hosts = hostfile.hosts if hostfile else [Host(socket.gethostname(), ranks)]
     host_findings = list(check_hosts(hosts, mpi))
     yield from host_findings

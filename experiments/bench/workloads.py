@@ -12,12 +12,12 @@ from sigfleet import _kernel
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch
 from sigfleet.common.curves import curve_named
 from sigfleet.common.keyring import KeyringData, make_reader
+from sigfleet.common.output import json_lines
 from sigfleet.common.settings import Settings
 from sigfleet.experiments.bench import rare
 from sigfleet.experiments.bench.records import carrying_key, keyring_entry, naming_key
 from sigfleet.experiments.bench.signer import Key, Signed, Signer
 from sigfleet.experiments.commands import Recording
-from sigfleet.gateway.packets import json_lines
 from sigfleet.pipeline.sources.files import batches_in
 
 _SEED, _NONCES = 1, 1021

@@ -8,6 +8,7 @@ from random import Random
 from sigfleet.common.curves import curve_named
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
+from sigfleet.common.output import json_lines, to_json
 from sigfleet.experiments.bench.peers import openssl
 from sigfleet.experiments.bench.signer import Signed
 from sigfleet.experiments.paper import published
@@ -17,7 +18,7 @@ from sigfleet.experiments.trials.estimate import Estimate
 from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, PAPER_ALGORITHMS, Form
 from sigfleet.experiments.trials.lab import Case, Lab
 from sigfleet.experiments.trials.traffic import Workload
-from sigfleet.gateway.packets import Reading, json_lines
+from sigfleet.gateway.packets import Reading
 from sigfleet.gateway.sensor import Sensor
 from sigfleet.schemes.registry import ECDSA, scheme_named
 
@@ -77,7 +78,7 @@ def _readings_by_kind(
     numbers = itertools.count(1)
 
     def message() -> bytes:
-        return sensor.message_of(sensor.measure(rng)).encode()
+        return to_json(sensor.measure(rng).values).encode()
 
     def honest() -> Signed:
         return forger.sign(message())

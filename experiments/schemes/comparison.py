@@ -7,6 +7,7 @@ from functools import partial
 
 from sigfleet.common.extras import MissingExtraError
 from sigfleet.common.keyring import KeyringData
+from sigfleet.common.output import json_lines
 from sigfleet.experiments.reporting.findings import Cell, Findings, Table
 from sigfleet.experiments.schemes.workloads import messages
 from sigfleet.experiments.trials.estimate import MICROSECONDS, MILLISECONDS, Estimate
@@ -15,7 +16,7 @@ from sigfleet.experiments.trials.lab import Case, Lab, Measured
 from sigfleet.experiments.trials.traffic import Workload
 from sigfleet.experiments.trials.trial import Sample
 from sigfleet.gateway.network import Network
-from sigfleet.gateway.packets import Reading, json_lines
+from sigfleet.gateway.packets import Reading
 from sigfleet.schemes.interface import Signer
 from sigfleet.schemes.registry import ECDSA, SCHEMES, scheme_named
 

@@ -10,7 +10,7 @@ from typing import NoReturn
 from msgspec import msgpack
 
 from sigfleet.cluster.messages import Message, Start
-from sigfleet.cluster.rank import live_supervised
+from sigfleet.cluster.rank import run_supervised_rank
 from sigfleet.cluster.world import World
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.experiments.trials.trial import Trial
@@ -58,4 +58,6 @@ def serve_trials(world: World) -> NoReturn:
 
 
 if __name__ == "__main__":
-    sys.exit(live_supervised(sys.argv[1], partial(relay, make_master=TimedMaster), serve_trials))
+    sys.exit(
+        run_supervised_rank(sys.argv[1], partial(relay, make_master=TimedMaster), serve_trials)
+    )

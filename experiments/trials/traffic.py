@@ -6,8 +6,9 @@ from typing import Self
 
 from sigfleet.common.batches import Batch
 from sigfleet.common.keyring import KeyringData
+from sigfleet.common.output import json_lines
 from sigfleet.gateway.network import Network
-from sigfleet.gateway.packets import Reading, json_lines
+from sigfleet.gateway.packets import Reading
 from sigfleet.pipeline.sources.files import batch_of_lines
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from sigfleet.cluster.hostfile import Host, Hostfile
-from sigfleet.cluster.ssh import unfit_hosts
+from sigfleet.cluster.ssh import unusable_hosts
 from sigfleet.common.events import Event, OnEvent
 from sigfleet.common.nodes import Node
 from sigfleet.master.recovery.retries import Retries
@@ -23,7 +23,7 @@ class LaunchPlanner:
         # Whether a relaunch would now bring missing workers back.
         self.is_repair_due = False
         self._ranks, self._on_event = ranks, on_event
-        self._hostfile = hostfile.dealt(ranks) if hostfile else None
+        self._hostfile = hostfile.for_ranks(ranks) if hostfile else None
         self._other_hosts = self._hostfile.hosts[1:] if self._hostfile else ()
         self._lost_hosts: set[str] = set()
         # They answer again, but count as lost until a launch with them has succeeded.
@@ -46,7 +46,7 @@ class LaunchPlanner:
         if self._hostfile is None:
             return self._ranks, None
         survivors = self._hostfile.without(self._lost_hosts - self._returning_hosts)
-        self._rank_hosts = [host.name for host in survivors.seats()]
+        self._rank_hosts = [host.name for host in survivors.rank_hosts()]
         return survivors.slots, survivors
 
     def on_heartbeat(self, nodes: list[Node]) -> None:
@@ -106,17 +106,17 @@ class LaunchPlanner:
             if now >= self._degraded_since + self.retries.seconds_to_repair(now, most_are_down):
                 self._probe = self._begin_probe(self._other_hosts)
         elif self._probe.done():
-            unfit, self._degraded_since, self._probe = self._probe.result(), None, None
-            self._returning_hosts = self._lost_hosts - unfit.keys()
+            unusable, self._degraded_since, self._probe = self._probe.result(), None, None
+            self._returning_hosts = self._lost_hosts - unusable.keys()
             if self._returning_hosts or not all(are_up):
-                self._mark_lost(unfit)
+                self._mark_lost(unusable)
                 self.retries.repaired(now)
                 self.is_repair_due = True
 
     def _begin_probe(self, hosts: Sequence[Host]) -> Future[dict[str, str]]:
-        return self._prober.submit(unfit_hosts, hosts, self.retries.seconds_to_answer())
+        return self._prober.submit(unusable_hosts, hosts, self.retries.seconds_to_answer())
 
-    def _mark_lost(self, unfit: dict[str, str]) -> None:
-        for host in sorted(unfit.keys() - self._lost_hosts):
+    def _mark_lost(self, unusable: dict[str, str]) -> None:
+        for host in sorted(unusable.keys() - self._lost_hosts):
             self._lost_hosts.add(host)
-            self._on_event(Event("host_lost", unfit[host], host=host))
+            self._on_event(Event("host_lost", unusable[host], host=host))

@@ -187,7 +187,7 @@ class Supervisor:
                     self._group.launch.wait()
                 return False
             case Crash(cause):
-                raise ClusterLostError(cause or self._group.launch.last_words())
+                raise ClusterLostError(cause or self._group.launch.exit_cause())
             case Failure(cause):
                 raise SigfleetError(cause)
         return True

@@ -1,7 +1,6 @@
 """`sigfleet aggregate`"""
 
 import time
-from contextlib import closing
 from typing import Any
 
 import click
@@ -11,7 +10,7 @@ from sigfleet.cli.options import input_options, inputs_from, program_option, rea
 from sigfleet.cli.summary import show_notes
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.keyring import KeyringData
-from sigfleet.common.output import STANDARD_OUTPUT, Output, refuse_overwriting
+from sigfleet.common.output import STANDARD_OUTPUT, json_lines, refuse_overwriting, write_whole
 from sigfleet.common.settings import Settings
 from sigfleet.pipeline.sources.files import (
     STANDARD_INPUT,
@@ -50,7 +49,6 @@ def aggregate(
     from sigfleet.schemes.mklhs.aggregator import Aggregator
     from sigfleet.schemes.mklhs.groups import NAME
     from sigfleet.schemes.mklhs.trust import ring_of
-    from sigfleet.schemes.signing import json_line
 
     settings, now = Settings(**reading), time.time() if at is None else at
     programs = programs_of(settings)
@@ -68,7 +66,5 @@ def aggregate(
         claims = reader.read_batch(batch, now).claims()
         aggregator.take(Claim(*claim) for scheme, *claim in claims if scheme == NAME)
         records += batch.records
-    sums = aggregator.records()
-    with closing(Output(output)) as written:
-        written.write(b"".join(map(json_line, sums)))
+    write_whole(output, json_lines(aggregator.records()))
     click.echo(f"Combined {aggregator.used:,} of {records:,} records.", err=True)

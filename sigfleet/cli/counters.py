@@ -1,6 +1,5 @@
 """`sigfleet counters`"""
 
-import json
 import time
 from contextlib import closing
 from datetime import UTC, datetime
@@ -11,7 +10,7 @@ import click
 from sigfleet.cli.declaring import command, option
 from sigfleet.cli.terminal import as_plain_line
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.output import STANDARD_OUTPUT, Output
+from sigfleet.common.output import STANDARD_OUTPUT, json_lines, write_whole
 
 if TYPE_CHECKING:
     from sigfleet.pipeline.replay.state import StateFile
@@ -40,13 +39,11 @@ def counters(state: str, reset: str | None) -> None:
 
 def _list(file: "StateFile") -> None:
     # Read all rows first: while a reader waits for a pager, SQLite's write-ahead log keeps growing.
-    lines = []
+    rows = []
     for key_id, counter, saved_at in file.counters():
         when = datetime.fromtimestamp(saved_at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        fields = {"key_id": key_id, "counter": counter, "updated": when}
-        lines.append(json.dumps(fields, separators=(",", ":")) + "\n")
-    with closing(Output(STANDARD_OUTPUT)) as output:
-        output.write("".join(lines).encode())
+        rows.append({"key_id": key_id, "counter": counter, "updated": when})
+    write_whole(STANDARD_OUTPUT, json_lines(rows))
 
 
 def _reset(file: "StateFile", key_id: str) -> None:

@@ -7,7 +7,7 @@ import click
 from sigfleet.cli.declaring import command, option
 from sigfleet.cli.options import variant_option
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.output import STANDARD_OUTPUT, refuse_overwriting, write_whole
+from sigfleet.common.output import STANDARD_OUTPUT, json_lines, refuse_overwriting, write_whole
 from sigfleet.schemes.registry import ECDSA, SCHEMES, scheme_named
 
 
@@ -39,7 +39,6 @@ def keygen(
 ) -> None:
     """Make a private key, and print its keyring entry."""
     from sigfleet.schemes.keyfiles import read_private_key, write_private_key
-    from sigfleet.schemes.signing import json_line
 
     if source and (output or name or variant or force):
         raise SigfleetError("--from makes no key, so it takes only --key-id")
@@ -53,6 +52,6 @@ def keygen(
     entry = scheme.keyring_entry(checked_key_id(Path(path).stem if key_id is None else key_id), key)
     if not source:
         write_private_key(path, key, replace=force)
-    write_whole(STANDARD_OUTPUT, json_line(entry))
+    write_whole(STANDARD_OUTPUT, json_lines([entry]))
     if scheme.caveat:
         click.echo(f"{scheme.name} is a research scheme: {scheme.caveat}.", err=True)

@@ -46,14 +46,14 @@ def _reserve_closed_streams() -> None:
 
 
 def _run_as_rank(command: str) -> int:
-    from sigfleet.cluster.rank import live
+    from sigfleet.cluster.rank import run_rank
     from sigfleet.worker.loop import serve
 
     if command != "experiment":
-        return live(_run, serve)
+        return run_rank(_run, serve)
     from sigfleet.experiments.trials.ranks import serve_trials
 
-    return live(_run, serve_trials)
+    return run_rank(_run, serve_trials)
 
 
 def _run(world: "World | None") -> int:

@@ -25,7 +25,7 @@ def read(tmp_path):
     ],
 )
 def test_survivors_keep_the_ranks_that_they_had(ranks, lost, expected, read):
-    hostfile = read("a\nb slots = 4 # big\nc\nc\n").dealt(ranks).without(lost)
+    hostfile = read("a\nb slots = 4 # big\nc\nc\n").for_ranks(ranks).without(lost)
     assert {host.name: host.slots for host in hostfile.hosts} == expected
 
 

@@ -75,7 +75,7 @@ def test_a_death_is_never_success(victim, tmp_path):
 
 
 def test_a_worker_that_is_never_started_gives_up(tmp_path):
-    program = "rank.live(lambda _: time.sleep(150), lambda world: loop.serve(world, 1))"
+    program = "rank.run_rank(lambda _: time.sleep(150), lambda world: loop.serve(world, 1))"
     imports = "import time; from sigfleet.cluster import rank; from sigfleet.worker import loop"
     ended = run(*mpiexec(2, tmp_path), sys.executable, "-c", f"{imports}; {program}")
     assert "rank 1: the master was silent for 1 s" in ended.stderr

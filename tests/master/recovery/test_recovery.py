@@ -64,7 +64,7 @@ def test_where_a_start_is_slow_a_host_may_be_slow_to_answer(start, patience):
 
 
 def test_a_host_that_only_ssh_reaches_is_left_out(monkeypatch):
-    monkeypatch.setattr("sigfleet.master.recovery.planner.unfit_hosts", lambda *_: {})
+    monkeypatch.setattr("sigfleet.master.recovery.planner.unusable_hosts", lambda *_: {})
     events = []
     hostfile = Hostfile((Host("a", 1), Host("b", 2), Host("c", 1)))
     state = LaunchPlanner(4, hostfile, events.append)
