@@ -125,7 +125,7 @@ class World:
             self._asleep.release()
 
     def wait(
-        self, seconds: float = math.inf, longest_sleep: float = _MAX_SLEEP, slack: float = 0
+        self, seconds: float = math.inf, max_sleep: float = _MAX_SLEEP, slack: float = 0
     ) -> list[tuple[int, memoryview]]:
         """Polls until messages arrive or `wake` is called. Returns each with its sender's rank.
 
@@ -141,9 +141,9 @@ class World:
             if arrived or was_woken or now >= deadline:
                 return arrived
             in_transfer = self._receiving or any(each.tag == _WORK_TAG for each in self._sending)
-            longest = _MAX_SLEEP_IN_TRANSFER if in_transfer else longest_sleep
+            limit = _MAX_SLEEP_IN_TRANSFER if in_transfer else max_sleep
             sleep = (now - self._active_at + (0 if in_transfer else slack)) * _SLEEP_SHARE
-            was_woken = self._asleep.acquire(timeout=min(max(sleep, _MIN_SLEEP), longest))
+            was_woken = self._asleep.acquire(timeout=min(max(sleep, _MIN_SLEEP), limit))
 
     def flush(self) -> None:
         """Finish sending, except to a rank that no longer listens."""

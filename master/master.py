@@ -163,7 +163,7 @@ class Master:
         if self._scheduler.has_tasks_out or self._is_finishing or not self._has_started:
             return self._world.wait(TICK_SECONDS, slack=self._scheduler.quickest_task_seconds())
         # Only heartbeats can come, and `submit` wakes it.
-        return self._world.wait(TICK_SECONDS, longest_sleep=TICK_SECONDS)
+        return self._world.wait(TICK_SECONDS, max_sleep=TICK_SECONDS)
 
     def _is_done(self) -> bool:
         if self._is_finishing and not any(map(self._scheduler.is_up, self._unfinished)):

@@ -27,10 +27,11 @@ _MAX_PAUSE_SECONDS = 0.05
 class _Open:
     """A screening that is neither committed nor released."""
 
-    number: int
+    # Its serial number, by which the kernel knows its claims.
+    ticket: int
     unscreened: VerdictColumns
     screening: Screening
-    # The older screenings that claim the same counters, by number; and the younger ones that wait.
+    # The older screenings that claim the same counters, by ticket; and the younger ones that wait.
     blockers: set[int] = field(default_factory=set)
     waiting: list["_Open"] = field(default_factory=list)
 
@@ -49,7 +50,7 @@ class ReplayGuard:
         self._limits = limits or AnswerLimits()
         self._counts = counts
         self._counters = _kernel.Counters()
-        self._numbers = itertools.count()
+        self._tickets = itertools.count()
         self._open: dict[int, _Open] = {}
         self._unsaved_windows: dict[str, bytes] = {}
         self._unsaved_answers: dict[bytes, Answer] = {}
@@ -68,10 +69,10 @@ class ReplayGuard:
         """Marks replays. Call it in arrival order, with verdicts that are delivered together."""
         self.check()
         with self._lock:
-            number = next(self._numbers)
-            screening = Screening(partial(self._settle, number))
-            self._open[number] = _Open(number, unscreened, screening)
-            verdicts = self._claim(self._open[number])
+            ticket = next(self._tickets)
+            screening = Screening(partial(self._settle, ticket))
+            self._open[ticket] = _Open(ticket, unscreened, screening)
+            verdicts = self._claim(self._open[ticket])
         if verdicts is not None:
             screening.verdicts.set_result(verdicts)
         return screening
@@ -138,25 +139,25 @@ class ReplayGuard:
         """Claims the counters and returns the final verdicts, or None if it must wait."""
         if not self._counts:
             return opened.unscreened
-        verdicts, blockers = self._counters.screen(opened.number, opened.unscreened)
+        verdicts, blockers = self._counters.screen(opened.ticket, opened.unscreened)
         opened.blockers = set(blockers)
         for blocker in blockers:
             self._open[blocker].waiting.append(opened)
         return None if blockers else verdicts
 
-    def _settle(self, number: int, was_delivered: bool, answered: Answered) -> None:
+    def _settle(self, ticket: int, was_delivered: bool, answered: Answered) -> None:
         with self._lock:
-            if (ended := self._open.pop(number, None)) is None:
+            if (ended := self._open.pop(ticket, None)) is None:
                 return
-            self._counters.settle(number, was_delivered)
+            self._counters.settle(ticket, was_delivered)
             if answered:
                 (key, body_hash), lines = answered
                 expiry = time.time() + self._limits.seconds
                 self._unsaved_answers[key] = Answer(body_hash, expiry, lines)
             freed = []
             for waiting in ended.waiting:
-                waiting.blockers.remove(number)
-                if not waiting.blockers and waiting.number in self._open:
+                waiting.blockers.remove(ticket)
+                if not waiting.blockers and waiting.ticket in self._open:
                     freed.append((waiting.screening, self._claim(waiting)))
         if self._counts or answered:
             self._has_unsaved.set()
