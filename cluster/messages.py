@@ -73,6 +73,8 @@ class Heartbeat(_Tagged, frozen=True):
     """A sign of life, with the counts so far."""
 
     nodes: list[Node]
+    # Only the first after the keyring is loaded has these.
+    keyring_notes: list[str] = []
 
 
 class Crash(_Tagged, frozen=True):

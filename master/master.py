@@ -68,6 +68,7 @@ class Master:
         self._dead: set[int] = set()
         self._loading, self._unfinished = set(hosts), set(hosts)
         self._had_worker_at = 0.0
+        self.keyring_notes: list[str] = []
         self._early_events: list[Event] = []
         self._scheduler = Scheduler(start.tasks_per_worker, start.min_share, shares)
         for worker in hosts:
@@ -94,7 +95,7 @@ class Master:
         return future
 
     def reload(self, keyring: KeyringData) -> None:
-        load_reader(self._settings, keyring)
+        self.keyring_notes = load_reader(self._settings, keyring).notes
         self._broadcast(Reload(keyring))
 
     def nodes(self) -> list[Node]:
@@ -133,7 +134,7 @@ class Master:
         while not (up := self._up()) or up & self._loading:
             self._take_turn()
         self._has_started = True
-        self._notify(Heartbeat(self.nodes()))
+        self._notify(Heartbeat(self.nodes(), self.keyring_notes))
         for event in self._early_events:
             self._notify(event)
 
@@ -189,7 +190,9 @@ class Master:
                     self._records[worker] += len(reply.verdicts)
                     self._batches[worker] += 1
                 self._apply(self._scheduler.answered(worker, number, reply))
-            case Heartbeat([node]):
+            case Heartbeat([node], notes):
+                if notes and not self._has_started:
+                    self.keyring_notes = notes
                 self._loading.discard(worker)
                 self._workers[worker] = node
             case Finished([node]):

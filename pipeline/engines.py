@@ -10,7 +10,6 @@ from sigfleet.common.errors import ClusterLostError, SigfleetError
 from sigfleet.common.events import Event, OnEvent
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node
-from sigfleet.common.settings import Settings
 from sigfleet.schemes.keyrings import load_reader
 from sigfleet.worker.local import LocalWorker
 
@@ -20,6 +19,10 @@ if TYPE_CHECKING:
 
 class Engine(Protocol):
     """Verifies batches. Any thread may call it, and futures are completed on its own threads."""
+
+    @property
+    def keyring_notes(self) -> list[str]:
+        """What the keyring holds that is not read."""
 
     def input_buffer(self) -> memoryview | None:
         """Memory to frame a batch into, if that would save the engine a copy."""
@@ -64,13 +67,6 @@ def start_engine(
         # If the keyring is at fault, say so without naming the rank that first met it.
         load_reader(start.settings, start.keyring)
         raise
-
-
-def keyring_notes(engine: Engine, settings: Settings, keyring: KeyringData | None) -> list[str]:
-    """The notes on the engine's keyring. It is read again only if other processes hold it."""
-    if isinstance(engine, LocalWorker):
-        return engine.keyring_notes()
-    return load_reader(settings, keyring).notes if keyring else []
 
 
 def _start_ranks(

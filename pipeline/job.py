@@ -17,7 +17,7 @@ from sigfleet.common.output import Output, StagedOutput, refuse_overwriting
 from sigfleet.common.settings import Settings
 from sigfleet.pipeline.checkpoint.fingerprint import can_be_read_again, fingerprint_of
 from sigfleet.pipeline.checkpoint.progress import Progress, Recut
-from sigfleet.pipeline.engines import keyring_notes, start_engine
+from sigfleet.pipeline.engines import start_engine
 from sigfleet.pipeline.pipeline import Pipeline, max_open_for
 from sigfleet.pipeline.report import Report
 from sigfleet.pipeline.sinks.files import Destinations, FileSink
@@ -131,7 +131,7 @@ class Job:
         start = Start(self.settings, keyring)
         engine = start_engine(start, self.ranks, world, self.hostfile, note)
         opened.enter_context(closing(engine))
-        report.notes = keyring_notes(engine, self.settings, keyring)
+        report.notes = engine.keyring_notes
         self.on_notes(report.notes)
 
         sink.catch_up(batches)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from sigfleet.common.errors import SigfleetError, describe
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.settings import Settings
-from sigfleet.pipeline.engines import Engine, keyring_notes
+from sigfleet.pipeline.engines import Engine
 from sigfleet.service import log
 from sigfleet.service.metrics import Metrics
 
@@ -38,8 +38,8 @@ class KeyringWatch:
     def ask(self) -> None:
         self._is_asked.set()
 
-    def log_notes(self, engine: Engine, keyring: KeyringData) -> None:
-        for note in keyring_notes(engine, self._settings, keyring):
+    def log_notes(self, engine: Engine) -> None:
+        for note in engine.keyring_notes:
             log.warning("keyring_note", detail=note)
 
     async def run(self, engine: Engine) -> None:
@@ -80,7 +80,7 @@ class KeyringWatch:
             self._is_stale = False
             self._metrics.reloads.labels("ok").inc()
             log.info("keyring_reloaded", path=self.first.name)
-            self.log_notes(engine, keyring)
+            self.log_notes(engine)
 
 
 def _stamp(path: str) -> int | None:

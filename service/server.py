@@ -47,7 +47,7 @@ def serve(plan: Plan, world: "World | None") -> None:
         guard.saving(),
         closing(start_engine(start, plan.ranks, world, plan.hostfile, on_event)) as engine,
     ):
-        keys.log_notes(engine, keys.first)
+        keys.log_notes(engine)
         service = _Service(plan, engine, guard, keys, metrics)
         try:
             asyncio.run(service.run())

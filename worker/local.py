@@ -48,6 +48,7 @@ class LocalWorker:
     def submit(self, batch: Batch) -> Future[Reply]:
         return self._pool.submit(self._verifier.verify, batch)
 
+    @property
     def keyring_notes(self) -> list[str]:
         return self._verifier.reader.notes
 

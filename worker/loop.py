@@ -89,7 +89,7 @@ class _OrderHandler:
             match order:
                 case Start():
                     self._worker = LocalWorker(order, self._world.rank, self._make_verifier)
-                    self._send(self.heartbeat())
+                    self._send(Heartbeat(self._worker.nodes(), self._worker.keyring_notes))
                 case Reload(keyring) if self._worker:
                     self._worker.reload(keyring)
                 case Task(number, batch) if self._worker:

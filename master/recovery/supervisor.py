@@ -64,6 +64,7 @@ class Supervisor:
         self._inbox: queue.SimpleQueue[tuple[RankGroup | None, Message]] = queue.SimpleQueue()
         self._has_started, self._closing = threading.Event(), threading.Event()
         self._is_finishing = False
+        self.keyring_notes: list[str] = []
         self._thread = threading.Thread(target=self._run, name="supervisor", daemon=True)
         try:
             self._thread.start()
@@ -82,7 +83,7 @@ class Supervisor:
         return future
 
     def reload(self, keyring: KeyringData) -> None:
-        load_reader(self._start.settings, keyring)
+        self.keyring_notes = load_reader(self._start.settings, keyring).notes
         self._inbox.put((None, Reload(keyring)))
 
     def nodes(self) -> list[Node]:
@@ -177,7 +178,9 @@ class Supervisor:
                 if reply.verdicts.reasons.strip(KILLS_WORKERS):
                     self._planner.retries.got_verdict()
                 self._apply(self._scheduler.answered(MASTER, number, reply))
-            case Heartbeat(nodes):
+            case Heartbeat(nodes, notes):
+                if not self._has_started.is_set():
+                    self.keyring_notes = notes
                 self._on_heartbeat(nodes)
             case Event(rank=rank):
                 self._on_event(replace(message, rank=rank and self._node_table.first_rank(rank)))
