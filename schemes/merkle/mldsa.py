@@ -3,7 +3,14 @@
 from dataclasses import dataclass
 
 from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric import mldsa
+from cryptography.hazmat.primitives.asymmetric.mldsa import (
+    MLDSA44PrivateKey,
+    MLDSA44PublicKey,
+    MLDSA65PrivateKey,
+    MLDSA65PublicKey,
+    MLDSA87PrivateKey,
+    MLDSA87PublicKey,
+)
 
 from sigfleet.schemes.entropy import entropy_from
 from sigfleet.schemes.interface import Scheme
@@ -16,8 +23,8 @@ class MlDsaBase(Base):
     """One parameter set of ML-DSA, as a base scheme."""
 
     name: str
-    private: type[mldsa.MLDSA44PrivateKey | mldsa.MLDSA65PrivateKey | mldsa.MLDSA87PrivateKey]
-    public: type[mldsa.MLDSA44PublicKey | mldsa.MLDSA65PublicKey | mldsa.MLDSA87PublicKey]
+    private: type[MLDSA44PrivateKey | MLDSA65PrivateKey | MLDSA87PrivateKey]
+    public: type[MLDSA44PublicKey | MLDSA65PublicKey | MLDSA87PublicKey]
     public_bytes: int
     signature_bytes: int
     is_level_5: bool = False
@@ -40,15 +47,8 @@ class MlDsaBase(Base):
 
 def scheme() -> Scheme:
     bases = [
-        MlDsaBase("ML-DSA-44", mldsa.MLDSA44PrivateKey, mldsa.MLDSA44PublicKey, 1312, 2420),
-        MlDsaBase("ML-DSA-65", mldsa.MLDSA65PrivateKey, mldsa.MLDSA65PublicKey, 1952, 3309),
-        MlDsaBase(
-            "ML-DSA-87",
-            mldsa.MLDSA87PrivateKey,
-            mldsa.MLDSA87PublicKey,
-            2592,
-            4627,
-            is_level_5=True,
-        ),
+        MlDsaBase("ML-DSA-44", MLDSA44PrivateKey, MLDSA44PublicKey, 1312, 2420),
+        MlDsaBase("ML-DSA-65", MLDSA65PrivateKey, MLDSA65PublicKey, 1952, 3309),
+        MlDsaBase("ML-DSA-87", MLDSA87PrivateKey, MLDSA87PublicKey, 2592, 4627, is_level_5=True),
     ]
     return Merkle("merkle-mldsa", bases)
