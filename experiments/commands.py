@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -16,7 +17,7 @@ import xxhash
 
 from sigfleet.common.errors import ALL_VALID, SOME_NOT_VALID, SigfleetError
 from sigfleet.gateway.network import Network
-from sigfleet.gateway.recording import record
+from sigfleet.gateway.recording import File, deliver
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class Recording:
     def of(cls, network: Network, count: int, folder: Path) -> Self:
         files = cls.inside(folder)
         readings, keyring, truth = map(str, [files.readings, files.keyring, files.truth])
-        record(network, count, readings_path=readings, keyring_path=keyring, truth_path=truth)
+        with closing(File(readings)) as file:
+            deliver(network, count, file, keyring_path=keyring, truth_path=truth)
         return files
 
     def as_csv(self) -> Self:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple, Protocol
 
-from sigfleet.common.output import Output, json_lines, refuse_overwriting
+from sigfleet.common.output import Output, json_lines
 from sigfleet.gateway.network import Network
 from sigfleet.gateway.packets import Packet, truth_lines
 
@@ -43,19 +43,6 @@ class File(Output):
 
     def finish(self) -> None:
         self.write(b"")  # Replaces an earlier run's file even if nothing arrived.
-
-
-def record(
-    network: Network,
-    count: int,
-    *,
-    readings_path: str,
-    keyring_path: str | None = None,
-    truth_path: str | None = None,
-) -> None:
-    refuse_overwriting(filter(None, [readings_path, keyring_path, truth_path]))
-    with closing(File(readings_path)) as file:
-        deliver(network, count, file, keyring_path=keyring_path, truth_path=truth_path)
 
 
 def deliver(

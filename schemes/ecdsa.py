@@ -1,6 +1,6 @@
 """ECDSA keys and signing, by OpenSSL through `cryptography`. The kernel verifies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
@@ -11,7 +11,7 @@ from sigfleet.common.curves import curve_named
 from sigfleet.common.errors import SigfleetError
 from sigfleet.schemes.entropy import entropy_from, nonzero_below
 from sigfleet.schemes.framing import secret_number
-from sigfleet.schemes.interface import PrivateKey, Scheme, Signer
+from sigfleet.schemes.interface import Options, PrivateKey, Scheme, Signer
 
 CURVES: dict[str, ec.EllipticCurve] = {
     "P-256": ec.SECP256R1(),
@@ -69,9 +69,7 @@ class Ecdsa(Scheme):
     def keyring_entry(self, key_id: str, key: PrivateKey) -> dict[str, str]:
         return {"key_id": key_id, "public_key": self.public_key(key).hex(), "curve": key.variant}
 
-    def signer(
-        self, key: PrivateKey, options: Mapping[str, str] | None = None, seed: bytes | None = None
-    ) -> Signer:
+    def signer(self, key: PrivateKey, options: Options = None, seed: bytes | None = None) -> Signer:
         hash_name = (options or {}).get("hash", _DEFAULT_HASH).lower()
         return EcdsaSigner(key, hash_name, is_repeatable=seed is not None)
 

@@ -7,6 +7,9 @@ from typing import ClassVar, NamedTuple
 
 from sigfleet.common.errors import SigfleetError
 
+# The values that the user gave for a scheme's `SignOption`s, by name.
+Options = Mapping[str, str] | None
+
 
 class Claim(NamedTuple):
     """A signature to verify, with its key and message. All are untrusted, undecoded bytes."""
@@ -101,10 +104,8 @@ class Scheme(ABC):
         return {"key_id": key_id, "public_key": self.public_key(key).hex(), "scheme": self.name}
 
     @abstractmethod
-    def signer(
-        self, key: PrivateKey, options: Mapping[str, str] | None = None, seed: bytes | None = None
-    ) -> Signer:
-        """`options` holds the values that the user gave for the scheme's `SignOption`s."""
+    def signer(self, key: PrivateKey, options: Options = None, seed: bytes | None = None) -> Signer:
+        """A signer for `key`, which the caller must close."""
 
 
 class VerifyingScheme(Scheme):

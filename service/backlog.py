@@ -1,7 +1,6 @@
 """Limits the memory that requests hold, from a body's first byte to its last verdict."""
 
 import asyncio
-from typing import Self
 
 from sigfleet.service.refusals import Refusal
 
@@ -24,18 +23,12 @@ class Backlog:
 
 
 class Hold:
-    """One request's share of the backlog."""
+    """One request's share of the backlog, until it is closed."""
 
     def __init__(self, backlog: Backlog) -> None:
         self._backlog = backlog
         self.bytes = 0
         backlog.requests += 1
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.release()
 
     def require_capacity(self, size: int) -> None:
         """Raises unless `size` bytes fit. A lone request always fits, so a retry can succeed."""
@@ -53,7 +46,7 @@ class Hold:
         self.bytes += more
         self._backlog.bytes += more
 
-    def release(self) -> None:
+    def close(self) -> None:
         self._backlog.bytes -= self.bytes
         self._backlog.requests -= 1
         self._backlog.has_shrunk.set()

@@ -1,7 +1,7 @@
 """With y = g^x and h = SHA-256(message), a signature r‖s holds when g^h = y^r · r^s (mod p)."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from sigfleet.schemes.entropy import Entropy, entropy_from, nonces_for, nonzero_
 from sigfleet.schemes.framing import frame_public, secret_number, unframe_public
 from sigfleet.schemes.interface import (
     Claim,
+    Options,
     Outcome,
     PrivateKey,
     Signer,
@@ -93,9 +94,7 @@ class ElGamal(VerifyingScheme):
         y = secret_power(group.g, secret_number(key, group.width, group.q), group.p)
         return frame_public(self.name, key.variant, int(y).to_bytes(group.width))
 
-    def signer(
-        self, key: PrivateKey, options: Mapping[str, str] | None = None, seed: bytes | None = None
-    ) -> Signer:
+    def signer(self, key: PrivateKey, options: Options = None, seed: bytes | None = None) -> Signer:
         group = group_named(key.variant)
         return ElGamalSigner(group, secret_number(key, group.width, group.q), entropy_from(seed))
 

@@ -4,7 +4,7 @@ e is the message's SHA-256 digest, and c the challenge. As r fixes R, a batch ne
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from sigfleet.schemes.entropy import Entropy, entropy_from, nonces_for, nonzero_
 from sigfleet.schemes.framing import frame_public, secret_number, unframe_public
 from sigfleet.schemes.interface import (
     Claim,
+    Options,
     Outcome,
     PrivateKey,
     Signer,
@@ -100,9 +101,7 @@ class Ktp(VerifyingScheme):
         body = _to_bytes(*multiple_of_generator(key.variant, d))
         return frame_public(self.name, key.variant, body)
 
-    def signer(
-        self, key: PrivateKey, options: Mapping[str, str] | None = None, seed: bytes | None = None
-    ) -> Signer:
+    def signer(self, key: PrivateKey, options: Options = None, seed: bytes | None = None) -> Signer:
         curve = curve_named(key.variant)
         d = secret_number(key, _WIDTH, curve.n)
         return KtpSigner(curve, d, self.public_key(key), entropy_from(seed))

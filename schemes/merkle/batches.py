@@ -1,6 +1,6 @@
 """A Merkle scheme over any base. A signature is a proof, then the base signature of its tree."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from sigfleet.schemes.framing import frame_public, secret_of, unframe_public
 from sigfleet.schemes.interface import (
     Claim,
     Malformed,
+    Options,
     Outcome,
     PrivateKey,
     Signer,
@@ -74,9 +75,7 @@ class Merkle(VerifyingScheme):
         body = base.public_key(secret_of(key, base.secret_bytes))
         return frame_public(self.name, key.variant, body)
 
-    def signer(
-        self, key: PrivateKey, options: Mapping[str, str] | None = None, seed: bytes | None = None
-    ) -> Signer:
+    def signer(self, key: PrivateKey, options: Options = None, seed: bytes | None = None) -> Signer:
         base, node_bytes = self.parameters[key.variant]
         sign_root = base.signing(secret_of(key, base.secret_bytes), is_simulated=seed is not None)
         # With the prefix, the public salts differ from a private key made from the same seed.

@@ -5,10 +5,10 @@ into one for a weighted sum, and a verifier who knows the labels checks it witho
 Start reading at `readings`, then `programs` and `sums`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from sigfleet.schemes.entropy import entropy_from, nonzero_below
-from sigfleet.schemes.interface import Claim, Outcome, PrivateKey, Signer, VerifyingScheme
+from sigfleet.schemes.interface import Claim, Options, Outcome, PrivateKey, Signer, VerifyingScheme
 from sigfleet.schemes.mklhs import readings
 from sigfleet.schemes.mklhs.groups import CURVES, NAME, PublicKey
 
@@ -26,9 +26,7 @@ class Mklhs(VerifyingScheme):
     def public_key(self, key: PrivateKey) -> bytes:
         return PublicKey.of(key).framed()
 
-    def signer(
-        self, key: PrivateKey, options: Mapping[str, str] | None = None, seed: bytes | None = None
-    ) -> Signer:
+    def signer(self, key: PrivateKey, options: Options = None, seed: bytes | None = None) -> Signer:
         from sigfleet.schemes.mklhs.signer import make_signer  # Workers need no SQLite.
 
         return make_signer(key, options or {}, is_simulated=seed is not None)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 
 from aiohttp import web
 
@@ -32,7 +32,7 @@ class VerifyRoute:
             raise stopping()
         key = _idempotency_key(request)
         response = web.StreamResponse(headers={"Content-Type": JSON_LINES})
-        with Hold(self._handler.backlog) as hold:
+        with closing(Hold(self._handler.backlog)) as hold:
             body = await self._receive(request, hold)
             if key is None:
                 await self._verify(request, response, body, hold, None)

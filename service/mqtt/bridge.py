@@ -204,7 +204,7 @@ class MqttBridge:
 
     def _release(self, message: _Message) -> None:
         self._held_bytes -= message.hold.bytes
-        message.hold.release()
+        message.hold.close()
         if self._paused and not self._is_full():
             self._paused.set_reading(True)
             self._paused = None
