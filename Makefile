@@ -64,6 +64,7 @@ lint: install .venv/dev-tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	$(BIN)/python kernel/circles.py
 	cargo fmt $(KERNEL) --all --check
 	cargo clippy $(KERNEL) --locked --quiet --workspace --all-targets -- -D warnings
 	cargo fmt $(FUZZ) --check

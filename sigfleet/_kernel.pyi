@@ -91,7 +91,9 @@ class Reader:
     def inspect(self, batch: Batch) -> list[dict[str, Any]]:
         """Each signature that can be read, as a record with bytes for values and no envelope."""
 
-    def read_batch(self, batch: Batch, now: float) -> Parsed: ...
+    def read_batch(self, batch: Batch, now: float, *, all_keys: bool = False) -> Parsed:
+        """With `all_keys`, the first round has each signature under every key of its id."""
+
     def read_items(
         self, items: Sequence[bytes | dict[str, Any]], now: float, first_index: int, first_line: int
     ) -> Parsed: ...
@@ -101,7 +103,7 @@ class Reader:
 
 @final
 class Parsed:
-    """A packed batch. A record has no signature in it, one, or one for each key to try."""
+    """Records that were read, and the round of signatures to verify for them next."""
 
     def signatures(self) -> list[tuple[str, list[bytes], int | None]]:
         """Each one's curve; the key's x and y, e, r and s, big-endian; and its hint."""
@@ -109,8 +111,10 @@ class Parsed:
     def claims(self) -> list[tuple[str, bytes, bytes, bytes]]:
         """The scheme, key, message and signature of each that is not ECDSA."""
 
-    def verdicts(self, holds: bytes, faults: Sequence[tuple[str, str] | None]) -> VerdictColumns:
-        """Each record's verdict.
+    def verdicts(
+        self, holds: bytes, faults: Sequence[tuple[str, str] | None]
+    ) -> VerdictColumns | None:
+        """Each record's verdict, or None if there is now another round, under other keys.
 
         It takes a 1 or 0 per signature, and per claim None or a reason's code and a detail.
         """

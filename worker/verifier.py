@@ -37,14 +37,18 @@ class BatchVerifier:
     def verify(self, batch: Parsable) -> Reply:
         started = time.perf_counter()
         parsed = batch.parse(self.reader)
-        holds, groups, fallbacks = self._verify(parsed)
-        faults, other_groups, other_fallbacks = self._verify_other_schemes(parsed, batch.now)
-        verdicts = parsed.verdicts(holds, faults)
+        verdicts = None
+        # Records whose id has several keys may need more than one round.
+        while verdicts is None:
+            holds, groups, fallbacks = self._verify(parsed)
+            faults, other_groups, other_fallbacks = self._verify_other_schemes(parsed, batch.now)
+            verdicts = parsed.verdicts(holds, faults)
+            with self._counting:
+                self._groups += groups + other_groups
+                self._fallbacks += fallbacks + other_fallbacks
         with self._counting:
             self._records += len(verdicts)
             self._batches += 1
-            self._groups += groups + other_groups
-            self._fallbacks += fallbacks + other_fallbacks
             self._busy_seconds += time.perf_counter() - started
         return Reply(verdicts)
 

@@ -63,7 +63,7 @@ def aggregate(
 
     aggregator, records = Aggregator(programs, ring_of(reader, now)), 0
     for batch in read_batches(files, format, settings, DEFAULT_BATCH_SIZE, now):
-        claims = reader.read_batch(batch, now).claims()
+        claims = reader.read_batch(batch, now, all_keys=True).claims()
         aggregator.take(Claim(*claim) for scheme, *claim in claims if scheme == NAME)
         records += batch.records
     write_whole(output, json_lines(aggregator.records()))

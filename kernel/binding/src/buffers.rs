@@ -69,23 +69,25 @@ impl Bytes {
     }
 }
 
-/// A `memoryview` that Python leaves to Rust until it gets it back.
-pub struct Room {
+/// A `memoryview` that Rust writes into. Python does not touch it until it gets it back.
+pub struct Output {
     view: Py<PyMemoryView>,
     bytes: Bytes,
 }
 
-impl FromPyObject<'_, '_> for Room {
+impl FromPyObject<'_, '_> for Output {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         let (view, bytes) = (PyMemoryView::from(&object)?.unbind(), object.extract::<Bytes>()?);
         let is_usable = !bytes.0.readonly() && bytes.0.len_bytes() > 0;
-        is_usable.then_some(Self { view, bytes }).ok_or_else(|| PyBufferError::new_err("no room"))
+        is_usable
+            .then_some(Self { view, bytes })
+            .ok_or_else(|| PyBufferError::new_err("it is empty or read-only"))
     }
 }
 
-impl Room {
+impl Output {
     pub fn size(&self) -> usize {
         self.bytes.0.len_bytes()
     }

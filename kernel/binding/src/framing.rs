@@ -7,14 +7,14 @@ use sigfleet_records::{
     self as records, Format, Framing, FramingLost, Layout, Reason, Subject, records_in,
 };
 
-use crate::buffers::{Bytes, Room, into_view};
+use crate::buffers::{Bytes, Output, into_view};
 use crate::options::Options;
 
 type LayoutTuple = (String, String, u8, Vec<u8>);
 /// The names of inputs, each with the index of its first record.
 pub type Files = Vec<(u64, String)>;
 
-/// A `Batch`, as far as it is framed records.
+/// The fields of Python's `Batch` that hold its records.
 #[derive(FromPyObject)]
 pub struct Batch {
     pub data: Bytes,
@@ -40,12 +40,13 @@ fn to_layout(object: &Bound<'_, PyAny>) -> PyResult<Layout> {
     })
 }
 
+/// Cuts one input into batches, in memory that Python may provide.
 #[pyclass]
 pub struct Framer {
     framer: records::Framer,
-    find_room: Py<PyAny>,
-    /// What `find_room` gave for the open batch, once it was asked.
-    room: Option<Option<Room>>,
+    find_buffer: Py<PyAny>,
+    /// What `find_buffer` gave for the open batch, once it was asked.
+    output: Option<Option<Output>>,
 }
 
 type Cut<'py> = (Bound<'py, PyMemoryView>, Bound<'py, PyMemoryView>, LayoutTuple);
@@ -57,13 +58,13 @@ impl Framer {
         options: &Options,
         format: &str,
         first_index: u64,
-        find_room: Py<PyAny>,
+        find_buffer: Py<PyAny>,
     ) -> PyResult<Self> {
         let asked =
             (format != "auto").then(|| named(&Format::ALL, Format::name, format)).transpose()?;
         let subject = Subject::Records(options.0.fields.clone());
         let framer = records::Framer::new(asked, subject, options.0.limits, first_index);
-        Ok(Self { framer, find_room, room: None })
+        Ok(Self { framer, find_buffer, output: None })
     }
 
     fn push(&mut self, py: Python<'_>, block: &[u8]) {
@@ -77,21 +78,22 @@ impl Framer {
     fn cut<'py>(
         &mut self,
         py: Python<'py>,
-        most_records: usize,
+        max_records: usize,
         hurry: bool,
     ) -> PyResult<Option<Cut<'py>>> {
-        if self.room.is_none() {
-            let found: Option<Room> = self.find_room.call0(py)?.extract(py)?;
-            self.room = Some(found.filter(|room| room.size() >= self.framer.most_batch_bytes()));
+        if self.output.is_none() {
+            let found: Option<Output> = self.find_buffer.call0(py)?.extract(py)?;
+            self.output =
+                Some(found.filter(|output| output.size() >= self.framer.max_batch_bytes()));
         }
-        let room = self.room.as_mut().and_then(Option::as_mut).map(Room::as_bytes_mut);
-        let batch = py.detach(|| self.framer.cut_into(room, most_records, hurry));
+        let output = self.output.as_mut().and_then(Option::as_mut).map(Output::as_bytes_mut);
+        let batch = py.detach(|| self.framer.cut(output, max_records, hurry));
         let batch = batch.map_err(|FramingLost(why)| PyOSError::new_err(why))?;
         let Some((batch, layout)) = batch.zip(self.framer.layout()) else { return Ok(None) };
         let Layout { format, framing, separator, header } = layout.clone();
         let layout = (format.name().into(), framing.name().into(), separator, header);
-        let data = match self.room.take().flatten() {
-            Some(room) => room.into_start(py, records::bytes_in(&batch.spans) as usize)?,
+        let data = match self.output.take().flatten() {
+            Some(output) => output.into_start(py, records::bytes_in(&batch.spans) as usize)?,
             None => into_view(py, batch.data)?,
         };
         Ok(Some((data, into_view(py, batch.spans)?, layout)))

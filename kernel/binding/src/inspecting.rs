@@ -2,7 +2,6 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use sigfleet_ecdsa::Curve;
 use sigfleet_records::{
     Content, Encoded, Extractor, Hash, Options, RecordFields, Signed, decode, records_in,
 };
@@ -35,9 +34,10 @@ fn describe<'py>(
     let (parts, signer) = (PyDict::new(py), &signed.signer);
     parts.set_item("key_id", signer.key_id.as_deref())?;
     parts.set_item("public_key", signer.public_key.as_deref())?;
-    parts.set_item("scheme", signer.scheme.map(|scheme| scheme.name(options)))?;
-    parts.set_item("curve", signer.curve.map(Curve::name))?;
-    parts.set_item("hash", signer.hash.map(Hash::name))?;
+    let stated = signer.parameters;
+    parts.set_item("scheme", stated.scheme.map(|scheme| scheme.name(&options.schemes)))?;
+    parts.set_item("curve", stated.curve)?;
+    parts.set_item("hash", stated.hash.map(Hash::name))?;
     match &signed.content {
         Content::Message(message) => parts.set_item("message", &**message)?,
         Content::Digest(digest) => parts.set_item("digest_hex", &**digest)?,

@@ -2,6 +2,7 @@
 //! The types are documented in `sigfleet/_kernel.pyi`.
 
 mod buffers;
+mod ecdsa;
 mod framing;
 mod inspecting;
 mod options;

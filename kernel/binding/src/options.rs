@@ -9,6 +9,7 @@ pub fn parse_time(text: &str) -> PyResult<f64> {
     records::parse_time(text).map_err(PyValueError::new_err)
 }
 
+/// The reading options, converted once.
 #[pyclass(frozen)]
 pub struct Options(pub records::Options);
 

@@ -6,12 +6,12 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::PyDict;
-use sigfleet_ecdsa::{Curve, Int};
 use sigfleet_records::{
-    self as records, Answers, CarriedKeys, Format, Framing, Hash, Keyring, Layout, Reason,
-    RecordFields, Span, record_on, records_in,
+    self as records, CarriedKeys, Claims, Delegated, EcdsaBatch, Format, Framing, Hash, Keyring,
+    Layout, Reason, RecordFields, SchemeId, Span, Trust, record_on, records_in,
 };
 
+use crate::ecdsa::{SignatureTuple, signatures_in};
 use crate::framing::{Batch, Files};
 use crate::inspecting::inspect;
 use crate::options::Options;
@@ -21,37 +21,44 @@ use crate::verdicts::VerdictColumns;
 type EntryTuple<'a> =
     (&'a str, &'a str, Vec<u8>, Option<&'a str>, Option<&'a str>, Option<&'a str>);
 
+/// A keyring and options, with which threads read batches of records.
 #[pyclass(frozen)]
 pub struct Reader {
     keyring: Option<Keyring>,
     options: records::Options,
-    /// A thread takes one for the length of a batch.
+    /// The idle caches. A thread takes one while it reads a batch.
     carried_keys: Mutex<Vec<CarriedKeys>>,
 }
 
+/// One record from the Python API.
 enum Item {
     Line(PyBackedBytes),
     Fields(Box<RecordFields<'static>>),
 }
 
 impl Reader {
-    fn read(
-        &self,
-        py: Python<'_>,
-        now: f64,
-        feed: impl FnOnce(&mut records::Reader) + Send,
-    ) -> Parsed {
-        py.detach(|| {
-            let idle = || self.carried_keys.lock().expect("nothing panics while it is held");
-            let mut carried_keys = idle().pop().unwrap_or_default();
-            let mut reader =
-                records::Reader::new(self.keyring.as_ref(), &self.options, now, &mut carried_keys);
-            feed(&mut reader);
-            let parsed = reader.finish();
-            idle().push(carried_keys);
-            Parsed(parsed, Files::new())
-        })
+    fn trust(&self, now: f64) -> Trust<'_> {
+        Trust { keyring: self.keyring.as_ref(), options: &self.options, now }
     }
+}
+
+/// Lets `feed` fill a batch, without the GIL.
+fn parse(
+    owner: Bound<'_, Reader>,
+    now: f64,
+    feed: impl FnOnce(&mut records::Reader) + Send,
+) -> Parsed {
+    let this = owner.get();
+    let records = owner.py().detach(|| {
+        let idle = || this.carried_keys.lock().expect("nothing panics while it is held");
+        let mut carried_keys = idle().pop().unwrap_or_default();
+        let mut reader = records::Reader::new(this.trust(now), &mut carried_keys);
+        feed(&mut reader);
+        let records = reader.finish();
+        idle().push(carried_keys);
+        records
+    });
+    Parsed { records, reader: owner.unbind(), now, files: Files::new() }
 }
 
 #[pymethods]
@@ -90,12 +97,18 @@ impl Reader {
     #[pyo3(signature = (now, *, with_ecdsa = true))]
     fn entries(&self, now: f64, with_ecdsa: bool) -> Vec<EntryTuple<'_>> {
         let entries = self.keyring.iter().flat_map(Keyring::entries);
-        let wanted = entries.filter(|entry| with_ecdsa || entry.key.curve().is_none());
+        let wanted = entries.filter(|entry| with_ecdsa || entry.key.scheme != SchemeId::DEFAULT);
         let tuples = wanted.map(|entry| {
-            let (scheme, curve) =
-                (entry.key.scheme().name(&self.options), entry.key.curve().map(Curve::name));
+            let (key, hash) = (&entry.key, entry.hash.map(Hash::name));
             let objection = entry.objection(now).map(Reason::code);
-            (&*entry.id, scheme, entry.key.to_bytes(), curve, entry.hash.map(Hash::name), objection)
+            (
+                &*entry.id,
+                key.scheme.name(&self.options.schemes),
+                key.data.to_bytes(),
+                key.curve,
+                hash,
+                objection,
+            )
         });
         tuples.collect()
     }
@@ -104,15 +117,18 @@ impl Reader {
         inspect(py, &self.options, batch)
     }
 
-    fn read_batch(&self, py: Python<'_>, batch: Batch, now: f64) -> Parsed {
-        let (layout, records) =
-            (&batch.layout, records_in(batch.data.as_bytes(), batch.spans.as_bytes()));
-        Parsed(self.read(py, now, |reader| reader.read(layout, records)).0, batch.files)
+    #[pyo3(signature = (batch, now, *, all_keys = false))]
+    fn read_batch(slf: Bound<'_, Self>, batch: Batch, now: f64, all_keys: bool) -> Parsed {
+        let records = records_in(batch.data.as_bytes(), batch.spans.as_bytes());
+        let parsed = parse(slf, now, |reader| {
+            reader.set_all_keys(all_keys);
+            reader.read(&batch.layout, records);
+        });
+        Parsed { files: batch.files, ..parsed }
     }
 
     fn read_items(
-        &self,
-        py: Python<'_>,
+        slf: Bound<'_, Self>,
         items: Vec<Bound<'_, PyAny>>,
         now: f64,
         first_index: u64,
@@ -134,13 +150,14 @@ impl Reader {
             Ok(Item::Fields(fields))
         };
         let items = items.iter().map(to_item).collect::<PyResult<Vec<_>>>()?;
-        Ok(self.read(py, now, |reader| {
+        let limits = slf.get().options.limits;
+        Ok(parse(slf, now, |reader| {
             let (layout, mut index) = (Layout::new(Format::Json, Framing::Lines), first_index);
             for (line, item) in (first_line..).zip(&items) {
                 let span = Span { index, line };
                 match item {
                     Item::Fields(fields) => reader.read_fields(span, fields),
-                    Item::Line(text) => match record_on(text, self.options.limits) {
+                    Item::Line(text) => match record_on(text, limits) {
                         Some(record) => reader.read(&layout, [(span, record)].into_iter()),
                         None => continue,
                     },
@@ -151,8 +168,7 @@ impl Reader {
     }
 
     fn read_columns(
-        &self,
-        py: Python<'_>,
+        slf: Bound<'_, Self>,
         columns: Vec<(String, Vec<Bound<'_, PyAny>>)>,
         now: f64,
         first_index: u64,
@@ -168,7 +184,7 @@ impl Reader {
                 row.set(name, || value);
             }
         }
-        Ok(self.read(py, now, |reader| {
+        Ok(parse(slf, now, |reader| {
             for (index, row) in (first_index..).zip(&rows) {
                 reader.read_fields(Span { index, line: index + 1 }, row);
             }
@@ -177,51 +193,55 @@ impl Reader {
 }
 
 type ClaimTuple<'a> = (&'a str, &'a [u8], &'a [u8], &'a [u8]);
-type SignatureTuple = (&'static str, [Vec<u8>; 5], Option<u8>);
 
-#[pyclass(frozen)]
-pub struct Parsed(pub records::Parsed, Files);
+/// Records that were read, and the signatures to verify for them next.
+#[pyclass]
+pub struct Parsed {
+    records: records::Parsed,
+    reader: Py<Reader>,
+    now: f64,
+    files: Files,
+}
+
+impl Parsed {
+    pub fn ecdsa(&self) -> &EcdsaBatch {
+        self.records.batches().get()
+    }
+}
 
 #[pymethods]
 impl Parsed {
     fn signatures(&self) -> Vec<SignatureTuple> {
-        let batch = &self.0.batch;
-        let signatures = batch.signatures().iter().map(|signature| {
-            let key = batch.key(signature.key);
-            let numbers = [key.x(), key.y(), &signature.e, &signature.r, &signature.s];
-            (key.curve().name(), numbers.map(big_endian), signature.hint)
-        });
-        signatures.collect()
+        signatures_in(self.ecdsa())
     }
 
     fn claims(&self) -> Vec<ClaimTuple<'_>> {
-        let claims = self.0.claims.iter();
-        claims
-            .map(|claim| (&*claim.scheme, &*claim.key, &*claim.message, &*claim.signature))
-            .collect()
+        let claims = self.records.batches().get::<Claims>().claims.iter();
+        claims.map(|it| (&*it.scheme, &*it.key, &*it.message, &*it.signature)).collect()
     }
 
     fn verdicts(
-        &self,
+        &mut self,
         py: Python<'_>,
         holds: &[u8],
         faults: Vec<Option<(String, String)>>,
-    ) -> PyResult<VerdictColumns> {
-        if (holds.len(), faults.len()) != (self.0.batch.signatures().len(), self.0.claims.len()) {
+    ) -> PyResult<Option<VerdictColumns>> {
+        if (holds.len(), faults.len())
+            != (self.ecdsa().packed.signatures().len(), self.claims().len())
+        {
             return Err(PyValueError::new_err("there must be one answer per signature"));
         }
         let holds: Vec<bool> = holds.iter().map(|&answer| answer == 1).collect();
-        let to_refusal = |(code, detail): (String, String)| {
+        let to_answer = |fault: Option<(String, String)>| {
+            let Some((code, detail)) = fault else { return Ok(Ok(())) };
             let reason = Reason::from_code(&code).filter(|&reason| reason != Reason::Valid);
-            reason.map(|reason| reason.because(detail)).ok_or_else(|| PyValueError::new_err(code))
+            reason.map(|it| Err(it.because(detail))).ok_or_else(|| PyValueError::new_err(code))
         };
-        let faults = faults.into_iter().map(|fault| fault.map(to_refusal).transpose());
-        let faults = faults.collect::<PyResult<Vec<_>>>()?;
-        let answers = Answers { holds: &holds, faults: &faults };
-        Ok(VerdictColumns(py.detach(|| self.0.verdicts(answers, &self.1).collect())))
+        let external = faults.into_iter().map(to_answer).collect::<PyResult<Vec<_>>>()?;
+        let (records, trust) = (&mut self.records, self.reader.get().trust(self.now));
+        Ok(py.detach(|| {
+            let is_done = records.advance(Delegated { ecdsa: &holds, external: &external }, trust);
+            is_done.then(|| VerdictColumns(records.verdicts(trust, &self.files).collect()))
+        }))
     }
-}
-
-pub fn big_endian(number: &Int) -> Vec<u8> {
-    number.to_be_bytes().to_vec()
 }

@@ -7,7 +7,8 @@ use sigfleet_ecdsa::{
     SelfTestFailed, TABLE_SIZES, from_be_bytes,
 };
 
-use crate::reading::{Parsed, big_endian};
+use crate::ecdsa::big_endian;
+use crate::reading::Parsed;
 
 fn unknown(what: &str, name: &str) -> PyErr {
     PyValueError::new_err(format!("there is no {what} named {name:?} here"))
@@ -91,7 +92,7 @@ impl Verifier {
             "ecdsa-star" => Algorithm::Star(group_size.max(1)),
             _ => Algorithm::Groups(plan(algorithm, false, group_size)?.method, group_size),
         };
-        outcome(py, || self.0.verify(&parsed.0.batch, algorithm)).map(counted)
+        outcome(py, || self.0.verify(&parsed.ecdsa().packed, algorithm)).map(counted)
     }
 
     fn verify_unsound(
@@ -102,8 +103,10 @@ impl Verifier {
         group_size: usize,
     ) -> PyResult<Counted> {
         let plan = plan(algorithm, true, group_size)?;
-        outcome(py, || self.0.verify_unsound(&parsed.0.batch, plan, &vec![Int::ONE; group_size]))
-            .map(counted)
+        outcome(py, || {
+            self.0.verify_unsound(&parsed.ecdsa().packed, plan, &vec![Int::ONE; group_size])
+        })
+        .map(counted)
     }
 
     fn group_answers(
@@ -121,7 +124,8 @@ impl Verifier {
             Answer::Fail => "fail",
             Answer::Undecided => "undecided",
         };
-        let outcome = outcome(py, || self.0.verify_unsound(&parsed.0.batch, plan, &multipliers))?;
+        let outcome =
+            outcome(py, || self.0.verify_unsound(&parsed.ecdsa().packed, plan, &multipliers))?;
         Ok(outcome.answers.into_iter().map(name).collect())
     }
 

@@ -1,55 +1,30 @@
-//! From the bytes of records to a packed batch of signatures, and from its outcome to verdicts.
+//! From the bytes of records to batches of signatures, and from their answers to verdicts.
 //!
-//! `framing` finds the records and `extraction` their fields, through `json`, `csv` or `envelopes`.
-//! `record` decodes the fields, `trust` chooses the keys, `packer` fills the batch and has its
-//! messages hashed, and `parsed` gives one verdict per record. `reader` leads a record through them.
+//! The layers look only downward: `reader` → `keys` → `formats` → `schemes` → `bytes`.
 
-mod carried;
-mod columns;
-mod counter;
-mod csv;
-mod der;
-mod encoding;
-mod envelopes;
-mod extraction;
-mod field_map;
-mod fields;
-mod framing;
-mod hash;
-mod json;
-mod jwk;
-mod key_info;
-mod keyring;
-mod options;
-mod packer;
-mod parsed;
-mod path;
-mod public_key;
+mod bytes;
+mod formats;
+mod keys;
 mod reader;
 mod reason;
-mod record;
-mod scan;
-mod signature;
-mod time;
-mod trust;
-mod verdict;
+mod schemes;
 
-pub use carried::CarriedKeys;
-pub use extraction::Extractor;
-pub use field_map::FieldMap;
-pub use fields::Value;
-pub use framing::{
+pub use bytes::fields::Value;
+pub use bytes::hash::Hash;
+pub use bytes::json::read_object;
+pub use bytes::time::parse_time;
+pub use formats::extraction::Extractor;
+pub use formats::field_map::FieldMap;
+pub use formats::framing::{
     Format, Framer, Framing, FramingLost, Layout, Span, Subject, bytes_in, record_on, records_in,
 };
-pub use hash::Hash;
-pub use json::read_object;
-pub use keyring::{Keyring, KeyringError};
-pub use options::{Limits, Options};
-pub use parsed::{Answers, Parsed};
-pub use reader::Reader;
+pub use formats::options::{Limits, Options};
+pub use formats::record::decode;
+pub use formats::schemas::RecordFields;
+pub use keys::carried::CarriedKeys;
+pub use keys::keyring::{Keyring, KeyringError};
+pub use keys::trust::Trust;
+pub use reader::{Detail, Id, Parsed, Reader, Verdict};
 pub use reason::{Reason, Refusal};
-pub use record::{Content, RecordFields, Signed, decode};
-pub use signature::Encoded;
-pub use time::parse_time;
-pub use trust::Policy;
-pub use verdict::{Detail, Id, Verdict};
+pub use schemes::interface::{Content, Delegated, Encoded, Policy, SchemeId, Signed};
+pub use schemes::{ecdsa::EcdsaBatch, external::Claims};

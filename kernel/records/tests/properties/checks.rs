@@ -2,15 +2,15 @@
 
 use serde_json::value::RawValue;
 use sigfleet_records::{
-    Answers, CarriedKeys, FieldMap, Format, Framer, Framing, Keyring, Layout, Limits, Options,
-    Policy, Reader, Reason, Span, Subject, records_in,
+    CarriedKeys, Claims, Delegated, EcdsaBatch, FieldMap, Format, Framer, Framing, Keyring, Layout,
+    Limits, Options, Policy, Reader, Reason, Span, Subject, Trust, records_in,
 };
 use sigfleet_verdicts::{from_json_lines, to_json_lines};
 
 /// JSON records: ours is the standard grammar, with paths, counters, keys and DER behind it.
 pub fn json(data: &[u8]) {
     let layout = Layout::new(Format::Json, Framing::Lines);
-    let reason = judge(&layout, data, &options(&[]));
+    let reason = verify(&layout, data, &options(&[]));
     // Unlike a `Value`, this takes any number and half a surrogate pair, as the grammar does.
     let is_object =
         serde_json::from_slice::<&RawValue>(data).is_ok_and(|json| json.get().starts_with('{'));
@@ -24,7 +24,7 @@ pub fn json(data: &[u8]) {
         ["message_b64", "up.data[:-64]"],
         ["signature", "up.data[-64:]"],
     ];
-    judge(&layout, data, &Options { counter: Some("n.0".into()), ..options(&paths) });
+    verify(&layout, data, &Options { counter: Some("n.0".into()), ..options(&paths) });
 }
 
 /// Any format, CSV included: where the blocks end changes nothing. A pause can only end the vote on
@@ -43,7 +43,7 @@ pub fn framing(data: &[u8]) {
     let (layout, records, _) = whole;
     for (index, (span, record)) in (0..).zip(&records) {
         assert_eq!(span.index, index);
-        judge(
+        verify(
             layout.as_ref().expect("there are records"),
             record,
             &Options { limits, ..options(&[]) },
@@ -64,7 +64,7 @@ pub fn envelopes(data: &[u8]) {
         (Format::Jws, Framing::Lines),
         (Format::Cose, Framing::Items),
     ] {
-        judge(&Layout::new(format, framing), data, &options(&[]));
+        verify(&Layout::new(format, framing), data, &options(&[]));
     }
 }
 
@@ -73,10 +73,10 @@ pub fn keyring(data: &[u8]) {
     let options = options(&[]);
     let Ok(ring) = Keyring::read(&[("", data)], &options) else { return };
     assert!(!ring.entries().is_empty());
-    for entry in ring.entries().iter().filter(|entry| entry.key.curve().is_some()) {
-        let again = Keyring::read(&[("", &entry.key.to_bytes())], &options)
+    for entry in ring.entries().iter().filter(|entry| entry.key.curve.is_some()) {
+        let again = Keyring::read(&[("", &entry.key.data.to_bytes())], &options)
             .expect("its SPKI is a key file");
-        assert_eq!(again.entries()[0].key, entry.key);
+        assert!(again.entries()[0].key == entry.key);
     }
 }
 
@@ -91,14 +91,17 @@ fn options(fields: &[[&str; 2]]) -> Options {
 }
 
 /// One record gets one line of JSON that cannot steer a terminal, and is not valid if no signature holds.
-fn judge(layout: &Layout, record: &[u8], options: &Options) -> Reason {
+fn verify(layout: &Layout, record: &[u8], options: &Options) -> Reason {
     let mut carried_keys = CarriedKeys::default();
-    let mut reader = Reader::new(None, options, 0.0, &mut carried_keys);
+    let trust = Trust { keyring: None, options, now: 0.0 };
+    let mut reader = Reader::new(trust, &mut carried_keys);
     reader.read(layout, [(Span { index: 0, line: 1 }, record)].into_iter());
-    let parsed = reader.finish();
-    let holds = vec![false; parsed.batch.signatures().len()];
-    let faults = vec![Some(Reason::BadSignature.into()); parsed.claims.len()];
-    let verdicts = parsed.verdicts(Answers { holds: &holds, faults: &faults }, &[]).collect();
+    let mut parsed = reader.finish();
+    let ecdsa = &vec![false; parsed.batches().get::<EcdsaBatch>().packed.signatures().len()];
+    let external =
+        &vec![Err(Reason::BadSignature.into()); parsed.batches().get::<Claims>().claims.len()];
+    assert!(parsed.advance(Delegated { ecdsa, external }, trust));
+    let verdicts = parsed.verdicts(trust, &[]).collect();
     let lines = to_json_lines(&verdicts);
     assert_eq!(to_json_lines(&from_json_lines(&lines).expect("they can be read")), lines);
 
@@ -128,7 +131,8 @@ fn frame(
             Some(block) => framer.push(block),
             None => framer.end(),
         }
-        while let Some(batch) = framer.cut(3, hurry).inspect_err(|_| is_lost = true).unwrap_or(None)
+        while let Some(batch) =
+            framer.cut(None, 3, hurry).inspect_err(|_| is_lost = true).unwrap_or(None)
         {
             records.extend(
                 records_in(&batch.data, &batch.spans).map(|(span, record)| (span, record.to_vec())),

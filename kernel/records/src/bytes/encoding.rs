@@ -1,0 +1,133 @@
+//! Bytes written as text. Errors complete a sentence that starts with the field's name, and never
+//! quote the text, which may be a secret pasted in the wrong place.
+
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::engine::{self, general_purpose};
+
+pub type Decoded = Result<Vec<u8>, &'static str>;
+
+/// For the standard alphabet, and for the URL-safe one.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+static BASE64: LazyLock<[engine::Simd; 2]> = LazyLock::new(|| {
+    [engine::Simd::standard, engine::Simd::url_safe]
+        .map(|new| new(general_purpose::NO_PAD_INDIFFERENT))
+});
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+static BASE64: LazyLock<[engine::GeneralPurpose; 2]> = LazyLock::new(|| {
+    [general_purpose::STANDARD_NO_PAD_INDIFFERENT, general_purpose::URL_SAFE_NO_PAD_INDIFFERENT]
+});
+
+/// The groups of digits in hex as tools print it: with or without 0x, spaces and colons.
+fn hex_groups(text: &str) -> Option<Vec<&str>> {
+    // PostgreSQL writes bytes after a \x.
+    let text = text.strip_prefix("\\x").unwrap_or(text);
+    let groups = text.split(|character: char| character == ':' || character.is_whitespace());
+    let groups =
+        groups.map(|group| group.strip_prefix("0x").or(group.strip_prefix("0X")).unwrap_or(group));
+    let all_hex = |group: &str| group.bytes().all(|byte| byte.is_ascii_hexdigit());
+    groups.filter(|group| !group.is_empty()).map(|group| all_hex(group).then_some(group)).collect()
+}
+
+/// "1 2" could be one byte or two, so each group must be whole bytes.
+fn whole_bytes(groups: &[&str]) -> Decoded {
+    let are_whole = groups.iter().all(|group| group.len() % 2 == 0);
+    let bytes = const_hex::decode(groups.concat()).ok().filter(|_| are_whole);
+    bytes.ok_or("has an odd number of hex digits")
+}
+
+pub fn hex(text: &str) -> Decoded {
+    const_hex::decode(text).or_else(|_| whole_bytes(&hex_groups(text).ok_or("is not hex")?))
+}
+
+/// A number in hex, which need not fill its first byte.
+pub fn hex_number(text: &str) -> Decoded {
+    const_hex::decode(text).or_else(|_| {
+        let groups = hex_groups(text).ok_or("is not hex")?;
+        let (first, rest) = groups.split_first().ok_or("is not hex")?;
+        let first = "0".repeat(first.len() % 2) + first;
+        whole_bytes(&[&[first.as_str()], rest].concat())
+    })
+}
+
+/// Standard or URL-safe, padded or not, on one line or several.
+pub fn base64(text: &str) -> Decoded {
+    let [standard, url_safe] = &*BASE64;
+    let to_standard = |byte| match byte {
+        b'-' => b'+',
+        b'_' => b'/',
+        other => other,
+    };
+    let cleaned = || {
+        let mut letters: Vec<_> = text.bytes().map(to_standard).collect();
+        letters.retain(|byte| !byte.is_ascii_whitespace());
+        letters
+    };
+    let bytes = standard.decode(text).or_else(|_| url_safe.decode(text));
+    bytes.or_else(|_| standard.decode(cleaned())).map_err(|_| "is not base64")
+}
+
+pub const IS_PRIVATE: &str = "is a private key; give the public key, and keep this one secret";
+
+/// One PEM block (RFC 7468), even if its line breaks were lost or turned into `\n`. Of a chain of
+/// certificates it is the first, which is the device's own.
+fn pem(text: &str) -> Decoded {
+    if text.contains("PRIVATE KEY") {
+        return Err(IS_PRIVATE);
+    }
+    let parts: Vec<_> = text.split("-----").skip(1).collect();
+    let (blocks, loose) = parts.as_chunks::<4>();
+    let is_chain = blocks.iter().all(|[begin, ..]| *begin == "BEGIN CERTIFICATE");
+    match blocks {
+        [[begin, body, end, _], more @ ..]
+            if begin.starts_with("BEGIN ")
+                && end.starts_with("END ")
+                && loose.is_empty()
+                && (more.is_empty() || is_chain) =>
+        {
+            let mended = body.contains('\\').then(|| body.replace("\\n", "").replace("\\r", ""));
+            base64(mended.as_deref().unwrap_or(body)).map_err(|_| "has a damaged PEM body")
+        }
+        _ => Err("must be exactly one PEM block, from its BEGIN line to its END line"),
+    }
+}
+
+/// Hex, else PEM, else base64.
+pub fn any(text: &str) -> Decoded {
+    let may_be_hex =
+        |byte: u8| byte.is_ascii_hexdigit() || !byte.is_ascii_graphic() || b"xX:\\".contains(&byte);
+    if let Ok(bytes) = const_hex::decode(text) {
+        Ok(bytes)
+    } else if let Some(groups) = text.bytes().all(may_be_hex).then(|| hex_groups(text)).flatten() {
+        whole_bytes(&groups)
+    } else if text.contains("-----BEGIN") {
+        pem(text)
+    } else {
+        base64(text).map_err(|_| "is neither hex, base64 nor PEM")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn base64_of_every_length_is_read_unless_a_letter_is_foreign() {
+        let mut rng = StdRng::seed_from_u64(4648);
+        for length in 1..200 {
+            let bytes: Vec<u8> = (0..length).map(|_| rng.random()).collect();
+            for plain in [general_purpose::STANDARD, general_purpose::URL_SAFE_NO_PAD] {
+                let text = plain.encode(&bytes);
+                assert_eq!(base64(&text).as_ref(), Ok(&bytes));
+                for at in 0..text.len() {
+                    let foreign = ["*", ",", ".", ":", "@", "[", "`", "{"][rng.random_range(0..8)];
+                    assert!(base64(&[&text[..at], foreign, &text[at + 1..]].concat()).is_err());
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The Open Charge Metering Format: `OCMF|{payload}|{signature}`.
+
+use super::shared::{Signatures, damaged, one_payload};
+use crate::bytes::encoding;
+use crate::bytes::fields::{Field, Fields, Schema, missing, owned};
+use crate::bytes::hash::Hash;
+use crate::formats::jwk;
+use crate::formats::options::Limits;
+use crate::reason::{Reason, Refusal};
+use crate::schemes::ecdsa::curve_named;
+use crate::schemes::interface::{Content, Curve, Encoded, Parameters, SchemeId, Signed, Signer};
+
+pub const HEADER: &str = "OCMF|";
+
+/// Whether a line has the header and both sections.
+pub fn is_whole(line: &[u8]) -> bool {
+    line.starts_with(HEADER.as_bytes())
+        && line.ends_with(b"}")
+        && line[HEADER.len()..].contains(&b'|')
+}
+
+struct PayloadSchema;
+
+impl Schema for PayloadSchema {
+    /// The serial numbers of the meter and of the gateway. The gateway signs for a meter that has no
+    /// key, and must not be able to speak for one that has.
+    const NAMES: &[&str] = &["MS", "GS"];
+}
+
+struct SignatureSchema;
+
+impl Schema for SignatureSchema {
+    /// The algorithm, encoding, media type and data; and a public key, which some meters add.
+    const NAMES: &[&str] = &["SA", "SE", "SM", "SD", "PK"];
+}
+
+pub fn open(
+    envelope: Field,
+    detached: Option<&[u8]>,
+    limits: Limits,
+) -> Result<Signatures, Refusal> {
+    // OCPP carries it in hex or base64.
+    let unwrap = |text: &str| encoding::any(text).or_else(|_| Ok(text.into()));
+    let bytes = match envelope.text() {
+        Ok(text) if text.contains(HEADER) => text.as_bytes().into(),
+        _ => envelope.bytes(unwrap, Reason::BadEnvelope)?,
+    };
+    let sections = bytes.trim_ascii().strip_prefix(HEADER.as_bytes()).and_then(|sections| {
+        let bar = memchr::memrchr(b'|', sections)?;
+        Some((&sections[..bar], &sections[bar + 1..]))
+    });
+    let (payload, signature) =
+        sections.ok_or_else(|| damaged("expected OCMF|{payload}|{signature}"))?;
+    let payload = one_payload(Some(payload), detached)?;
+    let in_section = |name: &'static str| {
+        move |refusal: Refusal| {
+            refusal.reason.because(format!("in the {name} section, {}", refusal.detail))
+        }
+    };
+    let serials = Fields::<PayloadSchema, 2>::of_json(payload, limits.nesting)
+        .map_err(in_section("payload"))?;
+    let section = Fields::<SignatureSchema, 5>::of_json(signature, limits.nesting)
+        .map_err(in_section("signature"))?;
+
+    let [algorithm, text_form, media_type, data, key] = section.all();
+    let (curve, hash) = algorithm.map(read_algorithm).transpose()?.unzip();
+    let parameters =
+        Parameters { scheme: Some(SchemeId::DEFAULT), curve, hash: hash.or(Some(Hash::Sha256)) };
+    let only = |field: Field, choices: &[&str]| {
+        let lookup =
+            |text: &str| choices.iter().position(|choice| choice.eq_ignore_ascii_case(text));
+        field.choice(lookup, Reason::BadEnvelope, choices.iter().copied())
+    };
+    media_type.map(|field| only(field, &["application/x-der"])).transpose()?;
+    let decoder = text_form.map(|field| only(field, &["hex", "base64"])).transpose()?;
+    let decode = [encoding::hex, encoding::base64][decoder.unwrap_or(0)];
+    let data = data.ok_or_else(|| missing("SD"))?.bytes(decode, Reason::BadSignatureEncoding)?;
+    let public_key = key.map(jwk::key_bytes).transpose()?.as_deref().map(owned);
+
+    let mut ids: Vec<_> =
+        serials.all().into_iter().filter_map(|serial| serial?.label().ok()).map(Some).collect();
+    ids.dedup();
+    if ids.is_empty() {
+        ids.push(None);
+    }
+    let signed = |(place, id): (usize, Option<&str>)| Signed {
+        signer: Signer { key_id: id.map(owned), public_key: public_key.clone(), parameters },
+        content: Content::Message(owned(payload)),
+        payload: None,
+        signature: Encoded::Whole(owned(&*data)),
+        hint: None,
+        is_fallback: place > 0,
+    };
+    Ok(ids.into_iter().enumerate().map(signed).map(Ok).collect())
+}
+
+fn read_algorithm(field: Field) -> Result<(Curve, Hash), Refusal> {
+    let lookup = |name: &str| {
+        let (curve, hash) = name.strip_prefix("ECDSA-")?.split_once('-')?;
+        curve_named(curve).zip(Hash::from_name(hash))
+    };
+    field.choice(
+        lookup,
+        Reason::UnknownAlgorithm,
+        ["ECDSA-secp256r1-SHA256", "or the like on a supported curve"],
+    )
+}

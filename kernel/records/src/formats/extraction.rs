@@ -1,0 +1,64 @@
+//! From a framed record of any format to its fields.
+
+use super::columns::Columns;
+use super::framing::{Format, Framing, Layout};
+use super::options::Options;
+use super::schemas::{RecordFields, RecordSchema};
+use crate::bytes::fields::Value;
+use crate::bytes::json::{self, Token};
+use crate::reason::{Reason, Refusal};
+
+/// Finds the fields in the records of one layout.
+pub struct Extractor<'o> {
+    layout: &'o Layout,
+    options: &'o Options,
+    columns: Columns<'o>,
+}
+
+impl<'o> Extractor<'o> {
+    pub fn new(layout: &'o Layout, options: &'o Options) -> Self {
+        let columns =
+            Columns::new::<RecordSchema>(&layout.header, layout.separator, &options.fields);
+        Self { layout, options, columns }
+    }
+
+    #[inline]
+    pub fn extract<'a>(
+        &self,
+        record: &'a [u8],
+        fields: &mut RecordFields<'a>,
+    ) -> Result<(), Refusal> {
+        let Options { limits, fields: map, .. } = self.options;
+        limits.check(record)?;
+        if self.layout.framing == Framing::Lines && has_bare_return(record) {
+            let is_json = self.layout.format == Format::Json;
+            let reason = if is_json { Reason::BadJson } else { Reason::BadEnvelope };
+            return Err(reason
+                .because("a carriage return stands within the line; other readers end it there"));
+        }
+        match self.layout.format {
+            Format::Json => map.read_json(record, fields, limits.nesting),
+            Format::Csv => self.columns.read(record, fields, *limits, |_, _| ()),
+            Format::Jws if self.layout.framing == Framing::Values && !record.starts_with(b"{") => {
+                let compact = Token::String(json::read_string(record)?);
+                fields.set("jws", || compact.into());
+                Ok(())
+            }
+            envelope => {
+                let text = std::str::from_utf8(record)
+                    .ok()
+                    .filter(|_| self.layout.framing != Framing::Items);
+                fields.set(envelope.name(), || {
+                    text.map_or(Value::Bytes(record.into()), |text| Value::Text(text.into()))
+                });
+                Ok(())
+            }
+        }
+    }
+}
+
+/// Text that the API is given as one record may have whole CRLF line ends.
+#[inline]
+fn has_bare_return(record: &[u8]) -> bool {
+    memchr::memchr_iter(b'\r', record).any(|at| record.get(at + 1) != Some(&b'\n'))
+}

@@ -1,0 +1,120 @@
+//! Recognises the header of a CSV table, and its separator.
+
+use super::layout::{Format, Framing, FramingLost, Layout};
+use super::sample::{Detected, Line, MAX_TITLES, Sample};
+use crate::bytes::csv::SEPARATORS;
+use crate::bytes::fields::Schema;
+use crate::formats::columns::Columns;
+use crate::formats::field_map::FieldMap;
+use crate::formats::schemas::{ENVELOPES, EntrySchema, JWS_MEMBERS, RecordSchema};
+
+/// What the input holds, which says how a CSV header is known.
+pub enum Subject {
+    Records(FieldMap),
+    Keys,
+}
+
+impl Subject {
+    /// The fields that the cells of this line would name as a header.
+    fn fields_in(&self, line: &[u8], separator: u8) -> Vec<&'static str> {
+        let no_map = FieldMap::default();
+        let columns = match self {
+            Self::Records(map) => Columns::new::<RecordSchema>(line, separator, map),
+            Self::Keys => Columns::new::<EntrySchema>(line, separator, &no_map),
+        };
+        columns.names().filter(|name| !JWS_MEMBERS.contains(name)).collect()
+    }
+
+    /// Whether a JSON object can be a record without any of a record's usual names.
+    pub(super) fn has_other_names(&self) -> bool {
+        !matches!(self, Self::Records(map) if map.is_empty())
+    }
+
+    /// Whether a line of this format is a row of the table too, as under the one title `jws`.
+    pub(super) fn is_only_column(&self, table: &Layout, format: Format, line: &[u8]) -> bool {
+        !table.header.contains(&table.separator)
+            && !line.contains(&table.separator)
+            && self.fields_in(&table.header, table.separator) == [format.name()]
+    }
+
+    pub(super) fn no_header(&self) -> FramingLost {
+        FramingLost(
+            match self {
+                Self::Records(_) => {
+                    "no CSV header names the columns key_id, message and signature; \
+                map other names with --field NAME=COLUMN"
+                }
+                Self::Keys => "no CSV header names the columns key_id and public_key",
+            }
+            .into(),
+        )
+    }
+}
+
+/// The table whose header is on this line, if there is one. `before` are the lines above it.
+pub fn find_header(
+    sample: &Sample,
+    line: &Line,
+    before: &[Line],
+    subject: &Subject,
+) -> Option<Result<Detected, FramingLost>> {
+    // Rows that end in bare returns may still have a line feed in a cell, or at the very end.
+    // They must not all pass for the header.
+    if line.text.contains(&b'\r') {
+        let sample = Sample { bytes: &sample.bytes[..line.end], is_all: true, newline: b'\r' };
+        let lines: Vec<_> = sample.lines().take(MAX_TITLES).collect();
+        let header = |at: usize| find_header(&sample, &lines[at], &lines[..at], subject);
+        return (0..lines.len()).find_map(header);
+    }
+
+    // A header names two fields, or an envelope.
+    let readings: Vec<_> =
+        SEPARATORS.iter().map(|&each| (each, subject.fields_in(line.text, each))).collect();
+    let score =
+        |names: &[&str]| names.len() + usize::from(names.iter().any(|n| ENVELOPES.contains(n)));
+    let (separator, names) = readings.iter().rev().max_by_key(|(_, names)| score(names))?;
+    if score(names) < 2 {
+        return None;
+    }
+    let refuse =
+        |line: &Line, why: String| Some(Err(FramingLost(format!("line {}: {why}", line.number))));
+    let is_rival = |(other, names): &&(u8, Vec<&str>)| {
+        other != separator
+            && line.text.contains(other)
+            && names.iter().any(|name| RecordSchema::CONTENTS.contains(name))
+    };
+    if let Some((other, _)) = readings.iter().find(is_rival) {
+        let [one, other] = [separator, other].map(|&byte| char::from(byte));
+        return refuse(line, format!("the header can be split at {one:?} or at {other:?}"));
+    }
+
+    // A line that starts like a record is no title. It gets a verdict, as a row.
+    let first_row = before.iter().find(|line| line.starts_like().is_some());
+    let mut titles = before.iter().take_while(|line| line.starts_like().is_none());
+    if let Some(row) = titles.find(|title| is_data(title.text, *separator)) {
+        return refuse(
+            row,
+            format!("a row of data stands above the header on line {}", line.number),
+        );
+    }
+    let (bytes, lines) =
+        first_row.map_or((line.end, line.number), |row| (row.start, row.number - 1));
+    let (separator, header) = (*separator, line.text.into());
+    let layout = Layout { separator, header, ..Layout::new(Format::Csv, Framing::Rows) };
+    Some(Ok(Detected { layout, newline: sample.newline, bytes, lines }))
+}
+
+/// A title has no cell as long as a key or a signature and of their letters.
+fn is_data(line: &[u8], separator: u8) -> bool {
+    let is_encoded = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/-_:".contains(byte);
+    line.contains(&separator) && line.split(|byte| !is_encoded(byte)).any(|run| run.len() >= 44)
+}
+
+/// Several lines with a separator and a key or signature in all but the first.
+pub fn look_like_rows(lines: &[Line]) -> bool {
+    let [header, rows @ ..] = lines else { return false };
+    let separates = |&separator: &u8| {
+        header.text.contains(&separator) && rows.iter().all(|row| is_data(row.text, separator))
+    };
+    !rows.is_empty() && SEPARATORS.iter().any(separates)
+}

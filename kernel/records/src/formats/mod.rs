@@ -1,0 +1,12 @@
+//! The formats of records. `framing` finds the records, `extraction` their fields, and `record`
+//! the signatures in those fields, with the help of `envelopes`.
+
+pub mod columns;
+pub mod envelopes;
+pub mod extraction;
+pub mod field_map;
+pub mod framing;
+pub mod jwk;
+pub mod options;
+pub mod record;
+pub mod schemas;

@@ -1,0 +1,129 @@
+//! One key of a keyring, and the terms on which it is trusted.
+
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+
+use crate::bytes::fields::{Field, missing};
+use crate::bytes::hash::Hash;
+use crate::bytes::time;
+use crate::formats::jwk::{self, Jwk, as_jwk};
+use crate::formats::options::Options;
+use crate::formats::schemas::EntryFields;
+use crate::reason::{Reason, Refusal};
+use crate::schemes;
+use crate::schemes::interface::Key;
+
+const FORMAT_VERSION: &str = "1";
+
+/// One key of a keyring, under one id.
+#[derive(Clone, PartialEq)]
+pub struct Entry {
+    pub id: Box<str>,
+    /// Its position among the keyring's entries.
+    pub(crate) place: u32,
+    pub key: Key,
+    pub hash: Option<Hash>,
+    pub(super) terms: Terms,
+    /// Whether it was a key file of its own, which serves every record, whatever id that names.
+    pub(crate) is_lone: bool,
+}
+
+impl Entry {
+    /// Why this key cannot vouch for a record at the verifier's time `now`, if so.
+    pub fn objection(&self, now: f64) -> Option<Reason> {
+        let Terms { not_before, not_after, is_revoked } = self.terms;
+        if is_revoked {
+            Some(Reason::RevokedKey)
+        } else if now < not_before {
+            Some(Reason::KeyNotYetValid)
+        } else {
+            (!(not_before..=not_after).contains(&now)).then_some(Reason::ExpiredKey)
+        }
+    }
+
+    /// A key without an id is refused if it `needs_id`, and otherwise named by its fingerprint.
+    pub(super) fn read(
+        fields: &EntryFields,
+        needs_id: bool,
+        options: &Options,
+    ) -> Result<Self, Refusal> {
+        fields.refuse_repeats()?;
+        let terms = Terms::read(fields)?;
+        let [key_id, public_key, curve, hash, scheme, .., kid, _kty] = fields.all();
+        let id = key_id.or(kid).map(Field::label).transpose()?;
+        if id.is_none() && needs_id {
+            return Err(missing("key_id"));
+        }
+
+        let stated = schemes::read_parameters([scheme, curve, hash], &options.schemes)?;
+        let public_key = public_key.ok_or_else(|| missing("public_key"))?;
+        let (bytes, hash) = match as_jwk(public_key).map(Jwk::read).transpose()? {
+            Some(jwk) => (Cow::Owned(jwk.spki), stated.hash.or(jwk.hash)),
+            None => (jwk::key_bytes(public_key)?, stated.hash),
+        };
+        let key = schemes::only_key(&schemes::read_key(&bytes, stated)?)?.clone();
+        let id = id.map_or_else(|| key.fingerprint().into(), Box::from);
+        Ok(Self { id, place: 0, key, hash, terms, is_lone: false })
+    }
+}
+
+/// When a key is trusted. Times are in Unix seconds, and both ends count.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Terms {
+    not_before: f64,
+    not_after: f64,
+    pub is_revoked: bool,
+}
+
+impl Terms {
+    pub const UNLIMITED: Self =
+        Self { not_before: f64::MIN, not_after: f64::MAX, is_revoked: false };
+    pub const REVOKED: Self = Self { is_revoked: true, ..Self::UNLIMITED };
+
+    pub fn read(fields: &EntryFields) -> Result<Self, Refusal> {
+        let [.., not_before, not_after, status, version, _kid, _kty] = fields.all();
+        // A later version may limit keys in ways that this one would miss.
+        let version = version.map(Field::label).transpose()?.map_or("", str::trim);
+        if !["", FORMAT_VERSION].contains(&version) {
+            return Err(Reason::BadField.because(format!(
+                "it has format version {version:.20}, and this sigfleet reads only {FORMAT_VERSION}"
+            )));
+        }
+        Ok(Self {
+            not_before: not_before
+                .map(read_time)
+                .transpose()?
+                .map_or(f64::MIN, |span| *span.start()),
+            not_after: not_after.map(read_time).transpose()?.map_or(f64::MAX, |span| *span.end()),
+            is_revoked: status.map(read_is_revoked).transpose()?.unwrap_or(false),
+        })
+    }
+
+    /// Applies the limits of `other` as well.
+    pub fn narrow(&mut self, other: Self) {
+        self.not_before = self.not_before.max(other.not_before);
+        self.not_after = self.not_after.min(other.not_after);
+        self.is_revoked |= other.is_revoked;
+    }
+
+    /// Covers the dates of `other` as well, as a renewal does. Nothing undoes a revocation.
+    pub fn renew(&mut self, other: Self) {
+        self.not_before = self.not_before.min(other.not_before);
+        self.not_after = self.not_after.max(other.not_after);
+        self.is_revoked |= other.is_revoked;
+    }
+}
+
+fn read_time(field: Field) -> Result<RangeInclusive<f64>, Refusal> {
+    time::span(field.label()?)
+        .map_err(|why| Reason::BadField.because(format!("{} {why}", field.with_value())))
+}
+
+pub fn read_is_revoked(field: Field) -> Result<bool, Refusal> {
+    let lookup = |status: &str| match status.to_ascii_lowercase().as_str() {
+        "active" => Some(false),
+        "revoked" => Some(true),
+        _ => None,
+    };
+    field.choice(lookup, Reason::BadField, ["active", "revoked"])
+}

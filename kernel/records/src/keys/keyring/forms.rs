@@ -1,0 +1,235 @@
+//! The forms of a keyring file: a table in JSON or CSV, a JWK set, or one key.
+
+use super::entry::{Entry, Terms, read_is_revoked};
+use super::notes::Notes;
+use super::row::Row;
+use crate::bytes::csv::SEPARATORS;
+use crate::bytes::fields::{Field, Fields, Schema, Value};
+use crate::bytes::json;
+use crate::formats::columns::Columns;
+use crate::formats::field_map::FieldMap;
+use crate::formats::framing::{Format, Framer, FramingLost, Subject, records_in, without_mark};
+use crate::formats::jwk::Jwk;
+use crate::formats::options::Options;
+use crate::formats::schemas::EntrySchema;
+use crate::reason::{Reason, Refusal};
+use crate::schemes::interface::Key;
+
+/// A table is framed in batches, so that its text is never copied whole a second time.
+const BATCH_ENTRIES: usize = 4096;
+
+/// Why a keyring is refused, and where.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct KeyringError {
+    /// The position of the file among those given.
+    pub file: usize,
+    pub line: Option<u64>,
+    pub detail: String,
+}
+
+impl From<Refusal> for KeyringError {
+    fn from(refusal: Refusal) -> Self {
+        Self { detail: refusal.detail, ..Self::default() }
+    }
+}
+
+impl From<FramingLost> for KeyringError {
+    fn from(FramingLost(detail): FramingLost) -> Self {
+        Self { detail, ..Self::default() }
+    }
+}
+
+/// The members that tell a JWK set from a single entry.
+struct DocumentSchema;
+
+impl Schema for DocumentSchema {
+    const NAMES: &[&str] = &["keys", "kty", "key_id"];
+}
+
+/// The contents of one keyring file.
+#[derive(Default)]
+pub struct KeyringFile {
+    pub entries: Vec<Entry>,
+    /// Limits from rows that add no key. They hold wherever else the key is listed.
+    pub withdrawals: Vec<(Key, Terms)>,
+    pub notes: Notes,
+}
+
+impl KeyringFile {
+    /// One bad entry refuses the whole file: it may be the one that revokes a key.
+    pub fn read(data: &[u8], options: &Options) -> Result<Self, KeyringError> {
+        let mut file = Self::default();
+        if let Some(entry) = file.read_lone_key(data, options)? {
+            file.entries.push(Entry { id: entry.key.fingerprint().into(), is_lone: true, ..entry });
+            return Ok(file);
+        }
+        let json = without_mark(data);
+        let document = Fields::<DocumentSchema, 3>::of_json(json, options.limits.nesting);
+        match document.as_ref().map(Fields::all) {
+            Ok([Some(keys), None, None]) => file.read_set(json, keys, options)?,
+            _ => file.read_table(data, options)?,
+        }
+        Ok(file)
+    }
+
+    /// A table with one row must not be taken for a lone key, which is trusted for every id.
+    fn read_lone_key(&mut self, data: &[u8], options: &Options) -> Result<Option<Entry>, Refusal> {
+        let mut read = |key: Value| {
+            let mut row = Row::default();
+            row.fields.set("public_key", || key);
+            row.into_entry(false, options, &mut self.notes).map(Some)
+        };
+        let text = without_mark(data).trim_ascii();
+        let is_one_word = |line: &[u8]| !line.iter().any(|byte| b"\",;\t|{[".contains(byte));
+        let is_pem = text.starts_with(b"-----BEGIN")
+            || text.starts_with(b"Certificate:")
+            || text.starts_with(b"Bag Attributes");
+        let is_der = data.starts_with(&[0x30]) && data.iter().take(8).any(|&byte| byte < b'\t');
+        if text.is_empty() || data.len() > options.limits.record_bytes || has_pem_in_a_row(text) {
+            return Ok(None);
+        }
+        let binary = read(Value::Bytes(data.into()));
+        if binary.is_ok() || is_der {
+            binary
+        } else if is_pem || is_one_word(text) {
+            read(Value::Text(String::from_utf8_lossy(text)))
+        } else if Row::from_json(text, options, &mut Notes::default())
+            .is_ok_and(|row| row.is_jwk && !row.fields.has("key_id"))
+        {
+            let row = Row::from_json(text, options, &mut self.notes)?;
+            row.into_entry(false, options, &mut self.notes).map(Some)
+        } else {
+            Ok(None)
+        }
+    }
+
+    fn read_set(&mut self, set: &[u8], keys: Field, options: &Options) -> Result<(), Refusal> {
+        let terms = self.read_terms_of_set(set, options)?;
+        for (number, value) in (1..).zip(&keys.items(options.limits.nesting)?) {
+            let json = Field { name: "each of keys", value }.object()?;
+            let read = if Jwk::is_for_another_purpose(json) {
+                self.notes.other_jwks.add(|| format!("key {number}"));
+                self.read_withdrawal(json, terms, options)
+            } else {
+                self.read_member_of_set(json, terms, options)
+            };
+            read.map_err(|refusal| {
+                refusal.reason.because(format!("key {number}: {}", refusal.detail))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// A status or dates beside `keys` hold for every key of the set.
+    fn read_terms_of_set(&mut self, set: &[u8], options: &Options) -> Result<Terms, Refusal> {
+        let mut row = Row::default();
+        json::read_object(set, options.limits.nesting, |name, token| {
+            let (name, value) = (name.unescape().unwrap_or_default(), Value::from(token));
+            let is_term = match EntrySchema::position(&name).map(|at| EntrySchema::NAMES[at]) {
+                // A web service may put its own status there, such as "ok".
+                Some(name @ "status") => read_is_revoked(Field { name, value: &value }).is_ok(),
+                known => matches!(known, Some("not_before" | "not_after" | "sigfleet_keyring")),
+            };
+            if is_term {
+                row.fields.set(&name, || value);
+            } else if name != "keys" {
+                row.skip(&name, &value, options, &mut self.notes);
+            }
+        })?;
+        row.fields.refuse_repeats()?;
+        row.unread_limit.map_or(Terms::read(&row.fields), Err)
+    }
+
+    fn read_member_of_set(
+        &mut self,
+        json: &str,
+        of_set: Terms,
+        options: &Options,
+    ) -> Result<(), Refusal> {
+        let row = Row::from_json(json.as_bytes(), options, &mut self.notes)?;
+        let mut entry = row.into_entry(true, options, &mut self.notes)?;
+        entry.terms.narrow(of_set);
+        self.entries.push(entry);
+        Ok(())
+    }
+
+    /// A JWK for another purpose adds no key, but may still withdraw one.
+    fn read_withdrawal(
+        &mut self,
+        json: &str,
+        of_set: Terms,
+        options: &Options,
+    ) -> Result<(), Refusal> {
+        let row = Row::from_json(json.as_bytes(), options, &mut Notes::default())?;
+        let mut terms = row.strictest_terms();
+        let must_be_read = terms != Terms::UNLIMITED
+            && row.fields.get("kty").is_some_and(|kty| kty.text() == Ok("EC"));
+        terms.narrow(of_set);
+        match row.into_key(options) {
+            Ok(key) if terms != Terms::UNLIMITED => self.withdrawals.push((key, terms)),
+            Err(refusal) if must_be_read && refusal.reason != Reason::UnknownCurve => {
+                return Err(refusal);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn read_table(&mut self, data: &[u8], options: &Options) -> Result<(), KeyringError> {
+        let mut framer = Framer::new(None, Subject::Keys, options.limits, 0);
+        framer.push(data);
+        framer.end();
+        let no_map = FieldMap::default();
+        while let Some(batch) = framer.cut(None, BATCH_ENTRIES, true)? {
+            let layout = framer.layout().expect("there is a batch");
+            let columns = Columns::new::<EntrySchema>(&layout.header, layout.separator, &no_map);
+            let read_row = |text, notes: &mut Notes| match layout.format {
+                Format::Csv => Row::from_csv(text, &columns, options, notes),
+                _ => Row::from_json(text, options, notes),
+            };
+            for (span, text) in records_in(&batch.data, &batch.spans) {
+                let on_line =
+                    |refusal: Refusal| KeyringError { line: Some(span.line), ..refusal.into() };
+                options.limits.check(text).map_err(on_line)?;
+                let Some(comment) = comment_in(text) else {
+                    let row = read_row(text, &mut self.notes).map_err(on_line)?;
+                    self.entries
+                        .push(row.into_entry(true, options, &mut self.notes).map_err(on_line)?);
+                    continue;
+                };
+                self.notes.comments.add(|| format!("line {}", span.line));
+                // The mark may be part of an id, so a revocation behind it still holds.
+                if let Ok(row) = read_row(comment, &mut Notes::default())
+                    && row.strictest_terms().is_revoked
+                    && let Ok(key) = row.into_key(options)
+                {
+                    self.withdrawals.push((key, Terms::REVOKED));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What follows the `#` or `//` that a line starts with.
+fn comment_in(line: &[u8]) -> Option<&[u8]> {
+    let line = line.trim_ascii_start();
+    line.strip_prefix(b"#").or(line.strip_prefix(b"//"))
+}
+
+/// Whether a PEM block shares a line with other cells, which may name or revoke it.
+fn has_pem_in_a_row(text: &[u8]) -> bool {
+    let find = memchr::memmem::find;
+    let is_in_a_row = |line: &[u8]| {
+        let line = line.trim_ascii();
+        let after_end = find(line, b"-----END").and_then(|end| line.get(end + 5..));
+        let after = after_end.and_then(|rest| rest.get(find(rest, b"-----")? + 5..));
+        find(line, b"-----BEGIN").is_some_and(|at| at > 0)
+            || after
+                .and_then(<[u8]>::first)
+                .is_some_and(|byte| SEPARATORS.contains(byte) || *byte == b' ')
+    };
+    !text.starts_with(b"{")
+        && find(text, b"-----").is_some()
+        && text.split(|byte| b"\r\n".contains(byte)).any(is_in_a_row)
+}

@@ -1,0 +1,163 @@
+//! The keys that a verifier trusts.
+
+mod entry;
+mod forms;
+mod notes;
+mod row;
+mod unread;
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use smallvec::SmallVec;
+
+pub use entry::Entry;
+pub use forms::KeyringError;
+
+use crate::formats::options::{Limits, Options};
+use crate::schemes::interface::Key;
+use entry::Terms;
+use forms::KeyringFile;
+
+const NO_KEYS: &str = "it holds no keys";
+
+/// The places of the entries that have the same key.
+type Places = SmallVec<[u32; 1]>;
+
+/// The trusted keys of one or more files, indexed by id and by key.
+pub struct Keyring {
+    /// Sorted by id.
+    entries: Vec<Entry>,
+    /// These hold only places among the entries, and so stay small enough for the cache.
+    by_id: HashTable<Range<u32>>,
+    by_key: HashTable<Places>,
+    hasher: RandomState,
+    /// The places of the entries that serve every record.
+    lone_keys: Vec<u32>,
+    notes: Vec<String>,
+    /// For each entry that is the first of several candidates, the place of the last to succeed.
+    pub(super) last_successes: Vec<AtomicU32>,
+}
+
+impl Keyring {
+    /// Reads and merges `files`, each a name for the notes and the file's bytes.
+    pub fn read(files: &[(&str, &[u8])], options: &Options) -> Result<Self, KeyringError> {
+        // The limits are on records. A keyring is the verifier's own.
+        let options = &Options { limits: Limits::default(), ..options.clone() };
+        let no_keys = |detail: String| KeyringError { detail, ..KeyringError::default() };
+        let (mut contents, mut notes) = (Vec::new(), Vec::new());
+        for (file, &(name, data)) in files.iter().enumerate() {
+            // One of several may list no keys yet, but an empty file may be half written.
+            let read = match data.trim_ascii() {
+                [] => Err(no_keys(NO_KEYS.into())),
+                _ => KeyringFile::read(data, options),
+            };
+            let read = read.map_err(|error| KeyringError { file, ..error })?;
+            let said =
+                read.notes.sentences().chain(read.entries.is_empty().then(|| NO_KEYS.into()));
+            notes.extend(said.map(|sentence| format!("keyring {name}: {sentence}")));
+            contents.push(read);
+        }
+        if contents.iter().all(|file| file.entries.is_empty()) {
+            let why = contents.iter().take(1).flat_map(|file| file.notes.sentences());
+            return Err(no_keys(why.fold(NO_KEYS.into(), |said, why| format!("{said}; {why}"))));
+        }
+        Ok(Self::new(merge(contents), notes))
+    }
+
+    fn new(mut entries: Vec<Entry>, notes: Vec<String>) -> Self {
+        entries.sort_by(|a, b| a.id.cmp(&b.id));
+        // A key that is listed twice would be tried twice on every record.
+        entries.dedup();
+        entries.iter_mut().zip(0..).for_each(|(entry, place)| entry.place = place);
+        let hasher = RandomState::default();
+
+        let mut by_id = HashTable::with_capacity(entries.len());
+        let id_hash = |places: &Range<u32>| hasher.hash_one(&*entries[places.start as usize].id);
+        for same_id in entries.chunk_by(|a, b| a.id == b.id) {
+            let places = same_id[0].place..same_id[0].place + same_id.len() as u32;
+            by_id.insert_unique(id_hash(&places), places, id_hash);
+        }
+
+        let mut by_key = HashTable::<Places>::with_capacity(entries.len());
+        let key_of = |places: &Places| &entries[places[0] as usize].key;
+        let key_hash = |places: &Places| hasher.hash_one(key_of(places));
+        for Entry { key, place, .. } in &entries {
+            let places =
+                by_key.entry(hasher.hash_one(key), |places| key_of(places) == key, key_hash);
+            places.or_insert_with(Places::new).get_mut().push(*place);
+        }
+        let lone_keys =
+            entries.iter().filter(|entry| entry.is_lone).map(|entry| entry.place).collect();
+        let last_successes = entries.iter().map(|entry| entry.place.into()).collect();
+        Self { entries, by_id, by_key, hasher, lone_keys, notes, last_successes }
+    }
+
+    /// A keyring with the entries of both, and the notes of `other`.
+    pub fn joined(&self, other: Option<&Self>) -> Self {
+        let others = other.map_or(&[][..], Self::entries);
+        let notes = other.map(|other| other.notes.clone()).unwrap_or_default();
+        Self::new([others, self.entries()].concat(), notes)
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// Sentences for the user about what the files hold that is not read.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Whether it has only key files, and so no ids of the user's choosing.
+    pub fn is_lone_key(&self) -> bool {
+        self.lone_keys.len() == self.entries.len()
+    }
+
+    pub(crate) fn lone_keys(&self) -> impl ExactSizeIterator<Item = &Entry> {
+        self.lone_keys.iter().map(|&place| &self.entries[place as usize])
+    }
+
+    pub(crate) fn with_id(&self, id: &str) -> &[Entry] {
+        let at = |places: &Range<u32>| &self.entries[places.start as usize..places.end as usize];
+        self.by_id.find(self.hasher.hash_one(id), |places| &*at(places)[0].id == id).map_or(&[], at)
+    }
+
+    pub(crate) fn with_key<'a>(&'a self, key: &Key) -> impl Iterator<Item = &'a Entry> + use<'a> {
+        let at = |&place: &u32| &self.entries[place as usize];
+        let places =
+            self.by_key.find(self.hasher.hash_one(key), |places| at(&places[0]).key == *key);
+        places.into_iter().flatten().map(at)
+    }
+}
+
+/// The entries of all files. A revocation follows a key into every file, id and scheme, since others
+/// may hold that key. Dates follow it into the other files; within one, a second entry is a renewal.
+fn merge(files: Vec<KeyringFile>) -> Vec<Entry> {
+    let mut limits = HashMap::<_, Terms>::default();
+    for file in &files {
+        let mut in_file = HashMap::default();
+        for entry in file.entries.iter().filter(|entry| files.len() > 1 || entry.terms.is_revoked) {
+            in_file.entry(entry.key.identity).or_insert(entry.terms).renew(entry.terms);
+        }
+        let withdrawals = file.withdrawals.iter().map(|(key, terms)| (key.identity, *terms));
+        for (identity, terms) in withdrawals.chain(in_file) {
+            if terms != Terms::UNLIMITED {
+                limits.entry(identity).or_insert(terms).narrow(terms);
+            }
+        }
+    }
+    let mut files = files.into_iter().map(|file| file.entries);
+    let mut entries = files.next().unwrap_or_default();
+    entries.extend(files.flatten());
+    if !limits.is_empty() {
+        for entry in &mut entries {
+            entry.terms.narrow(*limits.get(&entry.key.identity).unwrap_or(&Terms::UNLIMITED));
+        }
+    }
+    entries
+}

@@ -1,0 +1,126 @@
+//! Leads each record through the layers below: its fields, its signatures, the keys that may have
+//! made them, and their scheme's batch.
+
+mod attempts;
+mod counter;
+mod parsed;
+mod verdict;
+
+pub use parsed::Parsed;
+pub use verdict::{Detail, Id, Verdict};
+
+use crate::formats::extraction::Extractor;
+use crate::formats::framing::{Layout, Span};
+use crate::formats::options::Options;
+use crate::formats::record;
+use crate::formats::schemas::RecordFields;
+use crate::keys::carried::CarriedKeys;
+use crate::keys::trust::Trust;
+use crate::reason::{Reason, Refusal};
+use crate::schemes::interface::{Answer, Signed};
+use attempts::Attempts;
+use parsed::{Name, Record, Signature};
+
+/// Reads one batch of records.
+pub struct Reader<'a> {
+    trust: Trust<'a>,
+    carried_keys: &'a mut CarriedKeys,
+    parsed: Parsed,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(trust: Trust<'a>, carried_keys: &'a mut CarriedKeys) -> Self {
+        let (records, signatures, names) = Default::default();
+        let parsed = Parsed { records, signatures, names, attempts: Attempts::new(trust.options) };
+        Self { trust, carried_keys, parsed }
+    }
+
+    /// Whether to put each signature into the batch under all its candidate keys, however many.
+    pub fn set_all_keys(&mut self, all_keys: bool) {
+        self.parsed.attempts.tries_all_keys = all_keys;
+    }
+
+    pub fn read<'r>(&mut self, layout: &Layout, records: impl Iterator<Item = (Span, &'r [u8])>) {
+        let extractor = Extractor::new(layout, self.trust.options);
+        let count = records.size_hint().0;
+        self.parsed.records.reserve(count);
+        self.parsed.signatures.reserve(count);
+        self.parsed.attempts.reserve(count);
+        let mut fields = RecordFields::default();
+        for (span, record) in records {
+            fields.clear();
+            match extractor.extract(record, &mut fields) {
+                Ok(()) => self.read_fields(span, &fields),
+                Err(refusal) => {
+                    let (id, id_is_json, key_id, signatures) =
+                        (None, false, None, Err(refusal.into()));
+                    self.parsed.records.push(Record { span, id, id_is_json, key_id, signatures });
+                }
+            }
+        }
+    }
+
+    /// A record with several signatures is named after the first that can be tried, and refused
+    /// only if none can.
+    pub fn read_fields(&mut self, span: Span, fields: &RecordFields) {
+        let options = self.trust.options;
+        let (id, id_is_json) = self.parsed.push_id(fields.get("id").map(|id| id.value));
+        let start = self.parsed.signatures.len();
+        let mut best: Option<(Name, Answer)> = None;
+        let decoded = record::decode(fields, options, |signed| {
+            let is_known = |(_, added): &(Name, Answer)| {
+                !matches!(added, Err(Refusal { reason: Reason::UnknownKey, .. }))
+            };
+            let (key_id, added) = match signed {
+                Ok(signed) if signed.is_fallback && best.as_ref().is_some_and(is_known) => return,
+                Ok(signed) => self.add(signed),
+                Err(refusal) => (None, Err(refusal)),
+            };
+            if best.as_ref().is_none_or(|(_, before)| relevance(&added) > relevance(before)) {
+                best = Some((key_id, added));
+            }
+        });
+        let (key_id, added) = best.unwrap_or_else(|| {
+            let key_id = fields.get("key_id").and_then(|field| field.label().ok());
+            (self.parsed.push_name(key_id), decoded)
+        });
+        let added = added.map_err(|refusal| Box::new(options.fields.add_hint(refusal, fields)));
+        let signatures = added.map(|()| start..self.parsed.signatures.len());
+        self.parsed.records.push(Record { span, id, id_is_json, key_id, signatures });
+    }
+
+    pub fn finish(mut self) -> Parsed {
+        self.parsed.attempts.round.batches.close();
+        self.parsed
+    }
+
+    /// Gives the signature's key id, and whether any key can be tried on it.
+    fn add(&mut self, signed: &Signed) -> (Name, Answer) {
+        let Self { trust, carried_keys, parsed } = self;
+        let candidates = trust.candidates(signed, carried_keys);
+        let listed_id = candidates.as_ref().ok().and_then(|candidates| candidates[0].id);
+        let key_id = parsed.push_name(listed_id.or(signed.signer.key_id.as_deref()));
+        let added = candidates.and_then(|candidates| {
+            // Keys in force come first, so there is none if the first has an objection.
+            candidates[0].objection.map_or(Ok(()), |reason| Err(Refusal::from(reason)))?;
+            let Options { counter, limits, .. } = trust.options;
+            let read_counter = |path| counter::read(signed, path, limits.nesting);
+            let counter = counter.as_deref().map(read_counter).transpose()?;
+            parsed.attempts.add(signed, &candidates, *trust)?;
+            parsed.signatures.push(Signature { key_id: key_id.clone(), counter });
+            Ok(())
+        });
+        (key_id, added)
+    }
+}
+
+/// Which of a record's signatures explains its verdict best. One by a revoked key says more than
+/// one by an unknown key, and that more than one with an unknown algorithm.
+fn relevance(added: &Answer) -> u8 {
+    match added.as_ref().map_err(|refusal| refusal.reason) {
+        Err(Reason::UnknownAlgorithm) => 0,
+        Err(Reason::UnknownKey) => 1,
+        Err(_) => 2,
+        Ok(()) => 3,
+    }
+}

@@ -1,0 +1,120 @@
+//! Records that wait for their signatures to be verified, and then give their verdicts.
+
+use std::ops::Range;
+
+use super::attempts::{Attempts, Match, rank};
+use super::verdict::{Detail, Id, Verdict};
+use crate::bytes::fields::Value;
+use crate::formats::framing::Span;
+use crate::keys::trust::Trust;
+use crate::reason::{Reason, Refusal};
+use crate::schemes::Batches;
+use crate::schemes::interface::Delegated;
+
+/// A stretch of `Parsed::names`.
+pub type Name = Option<Range<usize>>;
+
+/// What a record's verdict needs besides the outcomes of its signatures.
+pub struct Record {
+    pub span: Span,
+    pub id: Name,
+    pub id_is_json: bool,
+    /// For a verdict in which no signature holds.
+    pub key_id: Name,
+    /// The numbers of those that can be tried, or why none can.
+    pub signatures: Result<Range<usize>, Box<Refusal>>,
+}
+
+/// What a verdict says of the signer, if this signature holds.
+pub struct Signature {
+    pub key_id: Name,
+    pub counter: Option<u64>,
+}
+
+/// A batch of records that were read. Verify its `batches` and `advance`, until it has `verdicts`.
+pub struct Parsed {
+    pub(super) records: Vec<Record>,
+    pub(super) signatures: Vec<Signature>,
+    pub(super) attempts: Attempts,
+    /// The text of all ids and key ids, end to end.
+    pub(super) names: String,
+}
+
+impl Parsed {
+    pub fn batches(&self) -> &Batches {
+        &self.attempts.round.batches
+    }
+
+    /// Gives whether the verdicts are ready. If not, `batches` now has other keys to try.
+    pub fn advance(&mut self, delegated: Delegated, trust: Trust) -> bool {
+        self.attempts.advance(delegated, trust)
+    }
+
+    /// Each record's verdict. `files` are the inputs' names, each with its first record's index.
+    pub fn verdicts<'a>(
+        &'a self,
+        trust: Trust<'a>,
+        files: &'a [(u64, String)],
+    ) -> impl Iterator<Item = Verdict<'a>> {
+        let outcomes = &self.attempts.outcomes;
+        let key_id = move |signature: usize, found: &Match| match found.place.zip(trust.keyring) {
+            Some((place, keyring)) => Some(&*keyring.entries()[place as usize].id),
+            None => self.name(&self.signatures[signature].key_id),
+        };
+        let cosigner = move |signature: usize| {
+            let found =
+                outcomes[signature].as_ref().ok().filter(|it| it.reason == Reason::Valid)?;
+            key_id(signature, found).zip(self.signatures[signature].counter)
+        };
+        self.records.iter().map(move |record| {
+            let Span { index, line } = record.span;
+            let id = self.name(&record.id).map(|text| Id { text, is_json: record.id_is_json });
+            let best = record.signatures.as_ref().map_err(Box::as_ref).and_then(|all| {
+                let best = all.clone().min_by_key(|&it| rank(&outcomes[it])).expect("there is one");
+                Ok((best, outcomes[best].as_ref()?, all.clone()))
+            });
+            match best {
+                Ok((best, found, all)) => Verdict {
+                    id,
+                    key_id: key_id(best, found),
+                    counter: self.signatures[best].counter,
+                    lenient_der: found.needed_lenient_der,
+                    cosigners: all.filter(|&other| other != best).filter_map(cosigner).collect(),
+                    ..Verdict::new(index, found.reason)
+                },
+                Err(Refusal { reason, detail: text }) => {
+                    let begun = &files[..files.partition_point(|&(first, _)| first <= index)];
+                    let file = begun.last().map(|(_, name)| name.as_str());
+                    let detail = (!text.is_empty()).then_some(Detail { file, line, text });
+                    let key_id = self.name(&record.key_id);
+                    Verdict { id, key_id, detail, ..Verdict::new(index, *reason) }
+                }
+            }
+        })
+    }
+
+    #[inline]
+    fn name(&self, name: &Name) -> Option<&str> {
+        name.clone().map(|range| &self.names[range])
+    }
+
+    #[inline]
+    pub(super) fn push_name(&mut self, name: Option<&str>) -> Name {
+        let start = self.names.len();
+        self.names.push_str(name?);
+        Some(start..self.names.len())
+    }
+
+    /// Also gives whether the id is JSON rather than a string.
+    #[inline]
+    pub(super) fn push_id(&mut self, id: Option<&Value>) -> (Name, bool) {
+        match id {
+            Some(Value::Text(text)) => (self.push_name(Some(text)), false),
+            Some(Value::Bytes(bytes)) => (self.push_name(Some(&const_hex::encode(bytes))), false),
+            Some(Value::Number(json) | Value::Object(json) | Value::Other(json)) => {
+                (self.push_name(Some(json)), true)
+            }
+            Some(Value::Null | Value::Unusable(_)) | None => (None, false),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Decodes ECDSA signatures and hashes their messages, into the form that the arithmetic takes.
+
+use foldhash::HashMap;
+use sigfleet_ecdsa::{Curve, PublicKey};
+
+use super::signature::Decoded;
+use crate::bytes::hash::{Hash, HashQueue};
+use crate::reason::{Reason, Refusal};
+use crate::schemes::interface::{
+    Answer, Batch, Candidate, Content, Delegated, Policy, Remarks, Signed,
+};
+
+/// A batch of ECDSA signatures. The caller verifies it, with the backend and tables of its choice.
+pub struct EcdsaBatch {
+    pub packed: sigfleet_ecdsa::Batch,
+    /// From a key's place in the keyring to its index in the batch, which spares loading the key.
+    listed_keys: HashMap<u32, (u32, Curve)>,
+    unhashed: HashQueue,
+    policy: Policy,
+}
+
+impl EcdsaBatch {
+    pub(super) fn new(policy: Policy) -> Self {
+        let (packed, listed_keys, unhashed) = Default::default();
+        Self { packed, listed_keys, unhashed, policy }
+    }
+}
+
+impl Batch for EcdsaBatch {
+    fn reserve(&mut self, signatures: usize) {
+        self.packed.reserve(signatures);
+    }
+
+    fn push(&mut self, signed: &Signed, candidate: &Candidate) -> Result<Remarks, Refusal> {
+        let Self { packed, listed_keys, unhashed, policy } = self;
+        let mut add_key = || {
+            let key: &PublicKey = candidate.key.downcast().expect("the key chose this batch");
+            (packed.add_key(key) as u32, key.curve())
+        };
+        let (key, curve) = match candidate.place {
+            Some(place) => *listed_keys.entry(place).or_insert_with(add_key),
+            None => add_key(),
+        };
+        let Decoded { r, s, needed_lenient_der } =
+            super::signature::decode(&signed.signature, curve, policy.lenient_der)?;
+        if let Content::Digest(digest) = &signed.content {
+            check_length(digest, candidate.hash)?;
+        }
+        let index = packed.push_without_digest(key as usize, r, s, signed.hint);
+        let mut set_digest = |index, digest: &[u8]| packed.set_digest(index, digest);
+        match &signed.content {
+            Content::Digest(digest) => set_digest(index, digest),
+            Content::Message(message) => unhashed.push(index, candidate.hash, message, set_digest),
+        }
+        let is_refused = policy.low_s && s > curve.params().n.shr_vartime(1);
+        Ok(Remarks { needed_lenient_der, objection: is_refused.then_some(Reason::HighS) })
+    }
+
+    fn close(&mut self) {
+        self.unhashed.flush(|index, digest| self.packed.set_digest(index, digest));
+    }
+
+    fn verify(&self, delegated: Delegated) -> Vec<Answer> {
+        let answer = |&holds| if holds { Ok(()) } else { Err(Reason::BadSignature.into()) };
+        delegated.ecdsa.iter().map(answer).collect()
+    }
+}
+
+fn check_length(digest: &[u8], hash: Hash) -> Result<(), Refusal> {
+    let (length, expected) = (digest.len(), hash.length());
+    let detail = || format!("digest_hex has {length} bytes, but {} gives {expected}", hash.name());
+    if length == expected { Ok(()) } else { Err(Reason::BadField.because(detail())) }
+}

@@ -1,0 +1,142 @@
+//! The forms of a public key: SPKI (RFC 5480), a certificate, a SEC 1 point, bare X‖Y, or a JWK.
+
+use std::sync::Arc;
+
+use sigfleet_ecdsa::{Curve, PublicKey, from_be_bytes};
+
+use super::key_info::{self, KeyInfo, is_private_key};
+use crate::bytes::der::{self, Der};
+use crate::bytes::encoding::{self, IS_PRIVATE};
+use crate::bytes::fields::Field;
+use crate::reason::{Reason, Refusal};
+use crate::schemes::interface::{Key, KeyData, SchemeId, bad_key};
+
+/// A certificate, its signed part, the SPKI, and that one's algorithm.
+const SEQUENCE_DEPTH: usize = 4;
+
+pub fn read_curve(field: Field) -> Result<Curve, Refusal> {
+    field.choice(Curve::from_name, Reason::UnknownCurve, Curve::ALL.into_iter().map(Curve::name))
+}
+
+impl KeyData for PublicKey {
+    fn to_bytes(&self) -> Vec<u8> {
+        let [x, y] = [self.x(), self.y()].map(|number| number.to_be_bytes());
+        let start = x.len() - self.curve().bytes();
+        key_info::write(self.curve(), &x[start..], &y[start..])
+    }
+
+    fn equals(&self, other: &Key) -> bool {
+        other.downcast() == Some(self)
+    }
+}
+
+/// Its identity is x alone, since the secrets of Q and −Q give each other away.
+fn to_key(scheme: SchemeId, point: PublicKey) -> Key {
+    let identity = *point.x().to_be_bytes().last_chunk().expect("a number has 32 bytes or more");
+    Key { scheme, curve: Some(point.curve().name()), identity, data: Arc::new(point) }
+}
+
+/// Every key that `bytes` can mean: at least one. Only a compressed point with no stated curve
+/// can mean several, since half of all x lie on any one curve.
+pub fn read(scheme: SchemeId, bytes: &[u8], stated: Option<Curve>) -> Result<Vec<Key>, Refusal> {
+    let mut info = KeyInfo::read(bytes).filter(|info| info.is_ec && info.curve.is_some());
+    let mended;
+    if info.is_none() && Der::sequence(bytes).is_some() {
+        mended = der::with_shortest_lengths(bytes, SEQUENCE_DEPTH);
+        info = KeyInfo::read(&mended);
+    }
+    let (point, curve) = match info {
+        Some(info) => (info.point, Some(named_curve(&info, stated)?)),
+        None => (bytes, stated),
+    };
+    let curves = Curve::ALL.into_iter().filter(|&known| curve.is_none_or(|curve| curve == known));
+    let mut attempts = curves.clone().filter_map(|curve| read_point(point, curve)).peekable();
+    let has_known_form = attempts.peek().is_some();
+    let mut keys = Vec::with_capacity(1);
+    keys.extend(attempts.flatten().map(|point| to_key(scheme, point)));
+    if !keys.is_empty() {
+        return Ok(keys);
+    }
+    let on = curve.map_or("any supported curve", Curve::name);
+    Err(if is_private_key(&der::with_shortest_lengths(bytes, 1)) {
+        bad_key(IS_PRIVATE)
+    } else if let Some(curve) = curves.clone().find(|&curve| is_little_endian(point, curve)) {
+        bad_key(format_args!(
+            "has the wrong byte order: it is a point on {} only if read as little-endian",
+            curve.name()
+        ))
+    } else if has_known_form {
+        bad_key(format_args!("is not a point on {on}"))
+    } else if curves.clone().any(|curve| curve.bytes() == bytes.len()) {
+        let length = bytes.len();
+        bad_key(format_args!(
+            "has {length} bytes, so it is X alone, or a private key, which must be kept secret"
+        ))
+    } else {
+        bad_key(format_args!("has {} bytes, and is neither SPKI nor a point on {on}", bytes.len()))
+    })
+}
+
+/// RFC 7518, section 6.2.
+pub fn spki_of_jwk<'a>(member: &dyn Fn(&str) -> Option<Field<'a>>) -> Result<Vec<u8>, Refusal> {
+    let [Some(crv), Some(x), Some(y)] = ["crv", "x", "y"].map(member) else {
+        return Err(bad_key("is a JWK that lacks crv, x or y"));
+    };
+    let curve = read_curve(crv)?;
+    Ok(key_info::write(curve, &coordinate(x, curve)?, &coordinate(y, curve)?))
+}
+
+/// Some libraries drop leading zeros, and Java's adds one.
+fn coordinate(field: Field, curve: Curve) -> Result<Vec<u8>, Refusal> {
+    let bytes = field.bytes(encoding::base64, Reason::BadKey)?;
+    let digits = &bytes[bytes.iter().take_while(|&&byte| byte == 0).count()..];
+    let Some(zeros) = curve.bytes().checked_sub(digits.len()) else {
+        return Err(bad_key(format_args!(
+            "is a JWK whose {} is too long for {}",
+            field.name,
+            curve.name()
+        )));
+    };
+    Ok([&vec![0; zeros], digits].concat())
+}
+
+/// Radio chips reverse each coordinate, or both as one.
+fn is_little_endian(point: &[u8], curve: Curve) -> bool {
+    let width = curve.bytes();
+    let both = if point.len() == 2 * width + 1 { &point[1..] } else { point };
+    if both.len() != 2 * width {
+        return false;
+    }
+    let each = both.chunks(width).flat_map(|number| number.iter().rev());
+    let forms: [Vec<u8>; 2] = [each.copied().collect(), both.iter().rev().copied().collect()];
+    forms.iter().any(|form| read_point(form, curve).flatten().is_some())
+}
+
+fn named_curve(info: &KeyInfo, stated: Option<Curve>) -> Result<Curve, Refusal> {
+    if !info.is_ec {
+        return Err(bad_key("is not an ECDSA key"));
+    }
+    let Some(curve) = info.curve else {
+        return Err(Reason::UnknownCurve.because("public_key does not name a supported curve"));
+    };
+    match stated {
+        Some(stated) if stated != curve => {
+            Err(bad_key(format_args!("is on {}, but curve says {}", curve.name(), stated.name())))
+        }
+        _ => Ok(curve),
+    }
+}
+
+/// `None` if the bytes are not shaped like a point of `curve`; `Some(None)` if it is off the curve.
+fn read_point(bytes: &[u8], curve: Curve) -> Option<Option<PublicKey>> {
+    let width = curve.bytes();
+    let coordinates = match bytes {
+        [prefix @ (2 | 3), x @ ..] if x.len() == width => {
+            return Some(PublicKey::from_compressed(curve, from_be_bytes(x)?, *prefix == 3).ok());
+        }
+        [4, both @ ..] | both if both.len() == 2 * width => both,
+        _ => return None,
+    };
+    let (x, y) = coordinates.split_at(width);
+    Some(PublicKey::new(curve, from_be_bytes(x)?, from_be_bytes(y)?).ok())
+}

@@ -1,0 +1,66 @@
+//! The forms of a signature: strict DER, then fixed width, then lenient DER.
+
+use sigfleet_ecdsa::{Curve, Int, from_be_bytes};
+
+use crate::bytes::der::Der;
+use crate::reason::{Reason, Refusal};
+use crate::schemes::interface::Encoded;
+
+/// The two numbers of a signature.
+pub struct Decoded {
+    pub r: Int,
+    pub s: Int,
+    pub needed_lenient_der: bool,
+}
+
+#[inline]
+pub fn decode(signature: &Encoded, curve: Curve, lenient_der: bool) -> Result<Decoded, Refusal> {
+    let (r, s, needed_lenient_der) = match signature {
+        Encoded::Parts { r, s } => (&**r, &**s, false),
+        Encoded::Whole(bytes) => split(bytes, curve, lenient_der)?,
+        Encoded::Fixed(bytes) if bytes.len() == 2 * curve.bytes() => {
+            (&bytes[..curve.bytes()], &bytes[curve.bytes()..], false)
+        }
+        Encoded::Fixed(bytes) => {
+            return Err(Reason::BadSignatureEncoding.because(format!(
+                "signature has {} bytes, but must be the {} bytes of r and s on {}, never DER",
+                bytes.len(),
+                2 * curve.bytes(),
+                curve.name()
+            )));
+        }
+    };
+    // A number too large to hold is out of range, like any other from n up.
+    let number = |bytes| from_be_bytes(bytes).unwrap_or(Int::MAX);
+    Ok(Decoded { r: number(r), s: number(s), needed_lenient_der })
+}
+
+#[inline]
+fn split(bytes: &[u8], curve: Curve, lenient_der: bool) -> Result<(&[u8], &[u8], bool), Refusal> {
+    let detail = match read_der(bytes) {
+        Some((r, s, None)) => return Ok((r, s, false)),
+        _ if bytes.len() == 2 * curve.bytes() => {
+            let (r, s) = bytes.split_at(bytes.len() / 2);
+            return Ok((r, s, false));
+        }
+        Some((r, s, Some(_))) if lenient_der => return Ok((r, s, true)),
+        Some((_, _, Some(fault))) => {
+            format!("signature is not strict DER: {fault}; --lenient-der accepts that")
+        }
+        None => format!(
+            "signature has {} bytes, and is neither DER nor the {} bytes of r and s on {}",
+            bytes.len(),
+            2 * curve.bytes(),
+            curve.name()
+        ),
+    };
+    Err(Reason::BadSignatureEncoding.because(detail))
+}
+
+/// Ecdsa-Sig-Value (RFC 3279, section 2.2.3): r, s, and how it departs from DER.
+#[inline]
+fn read_der(bytes: &[u8]) -> Option<(&[u8], &[u8], Option<&'static str>)> {
+    let mut der = Der::sequence(bytes)?;
+    let (r, s) = (der.unsigned()?, der.unsigned()?);
+    der.is_finished().then_some((r, s, der.fault))
+}

@@ -1,0 +1,228 @@
+//! All that the reader knows of a signature scheme: it reads a key, takes signatures into a batch,
+//! and verifies the batch.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::hash::Hasher;
+use std::sync::Arc;
+
+use crate::bytes::fields::{Field, owned};
+use crate::bytes::hash::Hash;
+use crate::reason::{Reason, Refusal};
+
+/// A curve, by its standard name.
+pub type Curve = &'static str;
+/// Whether a signature holds, or why not.
+pub type Answer = Result<(), Refusal>;
+
+/// A signature scheme. Each is a row of the table in this folder's `mod.rs`.
+pub trait Scheme: Sync {
+    /// Every key that `bytes` can mean: at least one.
+    fn read_key(
+        &self,
+        id: SchemeId,
+        bytes: &[u8],
+        curve: Option<Curve>,
+    ) -> Result<Vec<Key>, Refusal>;
+
+    /// `external_names` are `Options::schemes`.
+    fn new_batch(&self, policy: Policy, external_names: &[String]) -> Box<dyn Batch>;
+
+    /// Reads the `curve` and `hash` fields, which mean nothing to a scheme whose keys fix both.
+    fn read_parameters(
+        &self,
+        _curve: Option<Field>,
+        _hash: Option<Field>,
+    ) -> Result<Parameters, Refusal> {
+        Ok(Parameters::default())
+    }
+
+    /// Its `alg` values in JWS and COSE, each with the curve and hash that it implies.
+    fn algorithms(&self) -> &'static [(Alg<'static>, Option<Curve>, Option<Hash>)] {
+        &[]
+    }
+
+    /// How to read a JWK of this `kty`, if it is the scheme's.
+    fn jwk_reader(&self, _kty: &str) -> Option<JwkReader> {
+        None
+    }
+}
+
+/// Turns a JWK, given as a look-up of its members, into bytes for `Scheme::read_key`.
+pub type JwkReader = for<'a> fn(&dyn Fn(&str) -> Option<Field<'a>>) -> Result<Vec<u8>, Refusal>;
+
+/// Signatures of one scheme that wait to be verified together.
+pub trait Batch: Any + Send + Sync {
+    fn reserve(&mut self, _signatures: usize) {}
+
+    /// Adds a signature under one key, unless it cannot be read.
+    fn push(&mut self, signed: &Signed, key: &Candidate) -> Result<Remarks, Refusal>;
+
+    /// Called after the last `push`.
+    fn close(&mut self) {}
+
+    /// One answer for each signature, in order.
+    fn verify(&self, delegated: Delegated) -> Vec<Answer>;
+}
+
+/// The answers of the schemes whose arithmetic the caller runs, because it holds their backends.
+#[derive(Clone, Copy)]
+pub struct Delegated<'a> {
+    pub ecdsa: &'a [bool],
+    pub external: &'a [Answer],
+}
+
+/// What is unusual about a signature that could be read.
+#[derive(Clone, Copy, Default)]
+pub struct Remarks {
+    pub needed_lenient_der: bool,
+    /// Why the policy refuses it even if it holds.
+    pub objection: Option<Reason>,
+}
+
+/// Which weak or unusual signatures the verifier accepts.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Policy {
+    pub lenient_der: bool,
+    pub low_s: bool,
+    /// Anyone can make up a digest and a signature that match a given key.
+    pub allow_digest: bool,
+    pub allow_sha1: bool,
+}
+
+/// Names a scheme by its position, in the table or in `Options::schemes`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SchemeId {
+    BuiltIn(u8),
+    External(u8),
+}
+
+/// The `alg` of an envelope.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Alg<'a> {
+    Jws(&'a str),
+    Cose(i128),
+}
+
+/// How a signature was made, as far as a record, an envelope or a keyring says.
+#[derive(Clone, Copy, Default)]
+pub struct Parameters {
+    pub scheme: Option<SchemeId>,
+    pub curve: Option<Curve>,
+    pub hash: Option<Hash>,
+}
+
+/// One signature of a record, and what the record says of its key.
+#[derive(Clone)]
+pub struct Signed<'a> {
+    pub signer: Signer<'a>,
+    pub content: Content<'a>,
+    /// The device's own data, if the signed bytes wrap it.
+    pub payload: Option<Cow<'a, [u8]>>,
+    pub signature: Encoded<'a>,
+    pub hint: Option<u8>,
+    /// It repeats the signature before it under another key id, to be used if that one is unknown.
+    pub is_fallback: bool,
+}
+
+/// What a record says of its key.
+#[derive(Clone, Default)]
+pub struct Signer<'a> {
+    pub key_id: Option<Cow<'a, str>>,
+    pub public_key: Option<Cow<'a, [u8]>>,
+    pub parameters: Parameters,
+}
+
+/// What was signed.
+#[derive(Clone)]
+pub enum Content<'a> {
+    Message(Cow<'a, [u8]>),
+    Digest(Cow<'a, [u8]>),
+}
+
+/// A signature as a record gives it. Only its scheme can decode it.
+#[derive(Clone)]
+pub enum Encoded<'a> {
+    Whole(Cow<'a, [u8]>),
+    /// Of fixed width, which is all that JWS and COSE allow.
+    Fixed(Cow<'a, [u8]>),
+    Parts {
+        r: Cow<'a, [u8]>,
+        s: Cow<'a, [u8]>,
+    },
+}
+
+impl Signed<'_> {
+    /// A copy that outlives its record, without the payload.
+    pub(crate) fn to_owned(&self) -> Signed<'static> {
+        let Signer { key_id, public_key, parameters } = &self.signer;
+        let (key_id, public_key) = (key_id.as_deref().map(owned), public_key.as_deref().map(owned));
+        let content = match &self.content {
+            Content::Message(message) => Content::Message(owned(message)),
+            Content::Digest(digest) => Content::Digest(owned(digest)),
+        };
+        let signature = match &self.signature {
+            Encoded::Whole(bytes) => Encoded::Whole(owned(bytes)),
+            Encoded::Fixed(bytes) => Encoded::Fixed(owned(bytes)),
+            Encoded::Parts { r, s } => Encoded::Parts { r: owned(r), s: owned(s) },
+        };
+        let signer = Signer { key_id, public_key, parameters: *parameters };
+        Signed { signer, content, payload: None, signature, ..*self }
+    }
+}
+
+/// A key to try on a signature.
+pub struct Candidate<'a> {
+    /// Its id and position in the keyring, if there is one.
+    pub id: Option<&'a str>,
+    pub place: Option<u32>,
+    pub key: &'a Key,
+    pub hash: Hash,
+    /// Why the record is untrusted even if this key signed it.
+    pub objection: Option<Reason>,
+}
+
+/// A public key of any scheme.
+#[derive(Clone)]
+pub struct Key {
+    pub scheme: SchemeId,
+    pub curve: Option<Curve>,
+    /// Equal for all keys with one secret, whatever their scheme, so that a revocation finds them.
+    pub identity: [u8; 32],
+    pub data: Arc<dyn KeyData>,
+}
+
+/// A key in its scheme's own form.
+pub trait KeyData: Any + Send + Sync {
+    /// Bytes that `Scheme::read_key` reads back: the SPKI, where there is one.
+    fn to_bytes(&self) -> Vec<u8>;
+
+    fn equals(&self, other: &Key) -> bool;
+}
+
+impl Key {
+    /// The key's data, if it is a `T`.
+    pub(crate) fn downcast<T: KeyData>(&self) -> Option<&T> {
+        (&*self.data as &dyn Any).downcast_ref()
+    }
+
+    pub fn fingerprint(&self) -> String {
+        format!("sha256:{}", const_hex::encode(Hash::Sha256.of(&self.data.to_bytes()).bytes()))
+    }
+}
+
+impl PartialEq for Key {
+    fn eq(&self, other: &Self) -> bool {
+        self.scheme == other.scheme && self.identity == other.identity && self.data.equals(other)
+    }
+}
+
+impl std::hash::Hash for Key {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(&self.identity);
+    }
+}
+
+pub fn bad_key(why: impl std::fmt::Display) -> Refusal {
+    Reason::BadKey.because(format!("public_key {why}"))
+}

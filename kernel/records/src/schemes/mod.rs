@@ -1,0 +1,123 @@
+//! The table of signature schemes. A new scheme is a module that implements `interface::Scheme`,
+//! and a row here.
+
+pub mod ecdsa;
+pub mod external;
+pub mod interface;
+
+use std::any::Any;
+
+use crate::bytes::fields::Field;
+use crate::reason::{Reason, Refusal};
+use interface::{
+    Alg, Answer, Batch, Delegated, JwkReader, Key, Parameters, Policy, Scheme, SchemeId, bad_key,
+};
+
+/// The first is the default.
+static BUILT_IN: &[(&str, &dyn Scheme)] = &[("ecdsa", &ecdsa::Ecdsa)];
+
+fn built_in() -> impl Iterator<Item = SchemeId> + Clone {
+    (0..BUILT_IN.len() as u8).map(SchemeId::BuiltIn)
+}
+
+impl SchemeId {
+    pub const DEFAULT: Self = Self::BuiltIn(0);
+
+    /// `external_names` are `Options::schemes`.
+    pub fn name(self, external_names: &[String]) -> &str {
+        match self {
+            Self::BuiltIn(row) => BUILT_IN[usize::from(row)].0,
+            Self::External(place) => &external_names[usize::from(place)],
+        }
+    }
+
+    /// The external schemes share one row, after the table's.
+    fn row(self) -> usize {
+        if let Self::BuiltIn(row) = self { row.into() } else { BUILT_IN.len() }
+    }
+
+    fn scheme(self) -> &'static dyn Scheme {
+        BUILT_IN.get(self.row()).map_or(&external::External, |&(_, scheme)| scheme)
+    }
+}
+
+/// Reads the `scheme`, `curve` and `hash` fields of a record or a keyring entry.
+#[inline]
+pub fn read_parameters(
+    fields: [Option<Field>; 3],
+    external_names: &[String],
+) -> Result<Parameters, Refusal> {
+    let [scheme, curve, hash] = fields;
+    let all = built_in().chain((0..external_names.len() as u8).map(SchemeId::External));
+    let named =
+        |name: &str| all.clone().find(|id| id.name(external_names).eq_ignore_ascii_case(name));
+    let names = all.clone().map(|id| id.name(external_names));
+    let scheme =
+        scheme.map(|field| field.choice(named, Reason::UnknownScheme, names)).transpose()?;
+    let parameters = scheme.unwrap_or(SchemeId::DEFAULT).scheme().read_parameters(curve, hash)?;
+    Ok(Parameters { scheme, ..parameters })
+}
+
+/// Every key that `bytes` can mean. If no scheme is stated, the first that can read them does.
+pub fn read_key(bytes: &[u8], stated: Parameters) -> Result<Vec<Key>, Refusal> {
+    let read = |id: SchemeId| id.scheme().read_key(id, bytes, stated.curve);
+    let mut others = built_in().skip(1).filter(|_| stated.scheme.is_none());
+    read(stated.scheme.unwrap_or(SchemeId::DEFAULT))
+        .or_else(|refusal| others.find_map(|id| read(id).ok()).ok_or(refusal))
+}
+
+/// The one key among those that `read_key` gave.
+pub fn only_key(keys: &[Key]) -> Result<&Key, Refusal> {
+    let [key] = keys else {
+        let curves = Vec::from_iter(keys.iter().filter_map(|key| key.curve));
+        return Err(bad_key(format_args!("lies on {}; add a curve field", curves.join(" and "))));
+    };
+    Ok(key)
+}
+
+/// Every `alg` that an envelope may name, and what it implies.
+pub fn algorithms() -> impl Iterator<Item = (Alg<'static>, Parameters)> {
+    built_in().flat_map(|id| {
+        let rows = id.scheme().algorithms().iter();
+        rows.map(move |&(alg, curve, hash)| (alg, Parameters { scheme: Some(id), curve, hash }))
+    })
+}
+
+pub fn algorithm(alg: Alg) -> Option<Parameters> {
+    algorithms().find_map(|(known, parameters)| (known == alg).then_some(parameters))
+}
+
+pub fn jwk_reader(kty: &str) -> Option<JwkReader> {
+    built_in().find_map(|id| id.scheme().jwk_reader(kty))
+}
+
+/// One batch for each scheme.
+pub struct Batches(Vec<Box<dyn Batch>>);
+
+impl Batches {
+    pub(crate) fn new(policy: Policy, external_names: &[String]) -> Self {
+        let rows = built_in().chain([SchemeId::External(0)]);
+        Self(rows.map(|id| id.scheme().new_batch(policy, external_names)).collect())
+    }
+
+    /// The batch of a scheme that the caller verifies.
+    pub fn get<B: Batch>(&self) -> &B {
+        let found = self.0.iter().find_map(|batch| (&**batch as &dyn Any).downcast_ref());
+        found.expect("every scheme has a batch")
+    }
+
+    #[inline]
+    pub(crate) fn of(&mut self, scheme: SchemeId) -> &mut dyn Batch {
+        &mut *self.0[scheme.row()]
+    }
+
+    pub(crate) fn close(&mut self) {
+        self.0.iter_mut().for_each(|batch| batch.close());
+    }
+
+    /// Verifies all. Each call of the result gives the answer to a scheme's next signature.
+    pub(crate) fn verify(&self, delegated: Delegated) -> impl FnMut(SchemeId) -> Answer + use<> {
+        let mut answers = Vec::from_iter(self.0.iter().map(|it| it.verify(delegated).into_iter()));
+        move |scheme| answers[scheme.row()].next().expect("there is one answer per signature")
+    }
+}
