@@ -65,6 +65,7 @@ def _in_turn(recording: Recording, records: int) -> dict[str, float]:
             latest.append(timed(PARSING, reader.read_batch, batch, batch.now))
             holds, _, _ = timed(TABLES, verifier.verify, latest[-1], "lanes", 1)
             verdicts = timed(RENDERING, latest[-1].verdicts, holds, [])
+            assert verdicts is not None, "each id has one key, so there is one round"
             lines = timed(RENDERING, verdicts.to_json_lines)
             if lines != checked.read(len(lines)):
                 raise SigfleetError("a verdict in the benchmark differs from the command's")

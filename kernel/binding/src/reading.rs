@@ -152,7 +152,7 @@ impl Reader {
         let items = items.iter().map(to_item).collect::<PyResult<Vec<_>>>()?;
         let limits = slf.get().options.limits;
         Ok(parse(slf, now, |reader| {
-            let (layout, mut index) = (Layout::new(Format::Json, Framing::Lines), first_index);
+            let (layout, mut index) = (Layout::new(Format::Json, Framing::Values), first_index);
             for (line, item) in (first_line..).zip(&items) {
                 let span = Span { index, line };
                 match item {

@@ -132,6 +132,8 @@ struct Scanner<'a> {
     at: usize,
     nesting: usize,
     not_plain: Search<'a, NotPlain>,
+    /// It is refused only at the end, so that a record's verdict can still echo its id.
+    has_long_number: bool,
 }
 
 impl<'a> Scanner<'a> {
@@ -140,13 +142,19 @@ impl<'a> Scanner<'a> {
         let text = simdutf8::compat::from_utf8(json).map_err(|error| {
             Reason::BadJson.because(format!("byte {} is not UTF-8 text", error.valid_up_to() + 1))
         })?;
-        let mut scanner = Self { text, at: 0, nesting, not_plain: Search::new(json, NotPlain) };
+        let not_plain = Search::new(json, NotPlain);
+        let mut scanner = Self { text, at: 0, nesting, not_plain, has_long_number: false };
         scanner.skip_space();
         if scanner.peek() == Some(bracket) { Ok(scanner) } else { Err(scanner.expected(what)) }
     }
 
     fn finish(&mut self) -> Result<(), Refusal> {
         self.skip_space();
+        if self.has_long_number {
+            return Err(
+                Reason::TooLong.because(format!("a number has more than {MAX_DIGITS} digits"))
+            );
+        }
         self.peek().map_or(Ok(()), |_| Err(self.expected("the end of the line")))
     }
 
@@ -154,6 +162,7 @@ impl<'a> Scanner<'a> {
         self.text.as_bytes().get(self.at).copied()
     }
 
+    #[inline(always)]
     fn accept(&mut self, one_of: &[u8]) -> bool {
         let found = self.peek().is_some_and(|byte| one_of.contains(&byte));
         self.at += usize::from(found);
@@ -300,13 +309,8 @@ impl<'a> Scanner<'a> {
     fn digits(&mut self) -> Result<(), Refusal> {
         let count = self.text[self.at..].bytes().take_while(u8::is_ascii_digit).count();
         self.at += count;
-        match count {
-            0 => Err(self.expected("a digit")),
-            1..=MAX_DIGITS => Ok(()),
-            _ => {
-                Err(Reason::TooLong.because(format!("a number has more than {MAX_DIGITS} digits")))
-            }
-        }
+        self.has_long_number |= count > MAX_DIGITS;
+        if count == 0 { Err(self.expected("a digit")) } else { Ok(()) }
     }
 }
 

@@ -57,7 +57,7 @@ impl<'o> Extractor<'o> {
     }
 }
 
-/// Text that the API is given as one record may have whole CRLF line ends.
+/// A message that is taken whole as one record may have CRLF line ends.
 #[inline]
 fn has_bare_return(record: &[u8]) -> bool {
     memchr::memchr_iter(b'\r', record).any(|at| record.get(at + 1) != Some(&b'\n'))

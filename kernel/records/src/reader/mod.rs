@@ -52,8 +52,10 @@ impl<'a> Reader<'a> {
             match extractor.extract(record, &mut fields) {
                 Ok(()) => self.read_fields(span, &fields),
                 Err(refusal) => {
-                    let (id, id_is_json, key_id, signatures) =
-                        (None, false, None, Err(refusal.into()));
+                    // After a fault of syntax, no field can be believed.
+                    let id = fields.get("id").filter(|_| refusal.reason == Reason::TooLong);
+                    let (id, id_is_json) = self.parsed.push_id(id.map(|id| id.value));
+                    let (key_id, signatures) = (None, Err(refusal.into()));
                     self.parsed.records.push(Record { span, id, id_is_json, key_id, signatures });
                 }
             }
