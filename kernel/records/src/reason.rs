@@ -45,6 +45,9 @@ reasons! {
     "unchecked": KillsWorkers "kills_workers", SchemeUnavailable "scheme_unavailable";
 }
 
+/// Unless it says otherwise, a result's error is a refusal.
+pub type Result<T, E = Refusal> = std::result::Result<T, E>;
+
 /// A record that is refused without any arithmetic.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {

@@ -1,11 +1,10 @@
 //! The known fields of a record or a keyring entry, whatever format they came in.
 
 use std::borrow::Cow;
-use std::num::NonZero;
 
 use super::encoding;
 use super::json::{self, Token};
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Refusal, Result};
 
 /// The value of a field, from JSON, CSV or Python.
 #[derive(Clone, Debug)]
@@ -70,7 +69,7 @@ pub struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
-    pub fn text(self) -> Result<&'a str, Refusal> {
+    pub fn text(self) -> Result<&'a str> {
         match self.value {
             Value::Text(text) => Ok(text),
             _ => Err(self.must_be("text")),
@@ -78,7 +77,7 @@ impl<'a> Field<'a> {
     }
 
     /// Text, or a number as written, since devices are often numbered.
-    pub fn label(self) -> Result<&'a str, Refusal> {
+    pub fn label(self) -> Result<&'a str> {
         match self.value {
             Value::Text(text) | Value::Number(text) => Ok(text),
             _ => Err(self.must_be("text or a number")),
@@ -90,7 +89,7 @@ impl<'a> Field<'a> {
         self,
         decode: impl FnOnce(&str) -> encoding::Decoded,
         reason: Reason,
-    ) -> Result<Cow<'a, [u8]>, Refusal> {
+    ) -> Result<Cow<'a, [u8]>> {
         if let Value::Bytes(bytes) = self.value {
             return Ok(Cow::Borrowed(bytes));
         }
@@ -98,14 +97,14 @@ impl<'a> Field<'a> {
         bytes.map(Cow::Owned).map_err(|why| reason.because(format!("{} {why}", self.name)))
     }
 
-    pub fn object(self) -> Result<&'a str, Refusal> {
+    pub fn object(self) -> Result<&'a str> {
         match self.value {
             Value::Object(json) => Ok(json),
             _ => Err(self.must_be("a JSON object")),
         }
     }
 
-    pub fn items(self, nesting: usize) -> Result<Vec<Value<'a>>, Refusal> {
+    pub fn items(self, nesting: usize) -> Result<Vec<Value<'a>>> {
         let mut items = Vec::new();
         match self.value {
             Value::Other(json) if json.starts_with('[') => {
@@ -137,7 +136,7 @@ impl<'a> Field<'a> {
         lookup: impl FnOnce(&str) -> Option<T>,
         reason: Reason,
         choices: impl IntoIterator<Item = &'c str>,
-    ) -> Result<T, Refusal> {
+    ) -> Result<T> {
         let text = self.text()?;
         lookup(text.trim()).ok_or_else(|| {
             let choices = Vec::from_iter(choices).join(", ");
@@ -163,7 +162,7 @@ pub trait Schema {
 /// The values of the `N` fields that the schema `S` names.
 pub struct Fields<'a, S, const N: usize> {
     values: [Value<'a>; N],
-    /// A bit for each field that has been set, even to null.
+    /// A bit for each field that has been set, even to null. The other values are stale.
     given: u32,
     repeated: Option<usize>,
     schema: std::marker::PhantomData<S>,
@@ -198,7 +197,6 @@ impl<'a, S: Schema, const N: usize> Fields<'a, S, N> {
     /// Quicker than dropping these fields and making new ones.
     #[inline]
     pub(crate) fn clear(&mut self) {
-        positions(self.given).for_each(|position| self.values[position] = Value::Null);
         (self.given, self.repeated) = (0, None);
     }
 
@@ -209,35 +207,35 @@ impl<'a, S: Schema, const N: usize> Fields<'a, S, N> {
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {
-        S::position(name).is_some_and(|position| !matches!(self.values[position], Value::Null))
+        S::position(name).and_then(|position| self.value(position)).is_some()
     }
 
     /// Adds the members of a JSON object.
-    pub(crate) fn read_json(&mut self, json: &'a [u8], nesting: usize) -> Result<(), Refusal> {
+    pub(crate) fn read_json(&mut self, json: &'a [u8], nesting: usize) -> Result<()> {
         json::read_object(json, nesting, |name, token| {
             self.set(&name.unescape().unwrap_or_default(), || token.into());
         })
     }
 
     /// The members of a JSON object, none of them repeated.
-    pub(crate) fn of_json(json: &'a [u8], nesting: usize) -> Result<Self, Refusal> {
+    pub(crate) fn of_json(json: &'a [u8], nesting: usize) -> Result<Self> {
         let mut fields = Self::default();
         fields.read_json(json, nesting)?;
         fields.refuse_repeats().map(|()| fields)
     }
 
     /// Two parsers may read a repeated field differently, so neither value can be trusted.
-    pub(crate) fn refuse_repeats(&self) -> Result<(), Refusal> {
+    pub(crate) fn refuse_repeats(&self) -> Result<()> {
         self.repeated.map_or(Ok(()), |position| {
             Err(Reason::RepeatedField.because(format!("{} appears twice", S::NAMES[position])))
         })
     }
 
     /// All fields, in the order of the schema's names.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn all(&self) -> [Option<Field<'_>>; N] {
         let mut fields = [None; N];
-        positions(self.given).for_each(|position| fields[position] = self.at(position));
+        (0..N).for_each(|position| fields[position] = self.at(position));
         fields
     }
 
@@ -246,26 +244,21 @@ impl<'a, S: Schema, const N: usize> Fields<'a, S, N> {
         self.at(S::position(name)?)
     }
 
+    #[inline(always)]
+    fn value(&self, position: usize) -> Option<&Value<'a>> {
+        let value = &self.values[position];
+        (self.given >> position & 1 == 1 && !matches!(value, Value::Null)).then_some(value)
+    }
+
     /// Null is absent, and so is empty text, except in what was signed.
-    #[inline]
+    #[inline(always)]
     fn at(&self, position: usize) -> Option<Field<'_>> {
         let name = S::NAMES[position];
-        match &self.values[position] {
-            Value::Null => None,
+        match self.value(position)? {
             Value::Text(text) if text.is_empty() && !S::CONTENTS.contains(&name) => None,
             value => Some(Field { name, value }),
         }
     }
-}
-
-/// The positions of the bits that are set.
-#[inline]
-fn positions(mut bits: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = NonZero::new(bits)?.trailing_zeros();
-        bits &= bits - 1;
-        Some(lowest as usize)
-    })
 }
 
 pub fn owned<T: ToOwned + ?Sized>(borrowed: &T) -> Cow<'static, T> {

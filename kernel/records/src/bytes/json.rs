@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use wide::u8x16;
 
 use super::scan::{Rewriter, Search, Sought};
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Refusal, Result};
 
 /// Python's `json` refuses a document with a longer integer.
 const MAX_DIGITS: usize = 4300;
@@ -103,14 +103,14 @@ pub fn read_object<'a>(
     json: &'a [u8],
     nesting: usize,
     mut take: impl FnMut(Quoted<'a>, Token<'a>),
-) -> Result<(), Refusal> {
+) -> Result<()> {
     let mut scanner = Scanner::opening(json, nesting, b'{', "a JSON object, one per line,")?;
     scanner.object(1, &mut take)?;
     scanner.finish()
 }
 
 /// The string that `json` must be.
-pub fn read_string(json: &[u8]) -> Result<Quoted<'_>, Refusal> {
+pub fn read_string(json: &[u8]) -> Result<Quoted<'_>> {
     let mut scanner = Scanner::opening(json, 0, b'"', "a JSON object or string")?;
     let string = scanner.string()?;
     scanner.finish().map(|()| string)
@@ -121,7 +121,7 @@ pub fn read_array<'a>(
     json: &'a [u8],
     nesting: usize,
     mut take: impl FnMut(Token<'a>),
-) -> Result<(), Refusal> {
+) -> Result<()> {
     let mut scanner = Scanner::opening(json, nesting, b'[', "a JSON array")?;
     scanner.list(1, b']', |scanner| scanner.value(1).map(&mut take))?;
     scanner.finish()
@@ -138,7 +138,7 @@ struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     #[inline]
-    fn opening(json: &'a [u8], nesting: usize, bracket: u8, what: &str) -> Result<Self, Refusal> {
+    fn opening(json: &'a [u8], nesting: usize, bracket: u8, what: &str) -> Result<Self> {
         let text = simdutf8::compat::from_utf8(json).map_err(|error| {
             Reason::BadJson.because(format!("byte {} is not UTF-8 text", error.valid_up_to() + 1))
         })?;
@@ -148,7 +148,7 @@ impl<'a> Scanner<'a> {
         if scanner.peek() == Some(bracket) { Ok(scanner) } else { Err(scanner.expected(what)) }
     }
 
-    fn finish(&mut self) -> Result<(), Refusal> {
+    fn finish(&mut self) -> Result<()> {
         self.skip_space();
         if self.has_long_number {
             return Err(
@@ -184,7 +184,7 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline(always)]
-    fn value(&mut self, depth: usize) -> Result<Token<'a>, Refusal> {
+    fn value(&mut self, depth: usize) -> Result<Token<'a>> {
         if self.peek() == Some(b'"') {
             self.string().map(Token::String)
         } else {
@@ -192,7 +192,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn unquoted(&mut self, depth: usize) -> Result<Token<'a>, Refusal> {
+    fn unquoted(&mut self, depth: usize) -> Result<Token<'a>> {
         let start = self.at;
         let token = match self.peek() {
             Some(b'-' | b'0'..=b'9') => self.number().map(|()| Token::Number as fn(_) -> _)?,
@@ -206,7 +206,7 @@ impl<'a> Scanner<'a> {
         Ok(token(&self.text[start..self.at]))
     }
 
-    fn literal(&mut self) -> Result<Token<'a>, Refusal> {
+    fn literal(&mut self) -> Result<Token<'a>> {
         let rest = &self.text[self.at..];
         let word = ["null", "true", "false"].into_iter().find(|word| rest.starts_with(word));
         let word = word.ok_or_else(|| self.expected("a value"))?;
@@ -214,15 +214,11 @@ impl<'a> Scanner<'a> {
         Ok(if word == "null" { Token::Null } else { Token::Other(word) })
     }
 
-    fn nested_object(&mut self, depth: usize) -> Result<(), Refusal> {
+    fn nested_object(&mut self, depth: usize) -> Result<()> {
         self.object(depth, &mut |_, _| ())
     }
 
-    fn object(
-        &mut self,
-        depth: usize,
-        take: &mut impl FnMut(Quoted<'a>, Token<'a>),
-    ) -> Result<(), Refusal> {
+    fn object(&mut self, depth: usize, take: &mut impl FnMut(Quoted<'a>, Token<'a>)) -> Result<()> {
         self.list(depth, b'}', |scanner| {
             if scanner.peek() != Some(b'"') {
                 return Err(scanner.expected("a name in double quotes"));
@@ -243,8 +239,8 @@ impl<'a> Scanner<'a> {
         &mut self,
         depth: usize,
         close: u8,
-        mut item: impl FnMut(&mut Self) -> Result<(), Refusal>,
-    ) -> Result<(), Refusal> {
+        mut item: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         if depth > self.nesting {
             let detail = format!("nested more than {} deep (--max-nesting)", self.nesting);
             return Err(Reason::TooDeep.because(detail));
@@ -268,7 +264,7 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline(always)]
-    fn string(&mut self) -> Result<Quoted<'a>, Refusal> {
+    fn string(&mut self) -> Result<Quoted<'a>> {
         let (start, bytes) = (self.at + 1, self.text.as_bytes());
         let (mut at, mut escapes) = (start, 0);
         let missing = loop {
@@ -291,7 +287,7 @@ impl<'a> Scanner<'a> {
         Err(self.expected(missing))
     }
 
-    fn number(&mut self) -> Result<(), Refusal> {
+    fn number(&mut self) -> Result<()> {
         self.accept(b"-");
         if !self.accept(b"0") {
             self.digits()?;
@@ -306,7 +302,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    fn digits(&mut self) -> Result<(), Refusal> {
+    fn digits(&mut self) -> Result<()> {
         let count = self.text[self.at..].bytes().take_while(u8::is_ascii_digit).count();
         self.at += count;
         self.has_long_number |= count > MAX_DIGITS;

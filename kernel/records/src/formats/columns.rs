@@ -6,7 +6,7 @@ use super::field_map::{FieldMap, Source};
 use super::options::Limits;
 use crate::bytes::csv::{Cell, Dialect, Holds};
 use crate::bytes::fields::{Fields, Schema, Value, loosely_equal};
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 
 struct Column<'m> {
     title: String,
@@ -62,7 +62,7 @@ impl<'m> Columns<'m> {
         fields: &mut Fields<'a, S, N>,
         limits: Limits,
         mut unread: impl FnMut(&str, Cell),
-    ) -> Result<(), Refusal> {
+    ) -> Result<()> {
         let (mut columns, mut has_spare_cells) = (self.columns.iter(), false);
         let row_text = simdutf8::basic::from_utf8(row);
         let mut ambiguity = None;

@@ -6,7 +6,7 @@ use super::options::Options;
 use super::schemas::{RecordFields, RecordSchema};
 use crate::bytes::fields::Value;
 use crate::bytes::json::{self, Token};
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 
 /// Finds the fields in the records of one layout.
 pub struct Extractor<'o> {
@@ -23,11 +23,7 @@ impl<'o> Extractor<'o> {
     }
 
     #[inline]
-    pub fn extract<'a>(
-        &self,
-        record: &'a [u8],
-        fields: &mut RecordFields<'a>,
-    ) -> Result<(), Refusal> {
+    pub fn extract<'a>(&self, record: &'a [u8], fields: &mut RecordFields<'a>) -> Result<()> {
         let Options { limits, fields: map, .. } = self.options;
         limits.check(record)?;
         if self.layout.framing == Framing::Lines && has_bare_return(record) {

@@ -3,7 +3,7 @@
 use super::schemas::{ALTERNATIVES, ENVELOPES, JWS_MEMBERS, RecordFields, RecordSchema};
 use crate::bytes::fields::{Field, Fields, Schema, Value};
 use crate::bytes::{encoding, json, path};
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Refusal, Result};
 
 /// `[start:end]` of a value's bytes, as Python would take it. A radio payload often has the message
 /// and its signature in one.
@@ -87,7 +87,7 @@ impl FieldMap {
         json: &'a [u8],
         fields: &mut RecordFields<'a>,
         nesting: usize,
-    ) -> Result<(), Refusal> {
+    ) -> Result<()> {
         if self.is_empty() {
             return fields.read_json(json, nesting);
         }

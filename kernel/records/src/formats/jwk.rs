@@ -6,7 +6,7 @@ use super::options::Limits;
 use crate::bytes::encoding::{self, IS_PRIVATE};
 use crate::bytes::fields::{Field, Fields, Schema, Value};
 use crate::bytes::hash::Hash;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 use crate::schemes;
 use crate::schemes::interface::{Alg, JwkReader, Parameters, bad_key};
 
@@ -29,13 +29,13 @@ pub struct Jwk {
 }
 
 impl Jwk {
-    pub fn read(json: &str) -> Result<Self, Refusal> {
+    pub fn read(json: &str) -> Result<Self> {
         let members = read_members(json)?;
         other_purpose(&members).map_or_else(|| Self::of(&members), |why| Err(bad_key(why)))
     }
 
     /// Reads the key even if it is not meant for ECDSA signatures.
-    pub fn read_for_any_purpose(json: &str) -> Result<Self, Refusal> {
+    pub fn read_for_any_purpose(json: &str) -> Result<Self> {
         Self::of(&read_members(json)?)
     }
 
@@ -43,7 +43,7 @@ impl Jwk {
         JwkSchema::position(member).is_some()
     }
 
-    fn of(members: &Members) -> Result<Self, Refusal> {
+    fn of(members: &Members) -> Result<Self> {
         // A JWK with a mistyped `kty` may still withdraw the point that it holds.
         let read = reader_of(members).or_else(|| schemes::jwk_reader("EC"));
         let read = read.ok_or_else(|| bad_key(UNKNOWN_TYPE))?;
@@ -58,7 +58,7 @@ impl Jwk {
     }
 }
 
-fn read_members(json: &str) -> Result<Members<'_>, Refusal> {
+fn read_members(json: &str) -> Result<Members<'_>> {
     let members = Members::of_json(json.as_bytes(), Limits::default().nesting)
         .map_err(|refusal| bad_key(format_args!("is a damaged JWK: {}", refusal.detail)))?;
     if members.has("d") { Err(bad_key(IS_PRIVATE)) } else { Ok(members) }
@@ -98,7 +98,7 @@ pub fn as_jwk<'a>(field: Field<'a>) -> Option<&'a str> {
 }
 
 /// From hex, base64, PEM or a JWK.
-pub fn key_bytes(field: Field<'_>) -> Result<Cow<'_, [u8]>, Refusal> {
+pub fn key_bytes(field: Field<'_>) -> Result<Cow<'_, [u8]>> {
     match field.value {
         // Python's libraries and files give PEM as bytes, though it is text.
         Value::Bytes(bytes) if bytes.trim_ascii_start().starts_with(b"-----BEGIN") => {

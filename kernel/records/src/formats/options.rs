@@ -1,7 +1,7 @@
 //! How records are to be read and verified: the same on every rank.
 
 use super::field_map::FieldMap;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 use crate::schemes::interface::Policy;
 
 /// How large a record may be.
@@ -19,7 +19,7 @@ impl Default for Limits {
 }
 
 impl Limits {
-    pub(crate) fn check(self, record: &[u8]) -> Result<(), Refusal> {
+    pub(crate) fn check(self, record: &[u8]) -> Result<()> {
         let max = self.record_bytes;
         let detail = || format!("the record is longer than {max} bytes (--max-record-bytes)");
         if record.len() > max { Err(Reason::TooLong.because(detail())) } else { Ok(()) }

@@ -7,7 +7,7 @@ use super::schemas::RecordFields;
 use super::{envelopes, jwk};
 use crate::bytes::encoding;
 use crate::bytes::fields::{Field, Value, missing};
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Refusal, Result};
 use crate::schemes;
 use crate::schemes::interface::{Content, Encoded, Signed, Signer};
 
@@ -17,8 +17,8 @@ use crate::schemes::interface::{Content, Encoded, Signed, Signer};
 pub fn decode<'a>(
     fields: &'a RecordFields,
     options: &Options,
-    mut take: impl FnMut(Result<&Signed<'a>, Refusal>),
-) -> Result<(), Refusal> {
+    mut take: impl FnMut(Result<&Signed<'a>>),
+) -> Result<()> {
     fields.refuse_repeats()?;
     #[rustfmt::skip]
     let [
@@ -83,7 +83,8 @@ fn conflict(one: Field, other: Field) -> Refusal {
     Reason::ConflictingFields.because(format!("give {} or {}, not both", one.name, other.name))
 }
 
-fn only_one<const N: usize>(alternatives: [Option<Field>; N]) -> Result<Option<Field>, Refusal> {
+#[inline(always)]
+fn only_one<const N: usize>(alternatives: [Option<Field>; N]) -> Result<Option<Field>> {
     let mut present = alternatives.into_iter().flatten();
     match (present.next(), present.next()) {
         (Some(one), Some(other)) => Err(conflict(one, other)),
@@ -91,8 +92,8 @@ fn only_one<const N: usize>(alternatives: [Option<Field>; N]) -> Result<Option<F
     }
 }
 
-#[inline]
-fn read_content(field: Field<'_>) -> Result<Content<'_>, Refusal> {
+#[inline(always)]
+fn read_content(field: Field<'_>) -> Result<Content<'_>> {
     Ok(match (field.name, field.value) {
         ("message", Value::Text(text)) => Content::Message(text.as_bytes().into()),
         ("message", Value::Object(json)) => Content::Message(json.as_bytes().into()),
@@ -104,12 +105,12 @@ fn read_content(field: Field<'_>) -> Result<Content<'_>, Refusal> {
     })
 }
 
-#[inline]
+#[inline(always)]
 fn read_signature<'a>(
     whole: Option<Field<'a>>,
     r: Option<Field<'a>>,
     s: Option<Field<'a>>,
-) -> Result<Encoded<'a>, Refusal> {
+) -> Result<Encoded<'a>> {
     let number = |field: Field<'a>| field.bytes(encoding::hex_number, Reason::BadSignatureEncoding);
     match (whole, r, s) {
         (Some(whole), None, None) => {

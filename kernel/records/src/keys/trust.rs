@@ -10,7 +10,7 @@ use super::keyring::{Entry, Keyring};
 use crate::bytes::fields::missing;
 use crate::bytes::hash::Hash;
 use crate::formats::options::Options;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 use crate::schemes;
 use crate::schemes::interface::{Candidate, Content, Key, Signed};
 
@@ -32,12 +32,12 @@ pub struct Trust<'a> {
 
 impl<'a> Trust<'a> {
     /// The keys to try, at least one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn candidates(
         &self,
         signed: &Signed,
         carried_keys: &'a mut CarriedKeys,
-    ) -> Result<Candidates<'a>, Refusal> {
+    ) -> Result<Candidates<'a>> {
         let carried = carried_keys.of(&signed.signer)?;
         match (self.keyring, &signed.signer.key_id, carried) {
             (Some(ring), id, _) if ring.lone_keys().len() > 0 => {
@@ -92,13 +92,13 @@ impl<'a> Trust<'a> {
     }
 
     /// Those `entries` that the record does not contradict, with the ones in force first.
-    #[inline]
+    #[inline(always)]
     fn among(
         &self,
         entries: impl Iterator<Item = &'a Entry>,
         signed: &Signed,
         carried: Option<&[Key]>,
-    ) -> Result<Candidates<'a>, Refusal> {
+    ) -> Result<Candidates<'a>> {
         let (mut candidates, mut reason_for_none) = (Candidates::new(), Reason::UnknownKey);
         let stated = signed.signer.parameters;
         for entry in entries {

@@ -6,7 +6,7 @@
 use crate::formats::options::Options;
 use crate::keys::carried::CarriedKeys;
 use crate::keys::trust::Trust;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 use crate::schemes::Batches;
 use crate::schemes::interface::{Answer, Candidate, Content, Delegated, Remarks, SchemeId, Signed};
 
@@ -28,7 +28,7 @@ pub struct Match {
 }
 
 /// The key under which a signature holds, or why it holds under none.
-pub type Outcome = Result<Match, Refusal>;
+pub type Outcome = Result<Match>;
 
 /// Orders outcomes from the best to the worst.
 pub fn rank(outcome: &Outcome) -> u8 {

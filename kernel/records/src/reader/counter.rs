@@ -2,12 +2,12 @@
 
 use crate::bytes::fields::Value;
 use crate::bytes::path;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 use crate::schemes::interface::{Content, Signed};
 
 const NOT_A_COUNTER: &str = "is not an unsigned 64-bit integer";
 
-pub fn read(signed: &Signed, name: &str, nesting: usize) -> Result<u64, Refusal> {
+pub fn read(signed: &Signed, name: &str, nesting: usize) -> Result<u64> {
     let refuse = |why: &str| Reason::BadCounter.because(format!("the counter {name} {why}"));
     let found = match (&signed.payload, &signed.content) {
         (Some(payload), _) | (None, Content::Message(payload)) => {

@@ -7,7 +7,7 @@ use super::interface::{
     Scheme, SchemeId, Signed,
 };
 use crate::bytes::hash::Hash;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 
 /// Stands for each of `Options::schemes`.
 pub struct External;
@@ -27,12 +27,7 @@ pub struct Claims {
 }
 
 impl Scheme for External {
-    fn read_key(
-        &self,
-        scheme: SchemeId,
-        bytes: &[u8],
-        _: Option<Curve>,
-    ) -> Result<Vec<Key>, Refusal> {
+    fn read_key(&self, scheme: SchemeId, bytes: &[u8], _: Option<Curve>) -> Result<Vec<Key>> {
         Ok(vec![Key {
             scheme,
             curve: None,
@@ -74,11 +69,7 @@ impl KeyData for Vec<u8> {
 }
 
 impl Batch for Claims {
-    fn push(
-        &mut self,
-        signed: &Signed,
-        Candidate { key, .. }: &Candidate,
-    ) -> Result<Remarks, Refusal> {
+    fn push(&mut self, signed: &Signed, Candidate { key, .. }: &Candidate) -> Result<Remarks> {
         let SchemeId::External(place) = key.scheme else {
             unreachable!("the key chose this batch")
         };

@@ -8,32 +8,23 @@ use std::sync::Arc;
 
 use crate::bytes::fields::{Field, owned};
 use crate::bytes::hash::Hash;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Refusal, Result};
 
 /// A curve, by its standard name.
 pub type Curve = &'static str;
 /// Whether a signature holds, or why not.
-pub type Answer = Result<(), Refusal>;
+pub type Answer = Result<()>;
 
 /// A signature scheme. Each is a row of the table in this folder's `mod.rs`.
 pub trait Scheme: Sync {
     /// Every key that `bytes` can mean: at least one.
-    fn read_key(
-        &self,
-        id: SchemeId,
-        bytes: &[u8],
-        curve: Option<Curve>,
-    ) -> Result<Vec<Key>, Refusal>;
+    fn read_key(&self, id: SchemeId, bytes: &[u8], curve: Option<Curve>) -> Result<Vec<Key>>;
 
     /// `external_names` are `Options::schemes`.
     fn new_batch(&self, policy: Policy, external_names: &[String]) -> Box<dyn Batch>;
 
     /// Reads the `curve` and `hash` fields, which mean nothing to a scheme whose keys fix both.
-    fn read_parameters(
-        &self,
-        _curve: Option<Field>,
-        _hash: Option<Field>,
-    ) -> Result<Parameters, Refusal> {
+    fn read_parameters(&self, _curve: Option<Field>, _hash: Option<Field>) -> Result<Parameters> {
         Ok(Parameters::default())
     }
 
@@ -49,14 +40,14 @@ pub trait Scheme: Sync {
 }
 
 /// Turns a JWK, given as a look-up of its members, into bytes for `Scheme::read_key`.
-pub type JwkReader = for<'a> fn(&dyn Fn(&str) -> Option<Field<'a>>) -> Result<Vec<u8>, Refusal>;
+pub type JwkReader = for<'a> fn(&dyn Fn(&str) -> Option<Field<'a>>) -> Result<Vec<u8>>;
 
 /// Signatures of one scheme that wait to be verified together.
 pub trait Batch: Any + Send + Sync {
     fn reserve(&mut self, _signatures: usize) {}
 
     /// Adds a signature under one key, unless it cannot be read.
-    fn push(&mut self, signed: &Signed, key: &Candidate) -> Result<Remarks, Refusal>;
+    fn push(&mut self, signed: &Signed, key: &Candidate) -> Result<Remarks>;
 
     /// Called after the last `push`.
     fn close(&mut self) {}

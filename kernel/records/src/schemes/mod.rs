@@ -8,7 +8,7 @@ pub mod interface;
 use std::any::Any;
 
 use crate::bytes::fields::Field;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 use interface::{
     Alg, Answer, Batch, Delegated, JwkReader, Key, Parameters, Policy, Scheme, SchemeId, bad_key,
 };
@@ -42,12 +42,15 @@ impl SchemeId {
 }
 
 /// Reads the `scheme`, `curve` and `hash` fields of a record or a keyring entry.
-#[inline]
+#[inline(always)]
 pub fn read_parameters(
     fields: [Option<Field>; 3],
     external_names: &[String],
-) -> Result<Parameters, Refusal> {
+) -> Result<Parameters> {
     let [scheme, curve, hash] = fields;
+    if scheme.or(curve).or(hash).is_none() {
+        return Ok(Parameters::default());
+    }
     let all = built_in().chain((0..external_names.len() as u8).map(SchemeId::External));
     let named =
         |name: &str| all.clone().find(|id| id.name(external_names).eq_ignore_ascii_case(name));
@@ -59,7 +62,7 @@ pub fn read_parameters(
 }
 
 /// Every key that `bytes` can mean. If no scheme is stated, the first that can read them does.
-pub fn read_key(bytes: &[u8], stated: Parameters) -> Result<Vec<Key>, Refusal> {
+pub fn read_key(bytes: &[u8], stated: Parameters) -> Result<Vec<Key>> {
     let read = |id: SchemeId| id.scheme().read_key(id, bytes, stated.curve);
     let mut others = built_in().skip(1).filter(|_| stated.scheme.is_none());
     read(stated.scheme.unwrap_or(SchemeId::DEFAULT))
@@ -67,7 +70,7 @@ pub fn read_key(bytes: &[u8], stated: Parameters) -> Result<Vec<Key>, Refusal> {
 }
 
 /// The one key among those that `read_key` gave.
-pub fn only_key(keys: &[Key]) -> Result<&Key, Refusal> {
+pub fn only_key(keys: &[Key]) -> Result<&Key> {
     let [key] = keys else {
         let curves = Vec::from_iter(keys.iter().filter_map(|key| key.curve));
         return Err(bad_key(format_args!("lies on {}; add a curve field", curves.join(" and "))));

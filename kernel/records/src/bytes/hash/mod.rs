@@ -8,7 +8,7 @@ use sha2::Digest as _;
 pub use queue::HashQueue;
 
 use super::fields::Field;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 
 /// The output of a hash function.
 pub struct Digest {
@@ -46,6 +46,7 @@ macro_rules! hashes {
                 }
             }
 
+            #[inline]
             pub fn of(self, message: &[u8]) -> Digest {
                 match self {
                     $(Self::$variant => Digest::new(&<$function>::digest(message)),)*
@@ -82,7 +83,7 @@ impl Hash {
         Self::ALL.iter().copied().find(|hash| letters(hash.name()).eq(letters(name)))
     }
 
-    pub fn read(field: Field) -> Result<Self, Refusal> {
+    pub fn read(field: Field) -> Result<Self> {
         field.choice(Self::from_name, Reason::UnknownHash, Self::NAMES.iter().copied())
     }
 }

@@ -7,7 +7,7 @@ use minicbor::{Decoder, Encoder};
 use super::shared::{Signatures, check_count, damaged, one_payload};
 use crate::bytes::encoding;
 use crate::bytes::fields::{Field, owned};
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Refusal, Result};
 use crate::schemes;
 use crate::schemes::interface::{Alg, Content, Encoded, Parameters, Signed, Signer};
 
@@ -67,13 +67,13 @@ impl std::fmt::Display for Label<'_> {
 struct Headers {
     /// As received, since that is what was signed.
     protected: Vec<u8>,
-    algorithm: Option<Result<Parameters, Refusal>>,
+    algorithm: Option<Result<Parameters>>,
     key_id: Option<String>,
     /// A critical header that is not understood.
     objection: Option<Refusal>,
 }
 
-pub fn open(envelope: Field, detached: Option<&[u8]>) -> Result<Signatures, Refusal> {
+pub fn open(envelope: Field, detached: Option<&[u8]>) -> Result<Signatures> {
     let bytes = envelope.bytes(encoding::any, Reason::BadEnvelope)?;
     let cbor = &mut Decoder::new(&bytes);
     let mut tags = Vec::new();
@@ -132,7 +132,7 @@ pub fn open(envelope: Field, detached: Option<&[u8]>) -> Result<Signatures, Refu
 }
 
 impl Headers {
-    fn read(cbor: &mut Decoder) -> Result<Self, Refusal> {
+    fn read(cbor: &mut Decoder) -> Result<Self> {
         let (protected, mut seen) = (byte_string(cbor)?, HashSet::default());
         let mut headers = Self { protected: protected.clone(), ..Self::default() };
         if !protected.is_empty() {
@@ -151,7 +151,7 @@ impl Headers {
         cbor: &mut Decoder,
         seen: &mut HashSet<String>,
         is_protected: bool,
-    ) -> Result<(), Refusal> {
+    ) -> Result<()> {
         let length = cbor.map()?;
         each_item(cbor, length, |cbor| {
             let label = read_label(cbor)?;
@@ -174,7 +174,7 @@ impl Headers {
         layers: &[&[u8]],
         payload: &[u8],
         signature: &[u8],
-    ) -> Result<Signed<'static>, Refusal> {
+    ) -> Result<Signed<'static>> {
         self.objection.clone().map_or(Ok(()), Err)?;
         let no_algorithm = || Err(Reason::UnknownAlgorithm.because("the headers have no alg"));
         let parameters = self.algorithm.clone().unwrap_or_else(no_algorithm)?;
@@ -206,7 +206,7 @@ fn to_be_signed(layers: &[&[u8]], payload: &[u8]) -> Option<Vec<u8>> {
     Some(cbor.into_writer())
 }
 
-fn algorithm(label: Label) -> Result<Parameters, Refusal> {
+fn algorithm(label: Label) -> Result<Parameters> {
     let known = if let Label::Number(number) = label {
         schemes::algorithm(Alg::Cose(number))
     } else {
@@ -218,14 +218,14 @@ fn algorithm(label: Label) -> Result<Parameters, Refusal> {
 }
 
 /// A key id that is not text is given in hex.
-fn read_key_id(cbor: &mut Decoder) -> Result<String, Refusal> {
+fn read_key_id(cbor: &mut Decoder) -> Result<String> {
     let bytes =
         if cbor.datatype()? == Type::String { cbor.str()?.into() } else { byte_string(cbor)? };
     let text = std::str::from_utf8(&bytes).ok().filter(|text| !text.contains(char::is_control));
     Ok(text.map_or_else(|| const_hex::encode(&bytes), String::from))
 }
 
-fn read_critical(cbor: &mut Decoder, is_protected: bool) -> Result<Option<Refusal>, Refusal> {
+fn read_critical(cbor: &mut Decoder, is_protected: bool) -> Result<Option<Refusal>> {
     let (length, mut labels) = (cbor.array()?, Vec::new());
     each_item(cbor, length, |cbor| read_label(cbor).map(|label| labels.push(label)))?;
     let detail = match labels.iter().find(|label| ![ALG, CRIT, CONTENT_TYPE, KID].contains(label)) {
@@ -238,19 +238,19 @@ fn read_critical(cbor: &mut Decoder, is_protected: bool) -> Result<Option<Refusa
     Ok(Some(Reason::CriticalHeader.because(detail)))
 }
 
-fn read_label<'a>(cbor: &mut Decoder<'a>) -> Result<Label<'a>, Refusal> {
+fn read_label<'a>(cbor: &mut Decoder<'a>) -> Result<Label<'a>> {
     Ok(match cbor.datatype()? {
         Type::String => Label::Text(cbor.str()?),
         _ => Label::Number(cbor.int()?.into()),
     })
 }
 
-fn byte_string(cbor: &mut Decoder) -> Result<Vec<u8>, Refusal> {
+fn byte_string(cbor: &mut Decoder) -> Result<Vec<u8>> {
     Ok(cbor.bytes_iter()?.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 /// Whether its length is indefinite.
-fn enter_array(cbor: &mut Decoder, length: u64) -> Result<bool, Refusal> {
+fn enter_array(cbor: &mut Decoder, length: u64) -> Result<bool> {
     match cbor.array()? {
         Some(found) if found != length => {
             Err(damaged(format!("a COSE array has {found} items, not {length}")))
@@ -259,7 +259,7 @@ fn enter_array(cbor: &mut Decoder, length: u64) -> Result<bool, Refusal> {
     }
 }
 
-fn leave_array(cbor: &mut Decoder, is_open: bool) -> Result<(), Refusal> {
+fn leave_array(cbor: &mut Decoder, is_open: bool) -> Result<()> {
     let length = if is_open { None } else { Some(0) };
     each_item(cbor, length, |_| Err(damaged("a COSE array has too many items")))
 }
@@ -268,8 +268,8 @@ fn leave_array(cbor: &mut Decoder, is_open: bool) -> Result<(), Refusal> {
 fn each_item<'a>(
     cbor: &mut Decoder<'a>,
     length: Option<u64>,
-    mut read: impl FnMut(&mut Decoder<'a>) -> Result<(), Refusal>,
-) -> Result<(), Refusal> {
+    mut read: impl FnMut(&mut Decoder<'a>) -> Result<()>,
+) -> Result<()> {
     if let Some(length) = length {
         return (0..length).try_for_each(|_| read(cbor));
     }

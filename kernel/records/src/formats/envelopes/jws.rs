@@ -9,7 +9,7 @@ use crate::bytes::{encoding, json};
 use crate::formats::jwk::{Jwk, algorithm_in};
 use crate::formats::options::Limits;
 use crate::formats::schemas::RecordSchema;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Refusal, Result};
 use crate::schemes;
 use crate::schemes::interface::{Alg, Content, Encoded, Signed, Signer};
 
@@ -72,11 +72,7 @@ struct Parts<'a> {
     signature: &'a str,
 }
 
-pub fn open(
-    envelope: Field,
-    detached: Option<&[u8]>,
-    limits: Limits,
-) -> Result<Signatures, Refusal> {
+pub fn open(envelope: Field, detached: Option<&[u8]>, limits: Limits) -> Result<Signatures> {
     let text = envelope.object().or_else(|_| envelope.text())?;
     let payload = |written: Option<_>| {
         one_payload(written.map(Payload::Written), detached.map(Payload::Detached))
@@ -118,7 +114,7 @@ pub fn open(
 }
 
 /// A JWS that also has a record's message or envelope would show its readers unsigned data.
-fn read_members(json: &str, limits: Limits) -> Result<Members<'_>, Refusal> {
+fn read_members(json: &str, limits: Limits) -> Result<Members<'_>> {
     let (mut members, mut rival) = (Members::default(), None);
     json::read_object(json.as_bytes(), limits.nesting, |name, token| {
         let name = name.unescape().unwrap_or_default();
@@ -135,7 +131,7 @@ pub fn also_a_record(field: &str) -> Refusal {
     Reason::ConflictingFields.because(format!("give {field} or the members of a JWS, not both"))
 }
 
-fn parts_of<'a>(members: &'a Members) -> Result<Parts<'a>, Refusal> {
+fn parts_of<'a>(members: &'a Members) -> Result<Parts<'a>> {
     let [_, _, protected, unprotected, signature] = members.all();
     Ok(Parts {
         protected: protected.map(Field::text).transpose()?.unwrap_or_default(),
@@ -144,11 +140,7 @@ fn parts_of<'a>(members: &'a Members) -> Result<Parts<'a>, Refusal> {
     })
 }
 
-fn read_signature(
-    parts: Parts,
-    payload: Payload,
-    limits: Limits,
-) -> Result<Signed<'static>, Refusal> {
+fn read_signature(parts: Parts, payload: Payload, limits: Limits) -> Result<Signed<'static>> {
     let decode =
         |text, name| encoding::base64(text).map_err(|why| damaged(format!("the {name} {why}")));
     let in_header = |refusal: Refusal| damaged(format!("in the header, {}", refusal.detail));
@@ -200,7 +192,7 @@ fn read_signature(
 }
 
 /// `b64` is the one critical header that is understood (RFC 7515, section 4.1.11).
-fn is_payload_encoded(protected: &Header, limits: Limits) -> Result<bool, Refusal> {
+fn is_payload_encoded(protected: &Header, limits: Limits) -> Result<bool> {
     let refuse = |detail: &str| Err(Reason::CriticalHeader.because(detail));
     let [.., crit, b64] = protected.all();
     let critical = crit.map(|crit| crit.items(limits.nesting)).transpose()?;

@@ -8,7 +8,7 @@ mod shared;
 
 use super::options::Limits;
 use crate::bytes::fields::Field;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 use crate::schemes::interface::{Content, Parameters, Signed, Signer};
 
 /// `outer` and `content` are the record's other fields: what it says of the key, which overrides
@@ -18,7 +18,7 @@ pub fn open<'a>(
     outer: &Signer<'a>,
     content: Option<Content>,
     limits: Limits,
-) -> Result<Vec<Result<Signed<'a>, Refusal>>, Refusal> {
+) -> Result<Vec<Result<Signed<'a>>>> {
     let detached = match &content {
         Some(Content::Digest(_)) => {
             let detail = format!("give digest_hex or {}, not both", envelope.name);

@@ -6,7 +6,7 @@ use crate::bytes::fields::{Field, Fields, Schema, missing, owned};
 use crate::bytes::hash::Hash;
 use crate::formats::jwk;
 use crate::formats::options::Limits;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Refusal, Result};
 use crate::schemes::ecdsa::curve_named;
 use crate::schemes::interface::{Content, Curve, Encoded, Parameters, SchemeId, Signed, Signer};
 
@@ -34,11 +34,7 @@ impl Schema for SignatureSchema {
     const NAMES: &[&str] = &["SA", "SE", "SM", "SD", "PK"];
 }
 
-pub fn open(
-    envelope: Field,
-    detached: Option<&[u8]>,
-    limits: Limits,
-) -> Result<Signatures, Refusal> {
+pub fn open(envelope: Field, detached: Option<&[u8]>, limits: Limits) -> Result<Signatures> {
     // OCPP carries it in hex or base64.
     let unwrap = |text: &str| encoding::any(text).or_else(|_| Ok(text.into()));
     let bytes = match envelope.text() {
@@ -94,7 +90,7 @@ pub fn open(
     Ok(ids.into_iter().enumerate().map(signed).map(Ok).collect())
 }
 
-fn read_algorithm(field: Field) -> Result<(Curve, Hash), Refusal> {
+fn read_algorithm(field: Field) -> Result<(Curve, Hash)> {
     let lookup = |name: &str| {
         let (curve, hash) = name.strip_prefix("ECDSA-")?.split_once('-')?;
         curve_named(curve).zip(Hash::from_name(hash))

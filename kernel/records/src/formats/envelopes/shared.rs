@@ -1,20 +1,20 @@
 //! What the readers of all envelopes need.
 
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Refusal, Result};
 use crate::schemes::interface::Signed;
 
 /// Each costs a verification, and a copy of the payload.
 const MAX_SIGNATURES: usize = 16;
 
 /// An envelope's signatures. One that cannot be read does not spoil the others.
-pub type Signatures = Vec<Result<Signed<'static>, Refusal>>;
+pub type Signatures = Vec<Result<Signed<'static>>>;
 
 pub fn damaged(detail: impl Into<String>) -> Refusal {
     Reason::BadEnvelope.because(detail)
 }
 
 /// The payload, which must be within the envelope or beside it.
-pub fn one_payload<T>(within: Option<T>, detached: Option<T>) -> Result<T, Refusal> {
+pub fn one_payload<T>(within: Option<T>, detached: Option<T>) -> Result<T> {
     match (within, detached) {
         (Some(payload), None) | (None, Some(payload)) => Ok(payload),
         (Some(_), Some(_)) => Err(Reason::ConflictingFields
@@ -24,7 +24,7 @@ pub fn one_payload<T>(within: Option<T>, detached: Option<T>) -> Result<T, Refus
     }
 }
 
-pub fn check_count(signatures: usize) -> Result<(), Refusal> {
+pub fn check_count(signatures: usize) -> Result<()> {
     let detail =
         || format!("there are {signatures} signatures; from 1 to {MAX_SIGNATURES} are read");
     (1..=MAX_SIGNATURES).contains(&signatures).then_some(()).ok_or_else(|| damaged(detail()))

@@ -9,7 +9,7 @@ use crate::bytes::time;
 use crate::formats::jwk::{self, Jwk, as_jwk};
 use crate::formats::options::Options;
 use crate::formats::schemas::EntryFields;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 use crate::schemes;
 use crate::schemes::interface::Key;
 
@@ -42,11 +42,7 @@ impl Entry {
     }
 
     /// A key without an id is refused if it `needs_id`, and otherwise named by its fingerprint.
-    pub(super) fn read(
-        fields: &EntryFields,
-        needs_id: bool,
-        options: &Options,
-    ) -> Result<Self, Refusal> {
+    pub(super) fn read(fields: &EntryFields, needs_id: bool, options: &Options) -> Result<Self> {
         fields.refuse_repeats()?;
         let terms = Terms::read(fields)?;
         let [key_id, public_key, curve, hash, scheme, .., kid, _kty] = fields.all();
@@ -80,7 +76,7 @@ impl Terms {
         Self { not_before: f64::MIN, not_after: f64::MAX, is_revoked: false };
     pub const REVOKED: Self = Self { is_revoked: true, ..Self::UNLIMITED };
 
-    pub fn read(fields: &EntryFields) -> Result<Self, Refusal> {
+    pub fn read(fields: &EntryFields) -> Result<Self> {
         let [.., not_before, not_after, status, version, _kid, _kty] = fields.all();
         // A later version may limit keys in ways that this one would miss.
         let version = version.map(Field::label).transpose()?.map_or("", str::trim);
@@ -114,12 +110,12 @@ impl Terms {
     }
 }
 
-fn read_time(field: Field) -> Result<RangeInclusive<f64>, Refusal> {
+fn read_time(field: Field) -> Result<RangeInclusive<f64>> {
     time::span(field.label()?)
         .map_err(|why| Reason::BadField.because(format!("{} {why}", field.with_value())))
 }
 
-pub fn read_is_revoked(field: Field) -> Result<bool, Refusal> {
+pub fn read_is_revoked(field: Field) -> Result<bool> {
     let lookup = |status: &str| match status.to_ascii_lowercase().as_str() {
         "active" => Some(false),
         "revoked" => Some(true),

@@ -12,7 +12,7 @@ use crate::formats::framing::{Format, Framer, FramingLost, Subject, records_in, 
 use crate::formats::jwk::Jwk;
 use crate::formats::options::Options;
 use crate::formats::schemas::EntrySchema;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Refusal, Result};
 use crate::schemes::interface::Key;
 
 /// A table is framed in batches, so that its text is never copied whole a second time.
@@ -73,7 +73,7 @@ impl KeyringFile {
     }
 
     /// A table with one row must not be taken for a lone key, which is trusted for every id.
-    fn read_lone_key(&mut self, data: &[u8], options: &Options) -> Result<Option<Entry>, Refusal> {
+    fn read_lone_key(&mut self, data: &[u8], options: &Options) -> Result<Option<Entry>> {
         let mut read = |key: Value| {
             let mut row = Row::default();
             row.fields.set("public_key", || key);
@@ -103,7 +103,7 @@ impl KeyringFile {
         }
     }
 
-    fn read_set(&mut self, set: &[u8], keys: Field, options: &Options) -> Result<(), Refusal> {
+    fn read_set(&mut self, set: &[u8], keys: Field, options: &Options) -> Result<()> {
         let terms = self.read_terms_of_set(set, options)?;
         for (number, value) in (1..).zip(&keys.items(options.limits.nesting)?) {
             let json = Field { name: "each of keys", value }.object()?;
@@ -121,7 +121,7 @@ impl KeyringFile {
     }
 
     /// A status or dates beside `keys` hold for every key of the set.
-    fn read_terms_of_set(&mut self, set: &[u8], options: &Options) -> Result<Terms, Refusal> {
+    fn read_terms_of_set(&mut self, set: &[u8], options: &Options) -> Result<Terms> {
         let mut row = Row::default();
         json::read_object(set, options.limits.nesting, |name, token| {
             let (name, value) = (name.unescape().unwrap_or_default(), Value::from(token));
@@ -140,12 +140,7 @@ impl KeyringFile {
         row.unread_limit.map_or(Terms::read(&row.fields), Err)
     }
 
-    fn read_member_of_set(
-        &mut self,
-        json: &str,
-        of_set: Terms,
-        options: &Options,
-    ) -> Result<(), Refusal> {
+    fn read_member_of_set(&mut self, json: &str, of_set: Terms, options: &Options) -> Result<()> {
         let row = Row::from_json(json.as_bytes(), options, &mut self.notes)?;
         let mut entry = row.into_entry(true, options, &mut self.notes)?;
         entry.terms.narrow(of_set);
@@ -154,12 +149,7 @@ impl KeyringFile {
     }
 
     /// A JWK for another purpose adds no key, but may still withdraw one.
-    fn read_withdrawal(
-        &mut self,
-        json: &str,
-        of_set: Terms,
-        options: &Options,
-    ) -> Result<(), Refusal> {
+    fn read_withdrawal(&mut self, json: &str, of_set: Terms, options: &Options) -> Result<()> {
         let row = Row::from_json(json.as_bytes(), options, &mut Notes::default())?;
         let mut terms = row.strictest_terms();
         let must_be_read = terms != Terms::UNLIMITED

@@ -9,7 +9,7 @@ use crate::formats::columns::Columns;
 use crate::formats::jwk::{Jwk, as_jwk};
 use crate::formats::options::Options;
 use crate::formats::schemas::{EntryFields, EntrySchema};
-use crate::reason::Refusal;
+use crate::reason::{Refusal, Result};
 use crate::schemes::interface::Key;
 
 /// The fields of an entry, before they are decoded.
@@ -28,7 +28,7 @@ impl<'a> Row<'a> {
         columns: &Columns,
         options: &Options,
         notes: &mut Notes,
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self> {
         let (mut fields, mut this) = (EntryFields::default(), Self::default());
         columns.read(row, &mut fields, options.limits, |title, cell| {
             if !(title.is_empty() && cell.is_blank()) {
@@ -40,11 +40,7 @@ impl<'a> Row<'a> {
         Ok(this)
     }
 
-    pub fn from_json(
-        json: &'a [u8],
-        options: &Options,
-        notes: &mut Notes,
-    ) -> Result<Self, Refusal> {
+    pub fn from_json(json: &'a [u8], options: &Options, notes: &mut Notes) -> Result<Self> {
         let (mut this, mut jwk_members) = (Self::default(), Vec::new());
         json::read_object(json, options.limits.nesting, |name, token| {
             let name = name.unescape().unwrap_or_default();
@@ -80,7 +76,7 @@ impl<'a> Row<'a> {
         needs_id: bool,
         options: &Options,
         notes: &mut Notes,
-    ) -> Result<Entry, Refusal> {
+    ) -> Result<Entry> {
         let entry = Entry::read(&self.fields, needs_id && !self.is_jwk, options)?;
         let fields = std::mem::take(&mut self.fields);
         let key = fields.get("public_key").expect("the entry has a key");
@@ -105,7 +101,7 @@ impl<'a> Row<'a> {
     }
 
     /// The key alone, whatever the row's terms, and whatever purpose its JWK states.
-    pub fn into_key(mut self, options: &Options) -> Result<Key, Refusal> {
+    pub fn into_key(mut self, options: &Options) -> Result<Key> {
         if let Some(json) = self.fields.get("public_key").and_then(as_jwk) {
             let spki = Jwk::read_for_any_purpose(json)?.spki;
             self.fields.replace("public_key", Value::Bytes(spki.into()));

@@ -3,7 +3,7 @@
 
 use crate::bytes::fields::Value;
 use crate::bytes::json::{self, Token};
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 
 /// A name that contains one of these is a limit.
 #[rustfmt::skip]
@@ -46,7 +46,7 @@ const NO: &[&str] = &["false", "f", "no", "n", "off", "falsch", "nein", "faux", 
 const BLANK: &[&str] = &["", "none", "never", "null", "nil", "na", "nan", "nat"];
 
 /// Refuses a field that seems to limit trust, or that holds one in an object, an array or JSON text.
-pub fn refuse_limits(name: &str, value: &Value, nesting: usize) -> Result<(), Refusal> {
+pub fn refuse_limits(name: &str, value: &Value, nesting: usize) -> Result<()> {
     let (Value::Text(text) | Value::Number(text) | Value::Object(text) | Value::Other(text)) =
         value
     else {

@@ -5,7 +5,7 @@ use sigfleet_ecdsa::{Curve, PublicKey};
 
 use super::signature::Decoded;
 use crate::bytes::hash::{Hash, HashQueue};
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 use crate::schemes::interface::{
     Answer, Batch, Candidate, Content, Delegated, Policy, Remarks, Signed,
 };
@@ -31,7 +31,7 @@ impl Batch for EcdsaBatch {
         self.packed.reserve(signatures);
     }
 
-    fn push(&mut self, signed: &Signed, candidate: &Candidate) -> Result<Remarks, Refusal> {
+    fn push(&mut self, signed: &Signed, candidate: &Candidate) -> Result<Remarks> {
         let Self { packed, listed_keys, unhashed, policy } = self;
         let mut add_key = || {
             let key: &PublicKey = candidate.key.downcast().expect("the key chose this batch");
@@ -66,7 +66,7 @@ impl Batch for EcdsaBatch {
     }
 }
 
-fn check_length(digest: &[u8], hash: Hash) -> Result<(), Refusal> {
+fn check_length(digest: &[u8], hash: Hash) -> Result<()> {
     let (length, expected) = (digest.len(), hash.length());
     let detail = || format!("digest_hex has {length} bytes, but {} gives {expected}", hash.name());
     if length == expected { Ok(()) } else { Err(Reason::BadField.because(detail())) }

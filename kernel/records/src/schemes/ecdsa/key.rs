@@ -8,13 +8,13 @@ use super::key_info::{self, KeyInfo, is_private_key};
 use crate::bytes::der::{self, Der};
 use crate::bytes::encoding::{self, IS_PRIVATE};
 use crate::bytes::fields::Field;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 use crate::schemes::interface::{Key, KeyData, SchemeId, bad_key};
 
 /// A certificate, its signed part, the SPKI, and that one's algorithm.
 const SEQUENCE_DEPTH: usize = 4;
 
-pub fn read_curve(field: Field) -> Result<Curve, Refusal> {
+pub fn read_curve(field: Field) -> Result<Curve> {
     field.choice(Curve::from_name, Reason::UnknownCurve, Curve::ALL.into_iter().map(Curve::name))
 }
 
@@ -38,7 +38,7 @@ fn to_key(scheme: SchemeId, point: PublicKey) -> Key {
 
 /// Every key that `bytes` can mean: at least one. Only a compressed point with no stated curve
 /// can mean several, since half of all x lie on any one curve.
-pub fn read(scheme: SchemeId, bytes: &[u8], stated: Option<Curve>) -> Result<Vec<Key>, Refusal> {
+pub fn read(scheme: SchemeId, bytes: &[u8], stated: Option<Curve>) -> Result<Vec<Key>> {
     let mut info = KeyInfo::read(bytes).filter(|info| info.is_ec && info.curve.is_some());
     let mended;
     if info.is_none() && Der::sequence(bytes).is_some() {
@@ -78,7 +78,7 @@ pub fn read(scheme: SchemeId, bytes: &[u8], stated: Option<Curve>) -> Result<Vec
 }
 
 /// RFC 7518, section 6.2.
-pub fn spki_of_jwk<'a>(member: &dyn Fn(&str) -> Option<Field<'a>>) -> Result<Vec<u8>, Refusal> {
+pub fn spki_of_jwk<'a>(member: &dyn Fn(&str) -> Option<Field<'a>>) -> Result<Vec<u8>> {
     let [Some(crv), Some(x), Some(y)] = ["crv", "x", "y"].map(member) else {
         return Err(bad_key("is a JWK that lacks crv, x or y"));
     };
@@ -87,7 +87,7 @@ pub fn spki_of_jwk<'a>(member: &dyn Fn(&str) -> Option<Field<'a>>) -> Result<Vec
 }
 
 /// Some libraries drop leading zeros, and Java's adds one.
-fn coordinate(field: Field, curve: Curve) -> Result<Vec<u8>, Refusal> {
+fn coordinate(field: Field, curve: Curve) -> Result<Vec<u8>> {
     let bytes = field.bytes(encoding::base64, Reason::BadKey)?;
     let digits = &bytes[bytes.iter().take_while(|&&byte| byte == 0).count()..];
     let Some(zeros) = curve.bytes().checked_sub(digits.len()) else {
@@ -112,7 +112,7 @@ fn is_little_endian(point: &[u8], curve: Curve) -> bool {
     forms.iter().any(|form| read_point(form, curve).flatten().is_some())
 }
 
-fn named_curve(info: &KeyInfo, stated: Option<Curve>) -> Result<Curve, Refusal> {
+fn named_curve(info: &KeyInfo, stated: Option<Curve>) -> Result<Curve> {
     if !info.is_ec {
         return Err(bad_key("is not an ECDSA key"));
     }

@@ -10,7 +10,7 @@ pub use batch::EcdsaBatch;
 use super::interface::{Alg, Batch, Curve, JwkReader, Key, Parameters, Policy, Scheme, SchemeId};
 use crate::bytes::fields::Field;
 use crate::bytes::hash::Hash;
-use crate::reason::Refusal;
+use crate::reason::Result;
 
 /// The scheme's row in the table.
 pub struct Ecdsa;
@@ -38,12 +38,7 @@ pub fn curve_named(name: &str) -> Option<Curve> {
 }
 
 impl Scheme for Ecdsa {
-    fn read_key(
-        &self,
-        id: SchemeId,
-        bytes: &[u8],
-        curve: Option<Curve>,
-    ) -> Result<Vec<Key>, Refusal> {
+    fn read_key(&self, id: SchemeId, bytes: &[u8], curve: Option<Curve>) -> Result<Vec<Key>> {
         key::read(id, bytes, curve.and_then(sigfleet_ecdsa::Curve::from_name))
     }
 
@@ -51,11 +46,7 @@ impl Scheme for Ecdsa {
         Box::new(EcdsaBatch::new(policy))
     }
 
-    fn read_parameters(
-        &self,
-        curve: Option<Field>,
-        hash: Option<Field>,
-    ) -> Result<Parameters, Refusal> {
+    fn read_parameters(&self, curve: Option<Field>, hash: Option<Field>) -> Result<Parameters> {
         let curve = curve.map(key::read_curve).transpose()?.map(|curve| curve.name());
         Ok(Parameters { scheme: None, curve, hash: hash.map(Hash::read).transpose()? })
     }

@@ -3,7 +3,7 @@
 use sigfleet_ecdsa::{Curve, Int, from_be_bytes};
 
 use crate::bytes::der::Der;
-use crate::reason::{Reason, Refusal};
+use crate::reason::{Reason, Result};
 use crate::schemes::interface::Encoded;
 
 /// The two numbers of a signature.
@@ -14,7 +14,7 @@ pub struct Decoded {
 }
 
 #[inline]
-pub fn decode(signature: &Encoded, curve: Curve, lenient_der: bool) -> Result<Decoded, Refusal> {
+pub fn decode(signature: &Encoded, curve: Curve, lenient_der: bool) -> Result<Decoded> {
     let (r, s, needed_lenient_der) = match signature {
         Encoded::Parts { r, s } => (&**r, &**s, false),
         Encoded::Whole(bytes) => split(bytes, curve, lenient_der)?,
@@ -36,7 +36,7 @@ pub fn decode(signature: &Encoded, curve: Curve, lenient_der: bool) -> Result<De
 }
 
 #[inline]
-fn split(bytes: &[u8], curve: Curve, lenient_der: bool) -> Result<(&[u8], &[u8], bool), Refusal> {
+fn split(bytes: &[u8], curve: Curve, lenient_der: bool) -> Result<(&[u8], &[u8], bool)> {
     let detail = match read_der(bytes) {
         Some((r, s, None)) => return Ok((r, s, false)),
         _ if bytes.len() == 2 * curve.bytes() => {
