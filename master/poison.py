@@ -13,8 +13,8 @@ from sigfleet.master.pieces import Piece
 # take sixteen workers to find one record of 8,192; this takes five.
 _WAYS = 128
 _KILLS_TO_CONFIRM = 2
-# Workers that are lost together are missed one by one, up to a heartbeat apart. The last try
-# waits until all are missed.
+# Workers that are lost together are noticed one by one, up to a heartbeat apart. The last try
+# waits until all are noticed.
 _SETTLE_SECONDS = HEARTBEAT_SECONDS + 2 * TICK_SECONDS
 KILLS_WORKERS = bytes([_kernel.REASONS.index(("unchecked", "kills_workers"))])
 

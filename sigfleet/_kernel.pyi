@@ -36,6 +36,8 @@ def largest_group(algorithm: str, as_published: bool = False) -> int:
 
 @final
 class Options:
+    """The settings that decide how records are read, in the kernel's form."""
+
     def __new__(cls, settings: Settings, schemes: Sequence[str]) -> Options:
         """`schemes` are those besides ECDSA. Raises ValueError for a bad map of fields."""
 

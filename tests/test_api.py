@@ -246,7 +246,7 @@ def test_a_missing_file_is_an_error(tmp_path):
         sigfleet.verify(tmp_path / "absent")
 
 
-@pytest.mark.parametrize("table_bytes", [300_000, 1 << 30], ids=["tight", "roomy"])
+@pytest.mark.parametrize("table_bytes", [300_000, 1 << 30], ids=["tight", "ample"])
 def test_threads_share_a_verifier(table_bytes):
     verifier = Verifier(table_bytes=table_bytes)
 

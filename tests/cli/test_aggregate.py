@@ -54,7 +54,7 @@ def test_the_gateways_tampered_readings_get_the_truths_verdicts(tmp_path, curve,
 
 
 @in_process_and_on_ranks
-def test_sums_are_judged_among_other_records(tmp_path, total, ranks):
+def test_sums_are_verified_among_other_records(tmp_path, total, ranks):
     meter = Device("meter")
     expected = [
         (total, None),

@@ -125,7 +125,7 @@ def test_a_verdict_that_could_not_be_written_spends_no_counter(folder):
     assert [verify("records", *PROTECTED).status for _ in range(2)] == [0, 1]
 
 
-def test_a_live_run_holds_the_file_obeys_a_reset_and_survives_sigkill():
+def test_a_live_run_holds_the_file_applies_a_reset_and_survives_sigkill():
     with Running([SIGFLEET, "verify", *PROTECTED]) as running:
         assert running.ask(reading(5000))["verdict"] == "valid"
         assert "in use by another process" in verify(*PROTECTED, input=lines([reading(1)])).error

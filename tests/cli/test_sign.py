@@ -1,4 +1,4 @@
-"""`sigfleet sign`, with the `openssl` command as the judge of ECDSA."""
+"""`sigfleet sign`, with the `openssl` command as the oracle for ECDSA."""
 
 import base64
 import os

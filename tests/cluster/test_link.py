@@ -67,14 +67,14 @@ def test_a_slot_is_used_again_once_neither_end_has_a_view_of_it():
 
 
 @pytest.mark.parametrize("head", [b"", b"head", b"h" * (HEAD_BYTES + 1)], ids=len)
-def test_any_part_of_a_room_may_be_sent_any_number_of_times(head):
+def test_any_part_of_a_buffer_may_be_sent_any_number_of_times(head):
     slots = Slots.make()
-    room = slots.input_buffer()
-    room[:6] = b"abcdef"
-    sent = [(head, room[2:4]), (head, room[:6]), (b"again", room[:4]), (head, room[:0])]
+    buffer = slots.input_buffer()
+    buffer[:6] = b"abcdef"
+    sent = [(head, buffer[2:4]), (head, buffer[:6]), (b"again", buffer[:4]), (head, buffer[:0])]
     taken = [slots.take(slots.put(parts), sum(map(len, parts))) for parts in sent]
     assert list(map(bytes, taken)) == [head + b"cd", head + b"abcdef", b"againabcd", head]
-    assert room[:6] == b"abcdef"
+    assert buffer[:6] == b"abcdef"
 
 
 def test_no_slots_are_mapped_under_a_limit_on_address_space():

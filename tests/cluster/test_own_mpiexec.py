@@ -100,7 +100,7 @@ def test_a_frozen_worker_does_not_hold_up_the_job(flags, tmp_path):
     assert events_in(report) == ["worker_frozen"]
 
 
-def test_with_ulfm_a_deadly_record_is_isolated_too(tmp_path):
+def test_with_ulfm_a_poison_record_is_isolated_too(tmp_path):
     report = tmp_path / "report.json"
     path = write_lines(tmp_path / "records.jsonl", [RECORD, RECORD | {"id": "poison"}, RECORD])
     files = [path, "-o", tmp_path / "verdicts", "--report", report]

@@ -7,7 +7,7 @@ from sigfleet.common.errors import describe
 
 
 @pytest.fixture
-def no_room_for_a_thread():
+def no_memory_for_a_thread():
     before = resource.getrlimit(resource.RLIMIT_AS)
     resource.setrlimit(resource.RLIMIT_AS, (1 << 40, before[1]))
     threading.stack_size(1 << 41)
@@ -16,7 +16,7 @@ def no_room_for_a_thread():
     resource.setrlimit(resource.RLIMIT_AS, before)
 
 
-def test_a_limit_on_address_space_is_named_and_is_no_internal_error(no_room_for_a_thread):
+def test_a_limit_on_address_space_is_named_and_is_no_internal_error(no_memory_for_a_thread):
     with pytest.raises(RuntimeError) as refusal:
         threading.Thread().start()
     assert describe(refusal.value).startswith("cannot start a thread")

@@ -1,4 +1,4 @@
-"""Holds the kernel's verdicts on a chunk against OpenSSL's."""
+"""Compares the kernel's verdicts on a chunk with OpenSSL's."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,6 +16,8 @@ _WORDS = ("invalid", "valid", "malformed")
 
 @dataclass
 class Outcome:
+    """What a comparison counted, and where the verdicts differed."""
+
     # Signatures by curve and kind, and those of them that OpenSSL accepts.
     signatures: Counter[tuple[str, str]] = field(default_factory=Counter)
     accepted: Counter[str] = field(default_factory=Counter)
@@ -31,7 +33,7 @@ class Outcome:
 
 
 def compare(chunk: Chunk, runs: Sequence[Run], cache: Path) -> Outcome:
-    """OpenSSL is also held against how each signature was made, which would show a bad cache."""
+    """OpenSSL's verdicts are checked against how each signature was made, to catch a bad cache."""
     kinds, signatures = zip(*chunk.signatures(), strict=True)
     expected = verdicts_of(chunk.curve, signatures, cache)
     outcome = Outcome(

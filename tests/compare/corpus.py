@@ -1,6 +1,6 @@
 """The signatures, in chunks that each follow from a seed.
 
-A change to what is drawn here changes the chunks, and OpenSSL must then judge them again.
+A change to what is drawn here changes the chunks, and OpenSSL must then verify them again.
 """
 
 import itertools
@@ -39,6 +39,8 @@ _NONCES = 509
 
 @dataclass(frozen=True)
 class Chunk:
+    """A numbered part of the corpus, which its seed fixes."""
+
     curve: str
     number: int
     size: int

@@ -24,6 +24,8 @@ _ANSWERS = bytes({"invalid": 0, "valid": 1}.get(verdict, 2) for verdict, _ in _k
 
 @dataclass(frozen=True)
 class Run:
+    """One configuration of the kernel that is compared with OpenSSL."""
+
     backend: str
     table_size: int | None
     largest_batch: int

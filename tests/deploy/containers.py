@@ -40,6 +40,8 @@ def eventually(condition: Callable[[], object], what: str) -> None:
 
 
 class Containers:
+    """The seven containers, driven through the Makefile."""
+
     def __init__(self, **variables: str) -> None:
         self.port = free_port()
         own = {"COMPOSE_PROJECT_NAME": PROJECT, "SIGFLEET_PORT": str(self.port)}

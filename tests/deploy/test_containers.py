@@ -170,7 +170,7 @@ def test_a_job_and_the_service_outlive_a_killed_host_and_a_cut_link(cluster):
         wait_for_work()
         docker(*blow, cluster.id(lost))
         eventually(
-            lambda lost=lost: f"host_lost: {lost}" in cluster.shell("cat log"), "it is missed"
+            lambda lost=lost: f"host_lost: {lost}" in cluster.shell("cat log"), "it is reported"
         )
     wait_for_work()
     cluster.shell("touch enough")
@@ -183,10 +183,10 @@ def test_a_job_and_the_service_outlive_a_killed_host_and_a_cut_link(cluster):
     assert (report["complete"], report["records"]) == (True, rounds * READINGS)
     assert [node["host"] for node in report["nodes"]] == HOSTS
     assert all(node["records"] for node in report["nodes"][1:])
-    missed = [event["host"] for event in report["events"] if event["kind"] == "host_lost"]
-    assert missed == ["worker2", "worker5"]
+    lost_hosts = [event["host"] for event in report["events"] if event["kind"] == "host_lost"]
+    assert lost_hosts == ["worker2", "worker5"]
 
-    survivors = [host for host in HOSTS if host not in missed]
+    survivors = [host for host in HOSTS if host not in lost_hosts]
     eventually(lambda: cluster.serving_hosts() == survivors, "the service is on the survivors")
     assert_service_is_true(cluster)
     docker("start", cluster.id("worker2"))

@@ -21,6 +21,8 @@ from tests.support.signatures import OPENSSL_CURVES
 
 
 class Recorded(NamedTuple):
+    """The three files that one run of the gateway wrote."""
+
     records: list[dict]
     keys: list[dict]
     truth: list[dict]

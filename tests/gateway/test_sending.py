@@ -23,6 +23,8 @@ SMALL = ["--sensors", 2, "--readings", 6]
 
 
 class Files:
+    """The files of one run, and the flags that name them."""
+
     def __init__(self, folder):
         self.truth, self.verdicts = folder / "truth", folder / "verdicts"
         sensors = Network(30, None, 0, {}).sensors
@@ -120,6 +122,8 @@ def test_a_broker_with_no_service_behind_it(tmp_path):
 
 
 class Request(NamedTuple):
+    """A request as the scripted server received it."""
+
     time: float
     path: str
     key: str
@@ -132,6 +136,8 @@ def scripted(*answers):
     script, requests = list(answers), []
 
     class Handler(BaseHTTPRequestHandler):
+        """Follows the script, and then calls every record valid."""
+
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
             key = self.headers["Idempotency-Key"]

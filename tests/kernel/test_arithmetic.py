@@ -45,7 +45,7 @@ def rare_cases(curve: str) -> dict[str, Case]:
     return constructions.constructed(CURVES[curve], Random(f"kernel {curve}"))
 
 
-def misjudged(verifier: sigfleet.Verifier, curve: str, repeats: int) -> set[str]:
+def wrong_verdicts(verifier: sigfleet.Verifier, curve: str, repeats: int) -> set[str]:
     cases = rare_cases(curve)
     names = list(cases) * repeats
     Random(repeats).shuffle(names)
@@ -61,24 +61,24 @@ def test_every_curve_of_the_kernel_is_tested():
 @each_curve
 @each_engine(NATIVE_ENGINES)
 def test_constructed_cases_on_keys_without_tables(engine, curve):
-    assert misjudged(sigfleet.Verifier(**engine.options, table_bytes=0), curve, 1) == set()
+    assert wrong_verdicts(sigfleet.Verifier(**engine.options, table_bytes=0), curve, 1) == set()
 
 
 @each_curve
 @each_engine(LANES_ENGINES)
 def test_constructed_cases_on_keys_with_tables(engine, curve):
     verifier = sigfleet.Verifier(**engine.options)
-    assert misjudged(verifier, curve, USES_THAT_EARN_A_TABLE) == set()
+    assert wrong_verdicts(verifier, curve, USES_THAT_EARN_A_TABLE) == set()
     # The tables are kept, and now meet a small batch.
-    assert misjudged(verifier, curve, 1) == set()
+    assert wrong_verdicts(verifier, curve, 1) == set()
 
 
 @each_engine(LANES_ENGINES)
 def test_constructed_cases_once_the_generator_has_its_largest_table(engine):
     verifier = sigfleet.Verifier(**engine.options)
     assert verifier.verify([Device("busy").carrying()] * 60_000)
-    assert misjudged(verifier, "P-256", 1) == set()
-    assert misjudged(verifier, "P-256", USES_THAT_EARN_A_TABLE) == set()
+    assert wrong_verdicts(verifier, "P-256", 1) == set()
+    assert wrong_verdicts(verifier, "P-256", USES_THAT_EARN_A_TABLE) == set()
 
 
 @each_engine(LANES_ENGINES)
@@ -136,7 +136,7 @@ def test_partly_filled_vectors(engine, curve, table_bytes):
 @each_curve
 @settings(max_examples=12)
 @given(data=st.data())
-def test_any_damage_is_judged_as_the_oracles_judge_it(curve, data):
+def test_any_damage_gets_the_oracles_verdict(curve, data):
     parameters = CURVES[curve]
     scalars = st.integers(1, parameters.n - 1)
     case = sign(parameters, data.draw(scalars), data.draw(scalars), data.draw(st.binary()))

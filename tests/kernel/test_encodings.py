@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.records import Device, judge, outcome
+from tests.support.records import Device, outcome, verdict_for
 from tests.support.signatures import CURVES, OPENSSL_CURVES
 
 DEVICE = Device("meter")
@@ -64,7 +64,7 @@ def test_pem_with_any_line_breaks(newline):
 
 def test_a_compressed_key_is_never_guessed_among_curves():
     devices = [Device(f"meter-{number}") for number in range(20)]
-    verdicts = [judge(each.carrying(public_key=each.compressed.hex())) for each in devices]
+    verdicts = [verdict_for(each.carrying(public_key=each.compressed.hex())) for each in devices]
     assert {each.verdict for each in verdicts} == {"valid", "malformed"}
     assert all("add a curve field" in each.detail for each in verdicts if not each)
 
@@ -138,17 +138,17 @@ def test_sloppy_der_needs_lenience(padding, fault):
     text, r, s = message_whose_signature(lambda r, s: r >> 255 and s >> 254 == 1)
     record = DEVICE.carrying(text, signature=der(padding + r.to_bytes(32), s.to_bytes(32)))
 
-    refused = judge(record)
+    refused = verdict_for(record)
     assert refused.reason == "bad_signature_encoding"
     assert fault in refused.detail
     assert "--lenient-der" in refused.detail
-    forgiven = judge(record, lenient_der=True)
+    forgiven = verdict_for(record, lenient_der=True)
     assert (forgiven.verdict, forgiven.lenient_der) == ("valid", True)
     assert outcome(record | {"message": "other"}, lenient_der=True) == "invalid: bad_signature"
 
 
 def test_strict_der_is_not_marked_as_lenient():
-    verdict = judge(DEVICE.carrying(), lenient_der=True)
+    verdict = verdict_for(DEVICE.carrying(), lenient_der=True)
     assert (verdict.verdict, verdict.lenient_der) == ("valid", False)
 
 

@@ -21,7 +21,7 @@ from tests.support.envelopes import (
     jws_signature,
     ocmf,
 )
-from tests.support.records import Device, judge, outcome, write_lines
+from tests.support.records import Device, outcome, verdict_for, write_lines
 
 METER, SECOND, STRANGER = Device("meter"), Device("second"), Device("stranger")
 P384, K256, BRAINPOOL = (
@@ -187,7 +187,7 @@ def test_cose(envelope, expected):
 
 
 def test_the_verdict_names_the_key_whose_signature_holds():
-    assert judge({"jws": general(by(METER, "x"), by(SECOND))}, KEYS).key_id == "second"
+    assert verdict_for({"jws": general(by(METER, "x"), by(SECOND))}, KEYS).key_id == "second"
 
 
 def detached_cose():
@@ -207,7 +207,7 @@ def detached_cose():
 def test_a_detached_payload_is_given_beside_its_envelope(record):
     assert outcome({**record, "message": "21.5"}, KEYS) == "valid"
     assert outcome({**record, "message": "99.9"}, KEYS) == "invalid: bad_signature"
-    assert "detached" in judge(record, KEYS).detail
+    assert "detached" in verdict_for(record, KEYS).detail
 
 
 @pytest.mark.parametrize(

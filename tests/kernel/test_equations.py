@@ -95,7 +95,7 @@ def test_both_forms_keep_the_same_signatures_out_of_groups(backend, algorithm, g
 
 @each_backend
 @each_algorithm
-def test_the_largest_group_is_judged_and_a_larger_refused(backend, algorithm):
+def test_the_largest_group_is_verified_and_a_larger_refused(backend, algorithm):
     size = _kernel.largest_group(algorithm)
     verifier, batch = (
         _kernel.Verifier(backend, 0),

@@ -37,12 +37,12 @@ def as_csv(records=RECORDS, title=str, **dialect) -> str:
 
 
 @pytest.fixture
-def judged(tmp_path):
-    def judged(contents, **options):
+def verify_file(tmp_path):
+    def verify_file(contents, **options):
         (tmp_path / "f").write_bytes(contents.encode() if isinstance(contents, str) else contents)
         return sigfleet.verify(tmp_path / "f", KEYS, **options)
 
-    return judged
+    return verify_file
 
 
 SAVED = {
@@ -67,8 +67,8 @@ SAVED = {
 
 
 @pytest.mark.parametrize("form", SAVED)
-def test_each_gives_the_clean_files_verdicts(form, judged):
-    assert [(each.id, bool(each)) for each in judged(SAVED[form])] == EXPECTED
+def test_each_gives_the_clean_files_verdicts(form, verify_file):
+    assert [(each.id, bool(each)) for each in verify_file(SAVED[form])] == EXPECTED
 
 
 def test_csv_on_ranks(tmp_path):
@@ -90,29 +90,29 @@ def test_cells_are_read_as_pythons_csv_module_wrote_them(texts, separator):
     assert verdicts.valid == [True] * len(texts)
 
 
-def test_a_space_after_every_separator_and_old_line_ends(judged):
-    assert judged((HEADER + ROW * 2).replace(",", ", ")).valid == [True, True]
-    assert judged((HEADER + ROW * 2).replace("\n", "\r")).valid == [True, True]
+def test_a_space_after_every_separator_and_old_line_ends(verify_file):
+    assert verify_file((HEADER + ROW * 2).replace(",", ", ")).valid == [True, True]
+    assert verify_file((HEADER + ROW * 2).replace("\n", "\r")).valid == [True, True]
 
 
-def test_a_return_in_an_oversized_first_line_hides_no_record(judged):
+def test_a_return_in_an_oversized_first_line_hides_no_record(verify_file):
     junk = b"{}\r" + b"x" * (2 << 20)
-    assert judged(lines([junk, METER.named(), METER.named()])).valid[-2:] == [True, True]
+    assert verify_file(lines([junk, METER.named(), METER.named()])).valid[-2:] == [True, True]
 
 
-def test_a_row_above_the_header_is_no_title(judged):
+def test_a_row_above_the_header_is_no_title(verify_file):
     with pytest.raises(sigfleet.SigfleetError, match="line 1: a row of data stands above"):
-        judged(f"meter,21.5,{METER.sign(b'21.5').hex(':')}\n{HEADER}{ROW}")
+        verify_file(f"meter,21.5,{METER.sign(b'21.5').hex(':')}\n{HEADER}{ROW}")
 
 
-def test_an_unknown_field_does_not_make_a_record_a_jws(judged):
-    assert judged(line({"protected": True, "ocmf": ocmf(METER)}))
+def test_an_unknown_field_does_not_make_a_record_a_jws(verify_file):
+    assert verify_file(line({"protected": True, "ocmf": ocmf(METER)}))
 
 
-def test_an_empty_cell_is_absent_beside_its_alternative(judged):
+def test_an_empty_cell_is_absent_beside_its_alternative(verify_file):
     rows = f"key_id,message,message_hex,signature\nmeter,,32312e35,{SIGNATURE}\n"
     assert (
-        judged(rows + f"meter,21.5,,{SIGNATURE}\nmeter,,,{METER.sign(b'').hex()}").valid
+        verify_file(rows + f"meter,21.5,,{SIGNATURE}\nmeter,,,{METER.sign(b'').hex()}").valid
         == [True] * 3
     )
 
@@ -130,8 +130,8 @@ def test_an_empty_cell_is_absent_beside_its_alternative(judged):
     ],
     ids=lambda value: value[:20],
 )
-def test_a_bad_row_is_named_and_its_neighbours_are_judged(row, reason, cause, judged):
-    before, bad, after = judged(f"{HEADER}{ROW}{row}\n{ROW}".encode("cp1252"))
+def test_a_bad_row_is_named_and_its_neighbours_are_verified(row, reason, cause, verify_file):
+    before, bad, after = verify_file(f"{HEADER}{ROW}{row}\n{ROW}".encode("cp1252"))
     assert (before.verdict, bad.reason, bad.line, after.verdict) == ("valid", reason, 3, "valid")
     assert cause in bad.detail
 
@@ -162,11 +162,13 @@ def test_lost_framing_ends_the_run_with_its_position(contents, cause, tmp_path):
     assert cause in ended.error
 
 
-def test_unknown_columns_ask_for_a_map(judged):
+def test_unknown_columns_ask_for_a_map(verify_file):
     export = "Device,Reading,Sig\n" + ROW
     with pytest.raises(sigfleet.SigfleetError, match="--field NAME=COLUMN"):
-        judged(export)
-    assert judged(export, fields={"key_id": "device", "message": "Reading", "signature": "sig"})
+        verify_file(export)
+    assert verify_file(
+        export, fields={"key_id": "device", "message": "Reading", "signature": "sig"}
+    )
 
 
 def uplink(data: bytes, **changes) -> dict:
@@ -212,11 +214,11 @@ def test_a_nested_object_keeps_its_signed_bytes():
     assert outcome(record, KEYS, fields={"message": "a.b"}) == "valid"
 
 
-def test_a_database_export_with_json_bytes_and_envelopes_in_its_columns(judged):
+def test_a_database_export_with_json_bytes_and_envelopes_in_its_columns(verify_file):
     row = {"meta": '{"device": "meter"}', "body": "\\x32312e35", "sig": "\\x" + SIGNATURE}
     fields = {"key_id": "meta.device", "message_hex": "body", "signature": "sig"}
-    assert judged(as_csv([row]), fields=fields)
-    assert judged(
+    assert verify_file(as_csv([row]), fields=fields)
+    assert verify_file(
         as_csv([{"Session": 7, "Signed Value": ocmf(METER)}]), fields={"ocmf": "signed_value"}
     )
 

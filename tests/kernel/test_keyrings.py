@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat
 import sigfleet
 from sigfleet import _kernel
 from tests.support.envelopes import b64url, certificate, jwk
-from tests.support.records import Device, judge, lines, outcome
+from tests.support.records import Device, lines, outcome, verdict_for
 
 METER, OTHER, ISSUER = Device("meter"), Device("other"), Device("issuer", "P-384")
 CERTIFICATE = certificate(METER, ISSUER)
@@ -50,7 +50,7 @@ def test_one_key_file_serves_every_record(form, tmp_path):
     path = save(tmp_path / "key", KEY_FILES[form])
     fingerprint = f"sha256:{hashlib.sha256(METER.spki).hexdigest()}"
     for record in (METER.named(key_id="any"), METER.named(key_id=None), METER.carrying()):
-        verdict = judge(record, path)
+        verdict = verdict_for(record, path)
         assert (verdict.verdict, verdict.key_id) == ("valid", fingerprint)
     assert outcome(OTHER.named(), path) == "invalid: bad_signature"
     assert outcome(OTHER.carrying(), path) == "untrusted: key_mismatch"

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import sigfleet
 from sigfleet import _kernel
 from tests.support.commands import in_process_and_on_ranks, verify
-from tests.support.records import MEBIBYTE, Device, judge, line, lines, outcome, write_lines
+from tests.support.records import MEBIBYTE, Device, line, lines, outcome, verdict_for, write_lines
 from tests.support.signatures import CURVES
 
 DEVICE = Device("meter")
@@ -213,9 +213,9 @@ def test_a_private_key_is_named_but_never_echoed(form, tmp_path):
     for secret in (pem.decode(), in_hex, in_base64):
         with pytest.raises(sigfleet.SigfleetError, match="is a private key") as refusal:
             sigfleet.Verifier({"meter": secret})
-        verdict = judge(record(public_key=secret))
+        verdict = verdict_for(record(public_key=secret))
         assert "is a private key" in verdict.detail
-        said += [str(refusal.value), repr(verdict), repr(judge(record(signature=secret)))]
+        said += [str(refusal.value), repr(verdict), repr(verdict_for(record(signature=secret)))]
 
     path = tmp_path / "secret.pem"
     path.write_bytes(pem)

@@ -61,9 +61,9 @@ def test_no_memory_means_no_tables(backend):
 
 
 def test_busier_keys_evict_others_within_the_limit(backend):
-    roomy = _kernel.Verifier(backend, 1 << 30)
-    use_key(roomy, "any", 2)
-    limit = 2 * roomy.table_use()[0]
+    ample = _kernel.Verifier(backend, 1 << 30)
+    use_key(ample, "any", 2)
+    limit = 2 * ample.table_use()[0]
 
     verifier = _kernel.Verifier(backend, limit)
     for number, name in enumerate("abcdeab"):

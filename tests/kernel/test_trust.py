@@ -8,7 +8,7 @@ import pytest
 
 import sigfleet
 from tests.support.engines import each_engine
-from tests.support.records import Device, judge, outcome, write_lines
+from tests.support.records import Device, outcome, verdict_for, write_lines
 
 METER, OTHER, STRANGER = Device("meter"), Device("other"), Device("stranger")
 SUCCESSOR = Device("successor", "P-384")
@@ -43,7 +43,7 @@ def test_named_and_carried_keys(record, expected):
 
 
 def test_a_carried_key_takes_its_name_from_the_keyring():
-    assert judge(OTHER.carrying(), KEYS).key_id == "other"
+    assert verdict_for(OTHER.carrying(), KEYS).key_id == "other"
 
 
 def test_without_a_keyring_only_carried_keys_count():
@@ -103,7 +103,7 @@ def test_revocation_follows_the_key_under_any_name_and_form(name):
 
 @pytest.mark.parametrize("restriction", [{"Status": "REVOKED"}, {"notAfter": "2001-01-01"}])
 def test_a_restriction_in_another_spelling_still_restricts(restriction):
-    assert judge(METER.named(), [METER.entry(**restriction)]).verdict == "untrusted"
+    assert verdict_for(METER.named(), [METER.entry(**restriction)]).verdict == "untrusted"
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,8 @@ def test_no_share_is_smaller_than_asked(records, sizes):
 
 def test_a_policy_chooses_the_workers_and_their_shares():
     class FirstTwo(SharePolicy):
+        """Gives work to two of the workers only."""
+
         def shares(self, batch, workers):
             return {1: 0.25, 2: 0.75}
 
@@ -107,18 +109,18 @@ def test_a_frozen_workers_task_goes_to_another_and_its_late_answer_is_dropped():
     assert {send.worker for send in scheduler.submitted(1, batch_of(2))} == {1, 2}
 
 
-def test_a_worker_with_a_pulse_may_take_an_hour():
+def test_a_worker_with_a_heartbeat_may_take_an_hour():
     scheduler, batch = scheduler_of([1]), batch_of(1)
     (send,) = scheduler.submitted(0, batch)
     assert not any(scheduler.ticked(now) + scheduler.heard(1) for now in range(3600))
     assert answer(scheduler, send) == [Deliver(0, echo(batch))]
 
 
-@pytest.mark.parametrize("missed_at", [[0, 0.02, 0.04, 0.06, 0.08], [0, 0.25, 1, 1.25, 1.25]])
-def test_workers_that_are_lost_together_convict_no_record(missed_at):
+@pytest.mark.parametrize("noticed_at", [[0, 0.02, 0.04, 0.06, 0.08], [0, 0.25, 1, 1.25, 1.25]])
+def test_workers_that_are_lost_together_mark_no_record_as_poison(noticed_at):
     scheduler, batch = scheduler_of(WORKERS), batch_of(1)
     instructions = scheduler.submitted(0, batch)
-    for worker, now in zip(WORKERS, missed_at, strict=False):
+    for worker, now in zip(WORKERS, noticed_at, strict=False):
         instructions += scheduler.ticked(now) + scheduler.died(worker)
     assert not any(isinstance(each, Poisoned) for each in instructions)
     (send,) = scheduler.ticked(3)
@@ -160,7 +162,7 @@ def test_any_schedule_with_late_and_repeated_answers(seed):
         load = Counter(send.worker for send in in_flight)
         assert all(load[worker] <= capacity for worker in workers)
         if unsent_records:
-            assert all(load[worker] == capacity for worker in workers), "a worker has room"
+            assert all(load[worker] == capacity for worker in workers), "a worker could take more"
 
     assert not scheduler.has_tasks_out
     expected = [Deliver(number, echo(batch)) for number, batch in batches.items()]

@@ -268,6 +268,8 @@ def test_a_release_may_add_and_renumber_reasons(monkeypatch):
 def test_a_release_may_add_settings():
     @dataclass(frozen=True)
     class Later(Settings):
+        """A later release's settings, with one more."""
+
         novel_limit: int | None = 7
 
     def change(old, new):

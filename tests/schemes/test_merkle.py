@@ -145,8 +145,8 @@ def test_ids_and_salts_are_fresh_for_the_same_messages(sender):
 
 
 def test_a_tree_costs_one_base_verification_while_it_is_remembered(sender):
-    room_for_two = VerifiedRoots(1200)
-    scheme = Merkle("merkle-ecdsa", [EcdsaBase("P-256")], room_for_two)
+    cache_for_two = VerifiedRoots(1200)
+    scheme = Merkle("merkle-ecdsa", [EcdsaBase("P-256")], cache_for_two)
     a, b, c = (sender.claims(4) for _ in range(3))
     outcomes = [scheme.verify(claims) for claims in (a, b, a, c, b, a)]
     assert [outcome.groups for outcome in outcomes] == [1, 1, 0, 1, 0, 1]

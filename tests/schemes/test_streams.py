@@ -12,7 +12,7 @@ from sigfleet.gateway.network import Network
 from sigfleet.schemes.framing import frame_private
 from sigfleet.schemes.registry import SCHEMES
 from tests.support.commands import read_json, run, shell, verify
-from tests.support.records import Device, changed, judge, lines, outcome, write_lines
+from tests.support.records import Device, changed, lines, outcome, verdict_for, write_lines
 from tests.support.schemes import PLAIN_SCHEMES, Sender
 from tests.support.service import Served
 
@@ -47,7 +47,7 @@ def test_a_mixed_stream_gets_the_verdicts_of_the_truth(ranks, mixed, tmp_path):
     assert 0 < sum(node["fallbacks"] for node in nodes) < sum(node["groups"] for node in nodes)
 
 
-def test_the_service_judges_a_mixed_stream_and_then_knows_its_replay(mixed, tmp_path):
+def test_the_service_verifies_a_mixed_stream_and_then_knows_its_replay(mixed, tmp_path):
     keyring, readings = mixed
     keys, truth = write_lines(tmp_path / "keys", keyring), [each.truth for each in readings]
     records = lines(reading.record() for reading in readings)
@@ -95,7 +95,7 @@ def test_the_keyring_and_its_trust_rules_are_those_of_ecdsa(name):
     assert outcome(carrying) == "valid"
     for wrong in other, "ecdsa":
         assert outcome(carrying | {"scheme": wrong}) == "malformed: bad_key"
-    cut = judge(record | {"signature": record["signature"][:-2]}, [entry])
+    cut = verdict_for(record | {"signature": record["signature"][:-2]}, [entry])
     assert (cut.verdict, cut.reason) == ("malformed", "bad_signature_encoding")
     assert cut.detail.startswith("signature ")
 

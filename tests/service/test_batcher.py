@@ -17,6 +17,8 @@ from tests.support.records import parse_lines
 
 
 class HeldEngine:
+    """An engine whose batches wait until the test answers them."""
+
     def __init__(self):
         self._submitted = queue.SimpleQueue()
 

@@ -26,7 +26,7 @@ def test_a_copy_waits_to_learn_whether_the_original_was_delivered(
     with Served("--keys", keys, *protection) as service, ThreadPoolExecutor() as clients:
         with post_without_reading(service, readings(1, id=LONG_ID)) as first:
             copy = clients.submit(service.post, readings(1))
-            wait_until(lambda: service.metric("node_records_total") == 2, "the copy is judged")
+            wait_until(lambda: service.metric("node_records_total") == 2, "the copy is verified")
             assert service.post(readings(2)).column("verdict") == ["valid"]
             assert not copy.done()
             if is_read:

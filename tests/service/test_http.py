@@ -134,7 +134,7 @@ def test_a_bad_request_is_refused_by_name(service, body, headers, status, code):
     assert refusal(response) == (status, code)
     assert status != 413 or "--max-request" in response.lines[0]["detail"]
     assert service.post(GENUINE).column("verdict") == ["valid"]
-    wait_until(lambda: service.metric("queue_bytes") == 0, "its room is free")
+    wait_until(lambda: service.metric("queue_bytes") == 0, "it has left the queue")
 
 
 def test_wrong_routes_and_broken_http(service):
@@ -148,12 +148,12 @@ def test_wrong_routes_and_broken_http(service):
 
 def test_a_full_queue_refuses_and_recovers(service):
     body = GENUINE.ljust(MEBIBYTE // 2) + b"\n"
-    judged = service.metric("node_records_total")
+    verified = service.metric("node_records_total")
     with start_upload(service, 3 * len(body) + 1, 3 * body) as slow:
         wait_until(lambda: service.metric("queue_bytes") >= 3 * len(body), "the upload is held")
         refused = service.post(body)
         assert (*refusal(refused), refused.headers["Retry-After"]) == (429, "queue_full", "1")
-        assert service.metric("node_records_total") == judged
+        assert service.metric("node_records_total") == verified
         assert service.post(GENUINE).status == 200
         slow.send(b"\n")
         assert response_on(slow).column("verdict") == ["valid"] * 3

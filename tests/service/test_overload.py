@@ -8,7 +8,7 @@ from sigfleet.experiments.serving.overload import RECORDS_A_REQUEST, flat_peaks,
 from sigfleet.gateway.network import Network
 
 
-def test_under_overload_a_record_is_answered_rightly_or_not_judged(tmp_path):
+def test_under_overload_a_record_is_answered_rightly_or_not_verified(tmp_path):
     network = Network(20, "P-256", 1, {"tamper": 0.1})
     recording = Recording.of(network, RECORDS_A_REQUEST, tmp_path)
     # The queue holds one request, and a dozen clients compete for it. It raises at any fault.

@@ -38,6 +38,8 @@ def mpiexec(ranks: int, scratch: Path) -> list[object]:
 
 @dataclass(frozen=True)
 class Ended:
+    """The status and output of a command that ended without a crash."""
+
     status: int
     stdout: bytes
     stderr: str

@@ -11,6 +11,8 @@ from sigfleet.common.settings import ALGORITHMS, BACKENDS, Settings
 
 
 class Engine(NamedTuple):
+    """An algorithm on a backend."""
+
     algorithm: str
     backend: str
 

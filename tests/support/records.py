@@ -93,7 +93,9 @@ def mixed_traffic(count: int) -> tuple[list[dict | str], list[str]]:
     return records, truth
 
 
-def judge(record: dict | str | bytes, keys: object = None, **options: object) -> sigfleet.Verdict:
+def verdict_for(
+    record: dict | str | bytes, keys: object = None, **options: object
+) -> sigfleet.Verdict:
     """The verdict of one record, read as a line of JSON."""
     (verdict,) = sigfleet.verify([line(record)], keys, **options)
     return verdict
@@ -101,5 +103,5 @@ def judge(record: dict | str | bytes, keys: object = None, **options: object) ->
 
 def outcome(record: dict | str | bytes, keys: object = None, **options: object) -> str:
     """Either "valid", or the verdict and its reason, as in "invalid: bad_signature"."""
-    verdict = judge(record, keys, **options)
+    verdict = verdict_for(record, keys, **options)
     return ": ".join(filter(None, [verdict.verdict, verdict.reason]))

@@ -1,4 +1,4 @@
-"""Ways to make ECDSA signatures for tests, and an oracle to judge them.
+"""Ways to make ECDSA signatures for tests, and an oracle to verify them.
 
 None of the product's arithmetic is used here, only that of `ecdsa` and `cryptography`. Everything
 is drawn from the `Random` passed in, so a seed replays a failure.

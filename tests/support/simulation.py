@@ -37,6 +37,8 @@ def echo(batch: Batch) -> Reply:
 
 @dataclass
 class Worker:
+    """A simulated worker, with its speed and its faults."""
+
     rank: int
     seconds_per_record: float
     tasks: deque = field(default_factory=deque)

@@ -7,6 +7,7 @@ use sigfleet_verdicts::Window;
 
 use crate::verdicts::VerdictColumns;
 
+/// Each device's window of used counters, and the claims of open tickets.
 #[pyclass]
 #[derive(Default)]
 pub struct Counters(sigfleet_verdicts::Counters);

@@ -12,6 +12,7 @@ use crate::buffers::{Bytes, into_view};
 type Row<'a> = (u64, u8, Option<(&'a str, bool)>, Option<&'a str>, Option<u64>, bool, Place<'a>);
 type Place<'a> = Option<(Option<&'a str>, u64, &'a str)>;
 
+/// The verdicts of many records, until a sink renders them.
 #[pyclass(frozen, eq)]
 #[derive(PartialEq)]
 pub struct VerdictColumns(pub Columns);

@@ -12,6 +12,7 @@ use sha2::Sha256;
 
 use crate::straus::weighted_sum;
 
+/// Why some bytes are not an element of their group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BadElement {
     NotOnCurve,
@@ -51,6 +52,7 @@ pub trait Groups: Sync {
     fn pairings_cancel(&self, pairs: &[(&[u8], &[u8])]) -> Result<bool, BadElement>;
 }
 
+/// The `Groups` of the arkworks pairing `E`, which hash to G1 by `Map`.
 pub struct Arkworks<E, Map>(pub PhantomData<fn() -> (E, Map)>);
 
 impl<E: Pairing, Map: MapToCurve<E::G1>> Groups for Arkworks<E, Map> {

@@ -1,4 +1,4 @@
-"""Real ranks that die, lag, differ, or meet a deadly record. tests/chaos has the random faults."""
+"""Real ranks that die, lag, differ, or meet a poison record. tests/chaos has the random faults."""
 
 import pytest
 
@@ -32,7 +32,7 @@ def test_the_others_go_on_when_a_worker_dies_and_all_start_anew_when_the_master_
 
 
 @pytest.mark.parametrize(("poison", "ranks"), [("kill", 7), ("raise", 7), ("exit", 2)])
-def test_a_deadly_record_is_isolated_and_the_rest_are_judged(poison, ranks, report, tmp_path):
+def test_a_poison_record_is_isolated_and_the_rest_are_verified(poison, ranks, report, tmp_path):
     path = write_lines(tmp_path / "records.jsonl", [*[RECORD] * 40, POISON, *[RECORD] * 20])
     ended = verify(path, "-n", ranks, "--report", report, env=faulty(poison=poison))
     assert ended.status == 2

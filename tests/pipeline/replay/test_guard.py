@@ -223,7 +223,7 @@ def test_an_expired_key_is_free_again(path):
         assert database.execute("SELECT count(*) FROM answers").fetchone() == (0,)
 
 
-def test_the_oldest_answers_make_room():
+def test_the_oldest_answers_are_evicted():
     guard = ReplayGuard(None, counts=False, limits=AnswerLimits(bytes=10_000))
     requests = [Request.of(b"", b"%d" % number, b"") for number in range(31)]
     for request, size in zip(requests, [15] * 30 + [1000], strict=True):

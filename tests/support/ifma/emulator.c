@@ -107,7 +107,7 @@ enum { ARENA_SIZE = 16 << 20, LONGEST_STUB = 256, REACH = 1 << 30 };
 // Where the next stub goes.
 static uint8_t *cursor, *arena_end;
 
-static void make_room_near(const uint8_t *site) {
+static void reserve_near(const uint8_t *site) {
     if (cursor && arena_end - cursor >= LONGEST_STUB && labs(cursor - site) < REACH) return;
     for (intptr_t offset = -REACH / 2; offset < REACH / 2; offset += ARENA_SIZE) {
         intptr_t wanted = ((intptr_t)site + offset) & -ARENA_SIZE;
@@ -188,7 +188,7 @@ static void protect(uint8_t *site, int protection) {
 }
 
 static void divert(uint8_t *site, const Madd *madd) {
-    make_room_near(site);
+    reserve_near(site);
     const uint8_t *stub = cursor;
     emit_stub(madd, site + 5 + madd->operand.length);
 

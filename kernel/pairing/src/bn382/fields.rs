@@ -8,13 +8,14 @@ use ark_ff::{
     MontConfig, MontFp,
 };
 
-// Each generator serves only in square roots, for which any non-residue will do.
+/// The base field. Its generator serves only in square roots, so any non-residue will do.
 #[derive(MontConfig)]
 #[modulus = "5541245505022739011583672869577435255026888277144126952450651294188487038640194767986566260919128250811286032482323"]
 #[generator = "2"]
 pub struct FqConfig;
 pub type Fq = Fp384<MontBackend<FqConfig, 6>>;
 
+/// The field of scalars, whose generator is likewise any non-residue.
 #[derive(MontConfig)]
 #[modulus = "5541245505022739011583672869577435255026888277144126952448297309161979278754528049907713682488818304329661351460877"]
 #[generator = "2"]
@@ -54,6 +55,7 @@ const MINUS_E: Fq = MontFp!(
 /// ξ^((p − 1)/3) and ξ^((p − 1)/2), by which the Frobenius map acts on the twist.
 pub const TWIST_FROBENIUS: [Fq2; 2] = [Fq2::new(ZERO, MINUS_A), Fq2::new(MINUS_D, MINUS_D)];
 
+/// The quadratic extension of the base field.
 pub struct Fq2Config;
 pub type Fq2 = Fp2<Fq2Config>;
 
@@ -67,6 +69,7 @@ impl Fp2Config for Fq2Config {
     }
 }
 
+/// The cubic extension of `Fq2`.
 #[derive(Clone, Copy)]
 pub struct Fq6Config;
 
@@ -98,6 +101,7 @@ impl Fp6Config for Fq6Config {
     }
 }
 
+/// The quadratic extension of `Fq6`, in which pairings take their values.
 #[derive(Clone, Copy)]
 pub struct Fq12Config;
 

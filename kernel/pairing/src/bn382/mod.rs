@@ -16,6 +16,7 @@ pub use svdw::Svdw;
 
 pub type Bn382 = Bn<Config>;
 
+/// The parameters of BN-382's pairing.
 pub struct Config;
 
 impl BnConfig for Config {
@@ -39,6 +40,7 @@ impl BnConfig for Config {
     type G2Config = Twist;
 }
 
+/// The curve over the base field, whose points are G1.
 pub struct Curve;
 
 impl CurveConfig for Curve {
