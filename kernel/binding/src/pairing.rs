@@ -15,7 +15,7 @@ fn refused(error: BadElement) -> PyErr {
     PyValueError::new_err(error.to_string())
 }
 
-/// The groups of one pairing curve, with points and scalars as bytes.
+/// One curve's groups, whose elements are bytes in Python.
 #[pyclass(frozen)]
 pub struct Pairing(&'static dyn Groups);
 

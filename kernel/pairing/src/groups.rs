@@ -12,7 +12,7 @@ use sha2::Sha256;
 
 use crate::straus::weighted_sum;
 
-/// Why some bytes are not an element of their group.
+/// Why some bytes are no element of a group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BadElement {
     NotOnCurve,
@@ -32,6 +32,8 @@ impl std::error::Error for BadElement {}
 
 type Point = Result<Vec<u8>, BadElement>;
 
+/// The groups G1 and G2 of one curve, and its pairing.
+///
 /// Points travel compressed, and are expanded for arithmetic. Only expanding checks them, so every
 /// other method must be given points that came from this curve's methods. Scalars are big-endian.
 pub trait Groups: Sync {
@@ -52,7 +54,7 @@ pub trait Groups: Sync {
     fn pairings_cancel(&self, pairs: &[(&[u8], &[u8])]) -> Result<bool, BadElement>;
 }
 
-/// The `Groups` of the arkworks pairing `E`, which hash to G1 by `Map`.
+/// The groups of the arkworks curve `E`, which hashes to G1 by `Map`.
 pub struct Arkworks<E, Map>(pub PhantomData<fn() -> (E, Map)>);
 
 impl<E: Pairing, Map: MapToCurve<E::G1>> Groups for Arkworks<E, Map> {
@@ -114,7 +116,7 @@ impl<E: Pairing, Map: MapToCurve<E::G1>> Groups for Arkworks<E, Map> {
 
 fn checked<P: AffineRepr>(bytes: &[u8]) -> Result<P, BadElement> {
     let point = P::deserialize_compressed_unchecked(bytes).ok();
-    // arkworks overlooks spare bytes, and on BN-382 whatever follows the flag for infinity.
+    // arkworks ignores spare bytes, and on BN-382 whatever follows the flag for infinity.
     let point = point.filter(|&point| compressed(point) == bytes).ok_or(BadElement::NotOnCurve)?;
     point.check().map_err(|_| BadElement::OutsideSubgroup)?;
     Ok(point)

@@ -13,7 +13,8 @@ use ark_ec::hashing::curve_maps::wb::WBMap;
 
 pub use groups::{BadElement, Groups};
 
-pub const CURVES: [(&str, &dyn Groups); 2] = [
+/// The curves by name. As a constant, it would be compiled anew in each crate that used it.
+pub static CURVES: [(&str, &dyn Groups); 2] = [
     ("BLS12-381", &groups::Arkworks::<Bls12_381, WBMap<g1::Config>>(PhantomData)),
     ("BN-382", &groups::Arkworks::<bn382::Bn382, bn382::Svdw>(PhantomData)),
 ];

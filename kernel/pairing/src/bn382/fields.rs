@@ -8,14 +8,15 @@ use ark_ff::{
     MontConfig, MontFp,
 };
 
-/// The base field. Its generator serves only in square roots, so any non-residue will do.
+// Each generator serves only in square roots, for which any non-residue will do.
+/// The field of coordinates, modulo p.
 #[derive(MontConfig)]
 #[modulus = "5541245505022739011583672869577435255026888277144126952450651294188487038640194767986566260919128250811286032482323"]
 #[generator = "2"]
 pub struct FqConfig;
 pub type Fq = Fp384<MontBackend<FqConfig, 6>>;
 
-/// The field of scalars, whose generator is likewise any non-residue.
+/// The field of scalars, modulo q.
 #[derive(MontConfig)]
 #[modulus = "5541245505022739011583672869577435255026888277144126952448297309161979278754528049907713682488818304329661351460877"]
 #[generator = "2"]
@@ -55,7 +56,7 @@ const MINUS_E: Fq = MontFp!(
 /// ξ^((p − 1)/3) and ξ^((p − 1)/2), by which the Frobenius map acts on the twist.
 pub const TWIST_FROBENIUS: [Fq2; 2] = [Fq2::new(ZERO, MINUS_A), Fq2::new(MINUS_D, MINUS_D)];
 
-/// The quadratic extension of the base field.
+/// The quadratic extension, in which the points of G2 lie.
 pub struct Fq2Config;
 pub type Fq2 = Fp2<Fq2Config>;
 
@@ -101,7 +102,7 @@ impl Fp6Config for Fq6Config {
     }
 }
 
-/// The quadratic extension of `Fq6`, in which pairings take their values.
+/// The quadratic extension of `Fq6`, in which pairings lie.
 #[derive(Clone, Copy)]
 pub struct Fq12Config;
 

@@ -16,7 +16,7 @@ pub use svdw::Svdw;
 
 pub type Bn382 = Bn<Config>;
 
-/// The parameters of BN-382's pairing.
+/// The parameters of the pairing.
 pub struct Config;
 
 impl BnConfig for Config {
@@ -40,7 +40,7 @@ impl BnConfig for Config {
     type G2Config = Twist;
 }
 
-/// The curve over the base field, whose points are G1.
+/// y² = x³ + 2, the curve of G1.
 pub struct Curve;
 
 impl CurveConfig for Curve {
@@ -57,7 +57,7 @@ impl SWCurveConfig for Curve {
     type ZeroFlag = bool;
 }
 
-/// y² = x³ + 2/ξ
+/// y² = x³ + 2/ξ, the curve of G2.
 pub struct Twist;
 
 impl CurveConfig for Twist {

@@ -18,7 +18,7 @@ static CONSTANTS: LazyLock<[Fq; 3]> = LazyLock::new(|| {
     [Fq::ONE / Fq::from(2), Fq::from(4) / Fq::from(3), with_parity(root, false)]
 });
 
-/// The Shallue–van de Woestijne map from a field element to a point.
+/// The map of Shallue and van de Woestijne, from a field element to G1.
 pub struct Svdw;
 
 impl MapToCurve<Projective<Curve>> for Svdw {
