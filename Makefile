@@ -37,7 +37,7 @@ WITH_IFMA := $(CURDIR)/tests/support/ifma/run
 test-ifma: install .venv/dev-tools
 	$(WITH_IFMA) true
 	CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER=$(WITH_IFMA) \
-	  cargo test $(KERNEL) --locked --quiet -p sigfleet-ecdsa
+	  cargo test $(KERNEL) --locked --quiet -p sigfleet-arithmetic -p sigfleet-ecdsa
 	$(WITH_IFMA) $(BIN)/pytest tests/kernel tests/test_vectors.py
 
 AARCH64 := aarch64-unknown-linux-gnu
@@ -48,7 +48,7 @@ test-aarch64: | rust
 	  { echo "A linker or emulator is missing: apt install gcc-aarch64-linux-gnu qemu-user" >&2; exit 1; }
 	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
 	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu" \
-	  cargo test $(KERNEL) --locked --quiet --target $(AARCH64) -p sigfleet-ecdsa -p sigfleet-records
+	  cargo test $(KERNEL) --locked --quiet --target $(AARCH64) -p sigfleet-arithmetic -p sigfleet-ecdsa -p sigfleet-records
 
 RUNS ?= 100
 SEED ?= 0
@@ -124,7 +124,7 @@ clean:
 	@touch $@
 
 .venv/installed: .venv/created pyproject.toml $(KERNEL_SOURCES)
-	@echo "Building the kernel, which takes five to ten minutes on two cores."
+	@echo "Building the kernel, which takes two or three minutes on two cores."
 	@$(INSTALL) --no-build-isolation --editable '.[service,experiments]'
 	@$(BIN)/python -m compileall -q sigfleet/*.py $(dir $(wildcard sigfleet/*/__init__.py))
 	@touch $@

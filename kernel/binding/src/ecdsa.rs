@@ -7,7 +7,7 @@ use sigfleet_records::EcdsaBatch;
 pub type SignatureTuple = (&'static str, [Vec<u8>; 5], Option<u8>);
 
 pub fn signatures_in(EcdsaBatch { packed, .. }: &EcdsaBatch) -> Vec<SignatureTuple> {
-    let signatures = packed.signatures().iter().map(|signature| {
+    let signatures = packed.signatures().map(|signature| {
         let key = packed.key(signature.key);
         let numbers = [key.x(), key.y(), &signature.e, &signature.r, &signature.s];
         (key.curve().name(), numbers.map(big_endian), signature.hint)

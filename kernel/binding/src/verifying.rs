@@ -1,4 +1,4 @@
-//! The arithmetic.
+//! ECDSA verification of a parsed batch.
 
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -60,6 +60,7 @@ fn counted(outcome: Outcome) -> Counted {
     (outcome.holds.into_iter().map(u8::from).collect(), outcome.groups, outcome.fallbacks)
 }
 
+/// A verifier on one backend, with its tables.
 #[pyclass(frozen)]
 pub struct Verifier(ecdsa::Verifier);
 

@@ -1,48 +1,67 @@
 //! The packed form in which every algorithm takes its signatures.
 
 use indexmap::IndexSet;
+use sigfleet_arithmetic::int::{self, Int, from_be_bytes};
+use sigfleet_arithmetic::{Curve, Params};
 
-use crate::curve::Params;
-use crate::int::{Int, from_be_bytes, is_below};
 use crate::key::PublicKey;
 
+/// A signature and its digest, as a `Batch` gives them back.
 #[derive(Clone, Debug)]
 pub struct Signature {
     /// An index into the batch's keys.
     pub key: usize,
     /// The digest, cut to the bit length of n; it may exceed n.
     pub e: Int,
+    /// If r or s was too wide for its curve, it is the largest number that is not: still above n.
     pub r: Int,
     pub s: Int,
     /// Which of the points with x ≡ r is the nonce point, from 0 to 3. It may be wrong.
     pub hint: Option<u8>,
 }
 
-impl Signature {
-    /// FIPS 186-5, section 6.4.2, step 1.
-    pub fn is_in_range(&self, n: &Int) -> bool {
-        [&self.r, &self.s].iter().all(|value| !value.is_zero_vartime() && is_below(value, n))
-    }
-
+/// All that a batch knows of a signature, but for its numbers.
+pub(crate) struct Entry {
+    /// Where its e, r and s begin in the batch's words.
+    start: usize,
+    key: u32,
+    pub curve: Curve,
+    pub hint: Option<u8>,
+    /// Whether r and s are from 1 to n − 1: FIPS 186-5, section 6.4.2, step 1.
+    pub is_in_range: bool,
     /// Whether r + n < p, so that x(R) may be r + n as well as r.
-    #[inline(always)]
-    pub fn may_wrap(&self, curve: &Params) -> bool {
-        is_below(&self.r, &curve.p.wrapping_sub(&curve.n))
+    pub may_wrap: bool,
+}
+
+impl Entry {
+    pub fn key(&self) -> usize {
+        self.key as usize
     }
+}
+
+/// One of a signature's numbers.
+#[derive(Clone, Copy)]
+pub(crate) enum Number {
+    E,
+    R,
+    S,
 }
 
 /// Signatures on any curves, with each distinct key held once.
 #[derive(Default)]
 pub struct Batch {
     keys: IndexSet<PublicKey, foldhash::fast::RandomState>,
-    /// The bit length of each key's n, kept apart so that a digest can be cut without loading its key.
-    bits: Vec<u16>,
-    signatures: Vec<Signature>,
+    /// Each key's curve, kept apart so that a signature can be added without loading its key.
+    curves: Vec<Curve>,
+    entries: Vec<Entry>,
+    /// The numbers, little-endian, each only as wide as its curve.
+    words: Vec<u64>,
 }
 
 impl Batch {
     pub fn reserve(&mut self, signatures: usize) {
-        self.signatures.reserve(signatures);
+        self.entries.reserve(signatures);
+        self.words.reserve(signatures * 3 * Curve::P256.words());
     }
 
     pub fn push(&mut self, key: &PublicKey, digest: &[u8], r: Int, s: Int, hint: Option<u8>) {
@@ -51,30 +70,53 @@ impl Batch {
         self.set_digest(index, digest);
     }
 
-    /// Gives the key's index, which is the same however often it is added.
+    /// Returns the key's index, which is the same however often it is added.
     pub fn add_key(&mut self, key: &PublicKey) -> usize {
         self.keys.get_index_of(key).unwrap_or_else(|| {
-            self.bits.push(key.curve().bits() as u16);
+            self.curves.push(key.curve());
             self.keys.insert_full(key.clone()).0
         })
     }
 
-    /// For callers that hash in bulk. Gives the signature's index, for `set_digest`, which must
+    /// For callers that hash in bulk. Returns the signature's index, for `set_digest`, which must
     /// follow before the batch is verified.
     #[inline]
     pub fn push_without_digest(&mut self, key: usize, r: Int, s: Int, hint: Option<u8>) -> usize {
-        self.signatures.push(Signature { key, e: Int::ZERO, r, s, hint });
-        self.signatures.len() - 1
+        let (curve, start) = (self.curves[key], self.words.len());
+        let width = curve.words();
+        let [r, s] = [&r, &s].map(|number| {
+            let (low, high) = number.as_words().split_at(width);
+            if is_zero(high) { low } else { &Int::MAX.as_words()[..width] }
+        });
+        self.words.resize(start + width, 0);
+        self.words.extend_from_slice(r);
+        self.words.extend_from_slice(s);
+        let Params { p, n, .. } = curve.params();
+        let is_in_range = |number| !is_zero(number) && is_below(number, n);
+        self.entries.push(Entry {
+            start,
+            key: key.try_into().expect("a batch is far smaller"),
+            curve,
+            hint,
+            is_in_range: is_in_range(r) && is_in_range(s),
+            // p − n is only half as long as p, so the top word rules out nearly every r.
+            may_wrap: r[width - 1] >> 32 == 0 && is_below(r, &p.wrapping_sub(n)),
+        });
+        self.entries.len() - 1
     }
 
     #[inline]
     pub fn set_digest(&mut self, index: usize, digest: &[u8]) {
-        let signature = &mut self.signatures[index];
-        signature.e = leftmost_bits(digest, self.bits[signature.key].into());
+        let Entry { start, curve, .. } = self.entries[index];
+        let e = leftmost_bits(digest, curve.bits());
+        self.words[start..][..curve.words()].copy_from_slice(&e.as_words()[..curve.words()]);
     }
 
-    pub fn signatures(&self) -> &[Signature] {
-        &self.signatures
+    pub fn signatures(&self) -> impl ExactSizeIterator<Item = Signature> {
+        self.entries.iter().enumerate().map(|(index, entry)| {
+            let [e, r, s] = [Number::E, Number::R, Number::S].map(|name| self.int(index, name));
+            Signature { key: entry.key(), e, r, s, hint: entry.hint }
+        })
     }
 
     pub fn key(&self, index: usize) -> &PublicKey {
@@ -84,6 +126,42 @@ impl Batch {
     pub fn key_count(&self) -> usize {
         self.keys.len()
     }
+
+    pub(crate) fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// The distinct curves of its keys.
+    pub(crate) fn curves(&self) -> Vec<Curve> {
+        let mut distinct = Vec::new();
+        for curve in &self.curves {
+            if !distinct.contains(curve) {
+                distinct.push(*curve);
+            }
+        }
+        distinct
+    }
+
+    #[inline]
+    pub(crate) fn words(&self, index: usize, number: Number) -> &[u64] {
+        let Entry { start, curve, .. } = self.entries[index];
+        &self.words[start + number as usize * curve.words()..][..curve.words()]
+    }
+
+    pub(crate) fn int(&self, index: usize, number: Number) -> Int {
+        int::from_words(self.words(index, number))
+    }
+}
+
+#[inline]
+fn is_zero(words: &[u64]) -> bool {
+    words.iter().all(|&word| word == 0)
+}
+
+/// For a `limit` of no more words. The first comparison nearly always decides.
+#[inline]
+fn is_below(words: &[u64], limit: &Int) -> bool {
+    words.iter().rev().lt(limit.as_words()[..words.len()].iter().rev())
 }
 
 /// FIPS 186-5, section 6.4.2, step 3.

@@ -1,28 +1,32 @@
-//! ECDSA verification of many signatures at once.
+//! ECDSA verification of many signatures at once, on the columns of `sigfleet_arithmetic`.
 //!
-//! The layers look only downward: `field` → `point` → `mul` → `verify`. All arithmetic is
-//! variable-time, which suits public data; no secret key may ever enter this crate.
-#![cfg_attr(not(feature = "verifier"), allow(dead_code, unused_imports))]
+//! Whatever the algorithm and backend, a signature holds exactly when FIPS 186-5, section 6.4.2,
+//! says that it does; a batch equation errs with probability 2⁻¹²⁸. Start reading at `verifier`.
 
-mod backend;
+mod admission;
 mod batch;
-mod curve;
-mod field;
-mod int;
+mod equation;
+mod groups;
+mod individual;
 mod key;
-mod mul;
-mod point;
+mod known_answers;
+mod lanes;
+mod multipliers;
+mod outcome;
+mod sizes;
+mod star;
+mod tables;
 #[cfg(test)]
-mod testing;
-mod verify;
+mod tests;
+mod verifier;
+mod workload;
 
-pub use backend::Backend;
+pub use admission::TableUse;
 pub use batch::{Batch, Signature};
-pub use curve::{Curve, Params};
-pub use int::{Int, from_be_bytes};
+pub use groups::plan::{Method, Plan, Search};
 pub use key::{KeyError, PublicKey};
-#[cfg(feature = "verifier")]
-pub use verify::{
-    Algorithm, Answer, Method, Outcome, Plan, Search, SelfTestFailed, TABLE_SIZES, TableUse,
-    Verifier,
-};
+pub use outcome::{Answer, Outcome};
+pub use sigfleet_arithmetic::int::{Int, from_be_bytes};
+pub use sigfleet_arithmetic::{Backend, Curve, Params};
+pub use sizes::TABLE_SIZES;
+pub use verifier::{Algorithm, SelfTestFailed, Verifier};

@@ -1,0 +1,229 @@
+//! The supported curves (FIPS 186, SEC 2, RFC 5639) and their names.
+
+use crate::int::{Int, hex};
+
+/// The constants of a curve y² = x³ + ax + b over F_p, with a generator (gx, gy) of prime order
+/// n. On every curve the cofactor is 1, and n is below p and has the same bit length.
+pub struct Params {
+    pub name: &'static str,
+    aliases: &'static [&'static str],
+    /// The contents of its DER object identifier.
+    pub oid: &'static [u8],
+    /// The length of p and of n.
+    pub bits: usize,
+    pub p: Int,
+    pub a: Int,
+    pub b: Int,
+    pub n: Int,
+    pub gx: Int,
+    pub gy: Int,
+}
+
+/// A supported curve.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Curve {
+    P192,
+    P224,
+    P256,
+    P384,
+    P521,
+    Secp192k1,
+    Secp256k1,
+    BrainpoolP256r1,
+    /// Small enough to try every nonce.
+    #[cfg(any(test, feature = "testing"))]
+    Toy,
+}
+
+impl Curve {
+    pub const ALL: [Self; 8] = [
+        Self::P192,
+        Self::P224,
+        Self::P256,
+        Self::P384,
+        Self::P521,
+        Self::Secp192k1,
+        Self::Secp256k1,
+        Self::BrainpoolP256r1,
+    ];
+
+    #[inline]
+    pub const fn params(self) -> &'static Params {
+        match self {
+            Self::P192 => &P192,
+            Self::P224 => &P224,
+            Self::P256 => &P256,
+            Self::P384 => &P384,
+            Self::P521 => &P521,
+            Self::Secp192k1 => &SECP192K1,
+            Self::Secp256k1 => &SECP256K1,
+            Self::BrainpoolP256r1 => &BRAINPOOL_P256R1,
+            #[cfg(any(test, feature = "testing"))]
+            Self::Toy => &TOY,
+        }
+    }
+
+    /// Finds a curve by its name or an alias, whatever their case and punctuation.
+    pub fn from_name(name: &str) -> Option<Self> {
+        fn letters(name: &str) -> impl Iterator<Item = u8> {
+            let kept = name.bytes().filter(|byte| !b" -_".contains(byte));
+            kept.map(|byte| byte.to_ascii_lowercase())
+        }
+        let matches = |known: &&str| letters(known).eq(letters(name));
+        Self::ALL
+            .into_iter()
+            .find(|curve| matches(&curve.name()) || curve.params().aliases.iter().any(matches))
+    }
+
+    pub const fn name(self) -> &'static str {
+        self.params().name
+    }
+
+    /// The bit length of p and of n.
+    #[inline]
+    pub const fn bits(self) -> usize {
+        self.params().bits
+    }
+
+    /// The 64-bit words of p and of n.
+    #[inline]
+    pub const fn words(self) -> usize {
+        self.bits().div_ceil(64)
+    }
+
+    /// The length of a coordinate, and of r or s at fixed width.
+    #[inline]
+    pub const fn bytes(self) -> usize {
+        self.bits().div_ceil(8)
+    }
+}
+
+const P192: Params = Params {
+    name: "P-192",
+    aliases: &["secp192r1", "prime192v1", "nistp192"],
+    oid: &[0x2a, 0x86, 0x48, 0xce, 0x3d, 0x03, 0x01, 0x01],
+    bits: 192,
+    p: hex("fffffffffffffffffffffffffffffffeffffffffffffffff"),
+    a: hex("fffffffffffffffffffffffffffffffefffffffffffffffc"),
+    b: hex("64210519e59c80e70fa7e9ab72243049feb8deecc146b9b1"),
+    n: hex("ffffffffffffffffffffffff99def836146bc9b1b4d22831"),
+    gx: hex("188da80eb03090f67cbf20eb43a18800f4ff0afd82ff1012"),
+    gy: hex("7192b95ffc8da78631011ed6b24cdd573f977a11e794811"),
+};
+
+const P224: Params = Params {
+    name: "P-224",
+    aliases: &["secp224r1", "nistp224"],
+    oid: &[0x2b, 0x81, 0x04, 0x00, 0x21],
+    bits: 224,
+    p: hex("ffffffffffffffffffffffffffffffff000000000000000000000001"),
+    a: hex("fffffffffffffffffffffffffffffffefffffffffffffffffffffffe"),
+    b: hex("b4050a850c04b3abf54132565044b0b7d7bfd8ba270b39432355ffb4"),
+    n: hex("ffffffffffffffffffffffffffff16a2e0b8f03e13dd29455c5c2a3d"),
+    gx: hex("b70e0cbd6bb4bf7f321390b94a03c1d356c21122343280d6115c1d21"),
+    gy: hex("bd376388b5f723fb4c22dfe6cd4375a05a07476444d5819985007e34"),
+};
+
+const P256: Params = Params {
+    name: "P-256",
+    aliases: &["secp256r1", "prime256v1", "nistp256"],
+    oid: &[0x2a, 0x86, 0x48, 0xce, 0x3d, 0x03, 0x01, 0x07],
+    bits: 256,
+    p: hex("ffffffff00000001000000000000000000000000ffffffffffffffffffffffff"),
+    a: hex("ffffffff00000001000000000000000000000000fffffffffffffffffffffffc"),
+    b: hex("5ac635d8aa3a93e7b3ebbd55769886bc651d06b0cc53b0f63bce3c3e27d2604b"),
+    n: hex("ffffffff00000000ffffffffffffffffbce6faada7179e84f3b9cac2fc632551"),
+    gx: hex("6b17d1f2e12c4247f8bce6e563a440f277037d812deb33a0f4a13945d898c296"),
+    gy: hex("4fe342e2fe1a7f9b8ee7eb4a7c0f9e162bce33576b315ececbb6406837bf51f5"),
+};
+
+const P384: Params = Params {
+    name: "P-384",
+    aliases: &["secp384r1", "nistp384"],
+    oid: &[0x2b, 0x81, 0x04, 0x00, 0x22],
+    bits: 384,
+    p: hex("ffffffffffffffffffffffffffffffff\
+            fffffffffffffffffffffffffffffffeffffffff0000000000000000ffffffff"),
+    a: hex("ffffffffffffffffffffffffffffffff\
+            fffffffffffffffffffffffffffffffeffffffff0000000000000000fffffffc"),
+    b: hex("b3312fa7e23ee7e4988e056be3f82d19\
+            181d9c6efe8141120314088f5013875ac656398d8a2ed19d2a85c8edd3ec2aef"),
+    n: hex("ffffffffffffffffffffffffffffffff\
+            ffffffffffffffffc7634d81f4372ddf581a0db248b0a77aecec196accc52973"),
+    gx: hex("aa87ca22be8b05378eb1c71ef320ad74\
+            6e1d3b628ba79b9859f741e082542a385502f25dbf55296c3a545e3872760ab7"),
+    gy: hex("3617de4a96262c6f5d9e98bf9292dc29\
+            f8f41dbd289a147ce9da3113b5f0b8c00a60b1ce1d7e819d7a431d7c90ea0e5f"),
+};
+
+const P521: Params = Params {
+    name: "P-521",
+    aliases: &["secp521r1", "nistp521"],
+    oid: &[0x2b, 0x81, 0x04, 0x00, 0x23],
+    bits: 521,
+    p: hex("1ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff\
+            ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff"),
+    a: hex("1ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff\
+            fffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffc"),
+    b: hex("51953eb9618e1c9a1f929a21a0b68540eea2da725b99b315f3b8b489918ef109e\
+            156193951ec7e937b1652c0bd3bb1bf073573df883d2c34f1ef451fd46b503f00"),
+    n: hex("1ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff\
+            fa51868783bf2f966b7fcc0148f709a5d03bb5c9b8899c47aebb6fb71e91386409"),
+    gx: hex("c6858e06b70404e9cd9e3ecb662395b4429c648139053fb521f828af606b4d3db\
+            aa14b5e77efe75928fe1dc127a2ffa8de3348b3c1856a429bf97e7e31c2e5bd66"),
+    gy: hex("11839296a789a3bc0045c8a5fb42c7d1bd998f54449579b446817afbd17273e66\
+            2c97ee72995ef42640c550b9013fad0761353c7086a272c24088be94769fd16650"),
+};
+
+const SECP192K1: Params = Params {
+    name: "secp192k1",
+    aliases: &["k192", "p192k"],
+    oid: &[0x2b, 0x81, 0x04, 0x00, 0x1f],
+    bits: 192,
+    p: hex("fffffffffffffffffffffffffffffffffffffffeffffee37"),
+    a: hex("0"),
+    b: hex("3"),
+    n: hex("fffffffffffffffffffffffe26f2fc170f69466a74defd8d"),
+    gx: hex("db4ff10ec057e9ae26b07d0280b7f4341da5d1b1eae06c7d"),
+    gy: hex("9b2f2f6d9c5628a7844163d015be86344082aa88d95e2f9d"),
+};
+
+const SECP256K1: Params = Params {
+    name: "secp256k1",
+    aliases: &["k256", "p256k"],
+    oid: &[0x2b, 0x81, 0x04, 0x00, 0x0a],
+    bits: 256,
+    p: hex("fffffffffffffffffffffffffffffffffffffffffffffffffffffffefffffc2f"),
+    a: hex("0"),
+    b: hex("7"),
+    n: hex("fffffffffffffffffffffffffffffffebaaedce6af48a03bbfd25e8cd0364141"),
+    gx: hex("79be667ef9dcbbac55a06295ce870b07029bfcdb2dce28d959f2815b16f81798"),
+    gy: hex("483ada7726a3c4655da4fbfc0e1108a8fd17b448a68554199c47d08ffb10d4b8"),
+};
+
+const BRAINPOOL_P256R1: Params = Params {
+    name: "brainpoolP256r1",
+    aliases: &["brainpool256r1", "bp256", "bp256r1"],
+    oid: &[0x2b, 0x24, 0x03, 0x03, 0x02, 0x08, 0x01, 0x01, 0x07],
+    bits: 256,
+    p: hex("a9fb57dba1eea9bc3e660a909d838d726e3bf623d52620282013481d1f6e5377"),
+    a: hex("7d5a0975fc2c3057eef67530417affe7fb8055c126dc5c6ce94a4b44f330b5d9"),
+    b: hex("26dc5c6ce94a4b44f330b5d9bbd77cbf958416295cf7e1ce6bccdc18ff8c07b6"),
+    n: hex("a9fb57dba1eea9bc3e660a909d838d718c397aa3b561a6f7901e0e82974856a7"),
+    gx: hex("8bd2aeb9cb7e57cb2c4b482ffc81b7afb9de27e1e3bd23c23a4453bd9ace3262"),
+    gy: hex("547ef835c3dac4fd97f8461a14611dc9c27745132ded8e545c1d54c72f046997"),
+};
+
+#[cfg(any(test, feature = "testing"))]
+const TOY: Params = Params {
+    name: "toy",
+    aliases: &[],
+    oid: &[],
+    bits: 13,
+    p: Int::from_u64(8191),
+    a: Int::from_u64(8188),
+    b: Int::from_u64(309),
+    n: Int::from_u64(8167),
+    gx: Int::from_u64(4),
+    gy: Int::from_u64(19),
+};

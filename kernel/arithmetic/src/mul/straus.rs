@@ -1,0 +1,65 @@
+//! A sum of a few multiples, by Straus's method with complete formulas: right for any points and
+//! scalars. It shares no digits and no tables with the batched methods.
+
+use crate::int::{Int, bits_at};
+use crate::ops::CurveOps;
+use crate::point::forms::{Affine, Jacobian};
+
+const NAF_WIDTH: usize = 5;
+const MULTIPLES: usize = 1 << (NAF_WIDTH - 2);
+
+/// The width-5 non-adjacent form, least significant first: zeros, and odd digits up to ±15.
+fn non_adjacent_form(scalar: &Int, length: usize) -> Vec<i8> {
+    let mut digits = vec![0; length];
+    let (mut place, mut carry) = (0, 0);
+    while place < length {
+        let window = bits_at(scalar, place, NAF_WIDTH) as i8 + carry;
+        if window % 2 == 0 {
+            place += 1;
+        } else {
+            carry = window >> (NAF_WIDTH - 1);
+            digits[place] = window - (carry << NAF_WIDTH);
+            place += NAF_WIDTH;
+        }
+    }
+    digits
+}
+
+/// P, 3P, …, 15P, each a vector for each of the `points`. They are made affine, since each is added
+/// many times.
+fn odd_multiples(ops: &CurveOps, points: &Affine) -> Affine {
+    let mut multiples = vec![Jacobian::from(points.clone())];
+    let mut twice = multiples[0].clone();
+    ops.double(&mut twice, 1);
+    let (twice, _) = twice.normalize();
+    for last in 0..MULTIPLES - 1 {
+        multiples.push(multiples[last].clone());
+        ops.add(&mut multiples[last + 1], &twice);
+    }
+    Jacobian::concat(&multiples).normalize().0
+}
+
+/// Σ scalar·point, where `points` has a vector for each of the `scalars`.
+pub fn sum(ops: &CurveOps, scalars: &[Int], points: &Affine) -> Jacobian {
+    let length = ops.curve.bits() + 1;
+    let digits: Vec<_> = scalars.iter().map(|scalar| non_adjacent_form(scalar, length)).collect();
+    let multiples = odd_multiples(ops, points);
+    let both_signs = |position| {
+        let multiple = multiples.slice(position..position + 1);
+        [multiple.clone(), multiple.negate()]
+    };
+    let multiples: Vec<_> = (0..MULTIPLES * scalars.len()).map(both_signs).collect();
+
+    let (mut sum, mut doublings) = (ops.infinity(1), 0);
+    for place in (0..length).rev() {
+        doublings += 1;
+        for (term, digits) in digits.iter().enumerate().filter(|(_, digits)| digits[place] != 0) {
+            let digit = digits[place];
+            let position = usize::from(digit.unsigned_abs() / 2) * scalars.len() + term;
+            ops.double(&mut sum, std::mem::take(&mut doublings));
+            ops.add(&mut sum, &multiples[position][usize::from(digit < 0)]);
+        }
+    }
+    ops.double(&mut sum, doublings);
+    sum
+}

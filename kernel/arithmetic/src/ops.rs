@@ -1,0 +1,167 @@
+//! One curve's arithmetic on one backend, for whole columns of points.
+
+use std::ops::Range;
+
+use crate::backend::{Backend, Job, dispatch};
+use crate::column::{Column, FieldLoops, Loops, Rows};
+use crate::curve::{Curve, Params};
+use crate::field::traits::Field;
+use crate::int::{self, Int};
+use crate::point::entries::Entries;
+use crate::point::forms::{Affine, Jacobian};
+use crate::point::jacobian::Coefficient;
+use crate::point::loops::PointLoops;
+
+/// Additions that should share an inversion. More would not fit the second-level cache, and half
+/// as many are no faster.
+pub const ADDITIONS_PER_ROUND: usize = 1024;
+
+/// The two fields of a curve and the operations on its points. It is cheap to make.
+#[derive(Clone)]
+pub struct CurveOps {
+    pub curve: Curve,
+    pub backend: Backend,
+    /// The field modulo p.
+    pub coordinates: &'static dyn FieldLoops,
+    /// The field modulo n.
+    pub scalars: &'static dyn FieldLoops,
+    points: &'static dyn PointLoops,
+    /// One vector, or one for each vector of points.
+    a: Column,
+    a_kind: Coefficient,
+}
+
+struct FindLoops;
+
+impl Job for FindLoops {
+    type Output = (&'static dyn PointLoops, &'static dyn FieldLoops);
+
+    fn run<Fp: Field, Fn: Field>(self) -> Self::Output {
+        (Loops::<Fp>::INSTANCE, Loops::<Fn>::INSTANCE)
+    }
+}
+
+/// Whether (x, y) is a point of the curve, with both coordinates below p.
+pub fn is_on_curve(curve: Curve, x: &Int, y: &Int) -> bool {
+    let (params, (points, _)) = (curve.params(), dispatch(Backend::PORTABLE, curve, FindLoops));
+    int::is_below(x, &params.p) && int::is_below(y, &params.p) && points.is_on_curve(params, x, y)
+}
+
+impl CurveOps {
+    pub fn new(backend: Backend, curve: Curve) -> Self {
+        let (points, scalars) = dispatch(backend, curve, FindLoops);
+        let Params { a, p, .. } = curve.params();
+        let a_kind = if a.is_zero_vartime() {
+            Coefficient::Zero
+        } else if a.wrapping_add(&Int::from_u64(3)).as_words() == p.as_words() {
+            Coefficient::MinusThree
+        } else {
+            Coefficient::Other
+        };
+        let a = Column::splat(points, a);
+        Self { curve, backend, coordinates: points, scalars, points, a, a_kind }
+    }
+
+    /// For points that each lie on a curve of their own: this one, with a multiplied by `factor`.
+    pub fn with_scaled_a(&self, factor: &Column) -> Self {
+        let mut scaled = self.clone();
+        if self.a_kind != Coefficient::Zero {
+            scaled.a = &factor.filled(&self.params().a) * factor;
+            scaled.a_kind = Coefficient::Other;
+        }
+        scaled
+    }
+
+    /// For the vectors at these `positions` of the columns that this serves.
+    pub(crate) fn slice(&self, positions: Range<usize>) -> Self {
+        let mut sliced = self.clone();
+        if self.a.vector_count() > 1 {
+            sliced.a = self.a.slice(positions);
+        }
+        sliced
+    }
+
+    pub fn params(&self) -> &'static Params {
+        self.curve.params()
+    }
+
+    /// The rows in a vector.
+    pub fn lanes(&self) -> usize {
+        self.coordinates.lanes()
+    }
+
+    /// The words of a stored point.
+    pub(crate) fn point_words(&self) -> usize {
+        2 * self.curve.words()
+    }
+
+    /// One vector, with the same point in every lane.
+    pub fn splat(&self, x: &Int, y: &Int) -> Affine {
+        Affine { x: Column::splat(self.coordinates, x), y: Column::splat(self.coordinates, y) }
+    }
+
+    pub(crate) fn infinity(&self, vectors: usize) -> Jacobian {
+        let one = Column::splat(self.coordinates, &Int::ONE).repeat(vectors);
+        Jacobian { z: one.filled(&Int::ZERO), x: one.clone(), y: one }
+    }
+
+    /// x³ + ax + b
+    pub fn y_squared(&self, x: &Column) -> Column {
+        &(&(&x.square() + &x.filled(&self.params().a)) * x) + &x.filled(&self.params().b)
+    }
+
+    /// Right for any points, at twice the cost of an addition in a round.
+    pub fn add(&self, sums: &mut Jacobian, addends: &Affine) {
+        if self.points.add(sums, addends) {
+            let mut were_equal = sums.infinite_rows();
+            were_equal.restrict_to(&sums.x.zero_rows());
+            let mut doubled = addends.clone().into();
+            self.double(&mut doubled, 1);
+            *sums = Jacobian::select(&were_equal, &doubled, sums);
+        }
+    }
+
+    pub fn double(&self, points: &mut Jacobian, times: usize) {
+        if times > 0 {
+            self.points.double(points, times, self.a_kind, &self.a);
+        }
+    }
+
+    pub(crate) fn prefetch(&self, entries: Entries) {
+        self.points.prefetch(entries);
+    }
+
+    pub(crate) fn load(&self, entries: Entries) -> Affine {
+        self.points.load(entries)
+    }
+
+    /// Appends each row's point, in the form that `Entries` refer to.
+    pub(crate) fn store(&self, points: &Affine, words: &mut Vec<u64>) {
+        self.points.store(points, words);
+    }
+
+    /// Adds with one shared inversion, and fetches the `next` round's addends meanwhile. If any
+    /// rows meet P ± P it returns them: they then hold some other point, and the rest are right.
+    #[must_use]
+    pub(crate) fn add_round(
+        &self,
+        sums: &mut Affine,
+        addends: Entries,
+        next: Entries,
+    ) -> Option<Rows> {
+        if self.points.add_round(sums, addends, next) {
+            return None;
+        }
+        let spoiled = sums.x.equal_rows(&self.load(addends).x);
+        let mut doubled = sums.clone();
+        self.double_round(&mut doubled);
+        *sums = Affine::select(&spoiled, &doubled, sums);
+        assert!(self.points.add_round(sums, addends, next), "2P is never ±P");
+        Some(spoiled)
+    }
+
+    /// Doubles with one shared inversion.
+    pub(crate) fn double_round(&self, points: &mut Affine) {
+        self.points.double_round(points, &self.a);
+    }
+}

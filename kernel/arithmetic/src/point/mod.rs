@@ -1,0 +1,7 @@
+//! Points of y² = x³ + ax + b: their forms, and the loops that add and double them.
+
+pub mod entries;
+pub mod forms;
+pub mod jacobian;
+pub mod loops;
+mod rounds;

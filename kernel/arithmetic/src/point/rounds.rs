@@ -1,0 +1,102 @@
+//! Affine arithmetic in rounds. A round adds one point to each of many sums, or doubles them, and
+//! shares one inversion among them. So an addition costs six multiplications, and a doubling seven.
+//!
+//! A forward pass draws each line and multiplies up the runs. After the inversion, a backward pass
+//! takes them apart again for the slopes, and follows each line to the curve. These passes are
+//! most of the time of a verification.
+
+use super::entries::Entries;
+use crate::column::zero_lanes;
+use crate::field::traits::{Field, Sum};
+
+/// A chord or a tangent.
+struct Line<F: Field> {
+    run: F::Pair,
+    /// The rise, times all earlier runs: over the product of all runs so far, it is the slope.
+    scaled_rise: F,
+}
+
+/// Adds to each point (x, y) its addend, and fetches the `next` round's addends meanwhile. Returns
+/// false, with nothing changed, if some chord is vertical.
+pub fn add<F: Field>(xs: &mut [F], ys: &mut [F], addends: Entries, next: Entries) -> bool {
+    let mut lines = Vec::with_capacity(xs.len());
+    let product = F::compiled(
+        #[inline(always)]
+        || {
+            let mut product = F::one();
+            for position in 0..xs.len() {
+                let (x, y, negative) = addends.load::<F>(position);
+                let run = x - xs[position];
+                let scaled_rise = y.signed_minus(negative, ys[position]) * product;
+                product = run * product;
+                lines.push(Line { run, scaled_rise });
+            }
+            product
+        },
+    );
+    let is_possible = zero_lanes(&product) == 0;
+    if is_possible {
+        follow(xs, ys, &lines, product.invert(), true, next);
+    }
+    is_possible
+}
+
+/// No tangent is vertical, since no point has order two. `a` has one vector, or one for each.
+pub fn double<F: Field>(xs: &mut [F], ys: &mut [F], a: &[F]) {
+    let mut lines = Vec::with_capacity(xs.len());
+    let product = F::compiled(
+        #[inline(always)]
+        || {
+            let mut product = F::one();
+            for position in 0..xs.len() {
+                let (run, xx) = (ys[position] + ys[position], xs[position].unreduced_square());
+                let rise = (xx + xx + xx + a[position.min(a.len() - 1)]).reduce();
+                lines.push(Line { run, scaled_rise: rise * product });
+                product = run * product;
+            }
+            product
+        },
+    );
+    follow(xs, ys, &lines, product.invert(), false, Entries::default());
+}
+
+/// Fetches a quarter of a vector's entries. All in one burst would stall the products behind them.
+#[inline(always)]
+fn prefetch_quarter<F: Field>(entries: Entries, position: usize, quarter: usize) {
+    let (first, end) = (quarter * F::LANES / 4, (quarter + 1) * F::LANES / 4);
+    entries.prefetch::<F>(position * F::LANES + first, end - first);
+}
+
+/// The backward pass, given the `inverse` of the product of all runs. Separate passes for the
+/// slopes and the points would be 8% slower.
+fn follow<F: Field>(
+    xs: &mut [F],
+    ys: &mut [F],
+    lines: &[Line<F>],
+    inverse: F,
+    are_chords: bool,
+    next: Entries,
+) {
+    F::compiled(
+        #[inline(always)]
+        move || {
+            let mut inverse = inverse;
+            for (step, position) in (0..lines.len()).rev().enumerate() {
+                let line = &lines[position];
+                prefetch_quarter::<F>(next, step, 0);
+                let slope = (line.scaled_rise * inverse).finished();
+                prefetch_quarter::<F>(next, step, 1);
+                inverse = (line.run * inverse).finished();
+                prefetch_quarter::<F>(next, step, 2);
+                let mut x = slope.unreduced_square() - xs[position] - xs[position];
+                if are_chords {
+                    x = x - line.run;
+                }
+                let x = x.reduce().finished();
+                prefetch_quarter::<F>(next, step, 3);
+                let y = (F::unreduced_product(xs[position] - x, slope) - ys[position]).reduce();
+                (xs[position], ys[position]) = (x, y);
+            }
+        },
+    );
+}

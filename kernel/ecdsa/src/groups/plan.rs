@@ -1,0 +1,70 @@
+//! The choices that a caller makes for a group equation.
+
+use sigfleet_arithmetic::int::Int;
+
+use crate::multipliers::{self, SECURITY_BITS};
+
+/// One of the three algorithms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    A1,
+    A2,
+    A3,
+}
+
+/// How to look for the signs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Search {
+    AsPublished,
+    /// From both ends: meet in the middle for A1, and S2′ for A3. A2 has no such form.
+    Halved,
+}
+
+/// An algorithm, its search and its group size.
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    pub method: Method,
+    pub search: Search,
+    pub group_size: usize,
+}
+
+impl Plan {
+    /// The cost of a group grows exponentially; beyond this a run would not finish.
+    pub fn largest_group(method: Method, search: Search) -> usize {
+        match (method, search) {
+            (Method::A1, Search::Halved) => 24,
+            (Method::A1, Search::AsPublished) => 16,
+            (Method::A2, _) => 8,
+            (Method::A3, Search::Halved) => 12,
+            (Method::A3, Search::AsPublished) => 10,
+        }
+    }
+
+    /// Enough to share each inversion; few enough for the columns of a large group to fit in memory.
+    pub(super) fn groups_at_once(self) -> usize {
+        if self.group_size <= 6 { 128 } else { 32 }
+    }
+}
+
+/// The multipliers of a group.
+#[derive(Clone, Copy)]
+pub enum Multipliers<'a> {
+    Random,
+    /// The same for every group, odd, and far below n. Whoever knows them can forge.
+    Known(&'a [Int]),
+}
+
+impl Multipliers<'_> {
+    pub(super) fn for_groups(self, groups: usize, size: usize) -> Vec<Int> {
+        match self {
+            Self::Known(known) => known[..size].repeat(groups),
+            Self::Random => {
+                // Each of 2ᵗ choices of signs is a chance to pass, so each takes t more bits.
+                let mut drawn = multipliers::draw(groups * size, SECURITY_BITS + size + 1);
+                // Only their ratios matter.
+                drawn.iter_mut().step_by(size).for_each(|first| *first = Int::ONE);
+                drawn
+            }
+        }
+    }
+}
