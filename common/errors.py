@@ -1,8 +1,10 @@
 """The one kind of error that users see."""
 
-import resource
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from sigfleet.common.memory import address_space_limit
 
 # Exit statuses.
 ALL_VALID, SOME_NOT_VALID, COULD_NOT_FINISH = 0, 1, 2
@@ -29,16 +31,24 @@ def describe(error: BaseException) -> str:
     """One line for any error, expected or not."""
     if isinstance(error, SigfleetError):
         return str(error)
-    if isinstance(error, MemoryError):
+    if _is_out_of_memory(error):
         return f"out of memory{note_on_address_space()}"
     if isinstance(error, RuntimeError) and str(error) == "can't start new thread":
         return f"cannot start a thread: out of memory or of processes{note_on_address_space()}"
     return f"internal error: {type(error).__name__}: {error}"
 
 
+def _is_out_of_memory(error: BaseException) -> bool:
+    if isinstance(error, OSError):
+        return error.errno == errno.ENOMEM
+    # The loader's words, when a library does not fit.
+    is_unloadable = isinstance(error, ImportError) and "failed to map segment" in str(error)
+    return is_unloadable or isinstance(error, MemoryError)
+
+
 def note_on_address_space() -> str:
     """To end a message. Threads and MPI reserve far more than they use, so this limit surprises."""
-    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
-    if limit == resource.RLIM_INFINITY:
+    if (limit := address_space_limit()) is None:
         return ""
-    return f"; `ulimit -v` allows a process only {limit >> 20:,} MiB, so try raising that"
+    flag, size = limit
+    return f"; `ulimit {flag}` allows a process only {size >> 20:,} MiB, so try raising that"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sigfleet import _kernel
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.memory import usable_memory
+from sigfleet.common.memory import free_address_space, usable_memory
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,8 @@ class Settings:
         if self.table_bytes is not None:
             return self.table_bytes
         share = usable_memory() * _TABLES_SHARE_OF_MEMORY / workers_here
-        return min(DEFAULT_TABLE_BYTES, int(share))
+        # Under `ulimit -v`, the rest is for threads, batches and the allocator's slack.
+        return min(DEFAULT_TABLE_BYTES, int(share), free_address_space() // 4)
 
     def backend_on_this_cpu(self) -> str:
         if self.backend == "reference":

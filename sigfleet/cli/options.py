@@ -13,6 +13,7 @@ from sigfleet.cli.ranks import cluster_options
 from sigfleet.cluster.environment import launched
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError
+from sigfleet.common.memory import free_address_space
 from sigfleet.common.nodes import usable_cores
 from sigfleet.common.settings import (
     ALGORITHMS,
@@ -211,12 +212,17 @@ def files_or_standard_input(files: tuple[str, ...]) -> tuple[str, ...]:
     return files or (STANDARD_INPUT,)
 
 
+def _default_threads() -> int:
+    """One for each core, unless `ulimit -v` leaves too little for their stacks and batches."""
+    return max(1, min(len(usable_cores()), free_address_space() // (128 * MEBIBYTE)))
+
+
 def settings_from(
     ranks: int, *, threads: int | None, table_memory: int | None, **others: Any
 ) -> Settings:
     """Settings from the engine, reading and policy options that a command does not take itself."""
     return Settings(
-        threads=threads or (len(usable_cores()) if ranks == 1 else 1),
+        threads=threads or (_default_threads() if ranks == 1 else 1),
         table_bytes=None if table_memory is None else table_memory * MEBIBYTE,
         **others,
     )

@@ -40,8 +40,7 @@ pub fn into_view(py: Python<'_>, bytes: Vec<u8>) -> PyResult<Bound<'_, PyMemoryV
 
 #[pyfunction]
 pub fn buffer(py: Python<'_>, size: usize) -> PyResult<Bound<'_, PyMemoryView>> {
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(size).map_err(|_| PyMemoryError::new_err(()))?;
+    let bytes = crate::allocator::try_buffer(size).ok_or_else(|| PyMemoryError::new_err(()))?;
     PyMemoryView::from(Bound::new(py, Memory { bytes, size })?.as_any())
 }
 

@@ -1,6 +1,7 @@
 //! `sigfleet._kernel`. It only converts: one call per batch, without the GIL while it works.
 //! The types are documented in `sigfleet/_kernel.pyi`.
 
+mod allocator;
 mod buffers;
 mod ecdsa;
 mod framing;
@@ -12,10 +13,6 @@ mod replay;
 mod values;
 mod verdicts;
 mod verifying;
-
-/// It puts tables on huge pages, and reuses each batch's buffers without new page faults.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pyo3::pymodule]
 mod _kernel {
