@@ -11,8 +11,7 @@ from sigfleet.experiments.bench.ours import FASTEST, Command
 from sigfleet.experiments.bench.rivals import CRYPTO_MB, ECDSA, LIBSECP256K1
 from sigfleet.experiments.bench.rounds import Kind, Row
 from sigfleet.experiments.bench.signer import Key, Signed, Signer
-from sigfleet.experiments.bench.sizes import Size
-from sigfleet.experiments.bench.workloads import Workload, never_seen, one_signer, repeating
+from sigfleet.experiments.bench.workloads import Size, Workload, never_seen, one_signer, repeating
 
 _GROUP_SIZE = 4
 _ZIPF_SKEW, _ZIPF_WARM_UPS = 0.8, 10

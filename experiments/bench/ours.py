@@ -1,6 +1,5 @@
 """sigfleet as a contender: the kernel alone, a worker's whole job, and the command."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +10,7 @@ from sigfleet.common.nodes import usable_cores
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
 from sigfleet.experiments import scale
 from sigfleet.experiments.bench.contender import Contender, Counted, Sampler, Unavailable, timed
-from sigfleet.experiments.bench.sizes import Size
-from sigfleet.experiments.bench.workloads import Fleet, Workload
+from sigfleet.experiments.bench.workloads import Fleet, Size, Workload
 from sigfleet.experiments.commands import Recording
 from sigfleet.worker.verifier import BatchVerifier
 
@@ -84,7 +82,7 @@ class Command:
     def on_one_core(self, *, as_csv: bool) -> Contender:
         def start() -> Sampler:
             recording = self.recording.as_csv() if as_csv else self.recording
-            return self._sampler(lambda: recording.verify("--threads", "1").cpu_seconds)
+            return lambda _: recording.verify("--threads", "1").cpu_seconds / self.size.records
 
         return Contender(FASTEST, start, _EVERYTHING)
 
@@ -92,7 +90,9 @@ class Command:
         def start() -> Sampler:
             if len(usable_cores()) < threads:
                 raise Unavailable(f"{threads} threads need as many cores.")
-            return self._sampler(lambda: self.recording.verify("--threads", str(threads)).seconds)
+            return lambda _: (
+                self.recording.verify(f"--threads={threads}").seconds / self.size.records
+            )
 
         return Contender(name, start, _EVERYTHING)
 
@@ -101,6 +101,3 @@ class Command:
             return scale.intake_and_master_seconds(self.recording, MPI_RANKS, _MPI_PASSES)
 
         return Contender("", lambda: sample)
-
-    def _sampler(self, seconds: Callable[[], float]) -> Sampler:
-        return lambda _: seconds() / self.size.records

@@ -34,10 +34,10 @@ def shown(results: Sequence[Result]) -> list[Result]:
 
 
 def draw(results: Sequence[Result], title: str) -> dict[str, bytes]:
-    curves: dict[str, list[Result]] = {}
+    panels: dict[str, list[Bar]] = {}
     for result in results:
-        curves.setdefault(result.curve, []).append(result)
-    panels = {curve: [*map(_bar, each), _openssl_bar(each[0])] for curve, each in curves.items()}
+        openssl = Bar("cryptography (OpenSSL)", [1], result.seconds[OPENSSL], _PEERS)
+        panels.setdefault(result.curve, [openssl]).insert(-1, _bar(result))
     heights = [len(bars) + 0.3 for bars in panels.values()]
     inches = _FRAME_INCHES + _BAR_INCHES * (sum(heights) + len(heights))
     canvas = Canvas(figsize=(_WIDTH_INCHES, inches), layout="constrained")
@@ -60,10 +60,6 @@ def _bar(result: Result) -> Bar:
         return Bar(row.work, ratios, seconds, _PEERS)
     work = f"Slowest input: {row.work}" if row.kind == "slow input" else row.work
     return Bar(f"{work} ({row.contender.name})", ratios, seconds, _OURS)
-
-
-def _openssl_bar(beside: Result) -> Bar:
-    return Bar("cryptography (OpenSSL)", [1], beside.seconds[OPENSSL], _PEERS)
 
 
 def _draw_bars(axes: Axes, bars: Sequence[Bar]) -> None:

@@ -6,8 +6,7 @@ from typing import Literal, TypeAlias
 
 from sigfleet.experiments.bench.contender import Contender, Sampler, Unavailable
 from sigfleet.experiments.bench.rivals import openssl_sampler
-from sigfleet.experiments.bench.sizes import Size
-from sigfleet.experiments.bench.workloads import Workload
+from sigfleet.experiments.bench.workloads import Size, Workload
 
 OPENSSL, OWN = "cryptography", "own"
 # An "overhead" is not a rate of verification on one core, so it is not compared with OpenSSL.

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 
-from sigfleet.common.arithmetic.modular import invert_all, to_gmp
+from sigfleet.common.arithmetic.modular import inverse, to_gmp
 from sigfleet.common.arithmetic.points import Affine, points_of
 from sigfleet.common.curves import Curve
 
@@ -83,11 +83,9 @@ class Signer:
         self._highest_s = self.n // 2 if low_s else self.n
         self._hasher = getattr(hashlib, hash)
         self._dropped_bits = max(0, 8 * self._hasher().digest_size - curve.n.bit_length())
-        points = self.walk((self.generator,), nonces)
-        inverses = invert_all([k for (k,), _ in points], self.n)
         self.nonces = itertools.cycle(
-            Nonce(k, inverse, x % self.n, int(2 * (x >= self.n) + y % 2))
-            for ((k,), (x, y)), inverse in zip(points, inverses, strict=True)
+            Nonce(k, inverse(k, self.n), x % self.n, int(2 * (x >= self.n) + y % 2))
+            for (k,), (x, y) in self.walk((self.generator,), nonces)
         )
 
     def keys(self, count: int) -> list[Key]:
@@ -100,8 +98,8 @@ class Signer:
 
     def sign(self, key: Key, message: bytes) -> Signed:
         e = int.from_bytes(self._hasher(message).digest()) >> self._dropped_bits
-        _, inverse, r, hint = next(self.nonces)
-        s = (e + r * key.secret) * inverse % self.n
+        _, k_inverse, r, hint = next(self.nonces)
+        s = (e + r * key.secret) * k_inverse % self.n
         if s > self._highest_s:
             s, hint = self.n - s, hint ^ 1
         signature = encode_dss_signature(int(r), int(s))

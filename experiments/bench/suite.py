@@ -9,17 +9,27 @@ from pathlib import Path
 
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.extras import needing
-from sigfleet.experiments.bench import rivals, sizes, stages, tables
+from sigfleet.experiments.bench import rivals, stages, tables
 from sigfleet.experiments.bench.catalogue import all_rows
 from sigfleet.experiments.bench.ours import Command
 from sigfleet.experiments.bench.rounds import Result, measure
-from sigfleet.experiments.bench.sizes import Size
+from sigfleet.experiments.bench.workloads import Size
 from sigfleet.experiments.machine import cpu_name, date_now, versions
 from sigfleet.experiments.reporting.findings import Figure, Findings, Table
 from sigfleet.experiments.reporting.folder import Folder
 from sigfleet.experiments.reporting.text import as_plain_text
 
-FULL, QUICK = sizes.FULL, sizes.QUICK
+FULL = Size()
+QUICK = Size(
+    rounds=3,
+    command_rounds=1,
+    keys=100,
+    large_fleet_keys=2000,
+    peer=50,
+    warm=4096,
+    cold=512,
+    records=20_000,
+)
 _STAGES = "stages"
 _QUICK = "This was a quick run: few rounds and small sizes. Use a full run for figures to quote."
 

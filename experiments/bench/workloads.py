@@ -8,19 +8,36 @@ from pathlib import Path
 from random import Random
 from typing import Self
 
+import msgspec
+
 from sigfleet import _kernel
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch
 from sigfleet.common.curves import curve_named
 from sigfleet.common.keyring import KeyringData, make_reader
-from sigfleet.common.output import json_lines
 from sigfleet.common.settings import Settings
 from sigfleet.experiments.bench import rare
-from sigfleet.experiments.bench.records import carrying_key, keyring_entry, naming_key
 from sigfleet.experiments.bench.signer import Key, Signed, Signer
 from sigfleet.experiments.commands import Recording
 from sigfleet.pipeline.sources.files import batches_in
 
 _SEED, _NONCES = 1, 1021
+_json_lines = msgspec.json.Encoder().encode_lines
+
+
+@dataclass(frozen=True)
+class Size:
+    """The numbers of rounds, keys and signatures in a run."""
+
+    rounds: int = 7
+    # For the rows that run the whole command, which take seconds each.
+    command_rounds: int = 5
+    keys: int = 1000
+    large_fleet_keys: int = 100_000
+    # The signatures in one sample: of OpenSSL, of keys with tables, of keys without, of a file.
+    peer: int = 400
+    warm: int = 4 * DEFAULT_BATCH_SIZE
+    cold: int = DEFAULT_BATCH_SIZE
+    records: int = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -51,6 +68,16 @@ class Workload:
         return [reader.read_batch(batch, batch.now) for batch in self.batches]
 
 
+def carrying_key(curve: str, signed: Signed) -> str:
+    """A record that needs no keyring. Its content may be any bytes."""
+    content = "digest_hex" if signed.is_digest else "message_hex"
+    return (
+        f'{{"public_key":"{signed.key.hex()}","curve":"{curve}","hash":"{signed.hash}",'
+        f'"{content}":"{signed.content.hex()}","signature":"{signed.signature.hex()}",'
+        f'"recovery_id":{signed.hint}}}\n'
+    )
+
+
 class Fleet:
     """Sensors in a keyring, with records like the gateway's. Sensor i sends at rate i^−skew."""
 
@@ -59,11 +86,14 @@ class Fleet:
         keys = self._signer.keys(sensors)
         self._sensors = [(f"sensor-{i}", key) for i, key in enumerate(keys)]
         self._weights = list(itertools.accumulate((i + 1) ** -skew for i in range(sensors)))
-        entries = json_lines(keyring_entry(name, curve, key) for name, key in self._sensors)
+        entries = _json_lines(
+            {"key_id": name, "public_key": key.public.hex(), "curve": curve}
+            for name, key in self._sensors
+        )
         self.keyring, self._sent = KeyringData("of the benchmark", entries), 0
 
     def send(self, count: int) -> Workload:
-        signer, rng, signatures, lines = self._signer, self._signer.rng, [], []
+        signer, rng, signatures, records = self._signer, self._signer.rng, [], []
         senders = rng.choices(self._sensors, cum_weights=self._weights, k=count)
         for number, (name, key) in enumerate(senders, self._sent):
             celsius = 5 + 25 * rng.random()
@@ -73,20 +103,25 @@ class Fleet:
                 tampered = message.replace('"rh":55', '"rh":95').encode()
                 signed = signed._replace(content=tampered, is_valid=False)
             signatures.append(signed)
-            lines.append(naming_key(f"r{number}", name, signed))
+            text, signature = signed.content.decode(), signed.signature.hex()
+            records.append(
+                {"id": f"r{number}", "key_id": name, "message": text, "signature": signature}
+            )
         self._sent += count
-        return Workload(signer.curve.name, signatures, "".join(lines).encode(), self.keyring)
+        return Workload(signer.curve.name, signatures, _json_lines(records), self.keyring)
 
     def record(self, count: int, folder: Path) -> Recording:
         recording = Recording.inside(folder)
         recording.keyring.write_bytes(self.keyring.data)
-        with recording.readings.open("wb") as readings, recording.truth.open("w") as truth:
+        with recording.readings.open("wb") as readings, recording.truth.open("wb") as truth:
             for sent in range(0, count, DEFAULT_BATCH_SIZE):
                 first, workload = self._sent, self.send(min(DEFAULT_BATCH_SIZE, count - sent))
                 readings.write(workload.lines)
-                truth.writelines(
-                    f'{{"id":"r{number}","verdict":"{"valid" if each.is_valid else "invalid"}"}}\n'
-                    for number, each in enumerate(workload.signatures, first)
+                truth.write(
+                    _json_lines(
+                        {"id": f"r{number}", "verdict": "valid" if each.is_valid else "invalid"}
+                        for number, each in enumerate(workload.signatures, first)
+                    )
                 )
         return recording
 

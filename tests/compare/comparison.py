@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sigfleet.experiments.bench.records import carrying_key
+from sigfleet.experiments.bench.workloads import carrying_key
 from sigfleet.pipeline.sources.files import batch_of_lines
 from tests.compare.corpus import Chunk
 from tests.compare.oracle import verdicts_of

@@ -14,9 +14,8 @@ from sigfleet.experiments.bench.contender import Contender, Unavailable
 from sigfleet.experiments.bench.ours import kernel, worker
 from sigfleet.experiments.bench.rivals import CRYPTO_MB, ECDSA, LIBSECP256K1
 from sigfleet.experiments.bench.rounds import OWN, Result, Row
-from sigfleet.experiments.bench.sizes import Size
 from sigfleet.experiments.bench.stages import STAGES
-from sigfleet.experiments.bench.workloads import Fleet
+from sigfleet.experiments.bench.workloads import Fleet, Size
 
 TINY = Size(1, 1, keys=2, large_fleet_keys=20, peer=4, warm=32, cold=32, records=200)
 
