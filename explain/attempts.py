@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
 from sigfleet import _kernel
@@ -12,6 +13,16 @@ from sigfleet.pipeline.sources.objects import ItemBatch
 from sigfleet.worker.verifier import BatchVerifier
 
 _ATTEMPTS_AT_ONCE, _BYTES_AT_ONCE = 512, 8 << 20
+
+
+class Numbers(NamedTuple):
+    """A key (x, y) and a signature (r, s), each number big-endian and as wide as the curve."""
+
+    curve: str
+    x: bytes
+    y: bytes
+    r: bytes
+    s: bytes
 
 
 @dataclass(frozen=True)
@@ -38,40 +49,29 @@ class Attempt:
             return bytes(self.fields["digest_hex"])
         return hashlib.new(self.hash, self.message).digest()
 
-
-class Numbers(NamedTuple):
-    """A key (x, y) and a signature (r, s), each number big-endian and as wide as the curve."""
-
-    curve: str
-    x: bytes
-    y: bytes
-    r: bytes
-    s: bytes
-
-
-class AttemptVerifier:
-    """Verifies attempts with the real verifier, without a keyring and with lenient DER."""
-
-    def __init__(self) -> None:
-        self._verifier = BatchVerifier(Settings(lenient_der=True, table_bytes=0), None)
-
-    def first_valid(self, attempts: Iterable[Attempt]) -> Attempt | None:
-        rest = iter(attempts)
-        while batch := list(_next_batch(rest)):
-            reasons = self._verifier.verify(_as_records(batch)).verdicts.reasons
-            for attempt, reason in zip(batch, reasons, strict=True):
-                if _kernel.REASONS[reason][0] == "valid":
-                    return attempt
-        return None
-
-    def numbers(self, attempt: Attempt) -> Numbers | None:
+    @cached_property
+    def numbers(self) -> Numbers | None:
         """None if its key or signature cannot be read."""
-        for curve, (x, y, _, r, s), _ in (
-            _as_records([attempt]).parse(self._verifier.reader).signatures()
-        ):
+        for curve, (x, y, _, r, s), _ in _as_records([self]).parse(_verifier().reader).signatures():
             width = (curve_named(curve).p.bit_length() + 7) // 8
             return Numbers(curve, *(number[-width:] for number in (x, y, r, s)))
         return None
+
+
+def first_valid(attempts: Iterable[Attempt]) -> Attempt | None:
+    rest = iter(attempts)
+    while batch := list(_next_batch(rest)):
+        reasons = _verifier().verify(_as_records(batch)).verdicts.reasons
+        for attempt, reason in zip(batch, reasons, strict=True):
+            if _kernel.REASONS[reason][0] == "valid":
+                return attempt
+    return None
+
+
+@cache
+def _verifier() -> BatchVerifier:
+    """The real verifier, without a keyring and with lenient DER."""
+    return BatchVerifier(Settings(lenient_der=True, table_bytes=0), None)
 
 
 def _as_records(attempts: Iterable[Attempt]) -> ItemBatch:

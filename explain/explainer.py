@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sigfleet import _kernel
 from sigfleet.common.batches import Batch
 from sigfleet.common.verdicts import Verdict
-from sigfleet.explain.attempts import Attempt, AttemptVerifier, Numbers
+from sigfleet.explain.attempts import Attempt, Numbers, first_valid
 from sigfleet.explain.mistakes import MISTAKES
 
 _SHOWN_BYTES = 200
@@ -51,7 +51,7 @@ class Explainer:
     """Explains records under one keyring, at the time `now`."""
 
     def __init__(self, reader: _kernel.Reader, now: float) -> None:
-        self._reader, self._verifier = reader, AttemptVerifier()
+        self._reader = reader
         self._ring = [_Entry(*entry) for entry in reader.entries(now)]
 
     def explain(self, record: Batch, verdict: Verdict) -> list[Explanation]:
@@ -69,27 +69,20 @@ class Explainer:
         if parts["public_key"]:
             sources.append(("the record's own", Attempt(parts)))
         attempts = [attempt for _, attempt in sources]
-        shown = [self._key(*source) for source in sources] or [("key", "there is none to try")]
+        shown = [_key(*source) for source in sources] or [("key", "there is none to try")]
         shown += _content(parts)
         first = attempts[0] if attempts else Attempt(parts)
         shown += [("hash", first.hash), ("digest", first.digest.hex())]
-        numbers = next(filter(None, map(self._verifier.numbers, attempts)), None)
+        numbers = next((each.numbers for each in attempts if each.numbers), None)
         shown.append(_signature(parts, numbers))
         if numbers:
             shown += [("r", numbers.r.hex()), ("s", numbers.s.hex())]
         return Explanation(shown, self._findings(parts, attempts, verdict))
 
-    def _key(self, source: str, attempt: Attempt) -> tuple[str, str]:
-        # A key that cannot be read may be a private one, so its bytes are never shown.
-        numbers = self._verifier.numbers(attempt.but("", signature=None, r=b"\1", s=b"\1"))
-        if numbers is None:
-            return "key", f"{source}, {len(attempt.fields['public_key'])} bytes, unreadable"
-        return "key", f"{source}, on {numbers.curve}, x = {numbers.x.hex()}"
-
     def _findings(
         self, parts: dict[str, Any], attempts: list[Attempt], verdict: Verdict
     ) -> list[str]:
-        if self._verifier.first_valid(attempts):
+        if first_valid(attempts):
             return [_WHEN_VALID.get(verdict.reason, _WHEN_VALID[None])]
         others = (
             _under(entry, parts).but(
@@ -100,9 +93,9 @@ class Explainer:
             if entry.curve
         )
         found = (
-            self._verifier.first_valid(each for one in attempts for each in self._undo(one, 1))
-            or self._verifier.first_valid(others)
-            or self._verifier.first_valid(each for one in attempts for each in self._undo(one, 2))
+            first_valid(each for one in attempts for each in _undo(one, 1))
+            or first_valid(others)
+            or first_valid(each for one in attempts for each in _undo(one, 2))
         )
         if found:
             return list(found.changes)
@@ -116,15 +109,15 @@ class Explainer:
             "signature was altered, or another key made it."
         ]
 
-    def _undo(self, attempt: Attempt, count: int, first: int = 0) -> Iterator[Attempt]:
-        """Every way to undo `count` mistakes, chosen from `MISTAKES[first:]`."""
-        if count == 0:
-            yield attempt
-            return
-        numbers = self._verifier.numbers(attempt)
-        for place, (_, mistake) in enumerate(MISTAKES[first:], first):
-            for changed in mistake(attempt, numbers):
-                yield from self._undo(changed, count - 1, place + 1)
+
+def _undo(attempt: Attempt, count: int, first: int = 0) -> Iterator[Attempt]:
+    """Every way to undo `count` mistakes, chosen from `MISTAKES[first:]`."""
+    if count == 0:
+        yield attempt
+        return
+    for place, (_, mistake) in enumerate(MISTAKES[first:], first):
+        for changed in mistake(attempt):
+            yield from _undo(changed, count - 1, place + 1)
 
 
 def _of_other_scheme(
@@ -158,6 +151,13 @@ def _of_other_scheme(
 def _under(entry: _Entry, parts: dict[str, Any]) -> Attempt:
     stated = {"public_key": entry.key, "curve": entry.curve, "hash": entry.hash or parts["hash"]}
     return Attempt(parts | stated)
+
+
+def _key(source: str, attempt: Attempt) -> tuple[str, str]:
+    # A key that cannot be read may be a private one, so its bytes are never shown.
+    if numbers := attempt.but("", signature=None, r=b"\1", s=b"\1").numbers:
+        return "key", f"{source}, on {numbers.curve}, x = {numbers.x.hex()}"
+    return "key", f"{source}, {len(attempt.fields['public_key'])} bytes, unreadable"
 
 
 def _content(parts: dict[str, Any]) -> list[tuple[str, str]]:

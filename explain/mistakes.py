@@ -7,13 +7,10 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any
 
 from sigfleet import _kernel
-from sigfleet.explain.attempts import Attempt, Numbers
-
-# Takes an attempt, and its numbers if they can be read.
-Mistake: TypeAlias = Callable[[Attempt, Numbers | None], Iterator[Attempt]]
+from sigfleet.explain.attempts import Attempt
 
 _ENDINGS = {b"\n": "newline (\\n)", b"\r\n": "newline (\\r\\n)", b"\0": "zero byte"}
 _HASH_OF_LENGTH = {hashlib.new(name).digest_size: name for name in reversed(_kernel.HASHES)}
@@ -29,7 +26,7 @@ def _decodings(text: bytes) -> Iterator[tuple[str, bytes]]:
         yield "b64", base64.b64decode(text.strip(b"=") + b"=" * (-len(text.strip(b"=")) % 4), b"-_")
 
 
-def _digest_as_message(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+def _digest_as_message(attempt: Attempt) -> Iterator[Attempt]:
     if attempt.message is None:
         return
     for digest in [attempt.message, *(data for _, data in _decodings(attempt.message))]:
@@ -43,7 +40,7 @@ def _digest_as_message(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]
             )
 
 
-def _double_hash(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+def _double_hash(attempt: Attempt) -> Iterator[Attempt]:
     for form, message in [("", attempt.digest), (", in hex,", attempt.digest.hex().encode())]:
         yield attempt.but(
             f"The message was hashed twice: the signer passed its {attempt.hash} digest{form} to "
@@ -53,7 +50,7 @@ def _double_hash(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
         )
 
 
-def _other_hash(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+def _other_hash(attempt: Attempt) -> Iterator[Attempt]:
     for hash in _kernel.HASHES:
         if hash != attempt.hash:
             yield attempt.but(
@@ -63,8 +60,9 @@ def _other_hash(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
             )
 
 
-def _other_curve(attempt: Attempt, numbers: Numbers | None) -> Iterator[Attempt]:
+def _other_curve(attempt: Attempt) -> Iterator[Attempt]:
     # A compressed point can lie on several curves, and a keyring may have named the wrong one.
+    numbers = attempt.numbers
     key = bytes([2 + numbers.y[-1] % 2]) + numbers.x if numbers else attempt.fields["public_key"]
     for curve in _kernel.CURVES:
         if curve != attempt.fields.get("curve"):
@@ -72,7 +70,7 @@ def _other_curve(attempt: Attempt, numbers: Numbers | None) -> Iterator[Attempt]
             yield attempt.but(change, curve=curve, public_key=key)
 
 
-def _line_end(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+def _line_end(attempt: Attempt) -> Iterator[Attempt]:
     if (message := attempt.message) is None:
         return
     for ending, name in _ENDINGS.items():
@@ -91,7 +89,7 @@ def _line_end(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
             yield attempt.but(change, message=text)
 
 
-def _spaces(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+def _spaces(attempt: Attempt) -> Iterator[Attempt]:
     if (message := attempt.message) is None:
         return
     plain = message.replace("\N{NO-BREAK SPACE}".encode(), b" ")
@@ -104,7 +102,7 @@ def _spaces(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
             yield attempt.but(change, message=text)
 
 
-def _encoded_message(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+def _encoded_message(attempt: Attempt) -> Iterator[Attempt]:
     if (message := attempt.message) is None:
         return
     for form, data in _decodings(message):
@@ -115,7 +113,7 @@ def _encoded_message(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
         yield attempt.but(change, message=text)
 
 
-def _json_spacing(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+def _json_spacing(attempt: Attempt) -> Iterator[Attempt]:
     if attempt.message is None:
         return
     try:
@@ -167,8 +165,8 @@ def _reserialised(value: object) -> Iterator[tuple[str, bytes]]:
             yield f"{name}, with no \\u escapes", plain.encode(errors="surrogatepass")
 
 
-def _key_byte_order(attempt: Attempt, numbers: Numbers | None) -> Iterator[Attempt]:
-    if numbers:
+def _key_byte_order(attempt: Attempt) -> Iterator[Attempt]:
+    if attempt.numbers:
         return
     key = attempt.fields["public_key"]
     both = key[len(key) % 2 :]
@@ -178,8 +176,8 @@ def _key_byte_order(attempt: Attempt, numbers: Numbers | None) -> Iterator[Attem
         yield attempt.but(change, public_key=point)
 
 
-def _byte_order(attempt: Attempt, numbers: Numbers | None) -> Iterator[Attempt]:
-    if numbers is None:
+def _byte_order(attempt: Attempt) -> Iterator[Attempt]:
+    if (numbers := attempt.numbers) is None:
         return
     r, s = numbers.r[::-1], numbers.s[::-1]
     change = "The signature has the wrong byte order: it is little-endian. Reverse {}."
@@ -187,19 +185,19 @@ def _byte_order(attempt: Attempt, numbers: Numbers | None) -> Iterator[Attempt]:
     yield attempt.but(change.format("r‖s as one"), signature=None, r=s, s=r)
 
 
-def _digest_byte_order(attempt: Attempt, _: Numbers | None) -> Iterator[Attempt]:
+def _digest_byte_order(attempt: Attempt) -> Iterator[Attempt]:
     change = "The signer took the digest in the wrong byte order. Have it reverse the digest."
     yield attempt.but(change, message=None, digest_hex=attempt.digest[::-1])
 
 
-def _swapped(attempt: Attempt, numbers: Numbers | None) -> Iterator[Attempt]:
-    if numbers:
+def _swapped(attempt: Attempt) -> Iterator[Attempt]:
+    if numbers := attempt.numbers:
         change = "r and s are swapped. Put r first."
         yield attempt.but(change, signature=None, r=numbers.s, s=numbers.r)
 
 
 # Pairs are undone in this order: the key, the signature, the message, then its hashing.
-MISTAKES: list[tuple[str, Mistake]] = [
+MISTAKES: list[tuple[str, Callable[[Attempt], Iterator[Attempt]]]] = [
     ("byte order", _key_byte_order),
     ("another curve", _other_curve),
     ("byte order", _byte_order),
