@@ -95,7 +95,7 @@ class BatchVerifier:
 def _verify_by_reference(parsed: _kernel.Parsed, settings: Settings) -> tuple[bytes, int, int]:
     # Imported here, so that other ranks start without gmpy2.
     from sigfleet.worker.reference.batch import verify_batch
-    from sigfleet.worker.reference.signature import Signature
+    from sigfleet.worker.reference.individual import Signature
 
     signatures = []
     for curve, numbers, hint in parsed.signatures():

@@ -3,7 +3,7 @@
 gmpy2 has no type information. Its integers behave as `int` does, so they go by that type.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import count
 
 import gmpy2  # type: ignore[import-untyped, unused-ignore]
@@ -19,22 +19,6 @@ jacobi: Callable[[int, int], int] = gmpy2.jacobi
 
 # secret_power(base, exponent, modulus) takes a time that depends only on their lengths.
 secret_power: Callable[[int, int, int], int] = gmpy2.powmod_sec
-
-
-def invert_all(values: Sequence[int], modulus: int) -> list[int]:
-    """Invert non-zero values at the price of one inversion (Montgomery's trick)."""
-    products_before = []
-    product = 1
-    for value in values:
-        products_before.append(product)
-        product = product * value % modulus
-
-    inverses = []
-    product_inverse = inverse(product, modulus)
-    for value, product_before in zip(reversed(values), reversed(products_before), strict=True):
-        inverses.append(product_inverse * product_before % modulus)
-        product_inverse = product_inverse * value % modulus
-    return inverses[::-1]
 
 
 def square_root(square: int, p: int) -> int:

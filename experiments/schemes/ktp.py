@@ -24,7 +24,7 @@ from sigfleet.schemes.interface import Claim
 from sigfleet.schemes.ktp.signatures import GROUP_SIZE, scheme, terms_of
 from sigfleet.schemes.screening import draw_multipliers
 from sigfleet.worker.reference import individual, star
-from sigfleet.worker.reference.signature import Signature
+from sigfleet.worker.reference.individual import Signature
 
 _ECDSA_SINGLY, _ECDSA_BATCH = "ECDSA individual", "ECDSA batch"
 _SINGLY, _BATCH, _WITHOUT_KGLP = "KTP individual", "KTP batch", "KTP batch without KGLP"

@@ -6,18 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sigfleet.common.arithmetic.modular import invert_all, square_root, to_gmp
+from sigfleet.common.arithmetic.modular import square_root, to_gmp
 from sigfleet.common.arithmetic.points import INFINITY, points_of
 from tests.support.signatures import CURVES, multiple_of_g
 
 replayable = settings(derandomize=True, deadline=None, max_examples=60)
-primes = st.sampled_from([to_gmp(curve.p) for curve in CURVES.values()])
-
-
-@replayable
-@given(primes, st.lists(st.integers(1, 2**190), max_size=6))
-def test_a_shared_inversion_inverts_each_value(p, values):
-    assert invert_all(values, p) == [pow(value, -1, p) for value in values]
 
 
 @pytest.mark.parametrize("curve_name", ["P-224", "P-256"])

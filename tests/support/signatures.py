@@ -17,7 +17,7 @@ from ecdsa.ellipticcurve import INFINITY, CurveFp, PointJacobi
 from ecdsa.numbertheory import inverse_mod, jacobi, square_root_mod_prime
 
 from sigfleet.common.curves import Curve
-from sigfleet.worker.reference.signature import Signature
+from sigfleet.worker.reference.individual import Signature
 
 # Curves
 

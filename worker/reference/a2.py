@@ -10,8 +10,7 @@ from sigfleet.common.arithmetic.modular import inverse
 from sigfleet.common.arithmetic.points import Affine, EllipticCurve
 from sigfleet.worker.reference import linear
 from sigfleet.worker.reference.answer import Answer
-from sigfleet.worker.reference.symbolic import ONE, Element
-from sigfleet.worker.reference.symbolic_sum import SymbolicSum
+from sigfleet.worker.reference.symbolic import ONE, Element, SymbolicSum
 
 
 def check(curve: EllipticCurve, xs: Sequence[int], target: Affine) -> Answer:

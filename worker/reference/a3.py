@@ -8,8 +8,7 @@ from collections.abc import Sequence
 
 from sigfleet.common.arithmetic.points import Affine, EllipticCurve
 from sigfleet.worker.reference.answer import Answer
-from sigfleet.worker.reference.symbolic import ONE
-from sigfleet.worker.reference.symbolic_sum import SymbolicSum
+from sigfleet.worker.reference.symbolic import ONE, SymbolicSum
 
 
 def check(curve: EllipticCurve, xs: Sequence[int], target: Affine) -> Answer:

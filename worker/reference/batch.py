@@ -1,9 +1,8 @@
 """Verifies a batch with any algorithm. All algorithms give the same verdicts."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from sigfleet.common.curves import Curve
 from sigfleet.worker.reference import individual, star
 from sigfleet.worker.reference.answer import Answer
 from sigfleet.worker.reference.group import (
@@ -11,9 +10,8 @@ from sigfleet.worker.reference.group import (
     can_join_group,
     check_group,
     draw_multipliers,
-    is_plainly_invalid,
 )
-from sigfleet.worker.reference.signature import Signature
+from sigfleet.worker.reference.individual import Signature
 
 ALGORITHMS = (*GROUP_ALGORITHMS, "ecdsa-star", "individual", "lanes")
 
@@ -26,28 +24,13 @@ def verify_batch(
     A group is two or more signatures under one batch equation. A fallback is a group that was not
     accepted, and was then verified singly. "individual" and "lanes" form no groups.
     """
-    if algorithm == "individual":
+    if algorithm in ("individual", "lanes"):
         return bytes(map(individual.verify, signatures)), 0, 0
-    if algorithm == "lanes":
-        return _verify_sharing_inversions(signatures), 0, 0
     if algorithm not in ALGORITHMS:
         raise ValueError(f"{algorithm!r} is not one of {', '.join(ALGORITHMS)}")
     if group_size < 1:
         raise ValueError(f"the group size must be at least 1, not {group_size}")
-    return _verify_in_groups(algorithm, signatures, group_size)
 
-
-def _verify_sharing_inversions(signatures: Sequence[Signature]) -> bytes:
-    verdicts: dict[int, bool] = {}
-    for curve, positions in _by_curve(signatures, range(len(signatures))).items():
-        holds = individual.verify_sharing_inversion(curve, [signatures[i] for i in positions])
-        verdicts.update(zip(positions, holds, strict=True))
-    return bytes(verdicts[i] for i in range(len(signatures)))
-
-
-def _verify_in_groups(
-    algorithm: str, signatures: Sequence[Signature], group_size: int
-) -> tuple[bytes, int, int]:
     accepted: set[int] = set()
     groups = fallbacks = 0
     for positions in _form_groups(algorithm, signatures, group_size):
@@ -58,10 +41,7 @@ def _verify_in_groups(
         else:
             fallbacks += 1
 
-    verdicts = bytes(
-        i in accepted or (not is_plainly_invalid(signature) and individual.verify(signature))
-        for i, signature in enumerate(signatures)
-    )
+    verdicts = bytes(i in accepted or individual.verify(each) for i, each in enumerate(signatures))
     return verdicts, groups, fallbacks
 
 
@@ -76,16 +56,12 @@ def _form_groups(
 ) -> Iterator[list[int]]:
     """Cut each curve's signatures into groups, in order, skipping those that cannot join one."""
     can_join = star.hinted_nonce if algorithm == "ecdsa-star" else can_join_group
-    eligible = (i for i, signature in enumerate(signatures) if can_join(signature))
-    for positions in _by_curve(signatures, eligible).values():
+    by_curve = defaultdict(list)
+    for i, signature in enumerate(signatures):
+        if can_join(signature):
+            by_curve[signature.curve].append(i)
+    for positions in by_curve.values():
         for start in range(0, len(positions), group_size):
             group = positions[start : start + group_size]
             if len(group) > 1:
                 yield group
-
-
-def _by_curve(signatures: Sequence[Signature], positions: Iterable[int]) -> dict[Curve, list[int]]:
-    by_curve = defaultdict(list)
-    for i in positions:
-        by_curve[signatures[i].curve].append(i)
-    return by_curve

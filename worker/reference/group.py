@@ -9,26 +9,22 @@ import secrets
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sigfleet.common.arithmetic.modular import invert_all
+from sigfleet.common.arithmetic.modular import inverse
 from sigfleet.common.arithmetic.points import INFINITY, Affine, Point, points_of
 from sigfleet.worker.reference import a1, a2, a3
 from sigfleet.worker.reference.answer import Answer
-from sigfleet.worker.reference.signature import Signature
+from sigfleet.worker.reference.individual import Signature
 
 GROUP_ALGORITHMS = ("a1", "a2", "a3")
 SECURITY_BITS = 128
 
 
-def is_plainly_invalid(signature: Signature) -> bool:
-    """Whether r or s is out of range, or no point R has x(R) ≡ r (mod n)."""
-    if not signature.is_in_range():
-        return True
-    return not (_x_may_exceed_n(signature) or points_of(signature.curve).has_point_at(signature.r))
-
-
 def can_join_group(signature: Signature) -> bool:
     """Whether r determines a point R up to its sign, as all three algorithms assume."""
-    return not (is_plainly_invalid(signature) or _x_may_exceed_n(signature))
+    curve, r = signature.curve, signature.r
+    # r is x(R) mod n, so x(R) may be r + n. That is rare by chance, but a sender can cause it.
+    x_may_exceed_n = r + curve.n < curve.p
+    return signature.is_in_range() and not x_may_exceed_n and points_of(curve).has_point_at(r)
 
 
 def draw_multipliers(size: int) -> list[int]:
@@ -64,17 +60,12 @@ def check_group(algorithm: str, group: Sequence[Signature], multipliers: Sequenc
     return check(curve, [curve.x_of_multiple(z, r) for z, r in weighted], target)
 
 
-def _x_may_exceed_n(signature: Signature) -> bool:
-    """r is x(R) mod n, so x(R) may be r + n. That is rare by chance, but a sender can cause it."""
-    return signature.r + signature.curve.n < signature.curve.p
-
-
 def target_of(group: Sequence[Signature], multipliers: Sequence[int]) -> Point:
     """Return T = (Σzᵢuᵢ)G + ΣzᵢvᵢQᵢ, where u = e/s and v = r/s. A repeated key is one term."""
     curve = group[0].curve
-    s_inverses = invert_all([signature.s for signature in group], curve.n)
     scalars: defaultdict[Affine, int] = defaultdict(int)
-    for signature, z, s_inverse in zip(group, multipliers, s_inverses, strict=True):
+    for signature, z in zip(group, multipliers, strict=True):
+        s_inverse = inverse(signature.s, curve.n)
         scalars[curve.gx, curve.gy] += z * signature.e * s_inverse
         scalars[signature.key] += z * signature.r * s_inverse
     terms = [(scalar % curve.n, point) for point, scalar in scalars.items()]

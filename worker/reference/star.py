@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sigfleet.common.arithmetic.points import Affine, points_of
 from sigfleet.worker.reference.group import SECURITY_BITS, target_of
-from sigfleet.worker.reference.signature import Signature
+from sigfleet.worker.reference.individual import Signature
 
 
 def hinted_nonce(signature: Signature) -> Affine | None:
@@ -14,7 +14,7 @@ def hinted_nonce(signature: Signature) -> Affine | None:
         return None
     curve = points_of(signature.curve)
     x = signature.r + (signature.hint >> 1) * signature.curve.n
-    if x >= curve.p or not curve.has_point_at(x):
+    if not curve.has_point_at(x):
         return None
     _, y = curve.lift(x)
     return x, (y if y % 2 == signature.hint % 2 else curve.p - y)

@@ -9,8 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sigfleet.common.arithmetic.points import points_of
-from sigfleet.worker.reference.symbolic import ONE, Ring
-from sigfleet.worker.reference.symbolic_sum import SymbolicSum
+from sigfleet.worker.reference.symbolic import ONE, Ring, SymbolicSum
 from tests.support.signatures import CURVES, multiple_of_g
 
 # The field is small so that elements often vanish for some signs.
