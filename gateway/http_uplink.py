@@ -4,6 +4,7 @@ import email.utils
 import http.client
 import time
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 from http import HTTPStatus
 from urllib.parse import quote
@@ -11,7 +12,7 @@ from urllib.parse import quote
 from sigfleet.common.endpoints import Endpoint
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.gateway.answers import Answers, excerpt
-from sigfleet.gateway.recording import PacketBatch
+from sigfleet.gateway.packets import Packet
 
 _ROUTE = "/v1/verify"
 _FIRST_PAUSE, _MAX_PAUSE = 0.05, 2
@@ -26,14 +27,6 @@ _REMEDIES: dict[int, str] = {
     HTTPStatus.UNAUTHORIZED: "; see --token-file",
     HTTPStatus.REQUEST_ENTITY_TOO_LARGE: "; see --batch-size",
 }
-
-
-class _TryAgain(Exception):
-    """A request failed in a way that a retry may fix."""
-
-    def __init__(self, cause: str, after_seconds: float = 0) -> None:
-        super().__init__(cause)
-        self.after_seconds = after_seconds
 
 
 class HttpUplink:
@@ -54,19 +47,28 @@ class HttpUplink:
         with explained(f"connect to {self._address}"):
             self._connection.connect()
 
-    def send(self, batch: PacketBatch) -> None:
+    def send(self, packets: Sequence[Packet], lines: bytes) -> None:
         # Not from the seed: the same records sent by a second run are replays, not retries.
         headers = {**self._headers, "Idempotency-Key": str(uuid.uuid4())}
         deadline, pause = time.monotonic() + self._timeout, _FIRST_PAUSE
         while True:
             try:
-                return self._answers.add(batch.packets, self._post(batch.lines, headers))
-            except _TryAgain as failure:
-                wait = max(pause, failure.after_seconds)
-                if time.monotonic() + wait > deadline:
-                    raise SigfleetError(
-                        f"gave up on {self._address} (--timeout {self._timeout:g}): {failure}"
-                    ) from None
+                response, answer = self._post(lines, headers)
+            except (OSError, http.client.HTTPException) as error:
+                self._connection.close()  # The next request opens it again.
+                cause, wait = str(error), pause
+            else:
+                if response.status == HTTPStatus.OK:
+                    return self._answers.add(packets, answer)
+                cause = f"{response.status} {excerpt(answer) or response.reason}"
+                if response.status not in _RETRYABLE:
+                    remedy = _REMEDIES.get(response.status, "")
+                    raise SigfleetError(f"{self._address} refused the records: {cause}{remedy}")
+                wait = max(pause, _seconds_until(response.getheader("Retry-After", "")))
+            if time.monotonic() + wait > deadline:
+                raise SigfleetError(
+                    f"gave up on {self._address} (--timeout {self._timeout:g}): {cause}"
+                )
             time.sleep(wait)
             pause = min(2 * pause, _MAX_PAUSE)
 
@@ -76,23 +78,12 @@ class HttpUplink:
     def close(self) -> None:
         self._connection.close()
 
-    def _post(self, body: bytes, headers: dict[str, str]) -> bytes:
-        try:
-            # A server may refuse a request, and hang up, before it has read the body.
-            with suppress(BrokenPipeError, ConnectionResetError):
-                self._connection.request("POST", self._path, body, headers)
-            response = self._connection.getresponse()
-            answer = response.read()
-        except (OSError, http.client.HTTPException) as error:
-            self._connection.close()  # The next request opens it again.
-            raise _TryAgain(str(error)) from None
-        if response.status == HTTPStatus.OK:
-            return answer
-        cause = f"{response.status} {excerpt(answer) or response.reason}"
-        if response.status in _RETRYABLE:
-            raise _TryAgain(cause, _seconds_until(response.getheader("Retry-After", "")))
-        remedy = _REMEDIES.get(response.status, "")
-        raise SigfleetError(f"{self._address} refused the records: {cause}{remedy}")
+    def _post(self, body: bytes, headers: dict[str, str]) -> tuple[http.client.HTTPResponse, bytes]:
+        # A server may refuse a request, and hang up, before it has read the body.
+        with suppress(BrokenPipeError, ConnectionResetError):
+            self._connection.request("POST", self._path, body, headers)
+        response = self._connection.getresponse()
+        return response, response.read()
 
 
 def _seconds_until(retry_after: str) -> float:

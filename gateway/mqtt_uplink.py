@@ -22,7 +22,6 @@ from sigfleet.common.endpoints import Endpoint
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.gateway.answers import Answers
 from sigfleet.gateway.packets import Packet
-from sigfleet.gateway.recording import PacketBatch
 
 # Messages that await an acknowledgement or verdicts. It is far below a broker's default queue.
 _MAX_OPEN = 64
@@ -84,13 +83,13 @@ class MqttUplink:
             self.close()
             raise
 
-    def send(self, batch: PacketBatch) -> None:
+    def send(self, packets: Sequence[Packet], lines: bytes) -> None:
         # While it reconnects, paho would send this message ahead of the older ones.
         self._wait_until(
             lambda: self._callbacks.empty() and self._is_connected and len(self._open) < _MAX_OPEN
         )
-        number = self._client.publish(f"{self._in_topic}/{self._sent}", batch.lines, qos=1).mid
-        self._open[f"{self._out_topic}/{self._sent}"] = _Message(number, batch.packets)
+        number = self._client.publish(f"{self._in_topic}/{self._sent}", lines, qos=1).mid
+        self._open[f"{self._out_topic}/{self._sent}"] = _Message(number, packets)
         self._sent += 1
 
     def finish(self) -> None:

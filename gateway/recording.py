@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from sigfleet.common.output import Output, json_lines
 from sigfleet.gateway.network import Network
@@ -17,17 +17,11 @@ _BATCH_BYTES = 1 << 20
 _BATCHES_PER_SECOND = 20
 
 
-class PacketBatch(NamedTuple):
-    """Packets, and the same as JSON Lines."""
-
-    packets: Sequence[Packet]
-    lines: bytes
-
-
 class Destination(Protocol):
     """Where records go: a file, an HTTP service or an MQTT broker."""
 
-    def send(self, batch: PacketBatch) -> None: ...
+    def send(self, packets: Sequence[Packet], lines: bytes) -> None:
+        """`lines` is the same packets as JSON Lines."""
 
     def finish(self) -> None:
         """Waits until everything that was sent has been accepted."""
@@ -38,8 +32,8 @@ class Destination(Protocol):
 class File(Output):
     """A file, or standard output, as a `Destination`."""
 
-    def send(self, batch: PacketBatch) -> None:
-        self.write(batch.lines)
+    def send(self, packets: Sequence[Packet], lines: bytes) -> None:
+        self.write(lines)
 
     def finish(self) -> None:
         self.write(b"")  # Replaces an earlier run's file even if nothing arrived.
@@ -63,15 +57,15 @@ def deliver(
     batch_size = math.ceil(min(batch_size, rate / _BATCHES_PER_SECOND))
     sent, reported, due = 0, network.readings_taken, time.monotonic()
     with closing(File(truth_path or os.devnull)) as truth:
-        for batch in _batches(network, count, batch_size):
+        for packets, lines in _batches(network, count, batch_size):
             if truth_path:
-                truth.write(truth_lines(batch.packets))
+                truth.write(truth_lines(packets))
             # Time lost to a slow destination is not made up for by a burst.
             now = time.monotonic()
-            due = max(due + len(batch.packets) / rate, now)
+            due = max(due + len(packets) / rate, now)
             time.sleep(due - now)
-            destination.send(batch)
-            sent += len(batch.packets)
+            destination.send(packets, lines)
+            sent += len(packets)
             on_progress(network.readings_taken - reported)
             reported = network.readings_taken
         truth.finish()
@@ -79,14 +73,14 @@ def deliver(
     return sent
 
 
-def _batches(network: Network, count: int, batch_size: int) -> Iterator[PacketBatch]:
+def _batches(network: Network, count: int, batch_size: int) -> Iterator[tuple[list[Packet], bytes]]:
     packets: list[Packet] = []
     lines = bytearray()
     for arrival in network.arrivals(count):
         packets.append(arrival.packet)
         lines += arrival.packet.line().encode()
         if len(packets) == batch_size or len(lines) >= _BATCH_BYTES:
-            yield PacketBatch(packets, bytes(lines))
+            yield packets, bytes(lines)
             packets, lines = [], bytearray()
     if packets:
-        yield PacketBatch(packets, bytes(lines))
+        yield packets, bytes(lines)
