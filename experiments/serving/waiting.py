@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from functools import partial
 
 from sigfleet.common.errors import SigfleetError
 
@@ -20,11 +19,5 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
 
 def wait_for_count(count: Callable[[], int], target: int, what: str) -> None:
     """Wait until `count()` reaches `target`. Only gives up when the count stops rising."""
-    seen = count()
-    while seen < target:
-        wait_until(partial(_exceeds, count, seen), f"{target:,} {what}; {seen:,} are")
-        seen = count()
-
-
-def _exceeds(count: Callable[[], int], seen: int) -> bool:
-    return count() > seen
+    while (seen := count()) < target:
+        wait_until(lambda: count() > seen, f"{target:,} {what}; {seen:,} are")

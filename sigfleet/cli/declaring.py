@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -34,16 +35,8 @@ def option(*names: str, **attributes: Any) -> Callable[[Function], Function]:
     return click.option(*names, cls=Option, **attributes)
 
 
-def whole_number(minimum: int, maximum: float = math.inf) -> Callable[[str], float]:
-    return _in_range(int, "a whole number", minimum, maximum)
-
-
-def number(minimum: float, maximum: float) -> Callable[[str], float]:
-    return _in_range(float, "a number", minimum, maximum)
-
-
 def _in_range(
-    parse: Callable[[str], float], kind: str, minimum: float, maximum: float
+    parse: Callable[[str], float], kind: str, minimum: float, maximum: float = math.inf
 ) -> Callable[[str], float]:
     """click's own ranges let NaN through, and refuse a word as "no valid integer range"."""
 
@@ -55,6 +48,11 @@ def _in_range(
         raise ValueError(f"{text!r} is not {kind} {span}")
 
     return checked
+
+
+# Types of option. Each takes a minimum and a maximum.
+whole_number = partial(_in_range, int, "a whole number")
+number = partial(_in_range, float, "a number")
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:

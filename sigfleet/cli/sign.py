@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from sigfleet.cli.declaring import Option, command, number, option, whole_number
 from sigfleet.cli.keygen import checked_key_id
@@ -11,9 +10,6 @@ from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import STANDARD_OUTPUT, Output, refuse_overwriting
 from sigfleet.common.settings import Settings
 from sigfleet.schemes.registry import SCHEMES, scheme_named
-
-if TYPE_CHECKING:
-    from sigfleet.schemes.interface import PrivateKey
 
 _SCHEME_OPTIONS = {each.name: each for row in SCHEMES.values() for each in row.sign_options}
 _MAX_DEADLINE_SECONDS = 24 * 60 * 60
@@ -84,7 +80,9 @@ def sign(
             each for path in paths for each in signing.lines_of(path, size, deadline, record_bytes)
         )
     )
-    key_fields, is_empty = _key_fields(key, key_id), True
+    key_fields = scheme.keyring_entry(checked_key_id(key_id) if key_id else "", key)
+    del key_fields["public_key" if key_id else "key_id"]
+    is_empty = True
     with closing(scheme.signer(key, options)) as signer, closing(Output(output)) as records:
         for record in signing.signed_records(batches, signer, key_fields, record_bytes):
             records.write(record)
@@ -114,13 +112,3 @@ def _options_of(scheme: str, parameters: Mapping[str, str | None]) -> dict[str, 
     for name in given.keys() - {each.name for each in SCHEMES[scheme].sign_options}:
         raise SigfleetError(f"--{name} does not apply to a key of {scheme}")
     return given
-
-
-def _key_fields(key: "PrivateKey", key_id: str | None) -> dict[str, str]:
-    fields = scheme_named(key.scheme).keyring_entry(key_id or "", key)
-    if key_id is None:
-        del fields["key_id"]
-    else:
-        checked_key_id(key_id)
-        del fields["public_key"]
-    return fields
