@@ -36,7 +36,7 @@ class Sensor:
         self._scheme, self._gives_hints = scheme, hints
         self._signer = scheme.signer(self.key, seed=rng.randbytes(_SEED_BYTES))
         named = {} if scheme.name == ECDSA else {"scheme": scheme.name}
-        self._fields = tuple({**named, **self._signer.record_fields()}.items())
+        self._fields = tuple({**named, **self._signer.record_fields}.items())
         self._seq = 0
         self._celsius = rng.uniform(5, 30)
 

@@ -1,7 +1,5 @@
 """ECDSA keys and signing, by OpenSSL through `cryptography`. The kernel verifies."""
 
-from collections.abc import Sequence
-
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -27,27 +25,8 @@ _HASHES = [name for name in _kernel.HASHES if name != "sha1"]
 _DEFAULT_HASH = "sha256"
 
 
-class EcdsaSigner(Signer):
-    """Signs with one ECDSA key and hash. The signatures are in DER."""
-
-    def __init__(self, key: PrivateKey, hash_name: str, is_repeatable: bool) -> None:
-        if hash_name not in _HASHES:
-            raise SigfleetError(f"hash {hash_name!r} is not one of {', '.join(_HASHES)}")
-        self._key = openssl_key(key)
-        self._hash_name = hash_name
-        # With RFC 6979 nonces, a simulation's seed fixes its signatures too.
-        hash = getattr(hashes, hash_name.upper())()
-        self._algorithm = ec.ECDSA(hash, deterministic_signing=is_repeatable)
-
-    def sign(self, messages: Sequence[bytes]) -> list[bytes]:
-        return [self._key.sign(message, self._algorithm) for message in messages]
-
-    def record_fields(self) -> dict[str, str]:
-        return {} if self._hash_name == _DEFAULT_HASH else {"hash": self._hash_name}
-
-
 class Ecdsa(Scheme):
-    """The `ecdsa` scheme. Its variants are the curves."""
+    """The `ecdsa` scheme. Its variants are the curves, and its signatures are in DER."""
 
     def variant_named(self, name: str | None) -> str:
         canonical = self.variants[0] if name is None else curve_named(name).name
@@ -71,7 +50,13 @@ class Ecdsa(Scheme):
 
     def signer(self, key: PrivateKey, options: Options = None, seed: bytes | None = None) -> Signer:
         hash_name = (options or {}).get("hash", _DEFAULT_HASH).lower()
-        return EcdsaSigner(key, hash_name, is_repeatable=seed is not None)
+        if hash_name not in _HASHES:
+            raise SigfleetError(f"hash {hash_name!r} is not one of {', '.join(_HASHES)}")
+        private, hash = openssl_key(key), getattr(hashes, hash_name.upper())()
+        # With RFC 6979 nonces, a simulation's seed fixes its signatures too.
+        algorithm = ec.ECDSA(hash, deterministic_signing=seed is not None)
+        fields = {} if hash_name == _DEFAULT_HASH else {"hash": hash_name}
+        return Signer(lambda messages: [private.sign(each, algorithm) for each in messages], fields)
 
 
 def scheme() -> Scheme:

@@ -6,7 +6,7 @@ The key's version also fixes the format of its signatures, so they need no versi
 """
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.schemes.interface import PrivateKey, Scheme, bad_key
+from sigfleet.schemes.interface import Malformed, PrivateKey, Scheme
 
 VERSION = 1
 _PUBLIC, _PRIVATE = b"sfpk", b"sfsk"
@@ -34,6 +34,11 @@ def unframe_public(scheme: Scheme, key: bytes) -> tuple[str, bytes]:
     return variant, body
 
 
+def variant_of(key: bytes) -> str:
+    """The variant of a public key that `unframe_public` has accepted."""
+    return _unframe(key)[1]
+
+
 def frame_private(key: PrivateKey) -> bytes:
     return _frame(_PRIVATE, key.scheme, key.variant, key.secret)
 
@@ -56,6 +61,14 @@ def secret_number(key: PrivateKey, length: int, order: int) -> int:
     if not 0 < number < order:
         raise damaged_key()
     return number
+
+
+def bad_key(why: str) -> Malformed:
+    return Malformed("bad_key", f"public_key {why}")
+
+
+def bad_encoding(why: str) -> Malformed:
+    return Malformed("bad_signature_encoding", f"signature {why}")
 
 
 def damaged_key() -> SigfleetError:

@@ -1,7 +1,7 @@
 """The interface that every scheme offers to the commands, the gateway and the workers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
@@ -28,14 +28,6 @@ class Malformed(Exception):
         self.detail = detail
 
 
-def bad_key(why: str) -> Malformed:
-    return Malformed("bad_key", f"public_key {why}")
-
-
-def bad_encoding(why: str) -> Malformed:
-    return Malformed("bad_signature_encoding", f"signature {why}")
-
-
 @dataclass
 class Outcome:
     """The results of verifying a list of claims."""
@@ -56,19 +48,16 @@ class PrivateKey:
     secret: bytes = field(repr=False)
 
 
-class Signer(ABC):
+@dataclass(frozen=True)
+class Signer:
     """Signs messages with one private key."""
 
-    @abstractmethod
-    def sign(self, messages: Sequence[bytes]) -> list[bytes]:
-        """One signature for each message. A scheme may sign them together, as a Merkle tree."""
-
-    def record_fields(self) -> dict[str, str]:
-        """What each record must state, besides its scheme, key, message and signature."""
-        return {}
-
-    def close(self) -> None:  # noqa: B027
-        """Release what the signer holds open, such as a state file."""
+    # One signature for each message. A scheme may sign them together, as a Merkle tree.
+    sign: Callable[[Sequence[bytes]], list[bytes]]
+    # What each record must state, besides its scheme, key, message and signature.
+    record_fields: Mapping[str, str] = field(default_factory=dict)
+    # Releases what the signer holds open, such as a state file.
+    close: Callable[[], None] = lambda: None
 
 
 class Scheme(ABC):
@@ -112,8 +101,8 @@ class VerifyingScheme(Scheme):
     """A scheme that is verified in Python: every scheme except ECDSA."""
 
     @abstractmethod
-    def check_key(self, key: bytes) -> None:
-        """Raises `Malformed` unless this is a valid public key of the scheme."""
+    def read_key(self, key: bytes) -> object:
+        """Decodes a public key. Raises `Malformed` unless it is a valid key of the scheme."""
 
     @abstractmethod
     def verify(self, claims: Sequence[Claim]) -> Outcome:

@@ -23,7 +23,7 @@ def load_reader(settings: Settings, keyring: KeyringData | None) -> _kernel.Read
 
         for key_id, scheme, key, *_ in entries:
             try:
-                verifying_scheme(scheme).check_key(key)
+                verifying_scheme(scheme).read_key(key)
             except (Malformed, MissingExtraError) as cause:
                 where = f"{keyring.name}: the key {key_id!r}"
                 raise SigfleetError(f"cannot read the keyring {where}: {cause}") from None

@@ -2,9 +2,10 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from sigfleet.schemes.framing import variant_of
 from sigfleet.schemes.interface import Claim, Malformed, Outcome
 
 SECURITY_BITS = 128
@@ -19,28 +20,26 @@ def draw_multipliers(count: int) -> list[int]:
 
 def screen(
     claims: Sequence[Claim],
-    *,
     decode: Callable[[Claim], Decoded | None],
     holds: Callable[[Decoded], bool],
     all_hold: Callable[[Sequence[Decoded], Sequence[int]], bool],
-    kind: Callable[[Decoded], Hashable],
     group_size: int,
 ) -> Outcome:
     """Verifies claims in groups with `all_hold`, and those of a failed group singly with `holds`.
 
     `decode` raises `Malformed`, or returns None for a signature that is plainly invalid.
-    `all_hold` takes a group of one `kind`, such as one curve, and a multiplier for each member.
+    `all_hold` takes a group of one variant, such as one curve, and a multiplier for each member.
     """
     outcome = Outcome([False] * len(claims))
-    kinds: defaultdict[Hashable, list[tuple[int, Decoded]]] = defaultdict(list)
+    by_variant: defaultdict[str, list[tuple[int, Decoded]]] = defaultdict(list)
     for position, claim in enumerate(claims):
         try:
             if (decoded := decode(claim)) is not None:
-                kinds[kind(decoded)].append((position, decoded))
+                by_variant[variant_of(claim.key)].append((position, decoded))
         except Malformed as fault:
             outcome.results[position] = fault
 
-    for members in kinds.values():
+    for members in by_variant.values():
         # Sorted by key, the terms of one key merge, and one faulty sensor spoils fewer groups.
         members.sort(key=lambda member: claims[member[0]].key)
         for start in range(0, len(members), group_size):

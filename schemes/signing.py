@@ -6,7 +6,7 @@ import select
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.output import json_lines
@@ -43,24 +43,24 @@ def whole_files(paths: Sequence[str], size: int, max_bytes: int) -> Iterator[lis
     for start in range(0, len(paths), size):
         batch = []
         for path in paths[start : start + size]:
-            with _opened(path) as (descriptor, name), open(descriptor, "rb", closefd=False) as file:
+            with _opened(path) as (file, name):
                 batch.append(Message(file.read(max_bytes + 1), name))
         yield batch
 
 
 def lines_of(path: str, size: int, deadline: float, max_bytes: int) -> Iterator[list[Message]]:
     """A batch closes when it has `size` lines, or its first has waited `deadline` seconds."""
-    with _opened(path) as (descriptor, name):
+    with _opened(path) as (file, name):
         waiting: list[Message] = []
         number, due = 0, 0.0
         readable = select.poll()
-        readable.register(descriptor, select.POLLIN)
+        readable.register(file, select.POLLIN)
         unfinished: bytes | None = b""
         while unfinished is not None:
             timeout_ms = 1000 * max(0, due - time.monotonic()) if waiting else None
             lines: list[bytes] = []
             if readable.poll(timeout_ms):
-                lines, unfinished = _read_lines(descriptor, unfinished, max_bytes)
+                lines, unfinished = _read_lines(file.fileno(), unfinished, max_bytes)
             are_all_new = not waiting
             for line in lines:
                 number += 1
@@ -89,7 +89,7 @@ def signed_records(
             where = batch[0].place if len(batch) == 1 else f"the batch from {batch[0].place}"
             raise SigfleetError(f"cannot sign {where}: {error}") from None
         for message, signature in zip(accepted, signatures, strict=True):
-            fields = {**key_fields, **signer.record_fields(), **_content(message.data)}
+            fields = {**key_fields, **signer.record_fields, **_content(message.data)}
             name = {"id": message.file} if message.line is None else {}
             record = json_lines([{**name, **fields, "signature": signature.hex()}])
             if len(record) - 1 > max_bytes:
@@ -100,14 +100,12 @@ def signed_records(
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[tuple[int, str]]:
+def _opened(path: str) -> Iterator[tuple[BinaryIO, str]]:
     is_standard = path == STANDARD_INPUT
     name = "standard input" if is_standard else os.fsencode(path).decode(errors="replace")
-    with (
-        explained(f"read {name}"),
-        open(0 if is_standard else path, "rb", buffering=0, closefd=not is_standard) as file,
-    ):
-        yield file.fileno(), name
+    source = 0 if is_standard else path
+    with explained(f"read {name}"), open(source, "rb", closefd=not is_standard) as file:
+        yield file, name
 
 
 def _read_lines(descriptor: int, start: bytes, max_bytes: int) -> tuple[list[bytes], bytes | None]:

@@ -8,18 +8,15 @@ from typing import NamedTuple
 from sigfleet.common.arithmetic.modular import inverse, secret_power, to_gmp
 from sigfleet.schemes.elgamal.groups import PRIMES, Group, group_named
 from sigfleet.schemes.elgamal.powers import product_of_powers
-from sigfleet.schemes.entropy import Entropy, entropy_from, nonces_for, nonzero_below
-from sigfleet.schemes.framing import frame_public, secret_number, unframe_public
-from sigfleet.schemes.interface import (
-    Claim,
-    Options,
-    Outcome,
-    PrivateKey,
-    Signer,
-    VerifyingScheme,
+from sigfleet.schemes.entropy import entropy_from, nonces_for, nonzero_below
+from sigfleet.schemes.framing import (
     bad_encoding,
     bad_key,
+    frame_public,
+    secret_number,
+    unframe_public,
 )
+from sigfleet.schemes.interface import Claim, Options, Outcome, PrivateKey, Signer, VerifyingScheme
 from sigfleet.schemes.screening import screen
 
 # A larger group is hardly faster, and more often fails because of one bad signature.
@@ -59,25 +56,6 @@ def all_hold(signatures: Sequence[Signature], multipliers: Sequence[int]) -> boo
     return product_of_powers(terms, group.p) == 1
 
 
-class ElGamalSigner(Signer):
-    """Signs with the private key x."""
-
-    def __init__(self, group: Group, x: int, entropy: Entropy) -> None:
-        self._group, self._x, self._entropy = group, x, entropy
-
-    def sign(self, messages: Sequence[bytes]) -> list[bytes]:
-        return [self._sign(message) for message in messages]
-
-    def _sign(self, message: bytes) -> bytes:
-        group = self._group
-        nonces = nonces_for(self._x.to_bytes(group.width), message, self._entropy)
-        while True:
-            k = nonzero_below(group.q, nonces)
-            r = secret_power(group.g, k, group.p)
-            if s := (_digest(message) - self._x * r) * inverse(k, group.q) % group.q:
-                return int(r).to_bytes(group.width) + int(s).to_bytes(group.width)
-
-
 class ElGamal(VerifyingScheme):
     """The `elgamal` scheme. Its variants are the groups of `PRIMES`."""
 
@@ -96,23 +74,23 @@ class ElGamal(VerifyingScheme):
 
     def signer(self, key: PrivateKey, options: Options = None, seed: bytes | None = None) -> Signer:
         group = group_named(key.variant)
-        return ElGamalSigner(group, secret_number(key, group.width, group.q), entropy_from(seed))
+        x, entropy = secret_number(key, group.width, group.q), entropy_from(seed)
 
-    def check_key(self, key: bytes) -> None:
-        self._read_key(key)
+        def sign(message: bytes) -> bytes:
+            nonces = nonces_for(key.secret, message, entropy)
+            while True:
+                k = nonzero_below(group.q, nonces)
+                r = secret_power(group.g, k, group.p)
+                if s := (_digest(message) - x * r) * inverse(k, group.q) % group.q:
+                    return int(r).to_bytes(group.width) + int(s).to_bytes(group.width)
+
+        return Signer(lambda messages: list(map(sign, messages)))
 
     def verify(self, claims: Sequence[Claim], group_size: int = GROUP_SIZE) -> Outcome:
-        return screen(
-            claims,
-            decode=self.decode,
-            holds=holds,
-            all_hold=all_hold,
-            kind=lambda signature: signature.group,
-            group_size=group_size,
-        )
+        return screen(claims, self.decode, holds, all_hold, group_size)
 
     def decode(self, claim: Claim) -> Signature | None:
-        group, y = self._read_key(claim.key)
+        group, y = self.read_key(claim.key)
         if len(claim.signature) != 2 * group.width:
             raise bad_encoding(f"has {len(claim.signature)} bytes, not {2 * group.width}")
         r = to_gmp(int.from_bytes(claim.signature[: group.width]))
@@ -121,7 +99,7 @@ class ElGamal(VerifyingScheme):
             return None
         return Signature(group, y, _digest(claim.message), r, s)
 
-    def _read_key(self, key: bytes) -> tuple[Group, int]:
+    def read_key(self, key: bytes) -> tuple[Group, int]:
         variant, body = unframe_public(self, key)
         group = group_named(variant)
         if len(body) != group.width:

@@ -11,18 +11,15 @@ from typing import NamedTuple
 from sigfleet.common.arithmetic.points import INFINITY, Affine, Point, points_of
 from sigfleet.common.curves import Curve, curve_named
 from sigfleet.schemes.ecdsa import multiple_of_generator
-from sigfleet.schemes.entropy import Entropy, entropy_from, nonces_for, nonzero_below
-from sigfleet.schemes.framing import frame_public, secret_number, unframe_public
-from sigfleet.schemes.interface import (
-    Claim,
-    Options,
-    Outcome,
-    PrivateKey,
-    Signer,
-    VerifyingScheme,
+from sigfleet.schemes.entropy import entropy_from, nonces_for, nonzero_below
+from sigfleet.schemes.framing import (
     bad_encoding,
     bad_key,
+    frame_public,
+    secret_number,
+    unframe_public,
 )
+from sigfleet.schemes.interface import Claim, Options, Outcome, PrivateKey, Signer, VerifyingScheme
 from sigfleet.schemes.ktp.kglp import kglp
 from sigfleet.schemes.screening import screen
 
@@ -67,25 +64,6 @@ def terms_of(
     return [(scalar % curve.n, point) for point, scalar in scalars.items()]
 
 
-class KtpSigner(Signer):
-    """Signs with the private key d."""
-
-    def __init__(self, curve: Curve, d: int, public_key: bytes, entropy: Entropy) -> None:
-        self._curve, self._d, self._public_key, self._entropy = curve, d, public_key, entropy
-
-    def sign(self, messages: Sequence[bytes]) -> list[bytes]:
-        return [self._sign(message) for message in messages]
-
-    def _sign(self, message: bytes) -> bytes:
-        n, nonces = self._curve.n, nonces_for(_to_bytes(self._d), message, self._entropy)
-        while True:
-            k, beta = nonzero_below(n, nonces), nonzero_below(n, nonces)
-            r, y = multiple_of_generator(self._curve.name, k)
-            c = _challenge(self._public_key, r, beta, message)
-            if s := ((-k if y % 2 else k) - beta * _digest(message) + c * self._d) % n:
-                return _to_bytes(r, s, beta)
-
-
 class Ktp(VerifyingScheme):
     """The `ktp` scheme. Its variants are the curves."""
 
@@ -102,25 +80,25 @@ class Ktp(VerifyingScheme):
         return frame_public(self.name, key.variant, body)
 
     def signer(self, key: PrivateKey, options: Options = None, seed: bytes | None = None) -> Signer:
-        curve = curve_named(key.variant)
-        d = secret_number(key, _WIDTH, curve.n)
-        return KtpSigner(curve, d, self.public_key(key), entropy_from(seed))
+        n, public_key = curve_named(key.variant).n, self.public_key(key)
+        d, entropy = secret_number(key, _WIDTH, n), entropy_from(seed)
 
-    def check_key(self, key: bytes) -> None:
-        self._read_key(key)
+        def sign(message: bytes) -> bytes:
+            nonces = nonces_for(key.secret, message, entropy)
+            while True:
+                k, beta = nonzero_below(n, nonces), nonzero_below(n, nonces)
+                r, y = multiple_of_generator(key.variant, k)
+                c = _challenge(public_key, r, beta, message)
+                if s := ((-k if y % 2 else k) - beta * _digest(message) + c * d) % n:
+                    return _to_bytes(r, s, beta)
+
+        return Signer(lambda messages: list(map(sign, messages)))
 
     def verify(self, claims: Sequence[Claim], group_size: int = GROUP_SIZE) -> Outcome:
-        return screen(
-            claims,
-            decode=self.decode,
-            holds=holds,
-            all_hold=all_hold,
-            kind=lambda signature: signature.curve.name,
-            group_size=group_size,
-        )
+        return screen(claims, self.decode, holds, all_hold, group_size)
 
     def decode(self, claim: Claim) -> Signature | None:
-        curve, key = self._read_key(claim.key)
+        curve, key = self.read_key(claim.key)
         if len(claim.signature) != 3 * _WIDTH:
             raise bad_encoding(f"has {len(claim.signature)} bytes, not {3 * _WIDTH}")
         r, s, beta = _numbers(claim.signature)
@@ -129,7 +107,7 @@ class Ktp(VerifyingScheme):
         v = (s + beta * _digest(claim.message)) % curve.n
         return Signature(curve, key, r, v, _challenge(claim.key, r, beta, claim.message) % curve.n)
 
-    def _read_key(self, key: bytes) -> tuple[Curve, Affine]:
+    def read_key(self, key: bytes) -> tuple[Curve, Affine]:
         variant, body = unframe_public(self, key)
         if len(body) != 2 * _WIDTH:
             raise bad_key(f"has {len(body)} bytes of {variant}, not {2 * _WIDTH}")

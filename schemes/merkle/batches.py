@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from sigfleet.schemes.entropy import Entropy, entropy_from
-from sigfleet.schemes.framing import frame_public, secret_of, unframe_public
+from sigfleet.schemes.entropy import entropy_from
+from sigfleet.schemes.framing import bad_key, frame_public, secret_of, unframe_public
 from sigfleet.schemes.interface import (
     Claim,
     Malformed,
@@ -14,10 +14,9 @@ from sigfleet.schemes.interface import (
     PrivateKey,
     Signer,
     VerifyingScheme,
-    bad_key,
 )
 from sigfleet.schemes.merkle import tree
-from sigfleet.schemes.merkle.base import Base, Sign, Verify
+from sigfleet.schemes.merkle.base import Base, Verify
 from sigfleet.schemes.merkle.roots import VerifiedRoots
 
 _SHORT_NODE, _LONG_NODE = 16, 32
@@ -29,22 +28,6 @@ class Variant(NamedTuple):
 
     base: Base
     node_bytes: int
-
-
-class TreeSigner(Signer):
-    """Builds a tree of the messages, and signs its root."""
-
-    def __init__(self, sign_root: Sign, node_bytes: int, entropy: Entropy) -> None:
-        self._sign_root, self._node_bytes, self._entropy = sign_root, node_bytes, entropy
-
-    def sign(self, messages: Sequence[bytes]) -> list[bytes]:
-        signatures = []
-        for start in range(0, len(messages), tree.MAX_LEAVES):
-            leaves = messages[start : start + tree.MAX_LEAVES]
-            statement, proofs = tree.build(leaves, self._node_bytes, self._entropy)
-            base_signature = self._sign_root(statement)
-            signatures += [proof + base_signature for proof in proofs]
-        return signatures
 
 
 class Merkle(VerifyingScheme):
@@ -64,7 +47,7 @@ class Merkle(VerifyingScheme):
                 self.parameters[f"{base.name}-n32"] = Variant(base, _LONG_NODE)
         super().__init__(name, list(self.parameters))
         self._roots = roots or VerifiedRoots()
-        self._recent_key = lru_cache(_MAX_CACHED_KEYS)(self._read_key)
+        self._recent_key = lru_cache(_MAX_CACHED_KEYS)(self.read_key)
 
     def generate(self, variant: str | None = None, seed: bytes | None = None) -> PrivateKey:
         variant = self.variant_named(variant)
@@ -80,10 +63,17 @@ class Merkle(VerifyingScheme):
         sign_root = base.signing(secret_of(key, base.secret_bytes), is_simulated=seed is not None)
         # With the prefix, the public salts differ from a private key made from the same seed.
         entropy = entropy_from(None if seed is None else b"salts" + seed)
-        return TreeSigner(sign_root, node_bytes, entropy)
 
-    def check_key(self, key: bytes) -> None:
-        self._read_key(key)
+        def sign(messages: Sequence[bytes]) -> list[bytes]:
+            signatures = []
+            for start in range(0, len(messages), tree.MAX_LEAVES):
+                leaves = messages[start : start + tree.MAX_LEAVES]
+                statement, proofs = tree.build(leaves, node_bytes, entropy)
+                base_signature = sign_root(statement)
+                signatures += [proof + base_signature for proof in proofs]
+            return signatures
+
+        return Signer(sign)
 
     def verify(self, claims: Sequence[Claim]) -> Outcome:
         """Each root whose base signature had to be verified counts as one of the `groups`."""
@@ -114,7 +104,7 @@ class Merkle(VerifyingScheme):
                 outcome.results.append(fault)
         return outcome
 
-    def _read_key(self, key: bytes) -> tuple[Variant, Verify]:
+    def read_key(self, key: bytes) -> tuple[Variant, Verify]:
         name, body = unframe_public(self, key)
         variant = self.parameters[name]
         if len(body) != variant.base.public_bytes:

@@ -30,7 +30,7 @@ class EcdsaBase(Base):
 
     def signing(self, secret: bytes, is_simulated: bool = False) -> Sign:
         key = PrivateKey(_ECDSA.name, self.name, secret)
-        signer = ecdsa.EcdsaSigner(key, "sha256", is_repeatable=is_simulated)
+        signer = _ECDSA.signer(key, seed=b"" if is_simulated else None)
 
         def sign(message: bytes) -> bytes:
             r, s = utils.decode_dss_signature(*signer.sign([message]))

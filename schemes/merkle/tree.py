@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from sigfleet.schemes.entropy import Entropy
-from sigfleet.schemes.interface import bad_encoding
+from sigfleet.schemes.framing import bad_encoding
 
 MAX_LEAVES = 0xFFFF
 _CONTEXT = b"sigfleet merkle 1\0"

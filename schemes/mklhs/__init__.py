@@ -31,8 +31,8 @@ class Mklhs(VerifyingScheme):
 
         return make_signer(key, options or {}, is_simulated=seed is not None)
 
-    def check_key(self, key: bytes) -> None:
-        PublicKey.read(key)
+    def read_key(self, key: bytes) -> PublicKey:
+        return PublicKey.read(key)
 
     def verify(self, claims: Sequence[Claim]) -> Outcome:
         return readings.verify(claims)

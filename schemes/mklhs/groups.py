@@ -6,8 +6,14 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from sigfleet import _kernel
-from sigfleet.schemes.framing import frame_public, secret_number, unframe_public
-from sigfleet.schemes.interface import PrivateKey, bad_encoding, bad_key
+from sigfleet.schemes.framing import (
+    bad_encoding,
+    bad_key,
+    frame_public,
+    secret_number,
+    unframe_public,
+)
+from sigfleet.schemes.interface import PrivateKey
 from sigfleet.schemes.registry import scheme_named
 
 NAME = "mklhs"

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from sigfleet.schemes.interface import Claim, Outcome, bad_encoding
+from sigfleet.schemes.framing import bad_encoding
+from sigfleet.schemes.interface import Claim, Outcome
 from sigfleet.schemes.mklhs.fixed_point import read_object, to_units
 from sigfleet.schemes.mklhs.groups import POINT_BYTES, Point, PublicKey, Term
 from sigfleet.schemes.mklhs.labels import Dataset, Label, read_tag, require_name
@@ -136,22 +137,12 @@ def _all_hold(group: Sequence[Signed], multipliers: Sequence[int]) -> bool:
     for signed, y, z in zip(group, multipliers, draw_multipliers(len(group)), strict=True):
         reading = signed.reading
         signatures += [(y, signed.gamma), (z, signed.beta)]
-        share = [
-            (y, reading.label_point),
-            (y * reading.value, curve.g1),
-            (z, reading.message_point),
-        ]
-        shares[reading.label.key] += share
+        share = shares[reading.label.key]
+        share += [(y, reading.label_point), (y * reading.value, curve.g1)]
+        share += [(z, reading.message_point)]
     sums = [(curve.sum(terms), key) for key, terms in shares.items()]
     return curve.is_signed(curve.sum(signatures), sums)
 
 
 def verify(claims: Sequence[Claim]) -> Outcome:
-    return screen(
-        claims,
-        decode=decode,
-        holds=holds,
-        all_hold=_all_hold,
-        kind=lambda signed: signed.reading.label.key.curve,
-        group_size=_GROUP_SIZE,
-    )
+    return screen(claims, decode, holds, _all_hold, _GROUP_SIZE)

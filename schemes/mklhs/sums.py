@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from sigfleet.schemes.interface import bad_encoding
+from sigfleet.schemes.framing import bad_encoding
 from sigfleet.schemes.mklhs.fixed_point import to_text
 from sigfleet.schemes.mklhs.groups import POINT_BYTES, Point, PublicKey
 from sigfleet.schemes.mklhs.labels import Label

@@ -92,7 +92,7 @@ def test_an_unfit_key_is_refused_by_name(name):
         (sender.key_with(bytes(100_000) + sender.key_body), "bytes of"),
     ]:
         with pytest.raises(Malformed, match=cause):
-            sender.scheme.check_key(key)
+            sender.scheme.read_key(key)
         (result,) = sender.results(Claim(key, claim.message, claim.signature))
         assert result.startswith("bad_key: public_key ")
 

@@ -124,7 +124,7 @@ def test_a_sum_outside_the_subgroup_is_refused():
 
 def refusal_of_key(curve, body):
     with pytest.raises(Malformed) as refused:
-        MKLHS.check_key(frame_public("mklhs", curve, body))
+        MKLHS.read_key(frame_public("mklhs", curve, body))
     assert refused.value.reason == "bad_key"
     return refused.value.detail
 
