@@ -104,6 +104,14 @@ def test_only_signatures_that_hold_spend_counters(folder):
     ]
 
 
+def test_one_cosigner_may_serve_devices_with_the_same_counter(folder):
+    one, other, gateway = Device("one"), Device("other"), Device("gateway")
+    write_lines(folder / "keys", [each.entry() for each in (one, other, gateway)])
+    signers = [[one, gateway], [other, gateway], [gateway, other], [gateway]]
+    ended = verify(*PROTECTED, input=lines(jws_by(each, 1) for each in signers))
+    assert ended.column("verdict") == ["valid", "valid", "replayed", "replayed"]
+
+
 def test_a_resumed_job_remembers_the_counters_of_cosigners(folder):
     write_lines(folder / "keys", [each.entry() for each in SIGNERS])
     write_lines(folder / "records", [jws_by(SIGNERS, 1), jws_by(SIGNERS[1:], 1)])

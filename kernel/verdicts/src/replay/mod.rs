@@ -61,19 +61,19 @@ impl Counters {
             signers.clear();
             signers
                 .extend(counters_of(&verdict).map(|(id, counter)| (self.number_of(id), counter)));
-            // What has no device or counter cannot be told from a replay.
-            let mut reason = if signers.is_empty() { Reason::BadCounter } else { Reason::Valid };
-            for &(number, counter) in &signers {
+            for &(number, _) in &signers {
                 if self.devices[number].open_claim(ticket) {
                     claimed.push(number);
                 }
-                if reason == Reason::Valid {
-                    reason = self.devices[number].check(ticket, counter);
-                }
             }
-            // A record that is refused spends none of its counters.
+            // Only the first signer is checked, since a gateway may co-sign for many devices. What
+            // has no device or counter cannot be told from a replay.
+            let reason = signers.first().map_or(Reason::BadCounter, |&(number, counter)| {
+                self.devices[number].check(ticket, counter, &mut rivals)
+            });
+            // All signers spend the counter, so none can stand first in a copy.
             for &(number, counter) in signers.iter().filter(|_| reason == Reason::Valid) {
-                self.devices[number].claim(ticket, counter, &mut rivals);
+                self.devices[number].claim(ticket, counter);
             }
             screened.set_reason(row, reason);
         }
@@ -154,16 +154,21 @@ impl Device {
         self.claims.partition_point(|claim| claim.ticket < ticket)
     }
 
-    fn check(&self, ticket: u64, counter: u64) -> Reason {
-        self.claims[self.place_of(ticket)].after.check(counter)
+    /// Adds the older tickets that would refuse a new counter to `rivals`.
+    fn check(&self, ticket: u64, counter: u64, rivals: &mut BTreeSet<u64>) -> Reason {
+        let place = self.place_of(ticket);
+        let reason = self.claims[place].after.check(counter);
+        if reason == Reason::Valid {
+            let older = self.claims[..place].iter();
+            let refusing = older.filter(|claim| claim.after.check(counter) != Reason::Valid);
+            rivals.extend(refusing.map(|claim| claim.ticket));
+        }
+        reason
     }
 
-    fn claim(&mut self, ticket: u64, counter: u64, rivals: &mut BTreeSet<u64>) {
+    fn claim(&mut self, ticket: u64, counter: u64) {
         let place = self.place_of(ticket);
         self.claims[place].after.mark(counter);
-        let older = self.claims[..place].iter();
-        let refusing = older.filter(|claim| claim.after.check(counter) != Reason::Valid);
-        rivals.extend(refusing.map(|claim| claim.ticket));
     }
 
     /// What is to be committed.
