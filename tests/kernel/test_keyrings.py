@@ -269,6 +269,7 @@ def test_spellings_of_dates(text, hour):
         ("12:00:00.5 01/02/2030", "day or its month first"),
         ("31/31/2030", "must be a date"),
         ("2030-01-31 12:00 +02:00 +03:00", "must be a date"),
+        ("2030-01-31 UTC - 05:00", "must be a date"),
         ("2030-01-31 +02:00 PM", "must be a date"),
         ("2030-01-31 1:00 AM PM", "must be a date"),
         ("2030-01 +02", "must be a date"),

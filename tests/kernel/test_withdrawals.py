@@ -266,3 +266,18 @@ def test_the_service_watches_every_keyring_and_logs_its_notes(tmp_path):
         write_lines(second, [METER.entry(status="revoked")])
         service.wait_for("keyring_note", times=2)
         assert service.post(line(METER.named())).column("reason") == ["revoked_key"]
+
+
+def test_a_listed_key_keeps_its_id_beside_its_key_file(under):
+    key_file = METER.entry()["public_key"].encode()
+    ended = under([METER.named(), METER.named(key_id="other")], lines([METER.entry()]), key_file)
+    assert (ended.status, ended.column("key_id")) == (0, ["meter", "meter"])
+
+
+def test_an_unreadable_row_that_is_commented_out_revokes_nothing(under):
+    keyring = lines([b"#" + line(METER.entry(not_after="soon")), METER.entry()])
+    assert reasons(under([METER.named()], keyring)) == [None]
+
+
+def test_a_count_is_no_limit():
+    assert outcome(METER.named(), [METER.entry(lost=12, invalid=3)]) == "valid"

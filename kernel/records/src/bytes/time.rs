@@ -63,6 +63,10 @@ fn day_from(start: f64) -> RangeInclusive<f64> {
 /// Reads what people, spreadsheets and `openssl` write, by respelling it in ISO 8601.
 fn informal_span(text: &str) -> Result<RangeInclusive<f64>, &'static str> {
     let text = text.to_lowercase();
+    // What follows could be an offset or a time of day.
+    if ["utc - ", "gmt - "].iter().any(|unclear| text.contains(unclear)) {
+        return Err(UNREADABLE);
+    }
     let (mut date, mut clock, mut half_day, mut offset) = (Vec::new(), None, None, "");
     for word in text.split(|letter: char| letter == ',' || letter.is_whitespace()) {
         match word {

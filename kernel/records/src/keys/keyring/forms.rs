@@ -190,7 +190,7 @@ impl KeyringFile {
                 self.notes.comments.add(|| format!("line {}", span.line));
                 // The mark may be part of an id, so a revocation behind it still holds.
                 if let Ok(row) = read_row(comment, &mut Notes::default())
-                    && row.strictest_terms().is_revoked
+                    && row.fields.get("status").is_some_and(|it| read_is_revoked(it) == Ok(true))
                     && let Ok(key) = row.into_key(options)
                 {
                     self.withdrawals.push((key, Terms::REVOKED));

@@ -159,5 +159,18 @@ fn merge(files: Vec<KeyringFile>) -> Vec<Entry> {
             entry.terms.narrow(*limits.get(&entry.key.identity).unwrap_or(&Terms::UNLIMITED));
         }
     }
+    name_lone_keys(&mut entries);
     entries
+}
+
+/// A key file whose key is listed too takes that entry's id. With two ids it would have two replay
+/// counters, and a sender could choose between them.
+fn name_lone_keys(entries: &mut [Entry]) {
+    for place in 0..entries.len() {
+        let Entry { is_lone: true, key, .. } = &entries[place] else { continue };
+        let listed = entries.iter().filter(|entry| !entry.is_lone && entry.key == *key);
+        if let Some(id) = listed.map(|entry| &entry.id).min() {
+            entries[place].id = id.clone();
+        }
+    }
 }

@@ -87,11 +87,13 @@ fn is_limit(name: &str, value: &str) -> bool {
     }
     let stem = SUFFIXES.iter().find_map(|suffix| word.strip_suffix(suffix)).unwrap_or(word);
     let is_state = || ["state", "status", "lifecycle"].contains(&word) || name.is_empty();
+    // As in `lost: 3`, which counts packets.
+    let is_count = value.parse::<u16>().is_ok_and(|count| count > 1);
     let names_a_limit = || {
         LIMITS.contains(&name)
             || LIMITS.contains(&word)
             || WITHDRAWN.contains(&stem)
-            || OUT_OF_USE.contains(&stem)
+            || OUT_OF_USE.contains(&stem) && !is_count
             || LIMIT_STEMS.iter().any(|stem| name.contains(stem)) && !NOT_LIMITS.contains(&name)
     };
     WITHDRAWN.contains(&value)
