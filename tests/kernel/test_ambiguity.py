@@ -58,6 +58,11 @@ TWO_READINGS = {
     "a general JWS around a record": {**PLAIN, "payload": "OTk", "signatures": [JWS]},
     "a JWS around an envelope": {**FORGED_JWS, "signature": None, "ocmf": GENUINE["ocmf"]},
     "a payload beside what a JWS signs": {**JWS_AS_RECORD, "payload": "OTk"},
+    "a header that starts with a space": {
+        **FORGED_JWS,
+        **PLAIN,
+        "protected": b64url(b' {"alg":"ES256"}'),
+    },
     "a message within a JWS": {"jws": {**JWS, "message": "99.9"}},
 }
 
@@ -67,11 +72,24 @@ def test_a_second_place_for_the_reading_is_a_conflict(record):
     assert outcome(record, KEYS) == "malformed: conflicting_fields"
 
 
-@pytest.mark.parametrize("extra", [{"message": "99.9"}, {"ocmf": FORGED["ocmf"]}], ids=min)
+@pytest.mark.parametrize(
+    "extra", [{"message": "99.9"}, {"message": 99.9}, {"ocmf": FORGED["ocmf"]}]
+)
 @pytest.mark.parametrize("format", ["auto", "jws"])
 def test_a_jws_cannot_carry_a_records_fields(extra, format, verified):
     bad, good = verified(lines([{**JWS, **extra}, JWS]), format=format)
     assert (bad.reason, good.verdict) == ("conflicting_fields", "valid")
+
+
+def test_a_key_id_beside_a_jws_cannot_name_another_device(verified):
+    verdicts = verified(lines({**JWS, "key_id": name} for name in ("heater", "meter")))
+    assert [each.reason for each in verdicts] == ["unknown_key", None]
+
+
+@pytest.mark.parametrize("filler", ["NULL", "NaN", "\\N", "false", "0", "{}", [], {}])
+def test_an_exports_filler_is_no_envelope(filler):
+    assert outcome({**PLAIN, "ocmf": filler}, KEYS) == "valid"
+    assert outcome({"ocmf": filler, "jws": GENUINE["jws"]}, KEYS) == "valid"
 
 
 def test_a_field_map_does_not_hide_an_envelope():
@@ -164,6 +182,21 @@ def test_no_first_line_decides_for_the_others(record, count, verified):
 def test_a_line_like_a_record_above_a_header_gets_a_verdict(odd, verified):
     verdicts = verified(lines(["Title", odd, HEADER, ROW, ROW]))
     assert (verdicts.valid, verdicts[0].line) == ([False, True, True], 2)
+
+
+@pytest.mark.parametrize("record", LINE_FILES.values(), ids=LINE_FILES)
+@pytest.mark.parametrize("start", ["", "OCMF|", '{"message":"'])
+def test_an_oversized_first_line_does_not_decide(record, start, verified):
+    assert verified(lines([start + "x" * 3_000_000, record, record])).valid == [False, True, True]
+
+
+@pytest.mark.parametrize("first", [json.dumps(PLAIN, indent=1), json.dumps([PLAIN])])
+def test_json_lines_may_follow_an_indented_record_or_an_array(first, verified):
+    assert verified(lines([first, *[PLAIN] * 20])).valid == [True] * 21
+
+
+def test_rows_that_start_and_end_like_ocmf_stay_rows(verified):
+    assert verified(lines(["ocmf;meta", *[GENUINE["ocmf"] + ";{}"] * 3])).valid == [True] * 3
 
 
 def test_records_within_one_record_have_no_vote(verified):

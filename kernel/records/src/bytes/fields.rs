@@ -23,13 +23,20 @@ pub enum Value<'a> {
 }
 
 impl Value<'_> {
-    /// Whether it could hold a reading, unlike a flag, a count or empty text.
-    pub(crate) fn holds_data(&self) -> bool {
+    /// Whether it is null or empty text.
+    pub(crate) fn is_blank(&self) -> bool {
+        matches!(self, Self::Null) || matches!(self, Self::Text(text) if text.is_empty())
+    }
+
+    /// Whether it could be an envelope, unlike a number or an export's `NULL`, `NaN` or `{}`.
+    pub(crate) fn could_be_envelope(&self) -> bool {
         match self {
             Self::Null | Self::Number(_) => false,
-            Self::Text(text) => !text.is_empty(),
-            Self::Other(json) => json.starts_with('['),
-            Self::Bytes(_) | Self::Object(_) | Self::Unusable(_) => true,
+            Self::Text(text) | Self::Object(text) | Self::Other(text) => {
+                text.len() > "false".len() || text.contains(['.', '|'])
+            }
+            Self::Bytes(bytes) => !bytes.is_empty(),
+            Self::Unusable(_) => true,
         }
     }
 

@@ -35,12 +35,11 @@ pub fn decode<'a>(
 
     // Whoever reads a valid record may look for the reading in any place that can hold one. So all
     // but the place that is verified must be empty.
-    let envelope = match signature.or(r).or(s) {
-        None => only_one([ocmf, jws, cose])?,
-        Some(own) => match [ocmf, jws, cose].iter().flatten().find(|it| it.value.holds_data()) {
-            Some(&envelope) => return Err(conflict(own, envelope)),
-            None => None,
-        },
+    let filled = [ocmf, jws, cose].map(|field| field.filter(|it| it.value.could_be_envelope()));
+    let envelope = match (signature.or(r).or(s), only_one(filled)?) {
+        (Some(own), Some(envelope)) => return Err(conflict(own, envelope)),
+        (Some(_), None) => None,
+        (None, envelope) => envelope.or(ocmf).or(jws).or(cose),
     };
     if payload.is_some()
         && let Some(verified) = envelope.or(content_field)

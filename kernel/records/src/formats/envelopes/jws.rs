@@ -8,14 +8,18 @@ use crate::bytes::fields::{Field, Fields, Schema, Value, missing, owned};
 use crate::bytes::{encoding, json};
 use crate::formats::jwk::{Jwk, algorithm_in};
 use crate::formats::options::Limits;
-use crate::formats::schemas::RecordSchema;
+use crate::formats::schemas::{ENVELOPES, RecordSchema};
 use crate::reason::{Reason, Refusal, Result};
 use crate::schemes;
 use crate::schemes::interface::{Alg, Content, Encoded, Signed, Signer};
 
-/// Whether text could be an encoded header: `ey` and `ew` start the base64 of an object.
+/// Whether text is the base64 of what starts like a JSON object.
 fn is_header(text: &[u8]) -> bool {
-    (text.starts_with(b"ey") || text.starts_with(b"ew")) && text.len() >= 16 && is_base64url(text)
+    let starts_object = |json: Vec<u8>| json.trim_ascii_start().starts_with(b"{");
+    // The last group of four letters may be padded, so it is left out.
+    text.len() >= 16
+        && is_base64url(text)
+        && URL_SAFE_NO_PAD.decode(&text[..(text.len() / 4 - 1) * 4]).is_ok_and(starts_object)
 }
 
 fn is_base64url(text: &[u8]) -> bool {
@@ -44,11 +48,11 @@ pub fn is_own_member(name: &str, value: &Value) -> bool {
 struct JsonSchema;
 
 impl Schema for JsonSchema {
-    const NAMES: &[&str] = &["payload", "signatures", "protected", "header", "signature"];
+    const NAMES: &[&str] = &["key_id", "payload", "signatures", "protected", "header", "signature"];
     const CONTENTS: &[&str] = &["payload", "signature"];
 }
 
-type Members<'a> = Fields<'a, JsonSchema, 5>;
+type Members<'a> = Fields<'a, JsonSchema, 6>;
 
 struct HeaderSchema;
 
@@ -93,9 +97,15 @@ pub fn open(envelope: Field, detached: Option<&[u8]>, limits: Limits) -> Result<
     }
 
     let members = read_members(text, limits)?;
-    let [written, several, flattened @ ..] = members.all();
+    let [key_id, written, several, flattened @ ..] = members.all();
     let payload = payload(written.map(Field::text).transpose()?)?;
-    let read = |members: &Members| read_signature(parts_of(members)?, payload, limits);
+    // As in any record, a `key_id` comes before the envelope's own, so it cannot name another device.
+    let key_id = key_id.map(Field::label).transpose()?;
+    let read = |members: &Members| {
+        let mut signed = read_signature(parts_of(members)?, payload, limits)?;
+        signed.signer.key_id = key_id.map(owned).or(signed.signer.key_id);
+        Ok(signed)
+    };
     let Some(several) = several else { return Ok(vec![read(&members)]) };
     if flattened.iter().any(Option::is_some) {
         return Err(damaged(
@@ -119,7 +129,10 @@ fn read_members(json: &str, limits: Limits) -> Result<Members<'_>> {
     json::read_object(json.as_bytes(), limits.nesting, |name, token| {
         let name = name.unescape().unwrap_or_default();
         members.set(&name, || token.into());
-        if RecordSchema::CONTENTS.contains(&&*name) && Value::from(token).holds_data() {
+        let is_rival = |value: Value| {
+            if ENVELOPES.contains(&&*name) { value.could_be_envelope() } else { !value.is_blank() }
+        };
+        if RecordSchema::CONTENTS.contains(&&*name) && is_rival(token.into()) {
             rival = Some(name);
         }
     })?;
@@ -132,7 +145,7 @@ pub fn also_a_record(field: &str) -> Refusal {
 }
 
 fn parts_of<'a>(members: &'a Members) -> Result<Parts<'a>> {
-    let [_, _, protected, unprotected, signature] = members.all();
+    let [.., protected, unprotected, signature] = members.all();
     Ok(Parts {
         protected: protected.map(Field::text).transpose()?.unwrap_or_default(),
         unprotected: unprotected.map(Field::object).transpose()?,

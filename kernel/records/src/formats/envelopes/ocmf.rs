@@ -1,9 +1,9 @@
 //! The Open Charge Metering Format: `OCMF|{payload}|{signature}`.
 
 use super::shared::{Signatures, damaged, one_payload};
-use crate::bytes::encoding;
 use crate::bytes::fields::{Field, Fields, Schema, missing, owned};
 use crate::bytes::hash::Hash;
+use crate::bytes::{encoding, json};
 use crate::formats::jwk;
 use crate::formats::options::Limits;
 use crate::reason::{Reason, Refusal, Result};
@@ -14,9 +14,15 @@ pub const HEADER: &str = "OCMF|";
 
 /// Whether a line has the header and both sections.
 pub fn is_whole(line: &[u8]) -> bool {
-    line.starts_with(HEADER.as_bytes())
-        && line.ends_with(b"}")
-        && line[HEADER.len()..].contains(&b'|')
+    let is_object = |text| json::read_object(text, Limits::default().nesting, |_, _| ()).is_ok();
+    sections_of(line).is_some_and(|(_, signature)| is_object(signature))
+}
+
+/// The payload and the signature section.
+fn sections_of(record: &[u8]) -> Option<(&[u8], &[u8])> {
+    let sections = record.trim_ascii().strip_prefix(HEADER.as_bytes())?;
+    let bar = memchr::memrchr(b'|', sections)?;
+    Some((&sections[..bar], &sections[bar + 1..]))
 }
 
 struct PayloadSchema;
@@ -41,12 +47,8 @@ pub fn open(envelope: Field, detached: Option<&[u8]>, limits: Limits) -> Result<
         Ok(text) if text.contains(HEADER) => text.as_bytes().into(),
         _ => envelope.bytes(unwrap, Reason::BadEnvelope)?,
     };
-    let sections = bytes.trim_ascii().strip_prefix(HEADER.as_bytes()).and_then(|sections| {
-        let bar = memchr::memrchr(b'|', sections)?;
-        Some((&sections[..bar], &sections[bar + 1..]))
-    });
     let (payload, signature) =
-        sections.ok_or_else(|| damaged("expected OCMF|{payload}|{signature}"))?;
+        sections_of(&bytes).ok_or_else(|| damaged("expected OCMF|{payload}|{signature}"))?;
     let payload = one_payload(Some(payload), detached)?;
     let in_section = |name: &'static str| {
         move |refusal: Refusal| {

@@ -15,6 +15,8 @@ use crate::formats::schemas::RecordSchema;
 
 /// How many lines vote. It is odd, so that two formats cannot tie in a long input.
 const VOTERS: usize = 15;
+/// How many more bytes are read to find them, if the lines are very long.
+const MAX_LONG_LINES: usize = 16 << 20;
 
 /// `None` while more input is needed.
 type Detection = Result<Option<Detected>, FramingLost>;
@@ -72,7 +74,11 @@ impl<'a> Detector<'a> {
         limits: Limits,
     ) -> Self {
         let max_bytes = limits.record_bytes.max(Limits::default().record_bytes) + SLACK;
-        let sample = Sample::new(input, has_ended, max_bytes);
+        let mut sample = Sample::new(input, has_ended, max_bytes);
+        // A long line must not crowd the other voters out.
+        if memchr::memchr2_iter(b'\n', b'\r', sample.bytes).nth(2 * VOTERS).is_none() {
+            sample = Sample::new(input, has_ended, max_bytes + MAX_LONG_LINES);
+        }
         Self { input, has_ended, sample, is_paused, asked, subject, limits }
     }
 
@@ -183,6 +189,7 @@ impl<'a> Detector<'a> {
             Some(_) if !is_final && document_votes == record_votes => Ok(None),
             Some(Document::Table(table)) if document_votes > record_votes => table.map(Some),
             Some(Document::JsonValues) if document_votes > record_votes => Ok(self.json_values()),
+            Some(Document::JsonValues) if format != Format::Ocmf => Ok(self.joined_json(format)),
             _ if record_votes > 0 => Ok(Some(self.whole(format, Framing::Lines))),
             _ if is_final => without_votes(),
             _ => Ok(None),
@@ -229,6 +236,20 @@ impl<'a> Detector<'a> {
         let format = self.asked.or(leader).unwrap_or(Format::Json);
         let is_decided = !matches!(trial, Trial::NeedsInput) || self.is_paused && values > 0;
         is_decided.then(|| self.whole(format, Framing::Values))
+    }
+
+    /// JSON Lines may follow an array or an indented record, if nothing else is among them.
+    fn joined_json(&self, format: Format) -> Option<Detected> {
+        let mut are_records = true;
+        let trial = self.try_framing(Framing::Values, |value| {
+            are_records &= self.format_of_object(value) == Some(format);
+            are_records
+        });
+        match trial {
+            Trial::NeedsInput if !self.is_paused => None,
+            Trial::Holds if are_records => Some(self.whole(format, Framing::Values)),
+            _ => Some(self.whole(format, Framing::Lines)),
+        }
     }
 
     /// No line is a whole record or a header, so every record is malformed. The first line that
