@@ -13,7 +13,7 @@ KERNEL_SOURCES := $(wildcard kernel/Cargo.* kernel/*/Cargo.toml) $(shell find ke
 RUST_NEEDED := $(shell sed -n 's/^rust-version = "\(.*\)"/\1/p' kernel/Cargo.toml)
 
 .PHONY: run install dist experiments peers bench cluster-up cluster-experiment cluster-down
-.PHONY: test test-containers test-ifma test-aarch64 chaos compare fuzz
+.PHONY: test test-quick test-containers test-ifma test-aarch64 chaos compare fuzz
 .PHONY: lint format constraints notices clean rust
 
 run: install
@@ -31,6 +31,14 @@ TEST_PROCESSES ?= 4
 test: install .venv/dev-tools
 	cargo test $(KERNEL) --locked --quiet --workspace --exclude sigfleet-kernel
 	$(BIN)/pytest --numprocesses $(TEST_PROCESSES)
+
+# These need no ranks, brokers or containers, and leave out the long sweeps of the arithmetic.
+QUICK_TESTS := common worker schemes test_api.py test_surface.py \
+  $(addprefix kernel/test_,ambiguity.py encodings.py envelopes.py keyrings.py tables.py trust.py) \
+  master/test_*.py pipeline/replay service/test_batcher.py service/test_topics.py
+test-quick: install .venv/dev-tools
+	$(BIN)/pytest --quiet --numprocesses auto $(wildcard $(addprefix tests/,$(QUICK_TESTS))) \
+	  --ignore tests/schemes/test_streams.py --ignore tests/common/test_extras.py
 
 # For a CPU with AVX-512 but no IFMA.
 WITH_IFMA := $(CURDIR)/tests/support/ifma/run
