@@ -18,7 +18,7 @@ def usable_memory(root: Path = Path("/")) -> int:
 
 
 def address_space_limit() -> tuple[str, int] | None:
-    """The tighter limit on the memory that this process reserves: its flag of `ulimit`, and bytes."""
+    """The tighter limit on what this process may reserve: its flag of `ulimit`, and bytes."""
     limits = [(flag, resource.getrlimit(kind)[0]) for flag, kind in _ADDRESS_SPACE_LIMITS.items()]
     finite = [(flag, size) for flag, size in limits if size != resource.RLIM_INFINITY]
     return min(finite, key=lambda limit: limit[1], default=None)

@@ -85,7 +85,7 @@ def test_either_may_be_standard_input(folder):
     ("key_id", "reason"), [("meter", None), ("other", "bad_signature"), ("none", "unknown_key")]
 )
 def test_the_keyring_decides(key_id, reason, folder):
-    ended = verify(*SIGNED, "--keys", "ring", "--key-id", key_id, cwd=folder)
+    ended = verify(*SIGNED[:3], "--keys", "ring", "--key-id", key_id, cwd=folder)
     assert ended.column("reason") == [reason]
 
 

@@ -182,6 +182,8 @@ impl<'a> Detector<'a> {
         }
 
         let (format, record_votes) = records.leader().unwrap_or((Format::Json, 0));
+        let starts_value = |line: &Line| matches!(line.text, b"{" | [b'[', .., b']']);
+        let may_be_joined = format != Format::Ocmf && seen.first().is_some_and(starts_value);
         match document {
             // A document's first line alone is no reason to hurry, nor is a tie.
             _ if !is_final && !self.is_paused => Ok(None),
@@ -189,7 +191,7 @@ impl<'a> Detector<'a> {
             Some(_) if !is_final && document_votes == record_votes => Ok(None),
             Some(Document::Table(table)) if document_votes > record_votes => table.map(Some),
             Some(Document::JsonValues) if document_votes > record_votes => Ok(self.json_values()),
-            Some(Document::JsonValues) if format != Format::Ocmf => Ok(self.joined_json(format)),
+            Some(Document::JsonValues) if may_be_joined => Ok(self.joined_json(format)),
             _ if record_votes > 0 => Ok(Some(self.whole(format, Framing::Lines))),
             _ if is_final => without_votes(),
             _ => Ok(None),
@@ -238,7 +240,7 @@ impl<'a> Detector<'a> {
         is_decided.then(|| self.whole(format, Framing::Values))
     }
 
-    /// JSON Lines may follow an array or an indented record, if nothing else is among them.
+    /// JSON Lines may follow an indented record or an array on one line, if nothing else is among them.
     fn joined_json(&self, format: Format) -> Option<Detected> {
         let mut are_records = true;
         let trial = self.try_framing(Framing::Values, |value| {
