@@ -68,6 +68,12 @@ class Hostfile:
         counts = Counter(itertools.islice(itertools.cycle(self.rank_hosts()), ranks))
         return type(self)(tuple(replace(host, slots=count) for host, count in counts.items()))
 
+    def with_one_worker_each(self) -> Self:
+        """The first host gets a worker beside the master if it has a second slot, or is alone."""
+        first, *others = self.hosts
+        slots = min(first.slots, 2) if others else 2
+        return type(self)((replace(first, slots=slots), *(replace(h, slots=1) for h in others)))
+
     def without(self, names: Collection[str]) -> Self:
         """Drops the named hosts. If only one is left, it gets a slot for a worker too."""
         hosts = [host for host in self.hosts if host.name not in names]

@@ -17,11 +17,20 @@ from sigfleet.common.errors import ClusterLostError, SigfleetError, describe
 from sigfleet.common.events import Event
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node
+from sigfleet.common.ranges import RangeOutcome, RangeTask
 from sigfleet.common.settings import Settings
 
 _HEADER_LENGTH = struct.Struct("<I")
 # In the header, {_BYTES: length} stands for a byte string.
 _BYTES = "$bytes"
+
+Work: TypeAlias = Batch | RangeTask
+Outcome: TypeAlias = Reply | RangeOutcome
+
+
+def tasks_for(threads: int) -> int:
+    """How many tasks a worker holds: more than it has threads, so that none waits for its next."""
+    return threads + (threads + 1) // 2
 
 
 class _Tagged(msgspec.Struct, frozen=True, tag=True):
@@ -39,11 +48,6 @@ class Start(_Tagged, frozen=True):
     # Filled in by the master. The workers of one host share its memory.
     workers_by_host: dict[str, int] = {}
 
-    @property
-    def tasks_per_worker(self) -> int:
-        """One more than it has threads, so that a worker never waits for its next."""
-        return self.settings.threads + 1
-
 
 class Reload(_Tagged, frozen=True):
     """The keyring for all later tasks."""
@@ -52,17 +56,17 @@ class Reload(_Tagged, frozen=True):
 
 
 class Task(_Tagged, frozen=True):
-    """Records to verify."""
+    """Records to verify, or a step for a range."""
 
     number: int
-    batch: Batch
+    work: Work
 
 
 class Result(_Tagged, frozen=True):
     """The answer to the task with this number."""
 
     number: int
-    reply: Reply
+    outcome: Outcome
 
 
 class Loading(_Tagged, frozen=True):

@@ -8,13 +8,14 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from sigfleet import _kernel
 from sigfleet.cluster.environment import launched
 from sigfleet.common.batches import Bytes
 from sigfleet.common.errors import ClusterLostError, SigfleetError
+from sigfleet.common.nodes import Node
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Message, Request
@@ -67,7 +68,7 @@ class _Receiving:
 class World:
     """This rank's connection to the other ranks of its MPI job.
 
-    Any thread may call `post` and `wake`. The other methods are for one thread at a time.
+    Any thread may call `post`, `wake` and `is_sending_to`. The rest is for one thread at a time.
     """
 
     def __init__(self) -> None:
@@ -90,6 +91,7 @@ class World:
         self.on_death: Callable[[int], None] = _give_up
         # False once a rank is lost, and so cannot take part in MPI_Finalize.
         self.all_ranks_up = True
+        self._bytes_received = self._bytes_sent = 0
         self._dead: set[int] = set()
         self._posted: deque[tuple[int, Bytes, int]] = deque()
         self._sending: list[_Sending] = []
@@ -119,6 +121,12 @@ class World:
             self._posted.extend([(rank, _SIZE.pack(size), _SIZE_TAG), *each_part])
         if not is_routine:
             self.wake()
+
+    def is_sending_to(self, rank: int) -> bool:
+        return any(each[0] == rank for each in [*self._posted, *self._sending])
+
+    def with_traffic(self, node: Node) -> Node:
+        return replace(node, bytes_received=self._bytes_received, bytes_sent=self._bytes_sent)
 
     def wake(self) -> None:
         with suppress(RuntimeError):  # It is awake already.
@@ -175,6 +183,7 @@ class World:
             rank, data, tag = self._posted[0]
             if rank not in self._dead:
                 self._sending.append(_Sending(rank, tag, self._comm.Isend(data, rank, tag), data))
+                self._bytes_sent += len(data)
             self._posted.popleft()
         if self._sending:
             self._sending = [each for each in self._sending if not each.request.Test()]
@@ -197,6 +206,7 @@ class World:
 
     def _begin_receiving(self, message: "Message", rank: int, tag: int) -> None:
         queue, size = self._receiving.setdefault(rank, deque()), self._status.Get_count()
+        self._bytes_received += size
         if tag == _SIZE_TAG:
             message.Recv(announced := bytearray(size))  # It is tiny, so this cannot block.
             queue.append(_Receiving(_kernel.buffer(*_SIZE.unpack(announced))))

@@ -25,6 +25,13 @@ class Node:
     key_tables: int = 0
     # False while the rank is dead, frozen or out of reach.
     up: bool = True
+    threads: int = 0
+    # From the inputs, and the part of the wall time that this took, summed over threads.
+    bytes_read: int = 0
+    read_seconds: float = 0.0
+    # In messages between ranks.
+    bytes_received: int = 0
+    bytes_sent: int = 0
 
 
 class Stopwatch:

@@ -4,8 +4,8 @@ import json
 import os
 import select
 import stat
-from collections.abc import Iterable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from io import FileIO
 
 from sigfleet.common.batches import Bytes
@@ -71,7 +71,8 @@ class StagedOutput(Output):
         super().__init__(path)
         self.final_path = os.path.realpath(path) if os.path.islink(path) else path
         self.partial_path = self.final_path + _PARTIAL
-        # The first write truncates the file at `present_path` to this length.
+        self.journal_path = self.final_path + ".resume"
+        # The first write cuts what an earlier run wrote to this length.
         self.kept_bytes = 0
 
     @classmethod
@@ -84,8 +85,17 @@ class StagedOutput(Output):
         can_be_staged = os.access(folder, os.W_OK) and len(os.fsencode(name)) <= _MAX_NAME_BYTES
         return staged if is_file and can_be_staged and not is_stream else Output(path)
 
-    def present_path(self) -> str:
-        return self.partial_path if os.path.exists(self.partial_path) else self.final_path
+    @contextmanager
+    def reading_kept(self) -> Iterator[Callable[[int], bytes]]:
+        """A function that reads the next so many bytes of what an earlier run wrote."""
+        if not os.path.exists(path := self._present_path()):
+            yield lambda _: b""
+            return
+        with explained(f"read {path}"), open(path, "rb") as file:
+            yield file.read
+
+    def is_finished(self) -> bool:
+        return os.path.exists(self.final_path)
 
     def is_unfinished(self) -> bool:
         """Whether this run has written to the file and not finished it."""
@@ -97,8 +107,11 @@ class StagedOutput(Output):
         with explained(self._action):
             os.replace(self.partial_path, self.final_path)
 
+    def _present_path(self) -> str:
+        return self.partial_path if os.path.exists(self.partial_path) else self.final_path
+
     def _open(self) -> FileIO:
-        path = self.present_path()
+        path = self._present_path()
         # An old file is moved, not replaced, so that it keeps its owner and permissions.
         file = FileIO(path if os.path.exists(path) else self.partial_path, "a")
         if file.name == self.partial_path:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sigfleet import _kernel
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.memory import free_address_space, usable_memory
+from sigfleet.common.nodes import usable_cores
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class Settings:
     algorithm: str = "lanes"
     backend: str = "auto"
     group_size: int | None = None
-    threads: int = 1
+    # Of each worker. None is one for each core that the worker may use.
+    threads: int | None = 1
     table_bytes: int | None = None
     allow: Collection[str] = ()
     lenient_der: bool = False
@@ -96,6 +98,10 @@ class Settings:
         """The effective group size: 1 for an algorithm that checks each signature on its own."""
         sizes = GROUP_SIZES.get(self.algorithm)
         return (self.group_size or sizes.default) if sizes else 1
+
+    def threads_in_use(self) -> int:
+        # One for each core, unless `ulimit -v` leaves too little for their stacks and batches.
+        return self.threads or max(1, min(len(usable_cores()), free_address_space() // (128 << 20)))
 
     def table_bytes_in_use(self, workers_here: int) -> int:
         """The memory for key tables that each of the `workers_here` on this host may use."""

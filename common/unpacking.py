@@ -54,6 +54,12 @@ def unpacked(data: bytes, gzip_ratio: int) -> bytes:
     return b"".join(block for block, _ in as_utf8([(data, True)], gzip_ratio))
 
 
+def is_plain(start: bytes) -> bool:
+    """Whether `as_utf8` leaves a file that starts so as it is, so that its offsets hold."""
+    is_packed = start.startswith((GZIP_MARK, *_UNREADABLE))
+    return not (is_packed or _utf16_encoding(start[:_TITLE_BYTES]))
+
+
 def _utf16_encoding(mark: bytes) -> str | None:
     return next((name for name, form in _UTF16_MARKS.items() if form.match(mark)), None)
 

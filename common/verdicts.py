@@ -38,6 +38,17 @@ class Verdict:
         return f"Verdict({', '.join(given)})"
 
 
+def count_reasons(reasons: bytes) -> list[tuple[int, int]]:
+    """Each reason number that occurs, with its count."""
+    counts = []
+    # One quick pass for each kind, of which a batch has few.
+    while reasons:
+        others = reasons.translate(None, delete=reasons[:1])
+        counts.append((reasons[0], len(reasons) - len(others)))
+        reasons = others
+    return counts
+
+
 class Tally:
     """Counts verdicts by their reasons."""
 
@@ -45,12 +56,11 @@ class Tally:
         self.by_reason: Counter[tuple[str, str]] = Counter()
 
     def add(self, reasons: bytes) -> None:
-        # One quick pass for each kind, of which a batch has few.
-        rest = reasons
-        while rest:
-            others = rest.translate(None, delete=rest[:1])
-            self.by_reason[_kernel.REASONS[rest[0]]] += len(rest) - len(others)
-            rest = others
+        self.add_counts(count_reasons(reasons))
+
+    def add_counts(self, counts: Iterable[tuple[int, int]]) -> None:
+        for reason, count in counts:
+            self.by_reason[_kernel.REASONS[reason]] += count
 
     @property
     def records(self) -> int:

@@ -21,7 +21,7 @@ x-checks: &checks
 x-worker: &worker
   <<: *container
   command: /opt/container/start worker
-  volumes: ["public-keys:/public-keys"]
+  volumes: ["public-keys:/public-keys", "data:/data"]
   healthcheck:
     <<: *checks
     test: [CMD, ssh-keyscan, -p, "2222", -t, ed25519, 127.0.0.1]

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+import msgspec
 import xxhash
 
 from sigfleet.common.errors import ALL_VALID, SOME_NOT_VALID, SigfleetError
@@ -87,24 +88,27 @@ class Recording:
         with self.readings.open("rb") as lines:
             return list(iter(lambda: b"".join(itertools.islice(lines, records_each)), b""))
 
-    def check_answers(self, answers: Iterable[bytes]) -> None:
-        """Like `check_verdicts`, for the service's answers to all `bodies`."""
+    def check_answers(self, answers: Iterable[bytes], *, skips_valid: bool = False) -> None:
+        """Like `check_verdicts`, for verdicts in pieces, such as the answers to all `bodies`."""
         with self.verdicts.open("wb") as file:
             file.writelines(answers)
-        self.check_verdicts()
+        self.check_verdicts(skips_valid=skips_valid)
 
-    def check_verdicts(self) -> None:
+    def check_verdicts(self, *, skips_valid: bool = False) -> None:
         compared = (self.verdicts, self.truth)
         digests = tuple(xxhash.xxh3_128_intdigest(path.read_bytes()) for path in compared)
         if digests not in self._matched:
-            require_truth(*compared)
+            require_truth(*compared, skips_valid=skips_valid)
             self._matched.add(digests)
 
 
-def require_truth(verdicts_path: Path, truth_path: Path) -> None:
+def require_truth(verdicts_path: Path, truth_path: Path, *, skips_valid: bool = False) -> None:
     with verdicts_path.open() as verdicts, truth_path.open() as truth:
-        for index, lines in enumerate(itertools.zip_longest(verdicts, truth, fillvalue="{}")):
-            got, expected = map(json.loads, lines)
+        nothing: dict[str, object] = {}
+        truths = map(msgspec.json.decode, truth)
+        wanted = (each for each in truths if not skips_valid or each["verdict"] != "valid")
+        pairs = itertools.zip_longest(map(msgspec.json.decode, verdicts), wanted, fillvalue=nothing)
+        for index, (got, expected) in enumerate(pairs):
             if any(got.get(name) != expected.get(name) for name in ("id", "verdict")):
                 raise SigfleetError(f"record {index} got {got}, but the truth is {expected}")
 

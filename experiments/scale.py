@@ -1,157 +1,152 @@
-"""How many workers one master can feed: a calculation from costs that are measured on real ranks.
-
-On an oversubscribed machine the master mostly waits for its workers, and its polling would count
-as the cost of records. So that cost comes from runs with no keyring: the same bytes travel, but the
-workers refuse each record at once.
-"""
+"""How many cores one master can feed: its measured cost for a record, and a simulated cluster."""
 
 import os
 import tempfile
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
-from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.nodes import Node, usable_cores
+from sigfleet.common.nodes import usable_cores
 from sigfleet.common.settings import Settings
+from sigfleet.experiments import stand_in
+from sigfleet.experiments.bench.contender import timed
+from sigfleet.experiments.bench.peers import openssl
+from sigfleet.experiments.bench.workloads import Fleet
 from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.machine import cpu_name
 from sigfleet.experiments.reporting.text import aligned
-from sigfleet.gateway.network import Network
 from sigfleet.pipeline.job import Job
+from sigfleet.pipeline.report import Report
 
-_SENSORS, _TAMPERED = 100, 0.01
-_SMALL_SHARE = 32
-_SHARES = (DEFAULT_BATCH_SIZE, 1024, 128, 1)
-_GIGABIT_BYTES = 125_000_000
+_SENSORS, _TAMPERED = 1000, 0.001
+_PEER_SIGNATURES = 2000
 
 
 @dataclass(frozen=True)
 class Size:
     """How much a run measures."""
 
-    ranks: int
     records: int
-    # How many times the file is sent in the run with large shares, to outweigh its start.
-    passes: int
+    # Of each simulated cluster: its workers, and the threads of each.
+    clusters: tuple[tuple[int, int], ...]
+    simulated_seconds: float
 
 
-FULL, QUICK = Size(ranks=32, records=500_000, passes=8), Size(ranks=4, records=10_000, passes=8)
+FULL = Size(records=10_000_000, clusters=((6, 20), (48, 1)), simulated_seconds=20)
+QUICK = Size(records=200_000, clusters=((2, 4),), simulated_seconds=1)
 
 
-class Run(NamedTuple):
-    """The CPU time and work of each process in one job."""
+class Mode(NamedTuple):
+    """One way to write the verdicts."""
 
-    nodes: list[Node]
-    supervisor_seconds: float
-
-    @property
-    def records(self) -> int:
-        return sum(node.records for node in self.nodes)
-
-    @property
-    def messages(self) -> int:
-        """A sub-batch and its reply count as one."""
-        return sum(node.batches for node in self.nodes)
+    title: str
+    in_parts: bool = False
+    skips_valid: bool = False
+    refuses_replays: bool = False
 
 
-class Costs(NamedTuple):
-    """The master's CPU seconds for a record and for a message."""
+IN_PARTS = Mode("-o DIR/", in_parts=True)
+_MODES = [
+    IN_PARTS,
+    Mode("--skip-valid", skips_valid=True),
+    Mode("-o DIR/, replay protection", in_parts=True, refuses_replays=True),
+    Mode("--skip-valid, replay protection", skips_valid=True, refuses_replays=True),
+    Mode("-o FILE"),
+]
 
-    a_record: float
-    a_message: float
 
-    @classmethod
-    def fit(cls, one: Run, other: Run) -> Self:
-        """Solves seconds = records × a_record + messages × a_message for both runs."""
-        first, second = one.nodes[0].cpu_seconds, other.nodes[0].cpu_seconds
-        determinant = one.records * other.messages - other.records * one.messages
-        a_record = (first * other.messages - second * one.messages) / determinant
-        a_message = (second * one.records - first * other.records) / determinant
-        if min(a_record, a_message) <= 0:
-            raise SigfleetError("the master's costs were lost in noise: try a quieter machine")
-        return cls(a_record, a_message)
+class Cost(NamedTuple):
+    """What one record costs, start-up aside."""
 
-    def workers_fed(self, worker_seconds_a_record: float, share: int) -> float:
-        return worker_seconds_a_record / (self.a_record + self.a_message / share)
+    # CPU time of the command and the master together.
+    seconds: float
+    master_bytes: float
+    worker_seconds: float
 
 
 def run(size: Size, announce: Callable[[str], None]) -> str:
+    fleet = Fleet("P-256", _SENSORS, _TAMPERED)
+    signatures = fleet.send(_PEER_SIGNATURES).signatures
+    peer_rate = 1 / timed(openssl.prepare("P-256", signatures, loads_keys=False), signatures)
     with tempfile.TemporaryDirectory(prefix="sigfleet-") as folder:
         announce(f"Signing {size.records:,} readings...")
-        network = Network(_SENSORS, "P-256", seed=1, attacks={"tamper": _TAMPERED})
-        recording = Recording.of(network, size.records, Path(folder))
-        record_bytes = recording.readings.stat().st_size / size.records
-        announce(f"Verifying them in one process, and on {size.ranks} ranks...")
-        (alone,) = _verify(recording, ranks=1).nodes
-        whole = _verify(recording, size.ranks)
-        announce("Measuring the master...")
-        large = _without_keyring(recording, size.ranks, DEFAULT_BATCH_SIZE, size.passes)
-        costs = Costs.fit(large, _without_keyring(recording, size.ranks, _SMALL_SHARE, passes=1))
-
-    worker, supervisor = alone.cpu_seconds / size.records, large.supervisor_seconds / large.records
-    measured = [
-        (f"A worker ({alone.backend}), a record", worker),
-        ("The master, a record", costs.a_record),
-        ("The master, a sub-batch and its reply", costs.a_message),
-        ("The command (reading and writing), a record", supervisor),
-    ]
-    limits = [
-        *((f"The master, sub-batches of {n:,}", costs.workers_fed(worker, n)) for n in _SHARES),
-        ("The command", worker / supervisor),
-        (f"1 Gbit/s, records of {record_bytes:.0f} bytes", worker * _GIGABIT_BYTES / record_bytes),
-    ]
-    busy, cores = sum(node.records > 0 for node in whole.nodes), len(usable_cores())
+        recording = fleet.record(size.records, Path(folder))
+        costs, rates = [], []
+        for mode in _MODES:
+            announce(f"Verifying them with {mode.title}...")
+            seconds, master_bytes, worker_seconds = measure(recording, mode)
+            cells = (
+                f"{seconds * 1e9:.1f}",
+                f"{master_bytes:.2f}",
+                f"{worker_seconds / seconds:,.0f}",
+            )
+            costs.append((mode.title, *cells))
+        for workers, threads in size.clusters:
+            announce(f"Simulating {workers} workers...")
+            rate = _simulated_rate(recording, workers, threads, size.simulated_seconds)
+            share = rate * stand_in.SECONDS_A_RECORD / (workers * threads)
+            rates.append((f"{workers} × {threads}", f"{rate:,.0f}", f"{share:.0%}"))
     return "\n\n".join(
         [
-            f"{size.ranks} ranks on {cores} cores{' (oversubscribed)' * (size.ranks > cores)}, "
-            f"over shared memory. CPU: {cpu_name()}\n"
-            f"{busy} workers verified {whole.records:,} simulated P-256 readings, all correctly.",
-            aligned(["Measured", "CPU µs"], [(what, f"{s * 1e6:,.2f}") for what, s in measured]),
-            aligned(["Calculated limit", "workers"], [(what, f"{n:,.1f}") for what, n in limits]),
-            "Each limit is a worker's time for a record over that stage's, with a core for each.",
+            f"CPU: {cpu_name()}, {len(usable_cores())} cores; cryptography verifies "
+            f"{peer_rate:,.0f} signatures a second on one.",
+            f"Measured on {size.records:,} P-256 readings, with one worker rank, for a record:",
+            aligned(["Mode", "command and master, CPU ns", "bytes by MPI", "cores fed"], costs),
+            "Simulated, with the real master and transport, and workers that only wait "
+            f"{stand_in.SECONDS_A_RECORD * 1e6:.1f} µs a record:",
+            aligned(["Ranks × threads", "records/s", "of the threads' rate"], rates),
         ]
     )
 
 
-def intake_and_master_seconds(recording: Recording, ranks: int, passes: int) -> float:
-    """The CPU time of the command and the master for a record, MPI's start included."""
-    done = _without_keyring(recording, ranks, DEFAULT_BATCH_SIZE, passes)
-    return (done.supervisor_seconds + done.nodes[0].cpu_seconds) / done.records
-
-
-def _verify(recording: Recording, ranks: int) -> Run:
-    verdicts = recording.verdicts
-    done = _run([str(recording.readings)], [str(recording.keyring)], str(verdicts), ranks, None)
-    recording.check_verdicts()
-    return done
-
-
-def _without_keyring(recording: Recording, ranks: int, share: int, passes: int) -> Run:
-    return _run([str(recording.readings)] * passes, [], os.devnull, ranks, share * (ranks - 1))
-
-
-def _run(
-    inputs: list[str], keyrings: list[str], output: str, ranks: int, batch_size: int | None
-) -> Run:
-    job = Job(
-        inputs=inputs,
-        format="jsonl",
-        keyring_paths=keyrings,
-        output_path=output,
-        valid_path=None,
-        rejected_path=None,
-        report_path=None,
-        settings=Settings(),
-        ranks=ranks,
-        batch_size=batch_size,
-        at=None,
+def measure(recording: Recording, mode: Mode) -> Cost:
+    """Raises if any verdict differs from the truth."""
+    with tempfile.TemporaryDirectory(dir=recording.verdicts.parent) as folder:
+        job = replace(
+            _job(recording.readings, Path(folder, "verdicts")),
+            keyring_paths=[str(recording.keyring)],
+            skips_valid=mode.skips_valid,
+            settings=Settings(threads=None, counter_field="seq" if mode.refuses_replays else None),
+            state_path=f"{folder}/state" if mode.refuses_replays else None,
+        )
+        report = _run(replace(job, output_path=job.output_path + "/" * mode.in_parts))
+        output = Path(job.output_path)
+        paths = sorted(output.glob("part-*")) if mode.in_parts else [output]
+        recording.check_answers(map(Path.read_bytes, paths), skips_valid=mode.skips_valid)
+    master, worker = report.nodes
+    totals = (
+        report.effort.cpu_seconds + master.cpu_seconds,
+        master.bytes_sent + master.bytes_received,
+        worker.cpu_seconds,
     )
-    before = time.process_time()
+    return Cost(*(total / report.tally.records for total in totals))
+
+
+def _simulated_rate(recording: Recording, workers: int, threads: int, seconds: float) -> float:
+    records = round(seconds * workers * threads / stand_in.SECONDS_A_RECORD)
+    sparse = recording.readings.with_name("sparse.jsonl")
+    with recording.readings.open("rb") as readings:
+        sparse.write_bytes(b"".join(readings.readlines(1 << 16)))
+    os.truncate(sparse, records * stand_in.RECORD_BYTES)
+    job = replace(
+        _job(sparse, recording.verdicts),
+        skips_valid=True,
+        settings=Settings(threads=threads),
+        ranks=1 + workers,
+        rank_program=stand_in.__name__,
+    )
+    report = _run(job)
+    return report.tally.records / report.effort.seconds
+
+
+def _job(input: Path, output: Path) -> Job:
+    return Job(inputs=[str(input)], output_path=str(output), settings=Settings(), ranks=2)
+
+
+def _run(job: Job) -> Report:
     report = job.run(None, on_progress=lambda *_: None)
     if report.events:
         raise SigfleetError(f"a fault spoiled the measurement: {report.events[0]}")
-    return Run(report.nodes, time.process_time() - before)
+    return report

@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
+from typing import Any
 
 import msgspec
 
@@ -18,9 +19,12 @@ from sigfleet.cluster.messages import (
     Heartbeat,
     Loading,
     Message,
+    Outcome,
     Reload,
     Result,
     Start,
+    Work,
+    tasks_for,
 )
 from sigfleet.cluster.world import MASTER, World
 from sigfleet.common.batches import Batch, Reply
@@ -29,6 +33,8 @@ from sigfleet.common.events import Event, Kind
 from sigfleet.common.heartbeats import ABANDONED_SECONDS, FROZEN_SECONDS, TICK_SECONDS, AwakeClock
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node, Stopwatch
+from sigfleet.common.ranges import Declined, RangeOutcome, RangeTask, RangeVerified, Unreadable
+from sigfleet.master.excerpts import ExcerptSender
 from sigfleet.master.pace import SharePolicy
 from sigfleet.master.pending import PendingFutures
 from sigfleet.master.poison import event_of
@@ -45,7 +51,7 @@ from sigfleet.schemes.keyrings import load_reader
 
 
 class Master:
-    """The engine on rank 0: it scatters sub-batches to the workers, and gathers their replies.
+    """The engine on rank 0: it deals out ranges and sub-batches, and gathers the workers' answers.
 
     `notify` gets its heartbeats, its events, and the `Failure` or `Crash` that ends it. It has
     started once its workers have loaded the keyring, so a loss before that blames no record.
@@ -70,11 +76,12 @@ class Master:
         self._had_worker_at = 0.0
         self.keyring_notes: list[str] = []
         self._early_events: list[Event] = []
-        self._scheduler = Scheduler(start.tasks_per_worker, start.min_share, shares)
+        self._scheduler = Scheduler(tasks_for(1), start.min_share, shares)
         for worker in hosts:
             self._scheduler.joined(worker)
         self._pending = PendingFutures()
-        self._submitted: deque[tuple[int, Batch]] = deque()
+        self._submitted: deque[tuple[int, Work]] = deque()
+        self._excerpts = ExcerptSender(world, self._scheduler.awaits)
         self._has_started = self._is_finishing = self._is_closed = False
 
         world.on_death = self._mark_dead
@@ -89,10 +96,10 @@ class Master:
         """None, since this engine reads the caller's buffer and needs no copy."""
 
     def submit(self, batch: Batch) -> Future[Reply]:
-        number, future = self._pending.add()
-        self._submitted.append((number, batch))
-        self._world.wake()
-        return future
+        return self._submit(batch)
+
+    def submit_range(self, task: RangeTask) -> Future[RangeOutcome]:
+        return self._submit(task)
 
     def reload(self, keyring: KeyringData) -> None:
         self.keyring_notes = load_reader(self._settings, keyring).notes
@@ -104,7 +111,9 @@ class Master:
             replace(node, up=is_up(rank), records=records[rank], batches=batches[rank])
             for rank, node in self._workers.items()
         )
-        return [self._stopwatch.node(MASTER, "master"), *workers]
+        master = self._world.with_traffic(self._stopwatch.node(MASTER, "master"))
+        size, seconds = self._excerpts.bytes_read, self._excerpts.read_seconds
+        return [replace(master, bytes_read=size, read_seconds=seconds), *workers]
 
     def is_ready(self) -> bool:
         return self._thread.is_alive() and any(map(self._scheduler.is_up, self._workers))
@@ -123,7 +132,14 @@ class Master:
         self._is_closed = True
         self._world.wake()
         self._thread.join()
+        self._excerpts.close()
         self._world.all_ranks_up = all(map(self._scheduler.is_up, self._workers))
+
+    def _submit(self, work: Work) -> Future[Any]:
+        number, future = self._pending.add()
+        self._submitted.append((number, work))
+        self._world.wake()
+        return future
 
     def _broadcast(self, message: Message) -> None:
         data = messages.encode(message)
@@ -155,6 +171,8 @@ class Master:
         for worker, data in arrived:
             if worker not in self._dead:
                 self._on_message(worker, messages.decode(data))
+        while self._excerpts.failed:
+            self._apply(self._scheduler.answered(*self._excerpts.failed.popleft(), Declined()))
         while self._submitted:
             self._apply(self._scheduler.submitted(*self._submitted.popleft()))
         if self._clock.is_heartbeat_due():
@@ -185,15 +203,13 @@ class Master:
     def _on_message(self, worker: int, message: Message) -> None:
         self._apply(self._scheduler.heard(worker))
         match message:
-            case Result(number, reply):
-                if self._scheduler.awaits(worker, number):
-                    self._records[worker] += len(reply.verdicts)
-                    self._batches[worker] += 1
-                self._apply(self._scheduler.answered(worker, number, reply))
+            case Result(number, outcome):
+                self._on_result(worker, number, outcome)
             case Heartbeat([node], notes):
                 if notes and not self._has_started:
                     self.keyring_notes = notes
                 self._loading.discard(worker)
+                self._scheduler.set_capacity(worker, tasks_for(node.threads))
                 self._workers[worker] = node
             case Finished([node]):
                 self._workers[worker] = node
@@ -202,6 +218,19 @@ class Master:
                 self._mark_dead(worker, cause)
             case Failure(cause):
                 raise SigfleetError(cause)
+
+    def _on_result(self, worker: int, number: int, outcome: Outcome) -> None:
+        match outcome if self._scheduler.awaits(worker, number) else None:
+            case Unreadable():
+                self._excerpts.send(worker, number, self._scheduler.range_task(worker, number))
+                return
+            case Reply(verdicts):
+                self._records[worker] += len(verdicts)
+                self._batches[worker] += 1
+            case RangeVerified(records=records):
+                self._records[worker] += records
+                self._batches[worker] += 1
+        self._apply(self._scheduler.answered(worker, number, outcome))
 
     def _mark_dead(self, worker: int, cause: str = "its process ended") -> None:
         if worker in self._dead:
@@ -219,8 +248,8 @@ class Master:
             match instruction:
                 case Send(worker, task):
                     self._world.post(worker, *messages.parts_of(task))
-                case Deliver(number, reply):
-                    self._pending.resolve(number, reply)
+                case Deliver(number, outcome):
+                    self._pending.resolve(number, outcome)
                 case Frozen(worker):
                     self._announce("worker_frozen", worker, f"silent for {FROZEN_SECONDS:.0f} s")
                 case Thawed(worker):

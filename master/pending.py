@@ -1,10 +1,11 @@
-"""Batches whose replies will come from another process."""
+"""Tasks whose outcomes will come from another process."""
 
 import itertools
 import threading
 from concurrent.futures import Future
+from typing import Any
 
-from sigfleet.common.batches import Reply
+from sigfleet.cluster.messages import Outcome
 
 
 class PendingFutures:
@@ -13,10 +14,10 @@ class PendingFutures:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._numbers = itertools.count()
-        self._open: dict[int, Future[Reply]] = {}
+        self._open: dict[int, Future[Any]] = {}
         self._failure: BaseException | None = None
 
-    def add(self) -> tuple[int, Future[Reply]]:
+    def add(self) -> tuple[int, Future[Any]]:
         with self._lock:
             self.check()
             number = next(self._numbers)
@@ -24,10 +25,10 @@ class PendingFutures:
             future.set_running_or_notify_cancel()  # Work that was sent cannot be called back.
             return number, future
 
-    def resolve(self, number: int, reply: Reply) -> None:
+    def resolve(self, number: int, outcome: Outcome) -> None:
         with self._lock:
             future = self._open.pop(number)
-        future.set_result(reply)
+        future.set_result(outcome)
 
     def fail(self, error: BaseException) -> None:
         with self._lock:

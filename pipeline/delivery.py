@@ -36,10 +36,10 @@ class Delivery:
         bounds = itertools.pairwise(itertools.accumulate(counts, initial=0))
         return [type(self)(self._verdicts[start:stop], self._guard) for start, stop in bounds]
 
-    def screen(self) -> Screening:
+    def screen(self) -> Screening[VerdictColumns]:
         """Refuse replays. After a screening is released, the delivery may be screened again."""
         if self._guard:
             return self._guard.screen(self._verdicts)
-        screening = Screening(lambda *_: None)
+        screening = Screening[VerdictColumns](lambda *_: None)
         screening.verdicts.set_result(self._verdicts)
         return screening

@@ -10,15 +10,18 @@ from sigfleet.common.errors import ClusterLostError, SigfleetError
 from sigfleet.common.events import Event, OnEvent
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node
+from sigfleet.common.ranges import RangeOutcome, RangeTask
 from sigfleet.schemes.keyrings import load_reader
 from sigfleet.worker.local import LocalWorker
 
 if TYPE_CHECKING:
     from sigfleet.cluster.world import World
 
+RANK_PROGRAM = "sigfleet.pipeline.rank_main"
+
 
 class Engine(Protocol):
-    """Verifies batches. Any thread may call it, and futures are completed on its own threads."""
+    """Verifies batches and ranges. Any thread may call it; its own threads complete futures."""
 
     @property
     def keyring_notes(self) -> list[str]:
@@ -29,6 +32,9 @@ class Engine(Protocol):
 
     def submit(self, batch: Batch) -> Future[Reply]:
         """The caller bounds how many batches are open at once."""
+
+    def submit_range(self, task: RangeTask) -> Future[RangeOutcome]:
+        """Likewise."""
 
     def reload(self, keyring: KeyringData) -> None:
         """Later batches use this keyring; open ones, either. A bad one raises, changing nothing."""
@@ -55,12 +61,17 @@ def start_engine(
     world: "World | None",
     hostfile: Hostfile | None = None,
     on_event: OnEvent = lambda _: None,
+    rank_program: str = RANK_PROGRAM,
 ) -> Engine:
     """A worker in this process, the master of the `world` that it is in, or a new cluster."""
     if ranks == 1:
         return LocalWorker(start)
     try:
-        return _start_ranks(start, ranks, world, hostfile, on_event)
+        if world:
+            return _start_master(world, start, on_event)
+        from sigfleet.master.recovery.supervisor import Supervisor
+
+        return Supervisor(rank_program, start, ranks, hostfile, on_event)
     except ClusterLostError:
         raise
     except SigfleetError:
@@ -69,15 +80,7 @@ def start_engine(
         raise
 
 
-def _start_ranks(
-    start: Start, ranks: int, world: "World | None", hostfile: Hostfile | None, on_event: OnEvent
-) -> Engine:
-    if world:
-        from sigfleet.master.master import Master
+def _start_master(world: "World", start: Start, on_event: OnEvent) -> Engine:
+    from sigfleet.master.master import Master
 
-        return Master(
-            world, start, lambda news: on_event(news) if isinstance(news, Event) else None
-        )
-    from sigfleet.master.recovery.supervisor import Supervisor
-
-    return Supervisor("sigfleet.pipeline.rank_main", start, ranks, hostfile, on_event)
+    return Master(world, start, lambda news: on_event(news) if isinstance(news, Event) else None)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from sigfleet.common.batches import Reply
+from sigfleet.common.nodes import Node
 from sigfleet.pipeline.delivery import Delivery
 
 if TYPE_CHECKING:
@@ -81,6 +82,6 @@ class Pipeline(Generic[B]):
             capacity.release()
 
 
-def max_open_for(threads: int) -> int:
+def max_open_for(nodes: Iterable[Node]) -> int:
     """A batch for each thread of a worker, one on its way to them, and one on its way back."""
-    return threads + 2
+    return max(node.threads for node in nodes) + 2

@@ -10,6 +10,7 @@ from sigfleet.common.nodes import Node
 from sigfleet.common.output import write_whole
 from sigfleet.common.settings import Settings
 from sigfleet.common.verdicts import Tally
+from sigfleet.pipeline.bottleneck import Effort
 
 FORMAT_VERSION = 1
 
@@ -26,19 +27,26 @@ class Report:
     seconds: float = 0.0
     nodes: list[Node] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
-    # About what the keyring holds that is not read.
+    # About what the keyring or an input folder holds that is not read.
     notes: list[str] = field(default_factory=list)
     is_complete: bool = False
+    effort: Effort = field(default_factory=Effort)
+    bottleneck: str | None = None
+
+    def counts(self) -> dict[str, object]:
+        reasons = {code: count for (_, code), count in self.tally.by_reason.items() if code}
+        return {
+            "records": self.tally.records,
+            "verdicts": self.tally.by_verdict(),
+            "reasons": dict(sorted(reasons.items())),
+        }
 
     def write(self, path: str) -> None:
-        reasons = {code: count for (_, code), count in self.tally.by_reason.items() if code}
         document = {
             "version": FORMAT_VERSION,
             "complete": self.is_complete,
-            "records": self.tally.records,
+            **self.counts(),
             "resumed_records": self.resumed_records,
-            "verdicts": self.tally.by_verdict(),
-            "reasons": dict(sorted(reasons.items())),
             "algorithm": self.settings.algorithm,
             "group_size": self.settings.group_size_in_use(),
             "keyring": self.has_keyring,
@@ -48,4 +56,6 @@ class Report:
         }
         if self.notes:
             document["notes"] = self.notes
+        if self.bottleneck:
+            document["bottleneck"] = self.bottleneck
         write_whole(path, json.dumps(document, indent=2).encode() + b"\n")

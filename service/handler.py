@@ -59,7 +59,7 @@ class RequestHandler:
             return str(error)
         return None
 
-    def screen(self, delivery: Delivery) -> Screening:
+    def screen(self, delivery: Delivery) -> Screening[VerdictColumns]:
         try:
             return delivery.screen()
         except SigfleetError as error:
@@ -104,7 +104,7 @@ class RequestHandler:
         return bytes(body)
 
 
-async def final_verdicts(screening: Screening) -> VerdictColumns:
+async def final_verdicts(screening: Screening[VerdictColumns]) -> VerdictColumns:
     """A copy of a reading waits to learn whether the original's verdict was delivered."""
     verdicts = screening.verdicts
     return verdicts.result() if verdicts.done() else await asyncio.wrap_future(verdicts)

@@ -74,7 +74,7 @@ class _Service:
     ) -> None:
         self._plan, self._engine, self._keys = plan, engine, keys
         self._is_asked_to_stop = asyncio.Event()
-        pipeline = Pipeline(engine, guard, max_open_for(plan.settings.threads))
+        pipeline = Pipeline(engine, guard, max_open_for(engine.nodes()))
         batcher = Batcher(pipeline, plan.batch_size)
         backlog = Backlog(plan.max_queue_bytes)
         self.handler = RequestHandler(plan, backlog, batcher, guard, metrics)

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any, final
 
-from sigfleet.common.batches import Batch, Bytes
+from sigfleet.common.batches import Batch, Bytes, Layout
 from sigfleet.common.settings import Settings
 
 VERSION: str
+# Ends the id under which a device's co-signatures are counted.
+COSIGNER_SUFFIX: str
 # The sizes through which a key's table grows.
 TABLE_SIZES: int
 # The backends that this CPU has, the fastest first.
@@ -54,6 +56,11 @@ class Framer:
     ) -> Framer:
         """`find_buffer` may give memory for the data of each batch, which nothing else may use."""
 
+    def seek(self, layout: Layout, newline: int, offset: int, line: int, stop: int | None) -> None:
+        """The blocks begin at this cursor, and only records that start before `stop` are wanted."""
+
+    def cursor(self) -> tuple[tuple[str, str, int, bytes], int, int, int] | None: ...
+    def has_stopped(self) -> bool: ...
     def push(self, block: bytes) -> None: ...
     def end(self) -> None: ...
     def cut(
@@ -138,7 +145,7 @@ class VerdictColumns:
     def to_bytes(self) -> memoryview:
         """For another process of the same release."""
 
-    def to_json_lines(self) -> memoryview: ...
+    def to_json_lines(self, *, skips_valid: bool = False) -> memoryview: ...
     @property
     def reasons(self) -> bytes:
         """Each record's place in REASONS."""
@@ -148,8 +155,14 @@ class VerdictColumns:
     def row(self, row: int) -> tuple[Any, ...]:
         """Index, reason, (id, is JSON), key id, counter, lenient DER, and (file, line, detail)."""
 
-    def cosigners(self) -> list[tuple[str, int]]:
-        """The key id and counter of each signer of a valid record that its verdict leaves out."""
+    def counters(self) -> bytes:
+        """The devices and counters of the valid records, in a form that may be stored."""
+
+    def refused(self, refusals: Bytes) -> VerdictColumns:
+        """With the refusals that `Counters.screen` gave."""
+
+    def renumbered(self, first_index: int, first_line: int) -> VerdictColumns:
+        """With these added to each index and line."""
 
     def shortened(self, with_key_id: bool) -> VerdictColumns:
         """Without ids and details, which a sender can make long."""
@@ -158,15 +171,15 @@ class VerdictColumns:
 class Counters:
     """Each device's window of counters, and the claims of open tickets. One thread at a time."""
 
-    def screen(self, ticket: int, verdicts: VerdictColumns) -> tuple[VerdictColumns, list[int]]:
-        """The verdicts with replays refused, and the rivals: older tickets that could change them.
+    def screen(self, ticket: int, counters: Bytes) -> tuple[bytes, list[int]]:
+        """The refusals, empty if there are none; and the rivals: older tickets that could add some.
 
-        PendingFutures must rise. Once its rivals are settled, screen a ticket's verdicts again.
+        Tickets must rise. Once its rivals are settled, screen a ticket's counters again.
         """
 
     def settle(self, ticket: int, were_delivered: bool) -> None: ...
-    def recall(self, verdicts: VerdictColumns, cosigners: Sequence[tuple[str, int]]) -> None:
-        """Commit the counters of verdicts that an earlier run delivered."""
+    def recall(self, counters: Bytes, reasons: bytes) -> None:
+        """Commit the counters of valid verdicts that an earlier run delivered."""
 
     def load(self, key_id: str, window: bytes) -> None:
         """Raises ValueError."""

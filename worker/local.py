@@ -3,17 +3,22 @@
 import socket
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeAlias
+from dataclasses import replace
+from typing import TypeAlias, TypeVar
 
 from sigfleet.cluster.messages import Start
 from sigfleet.common.batches import Batch, Parsable, Reply
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node
+from sigfleet.common.ranges import RangeOutcome, RangeTask, Unreadable, VerifyRange
 from sigfleet.common.settings import Settings
+from sigfleet.worker.ranges import RangeWorker
 from sigfleet.worker.verifier import BatchVerifier
 
 # Takes the settings, the keyring, and the number of workers on this host.
 MakeVerifier: TypeAlias = Callable[[Settings, KeyringData | None, int], BatchVerifier]
+
+T = TypeVar("T")
 
 
 class InlineWorker:
@@ -23,9 +28,7 @@ class InlineWorker:
         self._verifier = verifier
 
     def submit(self, batch: Parsable) -> Future[Reply]:
-        future: Future[Reply] = Future()
-        future.set_result(self._verifier.verify(batch))
-        return future
+        return _done(self._verifier.verify(batch))
 
     def check(self) -> None:
         """Nothing here fails except in `submit`."""
@@ -40,13 +43,25 @@ class LocalWorker:
         self._rank = rank
         workers_here = start.workers_by_host.get(socket.gethostname(), 1)
         self._verifier = make_verifier(start.settings, start.keyring, workers_here)
-        self._pool = ThreadPoolExecutor(start.settings.threads, thread_name_prefix="verifier")
+        self._ranges = RangeWorker(self._verifier, start.settings, rank)
+        self.threads = start.settings.threads_in_use()
+        self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="verifier")
+        # Rendering is short, and all later output waits for it, so it has a queue of its own.
+        self._renderers = ThreadPoolExecutor(self.threads, thread_name_prefix="renderer")
 
     def input_buffer(self) -> None:
         """None, since this engine reads the caller's buffer and needs no copy."""
 
     def submit(self, batch: Batch) -> Future[Reply]:
         return self._pool.submit(self._verifier.verify, batch)
+
+    def submit_range(self, task: RangeTask) -> Future[RangeOutcome]:
+        if not isinstance(task, VerifyRange):
+            is_short = self._ranges.has_verdicts_of(task.range)
+            return (self._renderers if is_short else self._pool).submit(self._ranges.render, task)
+        if not self._ranges.can_read(task.range):
+            return _done(Unreadable())
+        return self._pool.submit(self._ranges.verify, task)
 
     @property
     def keyring_notes(self) -> list[str]:
@@ -56,7 +71,12 @@ class LocalWorker:
         self._verifier.reload(keyring)
 
     def nodes(self) -> list[Node]:
-        return [self._verifier.node(self._rank)]
+        node, size, seconds = (
+            self._verifier.node(self._rank),
+            self._ranges.bytes_read,
+            self._ranges.read_seconds,
+        )
+        return [replace(node, threads=self.threads, bytes_read=size, read_seconds=seconds)]
 
     def is_ready(self) -> bool:
         return True
@@ -69,4 +89,11 @@ class LocalWorker:
         return self.nodes()
 
     def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        for pool in (self._pool, self._renderers):
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _done(result: T) -> Future[T]:
+    future: Future[T] = Future()
+    future.set_result(result)
+    return future

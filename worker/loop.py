@@ -1,9 +1,10 @@
 """A worker rank: answers the master until it is dismissed."""
 
 import math
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 from sigfleet.cluster import messages
 from sigfleet.cluster.messages import (
@@ -17,10 +18,11 @@ from sigfleet.cluster.messages import (
     Result,
     Start,
     Task,
+    tasks_for,
 )
 from sigfleet.cluster.rank import messages_from_master
 from sigfleet.cluster.world import MASTER, World
-from sigfleet.common.batches import Reply
+from sigfleet.common.batches import Batch
 from sigfleet.common.errors import SigfleetError, describe
 from sigfleet.common.heartbeats import (
     ABANDONED_SECONDS,
@@ -28,17 +30,21 @@ from sigfleet.common.heartbeats import (
     UNSTARTED_SECONDS,
     AwakeClock,
 )
-from sigfleet.worker.local import LocalWorker, MakeVerifier
-from sigfleet.worker.verifier import BatchVerifier
+from sigfleet.common.nodes import Node
+from sigfleet.common.ranges import RenderRange, VerifyRange
+from sigfleet.worker.local import LocalWorker
+
+# Takes the job and the worker's rank.
+MakeWorker: TypeAlias = Callable[[Start, int], LocalWorker]
 
 
 def serve(
     world: World,
     seconds_to_start: float = UNSTARTED_SECONDS,
-    make_verifier: MakeVerifier = BatchVerifier,
+    make_worker: MakeWorker = LocalWorker,
 ) -> NoReturn:
     """This thread only carries messages, so that no work, however slow, can stop the heartbeat."""
-    handler, clock = _OrderHandler(world, make_verifier), AwakeClock()
+    handler, clock = _OrderHandler(world, make_worker), AwakeClock()
     is_started, heard_at, timeout = False, 0.0, seconds_to_start
     while True:
         for order in messages_from_master(
@@ -63,45 +69,47 @@ def serve(
 class _OrderHandler:
     """Carries out the master's orders in turn, so a task sees the keyring that came before it."""
 
-    def __init__(self, world: World, make_verifier: MakeVerifier) -> None:
-        self._world, self._make_verifier = world, make_verifier
+    def __init__(self, world: World, make_worker: MakeWorker) -> None:
+        self._world, self._make_worker = world, make_worker
         self._worker: LocalWorker | None = None
         self._open_tasks: set[int] = set()
-        self._max_tasks = 1
         self._orders = ThreadPoolExecutor(1, thread_name_prefix="handler")
 
     def is_full(self) -> bool:
-        """If so, no task comes before one is answered."""
-        return len(self._open_tasks) >= self._max_tasks
+        """If so, no records come before a task is answered."""
+        return len(self._open_tasks) >= tasks_for(self._worker.threads if self._worker else 1)
 
     def take(self, order: Message) -> None:
-        if isinstance(order, Start):
-            self._max_tasks = order.tasks_per_worker
-        elif isinstance(order, Task):
+        if isinstance(order, Task) and not isinstance(order.work, RenderRange):
             self._open_tasks.add(order.number)
         self._orders.submit(self._carry_out, order)
 
     def heartbeat(self) -> Heartbeat:
-        return Heartbeat(self._worker.nodes() if self._worker else [])
+        return Heartbeat(self._nodes())
+
+    def _nodes(self) -> list[Node]:
+        return list(map(self._world.with_traffic, self._worker.nodes() if self._worker else []))
 
     def _carry_out(self, order: Message) -> None:
         try:
             match order:
                 case Start():
-                    self._worker = LocalWorker(order, self._world.rank, self._make_verifier)
-                    self._send(Heartbeat(self._worker.nodes(), self._worker.keyring_notes))
+                    self._worker = self._make_worker(order, self._world.rank)
+                    self._send(Heartbeat(self._nodes(), self._worker.keyring_notes))
                 case Reload(keyring) if self._worker:
                     self._worker.reload(keyring)
-                case Task(number, batch) if self._worker:
+                case Task(number, Batch() as batch) if self._worker:
                     self._worker.submit(batch).add_done_callback(partial(self._answer, number))
+                case Task(number, VerifyRange() | RenderRange() as task) if self._worker:
+                    self._worker.submit_range(task).add_done_callback(partial(self._answer, number))
                 case Finish() if self._worker:
                     # Any task that is still open was answered by another worker.
                     self._worker.close()
-                    self._send(Finished(self._worker.nodes()))
+                    self._send(Finished(self._nodes()))
         except BaseException as error:
             self._send(Failure.on_rank(self._world.rank, error))
 
-    def _answer(self, number: int, done: Future[Reply]) -> None:
+    def _answer(self, number: int, done: Future[Any]) -> None:
         self._open_tasks.discard(number)
         if done.cancelled():
             return

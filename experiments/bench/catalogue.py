@@ -51,7 +51,9 @@ def _commands(size: Size, command: Command) -> Iterator[Row]:
     yield row("command-csv", f"{whole}, CSV", "speed", command.on_one_core(as_csv=True), None)
     one, two = command.in_wall_time("one thread", 1), command.in_wall_time(FASTEST, 2)
     yield row("threads", "Two threads, in wall time", "overhead", two, one)
-    yield row("mpi", "Intake and master, under MPI", "overhead", command.intake_and_master(), None)
+    yield row(
+        "mpi", "Command and master, with -o DIR/", "overhead", command.command_and_master(), None
+    )
 
 
 def _many_keys(size: Size) -> Iterator[Row]:

@@ -18,9 +18,6 @@ FASTEST = _kernel.BACKENDS[0]
 # The size of table that a thousand busy keys reach in a long run.
 WARM_TABLE_SIZE = _kernel.TABLE_SIZES - 2
 TAMPERED = 0.01
-MPI_RANKS = 3
-# The file is sent this many times, to outweigh the start of MPI.
-_MPI_PASSES = 4
 _EVERYTHING = Counted(hashing=True, parsing=True, tables=True)
 _IS_VALID = bytes(verdict == "valid" for verdict, _ in _kernel.REASONS).ljust(256, b"\0")
 
@@ -96,8 +93,8 @@ class Command:
 
         return Contender(name, start, _EVERYTHING)
 
-    def intake_and_master(self) -> Contender:
+    def command_and_master(self) -> Contender:
         def sample(_: Workload) -> float:
-            return scale.intake_and_master_seconds(self.recording, MPI_RANKS, _MPI_PASSES)
+            return scale.measure(self.recording, scale.IN_PARTS).seconds
 
         return Contender("", lambda: sample)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from statistics import median
 
-from sigfleet.experiments.bench.ours import MPI_RANKS, TAMPERED, WARM_TABLE_SIZE
+from sigfleet.experiments.bench.ours import TAMPERED, WARM_TABLE_SIZE
 from sigfleet.experiments.bench.rounds import OWN, Result
 from sigfleet.experiments.reporting.findings import Cell, Table
 
@@ -20,9 +20,8 @@ METHOD = [
     "a long run. The Zipf row follows as many records as the whole command reads, within the "
     "default memory limit. The slow inputs count all from framed records to rendered verdicts.",
     "The whole command counts everything from Python's start to the last verdict written, and "
-    f"{TAMPERED:.0%} of its readings are invalid. Under MPI, {MPI_RANKS} ranks run without a "
-    "keyring: the same records travel and are all refused, so the master polls little while it "
-    "waits.",
+    f"{TAMPERED:.0%} of its readings are invalid. The command and master are measured as in "
+    "`bench scale`.",
 ]
 
 

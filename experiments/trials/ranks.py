@@ -18,6 +18,7 @@ from sigfleet.experiments.trials.verifier import TrialVerifier
 from sigfleet.master.master import Master
 from sigfleet.master.pace import SharePolicy
 from sigfleet.master.recovery.relay import relay
+from sigfleet.worker.local import LocalWorker
 from sigfleet.worker.loop import serve
 
 # A rank sleeps for a share of the time that it has been idle. The first ping finds a worker in a
@@ -54,7 +55,8 @@ class TimedMaster(Master):
 
 
 def serve_trials(world: World) -> NoReturn:
-    serve(world, make_verifier=partial(TrialVerifier, world.rank))
+    make_verifier = partial(TrialVerifier, world.rank)
+    serve(world, make_worker=partial(LocalWorker, make_verifier=make_verifier))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 
 from sigfleet.common.nodes import Node
 
-_COUNTS = [each.name for each in fields(Node) if each.type in (int, float) and each.name != "rank"]
+_COUNTS = {each.name for each in fields(Node) if each.type in (int, float)} - {"rank", "threads"}
 
 
 class NodeTable:
@@ -44,4 +44,5 @@ class NodeTable:
 
 def _continued(earlier: Node, node: Node) -> Node:
     totals = {name: getattr(earlier, name) + getattr(node, name) for name in _COUNTS}
-    return replace(node, backend=node.backend or earlier.backend, **totals)
+    backend, threads = node.backend or earlier.backend, node.threads or earlier.threads
+    return replace(node, backend=backend, threads=threads, **totals)

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
+from typing import Any
 
 from sigfleet.cluster import messages
 from sigfleet.cluster.link import Link
 from sigfleet.cluster.messages import Finished, Message, Reload, Result, Start, Task
 from sigfleet.cluster.world import World
-from sigfleet.common.batches import Reply
+from sigfleet.common.batches import Batch
 from sigfleet.master.master import Master
 from sigfleet.master.recovery.channel import Channel
 
@@ -19,7 +20,7 @@ def relay(
     world: World,
     make_master: Callable[[World, Start, Callable[[Message], None]], Master] = Master,
 ) -> None:
-    """Passes the supervisor's batches to a master, and its replies and events back."""
+    """Passes the supervisor's tasks to a master, and its answers and events back."""
     # A channel never blocks, so the master goes on while the supervisor is paused, as by Ctrl-Z.
     with closing(Channel(link)) as channel:
         try:
@@ -36,14 +37,15 @@ def relay(
 
 
 def _forward_requests(channel: Channel, master: Master) -> None:
-    def answer(number: int, done: Future[Reply]) -> None:
+    def answer(number: int, done: Future[Any]) -> None:
         if not done.exception():  # The master reports its own failure.
             channel.send(Result(number, done.result()))
 
     while True:
         match channel.receive():
-            case Task(number, batch):
-                master.submit(batch).add_done_callback(partial(answer, number))
+            case Task(number, work):
+                done = master.submit(work) if isinstance(work, Batch) else master.submit_range(work)
+                done.add_done_callback(partial(answer, number))
             case Reload(keyring):
                 master.reload(keyring)
             case _:

@@ -1,7 +1,7 @@
 """The supervisor: the process that the user started, which stays outside MPI.
 
 `mpiexec` loses the end of standard input, buffers output without bound, and can exit 0 after a
-crash. So the streams, the signals, the open batches and the exit status stay here, and only a
+crash. So the streams, the signals, the open tasks and the exit status stay here, and only a
 `Finished` message from rank 0 counts as success.
 """
 
@@ -23,6 +23,7 @@ from sigfleet.cluster.messages import (
     Heartbeat,
     Loading,
     Message,
+    Outcome,
     Reload,
     Result,
     Start,
@@ -35,6 +36,7 @@ from sigfleet.common.events import Event, OnEvent
 from sigfleet.common.heartbeats import FROZEN_SECONDS, TICK_SECONDS, AwakeClock
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node
+from sigfleet.common.ranges import Declined, RangeOutcome, RangeTask
 from sigfleet.master.pending import PendingFutures
 from sigfleet.master.poison import KILLS_WORKERS, event_of
 from sigfleet.master.recovery.node_table import NodeTable
@@ -45,7 +47,7 @@ from sigfleet.schemes.keyrings import load_reader
 
 
 class Supervisor:
-    """An engine that launches a cluster, and relaunches it and resends its batches if it is lost.
+    """An engine that launches a cluster, and relaunches it and resends its tasks if it is lost.
 
     Callers only put messages in its inbox. One thread does everything else.
     """
@@ -80,6 +82,11 @@ class Supervisor:
     def submit(self, batch: Batch) -> Future[Reply]:
         number, future = self._pending.add()
         self._inbox.put((None, Task(number, batch)))
+        return future
+
+    def submit_range(self, task: RangeTask) -> Future[RangeOutcome]:
+        number, future = self._pending.add()
+        self._inbox.put((None, Task(number, task)))
         return future
 
     def reload(self, keyring: KeyringData) -> None:
@@ -162,8 +169,8 @@ class Supervisor:
 
     def _on_request(self, request: Message) -> None:
         match request:
-            case Task(number, batch):
-                self._apply(self._scheduler.submitted(number, batch))
+            case Task(number, work):
+                self._apply(self._scheduler.submitted(number, work))
             case Reload(keyring):
                 self._start = replace(self._start, keyring=keyring)
                 self._group.send(request)
@@ -174,10 +181,10 @@ class Supervisor:
         """Handles a message from rank 0. False if it was the last."""
         self._scheduler.heard(MASTER)
         match message:
-            case Result(number, reply):
-                if reply.verdicts.reasons.strip(KILLS_WORKERS):
+            case Result(number, outcome):
+                if _has_verdicts(outcome):
                     self._planner.retries.got_verdict()
-                self._apply(self._scheduler.answered(MASTER, number, reply))
+                self._apply(self._scheduler.answered(MASTER, number, outcome))
             case Heartbeat(nodes, notes):
                 if not self._has_started.is_set():
                     self.keyring_notes = notes
@@ -213,9 +220,15 @@ class Supervisor:
             match instruction:
                 case Send(_, task):
                     self._group.send(task)
-                case Deliver(number, reply):
-                    self._pending.resolve(number, reply)
+                case Deliver(number, outcome):
+                    self._pending.resolve(number, outcome)
                 case Poisoned(record):
                     self._on_event(event_of(record))
         if Frozen(MASTER) in instructions:
             raise ClusterLostError(f"the master was silent for {FROZEN_SECONDS:.0f} s")
+
+
+def _has_verdicts(outcome: Outcome) -> bool:
+    if isinstance(outcome, Reply):
+        return bool(outcome.verdicts.reasons.strip(KILLS_WORKERS))
+    return not isinstance(outcome, Declined)

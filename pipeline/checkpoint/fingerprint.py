@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 
 from sigfleet.common.errors import explained
 from sigfleet.common.keyring import KeyringData
+from sigfleet.common.rendering import digest_of
 from sigfleet.common.settings import Settings
-from sigfleet.pipeline.checkpoint.journal import digest_of
-from sigfleet.pipeline.sources.files import STANDARD_INPUT
+from sigfleet.pipeline.sources.inputs import STANDARD_INPUT
 
 # As JSON would give them back. Journals hold them, so their names and forms must stay.
 Fingerprint: TypeAlias = dict[str, Any]
@@ -31,6 +31,7 @@ _WORDS = {
     "format": "the format of the input",
     "keyring": "the keyring",
     "state": "the state file",
+    "--skip-valid": "the choice of --skip-valid",
 }
 
 
@@ -40,6 +41,8 @@ def fingerprint_of(
     keyring: KeyringData | None,
     settings: Settings,
     state_name: str | None,
+    *,
+    skips_valid: bool = False,
 ) -> Fingerprint:
     # Defaults are left out, so a job that was begun before a setting existed has its default.
     usual = _policy_of(type(settings)())
@@ -49,6 +52,7 @@ def fingerprint_of(
         "format": format,
         "keyring": keyring and digest_of(keyring.data),
         **{flag: value for flag, value in _policy_of(settings).items() if value != usual[flag]},
+        **({"--skip-valid": True} if skips_valid else {}),
         "state": state_name,
     }
     return dict(json.loads(json.dumps(fingerprint)))

@@ -1,4 +1,4 @@
-"""The file FILE.resume: what job wrote FILE.partial, and an entry for each batch that it finished.
+"""The file FILE.resume: what job wrote FILE.partial, and an entry for each step it finished.
 
 It is JSON Lines, and only ever appended to. Each entry proves its own part of the output, so
 neither file need wait for the disk: whatever a crash leaves of the two, their sound start is found.
@@ -10,79 +10,82 @@ import base64
 import json
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from xxhash import xxh3_128
+import msgspec
 
 from sigfleet import _kernel
 from sigfleet.common.batches import Bytes
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.locks import try_to_lock
+from sigfleet.common.rendering import Rendered, digest_of
 
-FORMAT_VERSION = 1
+# Version 2 added ranges and counters. An entry of version 1 is also one of version 2.
+FORMAT_VERSION = 2
 
 _VERSION_FIELD = "sigfleet_journal"
 _REASON_NAMES = [reason or verdict for verdict, reason in _kernel.REASONS]
 
 
-def digest_of(*parts: Bytes) -> str:
-    """Against accidents only, since whoever can alter these files can alter a finished output."""
-    digest = xxh3_128()
-    for part in parts:
-        digest.update(part)
-    return digest.hexdigest()
-
-
 class Entry(NamedTuple):
-    """The journal's line for one finished batch."""
+    """The journal's line for one finished batch or range."""
 
     records_digest: str
     verdicts_digest: str
     verdict_bytes: int
     # Of the whole job so far.
     seconds: float
-    # Each record's, by this release's numbers.
+    # Each record's.
     reasons: bytes
-    # The key ids and counters that were spent, but that no verdict names.
-    cosigners: Sequence[tuple[str, int]] = ()
-
-    def encode(self) -> bytes:
-        """`reasons` is stored as places in a list of `reason_names`."""
-        numbers = bytes(number for number in range(len(_REASON_NAMES)) if number in self.reasons)
-        places = self.reasons.translate(bytes.maketrans(numbers, bytes(range(len(numbers)))))
-        stored = {
-            "records_digest": self.records_digest,
-            "verdicts_digest": self.verdicts_digest,
-            "verdict_bytes": self.verdict_bytes,
-            "seconds": self.seconds,
-            "reason_names": [_REASON_NAMES[number] for number in numbers],
-            "reasons": base64.b64encode(zlib.compress(places, 1)).decode(),
-        }
-        if self.cosigners:
-            stored["cosigners"] = self.cosigners
-        return json.dumps(stored).encode() + b"\n"
+    # As `VerdictColumns.counters` gives them. Version 1 left them to be read from the verdicts.
+    counters: bytes | None
+    # A range is verified before its records have their places, so its digest is of their bytes.
+    is_range: bool
 
     @classmethod
     def decode(cls, line: bytes) -> "Entry | None":
-        """None if it is cut short or damaged. zlib's checksum vouches for the reasons."""
+        """None if it is cut short or damaged. Checksums vouch for the reasons and counters."""
         if not line.endswith(b"\n"):
             return None
         try:
             stored = json.loads(line)
             places = zlib.decompress(base64.b64decode(stored["reasons"]))
             numbers = bytes(map(_number_of_reason, stored["reason_names"]))
+            counters = base64.b64decode(stored["counters"]) if "counters" in stored else None
+            if places.translate(None, delete=bytes(range(len(numbers)))) or (
+                counters is not None and digest_of(counters) != stored["counters_digest"]
+            ):
+                return None
             return cls(
                 stored["records_digest"],
                 stored["verdicts_digest"],
                 int(stored["verdict_bytes"]),
                 float(stored["seconds"]),
-                bytes(map(numbers.__getitem__, places)),
-                [(key_id, counter) for key_id, counter in stored.get("cosigners", ())],
+                places.translate(numbers.ljust(256)),
+                counters,
+                stored.get("range", False),
             )
         except (ValueError, TypeError, LookupError, zlib.error):
             return None
+
+
+def _encode(
+    records_digest: str, rendered: Rendered, counters: Bytes, seconds: float, is_range: bool
+) -> bytes:
+    """`reasons` is stored as places in a list of `reason_names`."""
+    stored = {
+        "records_digest": records_digest,
+        "verdicts_digest": rendered.digest,
+        "verdict_bytes": rendered.size,
+        "seconds": seconds,
+        "reason_names": _REASON_NAMES[: max(rendered.counts)[0] + 1],
+        "reasons": rendered.packed_reasons,
+        **({"counters": counters, "counters_digest": digest_of(counters)} if counters else {}),
+        **({"range": True} if is_range else {}),
+    }
+    return msgspec.json.encode(stored) + b"\n"  # It writes bytes in base64.
 
 
 def _number_of_reason(name: str) -> int:
@@ -124,8 +127,16 @@ class Journal:
         self._kept_bytes = 0
         self._write(json.dumps({_VERSION_FIELD: FORMAT_VERSION, **header}).encode() + b"\n")
 
-    def append(self, entry: Entry) -> None:
-        self._write(entry.encode())
+    def append(
+        self,
+        records_digest: str,
+        rendered: Rendered,
+        counters: Bytes,
+        seconds: float,
+        *,
+        is_range: bool,
+    ) -> None:
+        self._write(_encode(records_digest, rendered, counters, seconds, is_range))
 
     def sync(self) -> None:
         assert self._descriptor is not None
@@ -158,9 +169,9 @@ class Journal:
             version = header[_VERSION_FIELD]
         except (ValueError, TypeError, KeyError):
             raise OSError("it is no journal of sigfleet's, and is in the way") from None
-        if version != FORMAT_VERSION:
+        if version not in (1, FORMAT_VERSION):
             raise OSError(
-                f"it has format version {version}, and this sigfleet reads {FORMAT_VERSION}"
+                f"it has format version {version}, and this sigfleet reads up to {FORMAT_VERSION}"
             )
         self.header, self._kept_bytes = header, len(line)
 

@@ -3,26 +3,28 @@
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
+from sigfleet._kernel import VerdictColumns
 from sigfleet.common.batches import Batch, Bytes
-from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import StagedOutput
+from sigfleet.common.ranges import RangeVerified
+from sigfleet.common.rendering import Rendered, digest_of
 from sigfleet.pipeline.checkpoint.fingerprint import Fingerprint, first_change
-from sigfleet.pipeline.checkpoint.journal import Entry, Journal, digest_of
-
-
-def journal_path(output: StagedOutput) -> str:
-    return output.final_path + ".resume"
+from sigfleet.pipeline.checkpoint.journal import Entry, Journal
 
 
 class Finished(NamedTuple):
-    """A batch that an earlier run finished, with its verdicts as they were written."""
+    """Records that an earlier run finished, with their verdicts as they were written."""
 
-    batch: Batch
+    batches: list[Batch]
     lines: bytes
     entry: Entry
+
+    def counters(self) -> bytes:
+        return self.entry.counters or VerdictColumns.from_json_lines(self.lines).counters()
 
 
 class Recut:
@@ -38,8 +40,8 @@ class Recut:
     def __next__(self) -> Batch:
         return self._ahead.pop() if self._ahead else next(self._batches)
 
-    def take(self, records: int) -> Batch | None:
-        """None if there are not so many."""
+    def take(self, records: int) -> list[Batch]:
+        """Empty if there are not so many."""
         parts = []
         while records and (batch := next(self, None)):
             if batch.records > records:
@@ -48,7 +50,7 @@ class Recut:
             else:
                 parts.append(batch)
                 records -= batch.records
-        return Batch.join(parts) if parts and not records else None
+        return [] if records else parts
 
 
 class Progress:
@@ -65,7 +67,7 @@ class Progress:
         self._output, self._fingerprint = output, fingerprint
         self._started = time.perf_counter()
         self._has_begun = False
-        self._journal = Journal(journal_path(output))
+        self._journal = Journal(output.journal_path)
 
     def resume(self, at: float | None) -> None:
         """Take up the earlier run's job, if there is one. Raises if it is not this job."""
@@ -92,33 +94,33 @@ class Progress:
 
     def finished_batches(self, batches: Recut) -> Iterator[Finished]:
         """What earlier runs finished, as far as their output is sound. `batches` keeps the rest."""
-        path = self._output.present_path()
-        if not (self._has_begun and os.path.exists(path)):
+        if not self._has_begun:
             return
-        with explained(f"read {path}"), open(path, "rb") as file:
+        with self._output.reading_kept() as read:
             for entry in self._journal.entries():
-                lines = file.read(max(0, entry.verdict_bytes))
+                lines = read(max(0, entry.verdict_bytes))
                 if digest_of(lines) != entry.verdicts_digest:
                     return
-                batch = batches.take(len(entry.reasons))
-                if batch is None or _digest_of_records(batch) != entry.records_digest:
+                taken = batches.take(len(entry.reasons))
+                if not taken or _digest_in(entry, taken) != entry.records_digest:
                     raise self._refusal("the input")
                 self._output.kept_bytes += entry.verdict_bytes
                 self.earlier_seconds = entry.seconds
-                yield Finished(batch, lines, entry)
+                yield Finished(taken, lines, entry)
 
-    def write(
-        self, batch: Batch, lines: Bytes, reasons: bytes, cosigners: Sequence[tuple[str, int]]
-    ) -> None:
-        """Write the verdicts, and note that."""
+    def begin(self) -> None:
+        """Call it before anything is written to the output."""
         if not self._has_begun:
             header = {"now": self.now, "spends_counters": self.spends_counters}
             self._journal.begin(header | {"terms": self._fingerprint})
             self._has_begun = True
-        self._output.write(lines)
+
+    def note(self, records: Batch | RangeVerified, rendered: Rendered, counters: Bytes) -> None:
+        """Call it once their verdicts are written."""
         seconds = round(self.earlier_seconds + time.perf_counter() - self._started, 3)
-        digests = _digest_of_records(batch), digest_of(lines)
-        self._journal.append(Entry(*digests, len(lines), seconds, reasons, cosigners))
+        is_range = isinstance(records, RangeVerified)
+        digest = _digest_of_records(records) if isinstance(records, Batch) else records.data_digest
+        self._journal.append(digest, rendered, counters, seconds, is_range=is_range)
 
     def sync(self) -> None:
         self._journal.sync()
@@ -134,6 +136,12 @@ class Progress:
             f"cannot resume {self._output.final_path}: {what} has changed since it was begun; "
             "without --resume the job starts again"
         )
+
+
+def _digest_in(entry: Entry, batches: list[Batch]) -> str:
+    if entry.is_range:
+        return digest_of(*(batch.data for batch in batches))
+    return _digest_of_records(Batch.join(batches))
 
 
 def _digest_of_records(batch: Batch) -> str:

@@ -3,17 +3,18 @@
 import itertools
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from sigfleet import _kernel
-from sigfleet._kernel import VerdictColumns
+from sigfleet.common.batches import Bytes
 from sigfleet.common.errors import SigfleetError, describe
 from sigfleet.pipeline.replay import answers
 from sigfleet.pipeline.replay.answers import Answer, AnswerLimits, Request
-from sigfleet.pipeline.replay.screening import Answered, Screening
+from sigfleet.pipeline.replay.screening import Answered, Screening, T, Unscreened
 from sigfleet.pipeline.replay.state import StateFile
 
 # How often an idle guard looks for resets, and a failed save is tried again.
@@ -29,8 +30,9 @@ class _Open:
 
     # Its serial number, by which the kernel knows its claims.
     ticket: int
-    unscreened: VerdictColumns
-    screening: Screening
+    counters: Bytes | None
+    screening: Screening[Any]
+    unscreened: Unscreened[Any]
     # The older screenings that claim the same counters, by ticket; and the younger ones that wait.
     blockers: set[int] = field(default_factory=set)
     waiting: list["_Open"] = field(default_factory=list)
@@ -65,16 +67,17 @@ class ReplayGuard:
             self._file.close()
             raise
 
-    def screen(self, unscreened: VerdictColumns) -> Screening:
+    def screen(self, unscreened: Unscreened[T]) -> Screening[T]:
         """Marks replays. Call it in arrival order, with verdicts that are delivered together."""
         self.check()
+        counters = unscreened.counters() if self._counts else None
         with self._lock:
             ticket = next(self._tickets)
-            screening = Screening(partial(self._settle, ticket))
-            self._open[ticket] = _Open(ticket, unscreened, screening)
-            verdicts = self._claim(self._open[ticket])
-        if verdicts is not None:
-            screening.verdicts.set_result(verdicts)
+            screening = Screening[T](partial(self._settle, ticket))
+            self._open[ticket] = _Open(ticket, counters, screening, unscreened)
+            refusals = self._claim(self._open[ticket])
+        if refusals is not None:
+            screening.verdicts.set_result(unscreened.refused(refusals))
         return screening
 
     def answer(self, request: Request) -> bytes | None:
@@ -84,10 +87,10 @@ class ReplayGuard:
             kept = kept or answers.find_answer(database, request.key)
         return kept.lines_for(request) if kept else None
 
-    def recall(self, lines: bytes, cosigners: Sequence[tuple[str, int]]) -> None:
+    def recall(self, counters: Bytes, reasons: bytes) -> None:
         """Commit the counters of verdicts that an earlier run delivered."""
         with self._lock:
-            self._counters.recall(VerdictColumns.from_json_lines(lines), cosigners)
+            self._counters.recall(counters, reasons)
 
     def check(self) -> None:
         """Raise, as `screen` does, for as long as the state cannot be saved."""
@@ -135,15 +138,15 @@ class ReplayGuard:
             except (TypeError, ValueError):
                 raise SigfleetError(f"{self._file.name} has a damaged counter") from None
 
-    def _claim(self, opened: _Open) -> VerdictColumns | None:
-        """Claims the counters and returns the final verdicts, or None if it must wait."""
-        if not self._counts:
-            return opened.unscreened
-        verdicts, blockers = self._counters.screen(opened.ticket, opened.unscreened)
+    def _claim(self, opened: _Open) -> bytes | None:
+        """Claims the counters and returns the final refusals, or None if it must wait."""
+        if opened.counters is None:
+            return b""
+        refusals, blockers = self._counters.screen(opened.ticket, opened.counters)
         opened.blockers = set(blockers)
         for blocker in blockers:
             self._open[blocker].waiting.append(opened)
-        return None if blockers else verdicts
+        return None if blockers else refusals
 
     def _settle(self, ticket: int, was_delivered: bool, answered: Answered) -> None:
         with self._lock:
@@ -158,12 +161,12 @@ class ReplayGuard:
             for waiting in ended.waiting:
                 waiting.blockers.remove(ticket)
                 if not waiting.blockers and waiting.ticket in self._open:
-                    freed.append((waiting.screening, self._claim(waiting)))
+                    freed.append((waiting, self._claim(waiting)))
         if self._counts or answered:
             self._has_unsaved.set()
-        for screening, verdicts in freed:
-            if verdicts is not None:
-                screening.verdicts.set_result(verdicts)
+        for waiting, refusals in freed:
+            if refusals is not None:
+                waiting.screening.verdicts.set_result(waiting.unscreened.refused(refusals))
 
     def _save(self) -> None:
         with self._file.writing() as database:

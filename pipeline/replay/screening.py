@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Generic, Protocol, Self, TypeAlias, TypeVar
 
-from sigfleet._kernel import VerdictColumns
+from sigfleet.common.batches import Bytes
 
 if TYPE_CHECKING:
     from sigfleet.pipeline.replay.answers import Request
@@ -12,14 +12,24 @@ if TYPE_CHECKING:
 # A request with an idempotency key, and the response to repeat if it comes again.
 Answered: TypeAlias = "tuple[Request, bytes] | None"
 
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
 
-class Screening:
+
+class Unscreened(Protocol[T_co]):
+    """Verdicts as the guard needs them: `VerdictColumns`, or a stand-in for those on a worker."""
+
+    def counters(self) -> Bytes: ...
+    def refused(self, refusals: bytes, /) -> T_co: ...
+
+
+class Screening(Generic[T]):
     """Verdicts that hold a claim on their counters. Leaving `with` uncommitted releases it."""
 
     def __init__(self, settle: Callable[[bool, Answered], None]) -> None:
         # Done at once, unless an older screening claims the same counters: then they are final
         # only when that one has ended. So never let an older screening wait for a younger one.
-        self.verdicts: Future[VerdictColumns] = Future()
+        self.verdicts: Future[T] = Future()
         self.verdicts.set_running_or_notify_cancel()
         self._settle = settle
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
+from sigfleet._kernel import COSIGNER_SUFFIX
 from sigfleet.common.database import DatabaseFormat
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.locks import is_locked, try_to_lock
@@ -109,10 +110,13 @@ class StateFile:
     def reset(self, key_id: str) -> bool:
         """Deletes a device's counter, and tells the file's holder. False if there is none."""
         with self.writing() as database:
-            if not database.execute("DELETE FROM counters WHERE key_id = ?", [key_id]).rowcount:
-                return False
-            database.execute("REPLACE INTO resets VALUES (?)", [key_id])
-            return True
+            found = [
+                [each]
+                for each in (key_id, key_id + COSIGNER_SUFFIX)
+                if database.execute("DELETE FROM counters WHERE key_id = ?", [each]).rowcount
+            ]
+            database.executemany("REPLACE INTO resets VALUES (?)", found)
+            return bool(found)
 
     def resets(self) -> list[str]:
         with self.reading() as database:

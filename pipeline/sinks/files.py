@@ -4,17 +4,25 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
-from sigfleet.common.batches import Batch
+from sigfleet.common.batches import Batch, Bytes
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import Output, StagedOutput
-from sigfleet.pipeline.checkpoint.progress import Progress, Recut, journal_path
+from sigfleet.common.parts import Part
+from sigfleet.common.ranges import RangeVerified, RenderRange
+from sigfleet.common.rendering import Rendered, render
+from sigfleet.common.verdicts import count_reasons
+from sigfleet.pipeline.checkpoint.progress import Progress, Recut
 from sigfleet.pipeline.delivery import Delivery
 from sigfleet.pipeline.sinks.originals import Originals
+from sigfleet.pipeline.sinks.parts import PartsOutput
 
 if TYPE_CHECKING:
     from sigfleet.pipeline.replay.guard import ReplayGuard
+
+# Takes the size of some records, and each reason number that they got with its count.
+OnWritten: TypeAlias = Callable[[int, list[tuple[int, int]]], None]
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,7 @@ class Destinations:
     valid: Output | None
     rejected: Output | None
     state_path: str | None
+    skips_valid: bool
 
     def outputs(self) -> list[Output]:
         """The verdicts come last: once they have their name, all else is finished."""
@@ -34,7 +43,7 @@ class Destinations:
         """What is written besides the outputs' own names."""
         yield from (each.partial_path for each in self.outputs() if isinstance(each, StagedOutput))
         if isinstance(self.verdicts, StagedOutput):
-            yield journal_path(self.verdicts)
+            yield self.verdicts.journal_path
         if self.state_path:
             yield os.path.abspath(self.state_path)
 
@@ -47,8 +56,10 @@ class Destinations:
 
     def require_resumable(self) -> None:
         if not isinstance(output := self.verdicts, StagedOutput):
-            raise SigfleetError("--resume needs -o FILE: a regular file, in a writable folder")
-        is_finished = os.path.exists(output.final_path) and not os.path.exists(journal_path(output))
+            raise SigfleetError(
+                "--resume needs -o FILE (a regular file, in a writable folder) or -o DIR/"
+            )
+        is_finished = output.is_finished() and not os.path.exists(output.journal_path)
         if is_finished and self.state_path:
             raise SigfleetError(
                 f"there is nothing to resume: {output.final_path} is finished, and to verify its "
@@ -57,7 +68,7 @@ class Destinations:
 
 
 class FileSink:
-    """Writes each batch's verdicts and copies, then tells `on_written` the batch and its reasons.
+    """Writes the verdicts and copies of each batch or range, then tells `on_written`.
 
     Where it can, it saves replay counters only once the file is finished. A job that fails has then
     spent none, and may as well be started afresh as resumed. `opened` closes what is opened here.
@@ -69,10 +80,12 @@ class FileSink:
         progress: Progress | None,
         guard: "ReplayGuard | None",
         opened: ExitStack,
-        on_written: Callable[[Batch, bytes], None],
+        on_written: OnWritten,
     ) -> None:
         self._to, self._progress, self._guard, self._on_written = to, progress, guard, on_written
         self._saves_each_batch = progress is None or progress.spends_counters
+        self.skips_valid = to.skips_valid
+        self._parts = to.verdicts if isinstance(to.verdicts, PartsOutput) else None
         for output in to.outputs():
             opened.enter_context(closing(output))
         copies = [(to.valid, True), (to.rejected, False)]
@@ -82,28 +95,33 @@ class FileSink:
 
     def catch_up(self, batches: Recut) -> None:
         """Go over what earlier runs finished. Only their verdicts are kept; the rest is remade."""
-        for batch, lines, entry in (
-            self._progress.finished_batches(batches) if self._progress else ()
-        ):
-            self._copy(batch, entry.reasons)
+        for finished in self._progress.finished_batches(batches) if self._progress else ():
+            reasons = finished.entry.reasons
             if self._guard:
-                self._guard.recall(lines, entry.cosigners)
-            self._on_written(batch, entry.reasons)
+                self._guard.recall(finished.counters(), reasons)
+            for batch in finished.batches:
+                own, reasons = reasons[: batch.records], reasons[batch.records :]
+                self._copy(batch, own)
+                self._on_written(len(batch.data), count_reasons(own))
 
     def deliver(self, batch: Batch, delivery: Delivery) -> None:
         with delivery.screen() as screening:
             verdicts = screening.verdicts.result()
-            lines, reasons = verdicts.to_json_lines(), verdicts.reasons
-            if self._progress:
-                cosigners = verdicts.cosigners() if self._guard else []
-                self._progress.write(batch, lines, reasons, cosigners)
-            else:
-                self._to.verdicts.write(lines)
-            self._copy(batch, reasons)
-            if self._guard and self._saves_each_batch:
-                self._sync()
+            rendered = render(verdicts, skips_valid=self.skips_valid)
+            self._write(batch, rendered, verdicts.counters() if self._guard else b"", None)
+            self._copy(batch, verdicts.reasons)
+            self._sync_if_saving()
             screening.commit()
-        self._on_written(batch, reasons)
+        self._on_written(len(batch.data), rendered.counts)
+
+    def next_part(self) -> Part | None:
+        """Where a worker is to write the next range. None if it is to send the lines here."""
+        return self._parts.next_part() if self._parts else None
+
+    def deliver_range(self, task: RenderRange, verified: RangeVerified, rendered: Rendered) -> None:
+        self._write(verified, rendered, verified.counters, task.part)
+        self._sync_if_saving()
+        self._on_written(task.range.size, rendered.counts)
 
     def finish(self) -> None:
         for copy in self._copies:
@@ -123,9 +141,26 @@ class FileSink:
         if self._progress:
             self._progress.finish()
 
+    def _write(
+        self, records: Batch | RangeVerified, rendered: Rendered, counters: Bytes, part: Part | None
+    ) -> None:
+        if self._progress:
+            self._progress.begin()
+        if self._parts and part:
+            self._parts.add(part, rendered.size, rendered.lines)
+        else:
+            assert rendered.lines is not None
+            self._to.verdicts.write(rendered.lines)
+        if self._progress:
+            self._progress.note(records, rendered, counters)
+
     def _copy(self, batch: Batch, reasons: bytes) -> None:
         for copy in self._copies:
             copy.write(batch, reasons)
+
+    def _sync_if_saving(self) -> None:
+        if self._guard and self._saves_each_batch:
+            self._sync()
 
     def _sync(self) -> None:
         """A power cut must not keep the counters and lose their verdicts."""

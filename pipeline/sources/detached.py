@@ -10,7 +10,8 @@ from sigfleet.common.batches import Batch
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.settings import Settings
 from sigfleet.common.unpacking import unpacked
-from sigfleet.pipeline.sources.files import STANDARD_INPUT, batches_in
+from sigfleet.pipeline.sources.files import batches_in
+from sigfleet.pipeline.sources.inputs import STANDARD_INPUT
 
 # `openssl dgst -hex` puts the file's name before the signature, or with -r after it.
 _LABELLED_HEX = re.compile(r"[\w/-]*\(.*\)= ([0-9a-f:]{32,})|([0-9a-f]{32,}) \*.+")

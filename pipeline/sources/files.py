@@ -1,42 +1,136 @@
-"""Cuts files, pipes and requests into batches. It only frames: no record is parsed here."""
+"""Files, pipes and requests as a source: batches that are framed here, and ranges for workers."""
 
-import itertools
+import copy
 import os
-import select
-import stat
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, Self, TypeAlias
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from sigfleet import _kernel
-from sigfleet.common.batches import Batch, BatchJoiner, Layout
-from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.common.batches import Batch, Layout
+from sigfleet.common.errors import explained
+from sigfleet.common.framing import Cursor, FindBuffer, Framing
+from sigfleet.common.ranges import Range
 from sigfleet.common.settings import FORMATS, Settings, require_one_of
-from sigfleet.common.unpacking import BLOCK_BYTES, Block, as_utf8
-from sigfleet.pipeline.sources.blocks import blocks_of
+from sigfleet.common.unpacking import BLOCK_BYTES
+from sigfleet.pipeline.sources.inputs import Input, files_in
+from sigfleet.pipeline.sources.planner import RangePlanner, Readable
 
-STANDARD_INPUT = "-"
-
-_FIRST_INPUT_SECONDS = 2
 # Smaller files share batches, at the price of a copy.
 _SMALL_FILE_BYTES = 2 << 20
 
-# Gives memory for the records of a batch, or leaves that to the framer.
-FindBuffer: TypeAlias = Callable[[], memoryview | None]
+
+class Dealt(NamedTuple):
+    """A range, with the inputs that it is of."""
+
+    range: Range
+    inputs: Sequence[Input]
+
+
+class FileSource:
+    """The records of all inputs, numbered as one sequence.
+
+    Until it `is_finished`, take all that `batches` gives, then all that `ranges` gives, and so on.
+    Each ends at the first input that is the other's.
+    """
+
+    def __init__(
+        self, paths: Sequence[str], framing: Framing, find_buffer: FindBuffer = lambda: None
+    ) -> None:
+        require_one_of("format", framing.format, FORMATS)
+        self.framing, self._find_buffer = framing, find_buffer
+        # A mistyped name should be found now, not after the files before it.
+        self._all = [Input(path) for path in paths]
+        self._unread = deque(self._all)
+        self._planner: RangePlanner | None = None
+        self._readable: dict[Input, Readable | None] = {}
+
+    @property
+    def is_finished(self) -> bool:
+        return not self._unread
+
+    @property
+    def bytes_read(self) -> int:
+        return sum(each.bytes_read for each in self._all)
+
+    @property
+    def read_seconds(self) -> float:
+        return sum(each.read_seconds for each in self._all)
+
+    def use_ranges(self, batch_size: int, threads: int) -> None:
+        """From the next batch on. Until then, `batches` gives everything."""
+        # A copy, so that a look at the next file leaves the framing of this one alone.
+        self._planner = RangePlanner(self._all, copy.copy(self.framing), batch_size, threads)
+
+    def batches(self) -> Iterator[Batch]:
+        """None is empty."""
+        while self._unread and not self._readable_of(self._unread[0]):
+            if _is_small(self._unread[0]):
+                yield from self.framing.joined(self._of_small_files())
+            else:
+                yield from self._of_next_file(self._find_buffer)
+
+    def ranges(self) -> Iterator[Dealt]:
+        assert self._planner is not None
+        whole: list[Readable] = []
+        size = 0
+        while True:
+            readable = self._readable_of(self._unread[0]) if self._unread else None
+            if whole and (
+                not readable or readable.start or self._planner.is_full(size, len(whole))
+            ):
+                yield Dealt(self._planner.of_whole(whole), [each.input for each in whole])
+                whole, size = [], 0
+            if readable is None:
+                return
+            del self._readable[self._unread.popleft()]
+            if readable.start:
+                splits = self._planner.splits(readable.stamp, readable.start)
+                yield from (Dealt(split, [readable.input]) for split in splits)
+            else:
+                whole.append(readable)
+                size += readable.stamp.size
+
+    def frame_whole(self, inputs: Iterable[Input]) -> Iterator[Batch]:
+        """In place of a range that no worker could read."""
+        return self.framing.joined(each for input in inputs for each in self._of_file(input))
+
+    def frame_split(self, input: Input, start: Cursor, stop: int | None) -> Iterator[Batch]:
+        """Likewise. Afterwards, `framing.cursor` is where its last record ended."""
+        with input.opened() as descriptor:
+            os.lseek(descriptor, start.offset, os.SEEK_SET)
+            yield from self.framing.of_range(input.blocks(descriptor), input.name, start, stop)
+
+    def _readable_of(self, input: Input) -> Readable | None:
+        if self._planner and input not in self._readable:
+            self._readable[input] = self._planner.readable(input)
+        return self._readable.get(input)
+
+    def _of_small_files(self) -> Iterator[Batch]:
+        unread = self._unread
+        while unread and _is_small(unread[0]) and not self._readable_of(unread[0]):
+            yield from self._of_next_file(lambda: None)
+
+    def _of_next_file(self, find_buffer: FindBuffer) -> Iterator[Batch]:
+        input = self._unread.popleft()
+        for batch in self._of_file(input, find_buffer):
+            yield batch
+            # A resumed job frames what it has finished, and workers take over from there.
+            readable = self._readable_of(input)
+            if readable and readable.start and (cursor := self.framing.cursor):
+                self._readable[input] = readable._replace(start=cursor)
+                self._unread.appendleft(input)
+                return
+
+    def _of_file(self, input: Input, find_buffer: FindBuffer = lambda: None) -> Iterator[Batch]:
+        with input.opened() as descriptor:
+            yield from self.framing.of_stream(input.blocks(descriptor), input.name, find_buffer)
 
 
 def read_batches(
-    paths: Sequence[str],
-    format: str,
-    settings: Settings,
-    batch_size: int,
-    now: float,
-    find_buffer: FindBuffer = lambda: None,
+    paths: Sequence[str], format: str, settings: Settings, batch_size: int, now: float
 ) -> Iterator[Batch]:
-    """The records of all files, numbered as one sequence. No batch is empty."""
-    require_one_of("format", format, FORMATS)
-    # A mistyped name should be found now, not after the files before it.
-    inputs = [_Input.at(path) for path in paths]
-    return _Batching(format, settings, batch_size, now).of_files(inputs, find_buffer)
+    """All the records of these files and folders, framed in this process."""
+    return FileSource(files_in(paths)[0], Framing(format, settings, batch_size, now)).batches()
 
 
 def batches_in(
@@ -45,7 +139,7 @@ def batches_in(
     """The records of one request or message, numbered from 0."""
     blocks = ((data[at : at + BLOCK_BYTES], False) for at in range(0, len(data), BLOCK_BYTES))
     with explained("read the records"):
-        yield from _Batching(format, settings, batch_size, now).of_blocks(blocks, None)
+        yield from Framing(format, settings, batch_size, now).of_stream(blocks, None)
 
 
 def batch_of_lines(data: bytes, now: float) -> Batch:
@@ -54,87 +148,5 @@ def batch_of_lines(data: bytes, now: float) -> Batch:
     return Batch.join(parts or [Batch(memoryview(b""), memoryview(b""), Layout(), [], now)])
 
 
-def wait_briefly_for_standard_input() -> None:
-    select.select([0], [], [], _FIRST_INPUT_SECONDS)
-
-
-class _Input(NamedTuple):
-    """A file or pipe, as it was when the run began."""
-
-    file: str | int
-    name: str
-    action: str
-    status: os.stat_result
-
-    @classmethod
-    def at(cls, path: str) -> Self:
-        name = os.fsencode(path).decode(errors="replace")
-        file, action = (
-            (0, "read standard input") if path == STANDARD_INPUT else (path, f"read {name}")
-        )
-        with explained(action):
-            status = os.stat(file)
-        if stat.S_ISDIR(status.st_mode):
-            raise SigfleetError(f"cannot {action}: it is a folder; name the files in it")
-        return cls(file, name, action, status)
-
-    def is_small_file(self) -> bool:
-        return stat.S_ISREG(self.status.st_mode) and self.status.st_size < _SMALL_FILE_BYTES
-
-
-class _Batching:
-    """Frames one input after another, and numbers their records as one sequence."""
-
-    def __init__(self, format: str, settings: Settings, batch_size: int, now: float) -> None:
-        self._format, self._batch_size, self._now = format, batch_size, now
-        self._options, self._gzip_ratio = settings.kernel_options(), settings.gzip_ratio
-        self._index = 0
-
-    def of_files(self, inputs: Iterable[_Input], find_buffer: FindBuffer) -> Iterator[Batch]:
-        for are_small, group in itertools.groupby(inputs, _Input.is_small_file):
-            if are_small:
-                yield from self._joined(self._of_each(group, lambda: None))
-            else:
-                yield from self._of_each(group, find_buffer)
-
-    def of_blocks(
-        self, blocks: Iterable[Block], file: str | None, find_buffer: FindBuffer = lambda: None
-    ) -> Iterator[Batch]:
-        """A batch closes when it has enough records or bytes, or when the input pauses."""
-        framer = _kernel.Framer(self._options, self._format, self._index, find_buffer)
-        try:
-            for block, pauses in as_utf8(blocks, self._gzip_ratio):
-                framer.push(block)
-                yield from self._cut(framer, file, hurry=pauses)
-        except OSError:
-            # What was read before the damage is still owed its verdicts.
-            yield from self._cut(framer, file, hurry=True)
-            raise
-        framer.end()
-        yield from self._cut(framer, file, hurry=True)
-
-    def _of_each(self, inputs: Iterable[_Input], find_buffer: FindBuffer) -> Iterator[Batch]:
-        for file, name, action, status in inputs:
-            with explained(action), open(file, "rb", 0, closefd=file != 0) as opened:
-                yield from self.of_blocks(blocks_of(opened.fileno(), status), name, find_buffer)
-
-    def _joined(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        joiner = BatchJoiner(self._batch_size)
-        try:
-            for batch in batches:
-                if not joiner.fits(batch):
-                    yield Batch.join(joiner.take())
-                joiner.add(batch)
-        except SigfleetError:
-            # The files before the one that failed are still owed their verdicts.
-            yield from map(Batch.join, filter(None, [joiner.take()]))
-            raise
-        yield from map(Batch.join, filter(None, [joiner.take()]))
-
-    def _cut(self, framer: _kernel.Framer, file: str | None, *, hurry: bool) -> Iterator[Batch]:
-        while cut := framer.cut(self._batch_size, hurry):
-            data, spans, layout = cut
-            files = [] if file is None else [(self._index, file)]
-            batch = Batch(data, spans, Layout(*layout), files, self._now)
-            self._index += batch.records
-            yield batch
+def _is_small(input: Input) -> bool:
+    return input.stamp is not None and input.size < _SMALL_FILE_BYTES

@@ -151,7 +151,7 @@ class MqttBridge:
     async def _answer(self, group: list[_Message]) -> None:
         """Screens each message on its own, since the broker may refuse one and accept the next."""
         with ExitStack() as claims:
-            ready: list[tuple[_Message, Screening]] = []
+            ready: list[tuple[_Message, Screening[VerdictColumns]]] = []
             for message in group:
                 screening = claims.enter_context(await self._screen(_delivery_of(message)))
                 if not screening.verdicts.done():  # It may be waiting for one in `ready`.
@@ -161,7 +161,7 @@ class MqttBridge:
                 ready.append((message, screening))
             await self._deliver(ready)
 
-    async def _deliver(self, ready: list[tuple[_Message, Screening]]) -> None:
+    async def _deliver(self, ready: list[tuple[_Message, Screening[VerdictColumns]]]) -> None:
         answers = [(m.answer_topic, _answer_to(m, screening)) for m, screening in ready]
         refusals = await publish(self._publisher, answers, self._topics.out_topic)
         delivered = []
@@ -178,7 +178,7 @@ class MqttBridge:
             self._release(message)
         self._handler.metrics.count_verdicts(b"".join(delivered))
 
-    async def _screen(self, delivery: Delivery) -> Screening:
+    async def _screen(self, delivery: Delivery) -> Screening[VerdictColumns]:
         while True:
             with suppress(Refusal):
                 return self._handler.screen(delivery)
@@ -227,6 +227,6 @@ def _delivery_of(message: _Message) -> Delivery:
     return message.outcome.result()
 
 
-def _answer_to(message: _Message, screening: Screening) -> Answer:
+def _answer_to(message: _Message, screening: Screening[VerdictColumns]) -> Answer:
     outcome = message.outcome
     return outcome if isinstance(outcome, bytes) else screening.verdicts.result()

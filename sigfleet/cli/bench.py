@@ -33,7 +33,7 @@ def bench(subject: str, quick: bool, only: tuple[str, ...], out: str | None) -> 
     \b
     NAME is one of:
       core       speed per core, beside OpenSSL and other peers (the default)
-      scale      32 ranks, and how many workers a master can feed
+      scale      the master's cost for a record, and how many cores it can feed
       service    the service's speed in bulk and for a lone request; its cost at rest
       endurance  seven ranks under load, restarts and SIGKILL; it needs mosquitto
     """

@@ -52,7 +52,7 @@ def _reset(file: "StateFile", key_id: str) -> None:
         raise SigfleetError(f"{file.name} has no counter for the key id {key_id!r}")
     deadline = time.monotonic() + _RESET_TIMEOUT_SECONDS
     # A process that opens the file later never sees the old counters.
-    while key_id in file.resets() and file.is_held():
+    while any(each.startswith(key_id) for each in file.resets()) and file.is_held():
         if time.monotonic() > deadline:
             raise SigfleetError(
                 f"the reset is noted, but the process that uses {file.name} has not applied it "

@@ -9,7 +9,7 @@ from sigfleet.cli.declaring import given_options, option, refuse_section, togeth
 from sigfleet.cli.options import refuse_standard_input_under_mpirun
 from sigfleet.common.errors import SigfleetError
 from sigfleet.pipeline.sources.detached import Detached
-from sigfleet.pipeline.sources.files import STANDARD_INPUT
+from sigfleet.pipeline.sources.inputs import STANDARD_INPUT
 
 _SECTION = "One signed file"
 _detached_option = partial(option, section=_SECTION)

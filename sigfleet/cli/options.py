@@ -13,8 +13,6 @@ from sigfleet.cli.ranks import cluster_options
 from sigfleet.cluster.environment import launched
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.memory import free_address_space
-from sigfleet.common.nodes import usable_cores
 from sigfleet.common.settings import (
     ALGORITHMS,
     ALLOWABLE,
@@ -23,7 +21,7 @@ from sigfleet.common.settings import (
     FORMATS,
     Settings,
 )
-from sigfleet.pipeline.sources.files import STANDARD_INPUT
+from sigfleet.pipeline.sources.inputs import STANDARD_INPUT
 from sigfleet.schemes.keyrings import program_at
 
 VERDICT_STATUSES = (
@@ -159,7 +157,7 @@ engine_options = together(
         "--threads",
         metavar="N",
         type=whole_number(1, 1024),
-        help="Threads of each worker.  [default: every core in one process, 1 under MPI]",
+        help="Threads of each worker.  [default: every core; under MPI, 1 unless --per-host]",
     ),
     _engine_option(
         "--batch-size",
@@ -182,6 +180,12 @@ engine_options = together(
         f"{DEFAULT_TABLE_BYTES // MEBIBYTE}, or less where memory is short]",
     ),
     cluster_options(min_ranks=1, default="one process, or a rank for each slot of the hostfile"),
+    option(
+        "--per-host",
+        is_flag=True,
+        section="Cluster",
+        help="Run one worker on each host, with a thread for each core that it may use.",
+    ),
 )
 
 
@@ -212,17 +216,12 @@ def files_or_standard_input(files: tuple[str, ...]) -> tuple[str, ...]:
     return files or (STANDARD_INPUT,)
 
 
-def _default_threads() -> int:
-    """One for each core, unless `ulimit -v` leaves too little for their stacks and batches."""
-    return max(1, min(len(usable_cores()), free_address_space() // (128 * MEBIBYTE)))
-
-
 def settings_from(
-    ranks: int, *, threads: int | None, table_memory: int | None, **others: Any
+    ranks: int, *, threads: int | None, table_memory: int | None, per_host: bool, **others: Any
 ) -> Settings:
     """Settings from the engine, reading and policy options that a command does not take itself."""
     return Settings(
-        threads=threads or (_default_threads() if ranks == 1 else 1),
+        threads=threads or (None if ranks == 1 or per_host else 1),
         table_bytes=None if table_memory is None else table_memory * MEBIBYTE,
         **others,
     )

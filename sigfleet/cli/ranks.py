@@ -68,3 +68,15 @@ def ranks_in_use(asked: int | None, hostfile: Hostfile | None, default: int) -> 
     if asked not in (None, given.size):
         raise SigfleetError(f"-n {asked} differs from the {given.size} that mpirun started")
     return given.size
+
+
+def placement(
+    asked: int | None, hostfile: Hostfile | None, *, per_host: bool
+) -> tuple[int, Hostfile | None]:
+    """The ranks and hosts of `verify` and `serve`."""
+    if per_host and asked is not None:
+        raise SigfleetError("--per-host chooses the number of ranks: leave out -n")
+    if per_host and hostfile:
+        hostfile = hostfile.with_one_worker_each()
+    default = hostfile.slots if hostfile else 2 if per_host else 1
+    return ranks_in_use(asked, hostfile, default), hostfile

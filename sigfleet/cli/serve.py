@@ -16,7 +16,7 @@ from sigfleet.cli.options import (
     replay_options,
     settings_from,
 )
-from sigfleet.cli.ranks import ranks_in_use
+from sigfleet.cli.ranks import placement
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.extras import needing
@@ -121,7 +121,7 @@ def serve(
         refuse_section("MQTT", lacking="--mqtt")
     of_http = [others.pop(name) for name in _HTTP_NAMES]
     of_mqtt = [others.pop(name) for name in _MQTT_NAMES]
-    ranks = ranks_in_use(ranks, hostfile, default=hostfile.slots if hostfile else 1)
+    ranks, hostfile = placement(ranks, hostfile, per_host=others["per_host"])
 
     with needing("service", "serve"):
         from sigfleet.service import server

@@ -21,6 +21,9 @@ _COLUMNS = {
     "records": "right",
     "groups": "right",
     "fallbacks": "right",
+    "read MB": "right",
+    "in MB": "right",
+    "out MB": "right",
     "busy s": "right",
     "CPU s": "right",
     "wall s": "right",
@@ -48,6 +51,8 @@ def summary(report: Report) -> str:
         f"by {report.settings.algorithm} ({records / seconds:,.0f} a second)",
         *_verdict_lines(report.tally),
     ]
+    if report.bottleneck:
+        lines.append(report.bottleneck)
     if report.resumed_records:
         lines.append(f"Resumed after {report.resumed_records:,}; the table shows only this run.")
     if kinds := Counter(event.kind for event in report.events):
@@ -89,9 +94,10 @@ def _node_table(nodes: list[Node]) -> str:
     rows = []
     for node in nodes:
         counts = [f"{count:,}" for count in (node.records, node.groups, node.fallbacks)]
-        work = [node.backend or "-", *counts, f"{node.busy_seconds:.3f}"]
-        work = ["-"] * len(work) if node.role == "master" else work
-        times = [f"{node.cpu_seconds:.3f}", f"{node.wall_seconds:.3f}"]
+        work, busy = [node.backend or "-", *counts], f"{node.busy_seconds:.3f}"
+        work, busy = (["-"] * len(work), "-") if node.role == "master" else (work, busy)
+        sizes = [f"{n / 1e6:,.1f}" for n in (node.bytes_read, node.bytes_received, node.bytes_sent)]
+        times = [busy, f"{node.cpu_seconds:.3f}", f"{node.wall_seconds:.3f}"]
         role = node.role if node.up else f"{node.role} (lost)"
-        rows.append([node.rank, role, as_plain_line(node.host), *work, *times])
+        rows.append([node.rank, role, as_plain_line(node.host), *work, *sizes, *times])
     return tabulate(rows, list(_COLUMNS), colalign=list(_COLUMNS.values()), disable_numparse=True)

@@ -1,6 +1,7 @@
 """`sigfleet verify`"""
 
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,13 +19,14 @@ from sigfleet.cli.options import (
     replay_options,
     settings_from,
 )
-from sigfleet.cli.ranks import ranks_in_use
+from sigfleet.cli.ranks import placement
 from sigfleet.cli.summary import announce, show_notes, summary
 from sigfleet.cli.terminal import progress_bar
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.errors import ALL_VALID, COULD_NOT_FINISH, SOME_NOT_VALID, SigfleetError
 from sigfleet.common.output import STANDARD_OUTPUT
 from sigfleet.pipeline.job import Job
+from sigfleet.pipeline.sources.inputs import files_in
 
 if TYPE_CHECKING:
     from sigfleet.cluster.world import World
@@ -36,8 +38,14 @@ if TYPE_CHECKING:
     statuses=VERDICT_STATUSES,
 )
 @file_options
-@option("-o", "--output", metavar="FILE", help="Write verdicts here.  [default: -]")
-@option("--resume", is_flag=True, help="Continue the job that left -o FILE unfinished.")
+@option(
+    "-o",
+    "--output",
+    metavar="FILE|DIR/",
+    help="Write verdicts here. With the slash, workers write parts into the folder.  [default: -]",
+)
+@option("--skip-valid", is_flag=True, help="Write only the verdicts that are not valid.")
+@option("--resume", is_flag=True, help="Continue the job that left its -o unfinished.")
 @option("--valid-out", metavar="FILE", help="Write the valid records here, as they came.")
 @option("--rejected-out", metavar="FILE", help="Write all other records here, as they came.")
 @option("--report", metavar="FILE", help="Write counts and per-node timings here, as JSON.")
@@ -54,6 +62,7 @@ def verify(
     keys: tuple[str, ...],
     format: str,
     output: str | None,
+    skip_valid: bool,
     resume: bool,
     valid_out: str | None,
     rejected_out: str | None,
@@ -68,7 +77,7 @@ def verify(
     batch_size: int | None,
     **settings: Any,
 ) -> int:
-    """Verify the signed records in files, or on standard input.
+    """Verify the signed records in files, in folders, or on standard input.
 
     Records may be JSON, CSV, OCMF, JWS or COSE. Each gets one verdict, a line of JSON on standard
     output, in input order. In JSON, a record looks like this:
@@ -81,7 +90,7 @@ def verify(
     check_replay_options(settings["counter_field"], state, keys)
     if state is not None and settings["counter_field"] is None:
         raise SigfleetError("--state needs --counter-field NAME, the counter in each message")
-    ranks = ranks_in_use(ranks, hostfile, default=hostfile.slots if hostfile else 1)
+    ranks, hostfile = placement(ranks, hostfile, per_host=settings["per_host"])
     output = _place_for_verdicts(output, [valid_out, rejected_out])
     job = Job(
         inputs=[*inputs, signature] if signature else inputs,
@@ -89,6 +98,7 @@ def verify(
         keyring_paths=keys,
         format=format,
         output_path=output,
+        skips_valid=skip_valid,
         valid_path=valid_out,
         rejected_path=rejected_out,
         report_path=report,
@@ -103,7 +113,7 @@ def verify(
         resumes=resume,
     )
     verdicts_fill_terminal = STANDARD_OUTPUT in (output, valid_out, rejected_out) and os.isatty(1)
-    with progress_bar(_total_bytes(files), "B", shown=not verdicts_fill_terminal) as advance:
+    with progress_bar(_total_bytes(inputs), "B", shown=not verdicts_fill_terminal) as advance:
         result = job.run(world, advance)
     click.echo(summary(result), err=True)
     if result.tally.by_verdict()["unchecked"]:
@@ -118,6 +128,7 @@ def _place_for_verdicts(output: str | None, copies: list[str | None]) -> str:
     return output or (os.devnull if STANDARD_OUTPUT in copies else STANDARD_OUTPUT)
 
 
-def _total_bytes(files: tuple[str, ...]) -> int | None:
+def _total_bytes(inputs: Sequence[str]) -> int | None:
     """None where the input is not all regular files."""
-    return sum(map(os.path.getsize, files)) if files and all(map(os.path.isfile, files)) else None
+    files, _ = files_in(inputs)
+    return sum(map(os.path.getsize, files)) if all(map(os.path.isfile, files)) else None

@@ -10,7 +10,8 @@ from tabulate import tabulate
 from sigfleet.common.nodes import usable_cores
 from sigfleet.experiments.machine import cpu_name
 from tests.chaos.faults import FAULTS
-from tests.chaos.scenario import Outcome, Traffic, plan, run_scenario
+from tests.chaos.feeds import Traffic
+from tests.chaos.scenario import Outcome, plan, run_scenario, writes_parts
 
 
 def main(runs: int = 100, first_seed: int = 0) -> int:
@@ -18,7 +19,12 @@ def main(runs: int = 100, first_seed: int = 0) -> int:
     with tempfile.TemporaryDirectory(prefix="sigfleet-chaos-") as scratch:
         traffic = Traffic.make(Path(scratch))
         for seed in range(first_seed, first_seed + runs):
-            print(f"seed {seed}: {'; '.join(f.name for f in plan(seed))}:", end=" ", flush=True)
+            feed = "parts" if writes_parts(seed) else "pipe"
+            print(
+                f"seed {seed}, {feed}: {'; '.join(f.name for f in plan(seed))}:",
+                end=" ",
+                flush=True,
+            )
             (folder := Path(scratch) / str(seed)).mkdir()
             try:
                 outcomes.append(run_scenario(seed, traffic, folder))
@@ -41,7 +47,8 @@ def pauses(outcomes: list[Outcome]) -> str:
     """A table of how long each fault paused the job. It is not checked: it depends on the load."""
     rows = []
     for fault in FAULTS:
-        if seconds := [each.pause_seconds for each in outcomes if each.faults == [fault]]:
+        alone = (each.pause_seconds for each in outcomes if each.faults == [fault])
+        if seconds := [each for each in alone if each is not None]:
             rows.append([fault.name, len(seconds), statistics.median(seconds), max(seconds)])
     return tabulate(rows, ["fault", "runs", "median", "longest"], floatfmt=".2f")
 

@@ -110,6 +110,10 @@ def test_one_cosigner_may_serve_devices_with_the_same_counter(folder):
     signers = [[one, gateway], [other, gateway], [gateway, other], [gateway]]
     ended = verify(*PROTECTED, input=lines(jws_by(each, 1) for each in signers))
     assert ended.column("verdict") == ["valid", "valid", "replayed", "replayed"]
+    alone = lines([jws_by([gateway], 1)])
+    assert verify(*PROTECTED, input=alone).status == 1
+    assert counters("--reset", "gateway").status == 0
+    assert verify(*PROTECTED, input=alone).status == 0
 
 
 def test_a_resumed_job_remembers_the_counters_of_cosigners(folder):

@@ -57,7 +57,7 @@ def test_status_0_means_that_every_record_is_valid(last, status):
         ("blank", "no records"),
         ("blank -n 3", "no records"),
         ("records absent", "cannot read absent: No such file"),
-        ("records .", "it is a folder"),
+        ("records empty", "a folder with no files"),
         ("records --keys absent", "keyring absent: No such file"),
         ("records --keys blank", "no keys"),
         ("records --keys records", "line 1: there is no public_key"),
@@ -83,6 +83,7 @@ def test_status_0_means_that_every_record_is_valid(last, status):
 )
 def test_a_run_that_cannot_start_says_why_in_one_line(arguments, cause, folder):
     before = {path: path.read_bytes() for path in folder.iterdir()}
+    (folder / "empty").mkdir()
     ended = verify(*arguments.split(), cwd=folder)
     assert cause in ended.error
     assert ended.stdout == b""

@@ -59,4 +59,4 @@ def test_records_are_copied_neither_out_nor_in():
     parts = messages.parts_of(messages.Task(0, batch))
     assert parts[-1] is batch.data
     received = bytearray(b"".join(parts))
-    assert messages.decode(received).batch.data.obj is received
+    assert messages.decode(received).work.data.obj is received

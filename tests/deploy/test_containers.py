@@ -62,7 +62,8 @@ def assert_true(cluster: Containers, verdicts: bytes, rounds: int = 1) -> None:
     truth = parse_lines(cluster.shell("cat truth").encode())
     assert {each["verdict"] for each in truth} == {"valid", "invalid"}
     expected = itertools.chain.from_iterable([truth] * rounds)
-    for index, (got, true) in enumerate(zip(parse_lines(verdicts), expected, strict=True)):
+    written = map(json.loads, verdicts.splitlines())
+    for index, (got, true) in enumerate(zip(written, expected, strict=True)):
         assert (got["index"], got["id"], got["verdict"]) == (index, true["id"], true["verdict"])
 
 
@@ -108,6 +109,20 @@ def test_the_tables_of_seven_nodes_land_on_the_host(cluster, tmp_path):
         *_, largest = csv.DictReader(file)
     assert all(float(largest[f"N{node}"]) > 0 for node in range(1, 8))
     assert all(host in (tmp_path / "report.html").read_text() for host in HOSTS)
+
+
+def test_records_and_verdicts_bypass_the_masters_network(cluster):
+    def traffic() -> int:
+        return sum(map(int, cluster.shell("cat /sys/class/net/eth0/statistics/?x_bytes").split()))
+
+    # Enough to outweigh the start of MPI, and the heartbeats of the service beside the job.
+    rounds = 700
+    cluster.shell(f"for _ in $(seq {rounds}); do cat readings; done > many")
+    before = traffic()
+    ended = cluster.run("sigfleet verify many --keys keys.jsonl --hostfile hosts -o parts/")
+    assert (traffic() - before) / (rounds * READINGS) < 1
+    assert ended.status == 1, ended.stderr
+    assert_true(cluster, cluster.run("cat parts/part-*; rm -r many parts").stdout, rounds)
 
 
 def test_the_doctor_finds_each_hosts_fault(cluster):

@@ -67,7 +67,7 @@ def slurm():
 
 
 @pytest.mark.parametrize("mpi", ["of the package", "of the system"])
-def test_a_job_has_a_rank_for_each_task(slurm, mpi, request, tmp_path):
+def test_a_job_has_one_worker_on_its_one_node(slurm, mpi, request, tmp_path):
     records, truth = mixed_traffic(30)
     write_lines(tmp_path / "my records", records)
     job = ["verify", "my records", "-o", "verdicts", "--report", "report"]
@@ -81,7 +81,7 @@ def test_a_job_has_a_rank_for_each_task(slurm, mpi, request, tmp_path):
     verdicts = parse_lines((tmp_path / "verdicts").read_bytes())
     assert [each["verdict"] for each in verdicts] == truth
     report = read_json(tmp_path / "report")
-    assert (report["complete"], len(report["nodes"])) == (True, 4)
+    assert (report["complete"], len(report["nodes"])) == (True, 2)
 
 
 def test_the_doctor_finds_that_plain_srun_starts_worlds_of_one(slurm, tmp_path):

@@ -258,10 +258,12 @@ def test_a_run_that_is_cut_short_leaves_no_process(victim, cause, tmp_path):
         if victim is None:
             running.process.send_signal(signal.SIGINT)
         else:
+            # Before that, a loss is a failed start, which is tried again.
+            wait_until(lambda: "nodes: 3 nodes" in running.stderr_so_far(), "the trials have begun")
             running.ranks()[victim].kill()
         ended = running.end()
     assert ended.status == 2
-    assert re.match(f"sigfleet: ({cause}|the ranks did not start)", ended.stderr.splitlines()[-1])
+    assert re.match(f"sigfleet: {cause}", ended.stderr.splitlines()[-1])
     assert not (tmp_path / "report.html").exists()
 
 

@@ -118,10 +118,10 @@ def test_the_scheduler_gives_each_of_the_first_workers_one_equal_share():
     for number, (records, workers) in enumerate(product([1, 2, 7, 64, 4096], [2, 6, 1, 5, 3])):
         batch = Trial(workers).on(batch_of(records))
         sends = scheduler.submitted(number, batch)
-        sizes = sorted((send.worker, send.task.batch.records) for send in sends)
+        sizes = sorted((send.worker, send.task.work.records) for send in sends)
         assert sizes == [(n, part.records) for n, part in enumerate(batch.split(workers), 1)]
         for send in sends:
-            scheduler.answered(send.worker, send.task.number, echo(send.task.batch))
+            scheduler.answered(send.worker, send.task.number, echo(send.task.work))
 
 
 def test_one_stall_moves_neither_the_median_nor_the_spread():

@@ -40,6 +40,9 @@ class PlayedWorld:
             greeting = json.dumps({"version": _kernel.VERSION, "host": host}).encode()
             self._inbox.put([(rank, greeting)])
 
+    def with_traffic(self, node):
+        return node
+
     def post(self, rank, *parts, is_routine=False):
         nodes = [Node(rank, "worker", self._hosts[rank], 0, 0)]
         match message := messages.decode(b"".join(parts)):
@@ -67,7 +70,7 @@ class PlayedWorld:
         return self._tasks[rank].get(timeout=PATIENCE_SECONDS)
 
     def answer(self, rank, task):
-        self.say(rank, Result(task.number, echo(task.batch)))
+        self.say(rank, Result(task.number, echo(task.work)))
 
 
 @pytest.fixture

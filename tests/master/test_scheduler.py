@@ -21,13 +21,13 @@ def scheduler_of(workers, tasks_per_worker=2, min_share=1) -> Scheduler:
 
 
 def answer(scheduler: Scheduler, send: Send) -> list[Send | Deliver]:
-    return scheduler.answered(send.worker, send.task.number, echo(send.task.batch))
+    return scheduler.answered(send.worker, send.task.number, echo(send.task.work))
 
 
 @pytest.mark.parametrize("records", [1, 5, 6, 7, 13, 1000])
 def test_even_a_small_batch_is_shared_evenly(records):
     sends = scheduler_of(WORKERS).submitted(0, batch_of(records))
-    sizes = [send.task.batch.records for send in sends]
+    sizes = [send.task.work.records for send in sends]
     assert len({send.worker for send in sends}) == len(sends) == min(records, 6)
     assert sum(sizes) == records
     assert max(sizes) - min(sizes) <= 1
@@ -36,7 +36,7 @@ def test_even_a_small_batch_is_shared_evenly(records):
 @pytest.mark.parametrize(("records", "sizes"), [(199, [199]), (250, [100, 150]), (900, [150] * 6)])
 def test_no_share_is_smaller_than_asked(records, sizes):
     sends = scheduler_of(WORKERS, min_share=100).submitted(0, batch_of(records))
-    assert [send.task.batch.records for send in sends] == sizes
+    assert [send.task.work.records for send in sends] == sizes
 
 
 def test_a_policy_chooses_the_workers_and_their_shares():
@@ -50,7 +50,7 @@ def test_a_policy_chooses_the_workers_and_their_shares():
     for worker in reversed(WORKERS):
         scheduler.joined(worker)
     sends = scheduler.submitted(0, batch_of(100))
-    assert {send.worker: send.task.batch.records for send in sends} == {1: 25, 2: 75}
+    assert {send.worker: send.task.work.records for send in sends} == {1: 25, 2: 75}
 
 
 def test_records_that_come_one_by_one_go_round_the_workers():
@@ -102,7 +102,7 @@ def test_a_frozen_workers_task_goes_to_another_and_its_late_answer_is_dropped():
     (late,) = scheduler.submitted(0, batch)
     assert scheduler.ticked(5) == scheduler.heard(2) == []
     frozen, again = scheduler.ticked(7)
-    assert (frozen, again.worker, again.task.batch) == (Frozen(1), 2, batch)
+    assert (frozen, again.worker, again.task.work) == (Frozen(1), 2, batch)
     assert scheduler.heard(1) == [Thawed(1)]
     assert answer(scheduler, late) == []
     assert answer(scheduler, again) == [Deliver(0, echo(batch))]
@@ -131,7 +131,7 @@ def test_a_pause_holds_tasks_for_the_next_worker():
     scheduler = scheduler_of([1])
     scheduler.pause()
     assert scheduler.submitted(0, batch_of(3)) == scheduler.died(1) == []
-    assert [send.task.batch for send in scheduler.joined(1)] == [batch_of(3)]
+    assert [send.task.work for send in scheduler.joined(1)] == [batch_of(3)]
 
 
 @pytest.mark.parametrize("seed", range(50))
@@ -157,7 +157,7 @@ def test_any_schedule_with_late_and_repeated_answers(seed):
         sends = [each for each in instructions if isinstance(each, Send)]
         delivered += [each for each in instructions if isinstance(each, Deliver)]
         in_flight += sends
-        unsent_records -= sum(send.task.batch.records for send in sends)
+        unsent_records -= sum(send.task.work.records for send in sends)
 
         load = Counter(send.worker for send in in_flight)
         assert all(load[worker] <= capacity for worker in workers)

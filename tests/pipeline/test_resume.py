@@ -15,11 +15,13 @@ from random import Random
 import pytest
 
 from sigfleet.common.batches import Batch
+from sigfleet.common.rendering import render
 from sigfleet.common.settings import Settings
 from sigfleet.pipeline.checkpoint import journal
 from sigfleet.pipeline.checkpoint.fingerprint import fingerprint_of, first_change
 from sigfleet.pipeline.checkpoint.progress import Recut
 from sigfleet.pipeline.sources.files import batch_of_lines
+from sigfleet.worker.verifier import BatchVerifier
 from tests.support.commands import (
     SIGFLEET,
     Running,
@@ -236,7 +238,8 @@ def cut(path, size):
 )
 def test_what_is_sound_is_kept_and_the_rest_redone(damage, kept):
     expected = uninterrupted("records", *JOB)
-    fill_the_disk("records", *JOB)
+    # One thread frames the batches itself, so each journal entry has sixteen records.
+    fill_the_disk("records", *JOB, "--threads", 1)
     damage()
     ended = verify("records", *JOB, "--resume", "--report", "-")
     assert json.loads(ended.stdout)["resumed_records"] == kept
@@ -245,7 +248,7 @@ def test_what_is_sound_is_kept_and_the_rest_redone(damage, kept):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('{"sigfleet_journal":2}\n', "format version 2"), ("my notes\n", "no journal of sigfleet's")],
+    [('{"sigfleet_journal":99}\n', "format version 99"), ("my notes\n", "no journal of sigfleet's")],
 )
 def test_a_strange_journal_is_refused_untouched(text, cause):
     JOURNAL.write_text(text)
@@ -255,14 +258,12 @@ def test_a_strange_journal_is_refused_untouched(text, cause):
 
 
 def test_a_release_may_add_and_renumber_reasons(monkeypatch):
-    names = ["valid", "too_old", "valid", "bad_json"]
-
-    def entry():
-        return journal.Entry("a", "b", 1, 0.5, bytes(map(journal._REASON_NAMES.index, names)))
-
-    before, stored = entry(), entry().encode()
+    batch = batch_of_lines(lines([METER.carrying(), "{", METER.carrying(message="x")]), 0)
+    rendered = render(BatchVerifier(Settings(), None).verify(batch).verdicts, skips_valid=False)
+    stored = journal._encode("digest", rendered, b"", 0.5, is_range=False)
     monkeypatch.setattr(journal, "_REASON_NAMES", ["novel", *reversed(journal._REASON_NAMES)])
-    assert journal.Entry.decode(stored) == entry() != before
+    names = [journal._REASON_NAMES[number] for number in journal.Entry.decode(stored).reasons]
+    assert names == ["valid", "bad_json", "bad_signature"]
 
 
 def test_a_release_may_add_settings():
@@ -312,7 +313,7 @@ def test_batches_can_be_taken_in_any_sizes():
     rng, whole = Random(1), batch_of_lines(lines(map(str, range(500))), 0)
     batches, taken = Recut(iter(whole.split(4))), []
     for size in [rng.choice([1, 2, 7, 130]) for _ in range(6)]:
-        taken.append(batches.take(size))
+        taken.append(Batch.join(batches.take(size)))
         assert taken[-1].records == size
     assert Batch.join([*taken, *batches]) == whole
-    assert Recut(iter([whole])).take(501) is None
+    assert Recut(iter([whole])).take(501) == []

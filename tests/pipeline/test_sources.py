@@ -8,8 +8,9 @@ import pytest
 
 import sigfleet
 from sigfleet.common.errors import SigfleetError
+from sigfleet.common.framing import Framing
 from sigfleet.common.settings import Settings
-from sigfleet.pipeline.sources import blocks, files
+from sigfleet.pipeline.sources import files, inputs
 from tests.support.commands import SIGFLEET, Running, in_process_and_on_ranks, read_json, verify
 from tests.support.records import MEBIBYTE, Device, line, lines, write_lines
 
@@ -55,7 +56,7 @@ LONG_LINES = {
 @pytest.mark.parametrize("name", LONG_LINES)
 @pytest.mark.parametrize("block_bytes", [65_521, MEBIBYTE + 16, 4 * MEBIBYTE])
 def test_oversized_lines_across_read_blocks(name, block_bytes, tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(inputs, "BLOCK_BYTES", block_bytes)
     long = LONG_LINES[name]
     (tmp_path / "records").write_bytes(b"\n".join([long, GOOD, long, long, GOOD, long]))
     expected = [
@@ -80,7 +81,7 @@ def test_oversized_lines_through_a_pipe(ranks):
 
 @pytest.mark.parametrize("block_bytes", [1, 2, 3, 100, len(GOOD), len(GOOD) + 1])
 def test_a_block_may_end_anywhere(block_bytes, tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(inputs, "BLOCK_BYTES", block_bytes)
     (tmp_path / "records").write_bytes(BOM + GOOD + b"\r\n\r\n?\n" + GOOD + b"\n\n?")
     expected = ["valid", ("bad_json", 3), "valid", ("bad_json", 6)]
     assert places(sigfleet.verify(tmp_path / "records")) == expected
@@ -99,12 +100,12 @@ def test_batches_are_bounded_in_records_and_in_bytes(tmp_path):
 
 @pytest.mark.parametrize("buffer_bytes", [18 * MEBIBYTE, 9 * len(GOOD)], ids=["ample", "too small"])
 def test_batches_are_the_same_in_whatever_memory(buffer_bytes, tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 700)
+    monkeypatch.setattr(inputs, "BLOCK_BYTES", 700)
     monkeypatch.setattr(files, "_SMALL_FILE_BYTES", 0)
     records = [GOOD.replace(b"{", bytes([letter])) for letter in b"abcdefghijklmnopqrstuvwxy"]
     paths = [str(write_lines(tmp_path / "records", records))] * 2
     buffers = (memoryview(bytearray(buffer_bytes)) if n % 3 else None for n in range(1000))
-    batches = list(files.read_batches(paths, "jsonl", Settings(), 10, 0, lambda: next(buffers)))
+    batches = list(files.FileSource(paths, Framing("jsonl", Settings(), 10, 0), lambda: next(buffers)).batches())
     assert [each.data for each in batches] == [
         b"".join(records[n : n + 10]) for n in (0, 10, 20)
     ] * 2
@@ -146,7 +147,7 @@ CHANGES = {
 
 @pytest.mark.parametrize(("change", "cause"), CHANGES.values(), ids=CHANGES)
 def test_a_file_that_loses_records_while_it_is_read(change, cause, tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(inputs, "BLOCK_BYTES", 1000)
     path = write_lines(tmp_path / "records", [GOOD] * 100)
     batches = files.read_batches([str(path)], "jsonl", Settings(), 10, 0)
     next(batches)
@@ -169,7 +170,7 @@ def test_a_file_that_changes_before_its_turn(cause, tmp_path):
 
 
 def test_a_file_that_grows_is_read_to_its_new_end(tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(inputs, "BLOCK_BYTES", 1000)
     path = write_lines(tmp_path / "records", [GOOD] * 100)
     batches = files.read_batches([str(path)], "jsonl", Settings(), 10, 0)
     first = next(batches)

@@ -25,6 +25,7 @@ from tests.stored.write import (
     every_variant,
 )
 from tests.support.commands import read_json, run, shell
+from tests.support.jobs import joined_parts
 from tests.support.records import lines, parse_lines, write_lines
 from tests.support.service import Served
 
@@ -198,6 +199,22 @@ def test_an_unfinished_job_with_every_flag_of_policy(folder):
     verdicts = parse_lines((folder / "verdicts.jsonl").read_bytes())
     assert [each["verdict"] for each in verdicts] == ["valid", "replayed"] * 2
     assert read_json(folder / "report.json")["reasons"] == {"seen_before": 2}
+
+
+@each_version("ranges")
+def test_an_unfinished_job_of_ranges_and_parts(folder):
+    job = "sigfleet verify records.jsonl --keys keys.jsonl --counter-field seq --state state.db"
+    assert shell(f"{job} -o out/ --resume --report report.json", folder).status == 1
+    assert read_json(folder / "report.json")["resumed_records"] > 10
+    verdicts = parse_lines(joined_parts(folder / "out"))
+    assert [each["verdict"] for each in verdicts] == ["valid"] * 20 + ["replayed"]
+
+
+@each_version("manifest")
+def test_a_folder_of_parts_is_taken_over_and_keeps_its_fields(folder):
+    stored = read_json(folder / "out/manifest.json")
+    assert shell("sigfleet verify records.jsonl --keys keys.jsonl -o out/", folder).status == 0
+    assert shape(read_json(folder / "out/manifest.json")) >= shape(stored)
 
 
 def shape(value, path=""):

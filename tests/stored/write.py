@@ -10,19 +10,23 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import chdir, closing
 from pathlib import Path
+from unittest.mock import patch
 
 from sigfleet.experiments.reporting import folder as findings_folder
 from sigfleet.experiments.reporting.findings import Findings, Table
 from sigfleet.pipeline import report
 from sigfleet.pipeline.checkpoint import journal
 from sigfleet.pipeline.replay import state
+from sigfleet.pipeline.sinks import parts as parts_folder
+from sigfleet.pipeline.sinks.files import FileSink
 from sigfleet.schemes import framing
 from sigfleet.schemes.keyfiles import write_private_key
 from sigfleet.schemes.mklhs import ledger, programs
 from sigfleet.schemes.registry import SCHEMES, scheme_named
 from tests.support.commands import read_json, shell
+from tests.support.jobs import run_job
 from tests.support.records import Device, lines, write_lines
 from tests.support.service import Served
 
@@ -202,6 +206,21 @@ def unfinished_strict_job(folder: Path) -> None:
     interrupt(STRICT_JOB, folder / "records.csv")
 
 
+def parts(folder: Path) -> None:
+    readings(folder, [1, 2])
+    do("sigfleet verify records.jsonl --keys keys.jsonl -o out/", folder)
+
+
+def unfinished_job_of_ranges(folder: Path) -> None:
+    readings(folder, [*range(20), 3])
+    os.utime(folder / "records.jsonl", INPUT_TIME)
+    with chdir(folder), patch.object(FileSink, "finish"):
+        options = {"keyring_paths": ["keys.jsonl"], "settings": {"counter_field": "seq"}}
+        run_job("records.jsonl", output="out/", state_path="state.db", **options)
+    # As after a crash before the last part was written.
+    max((folder / "out").glob("part-*")).unlink()
+
+
 def run_report(folder: Path) -> None:
     readings(folder, [1])
     write_lines(folder / "junk.jsonl", ["junk"])
@@ -230,6 +249,8 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     f"answers-{state.FORMAT_VERSION}": kept_answer,
     f"journal-{journal.FORMAT_VERSION}": unfinished_job,
     f"policy-{journal.FORMAT_VERSION}": unfinished_strict_job,
+    f"ranges-{journal.FORMAT_VERSION}": unfinished_job_of_ranges,
+    f"manifest-{parts_folder.FORMAT_VERSION}": parts,
     f"report-{report.FORMAT_VERSION}": run_report,
     f"findings-{findings_folder.FORMAT_VERSION}": findings,
 }

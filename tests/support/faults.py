@@ -28,7 +28,8 @@ host={folder}/$1
 export TMPDIR="$host" OMPI_MCA_btl_sm_backing_directory="$host"
 name=node${{1##*.}}
 shift
-exec unshare --map-current-user --keep-caps --uts sh -c "hostname $name && $*"
+setup="hostname $name && . $host/mounts"
+exec unshare --map-current-user --keep-caps --uts --mount sh -c "$setup && $*"
 """
 
 
@@ -69,6 +70,7 @@ class SimulatedHosts:
         self.hostfile.write_text("".join(f"{name} slots={count}\n" for name, count in lines))
         for name in self.others:
             (folder / name).mkdir()
+            (folder / name / "mounts").touch()
         (ssh := folder / "ssh").write_text(_SSH.format(folder=shlex.quote(str(folder))))
         ssh.chmod(0o755)
         self.environment = faulty() | {
@@ -88,6 +90,11 @@ class SimulatedHosts:
         folders = [str(self._folder / name) for name in names or self.others]
         found = psutil.process_iter(["environ"])
         return [each for each in found if (each.info["environ"] or {}).get("TMPDIR") in folders]
+
+    def mount(self, name: str, folder: Path, at: Path) -> None:
+        """Before the launch: give this host alone another folder at that path."""
+        with (self._folder / name / "mounts").open("a") as script:
+            print(shlex.join(["mount", "--bind", str(folder), str(at)]), file=script)
 
     def crash(self, name: str) -> None:
         (self._folder / name / "down").touch()

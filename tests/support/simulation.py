@@ -131,7 +131,7 @@ class Simulation:
     def _begin(self, worker: Worker) -> None:
         if worker.tasks and not worker.is_busy:
             worker.is_busy = True
-            self.after(worker.tasks[0].batch.records * worker.seconds_per_record, self._end, worker)
+            self.after(worker.tasks[0].work.records * worker.seconds_per_record, self._end, worker)
 
     def _end(self, worker: Worker) -> None:
         if worker.is_dead:
@@ -140,11 +140,11 @@ class Simulation:
             self.after(worker.thaws_at - self.now + LATENCY, self._end, worker)
             return
         task, worker.is_busy = worker.tasks.popleft(), False
-        if not self._poison.isdisjoint(indexes(task.batch.data)):
+        if not self._poison.isdisjoint(indexes(task.work.data)):
             self.deaths_by_poison += 1
             self._kill(worker)
             return
-        self.records[worker.rank] += task.batch.records
+        self.records[worker.rank] += task.work.records
         self.after(LATENCY, self._on_message, worker, task)
         if self._rng.random() < 0.1:
             self.after(self._rng.uniform(0, 3), self._on_message, worker, task)  # Once more.
@@ -153,7 +153,7 @@ class Simulation:
     def _on_message(self, worker: Worker, task) -> None:
         worker.owed.pop(task.number, None)
         self._apply(self._scheduler.heard(worker.rank))
-        self._apply(self._scheduler.answered(worker.rank, task.number, echo(task.batch)))
+        self._apply(self._scheduler.answered(worker.rank, task.number, echo(task.work)))
 
     def _apply(self, instructions: list) -> None:
         for instruction in instructions:
@@ -161,7 +161,7 @@ class Simulation:
                 case Send(rank, task):
                     worker = self.workers[rank]
                     worker.tasks.append(task)
-                    worker.owed[task.number] = task.batch
+                    worker.owed[task.number] = task.work
                     assert len(worker.owed) <= 2, "a worker holds too much"
                     self._begin(worker)
                 case Deliver(ticket, reply):

@@ -4,7 +4,7 @@ use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyMemoryView;
 use sigfleet_records::{
-    self as records, Format, Framing, FramingLost, Layout, Reason, Subject, records_in,
+    self as records, Cursor, Format, Framing, FramingLost, Layout, Reason, Subject, records_in,
 };
 
 use crate::buffers::{Bytes, Output, into_view};
@@ -40,6 +40,10 @@ fn to_layout(object: &Bound<'_, PyAny>) -> PyResult<Layout> {
     })
 }
 
+fn from_layout(Layout { format, framing, separator, header }: Layout) -> LayoutTuple {
+    (format.name().into(), framing.name().into(), separator, header)
+}
+
 /// Cuts one input into batches, in memory that Python may provide.
 #[pyclass]
 pub struct Framer {
@@ -67,6 +71,26 @@ impl Framer {
         Ok(Self { framer, find_buffer, output: None })
     }
 
+    fn seek(
+        &mut self,
+        #[pyo3(from_py_with = to_layout)] layout: Layout,
+        newline: u8,
+        offset: u64,
+        line: u64,
+        stop: Option<u64>,
+    ) {
+        self.framer.seek(Cursor { layout, newline, offset, line }, stop);
+    }
+
+    fn cursor(&self) -> Option<(LayoutTuple, u8, u64, u64)> {
+        let Cursor { layout, newline, offset, line } = self.framer.cursor()?;
+        Some((from_layout(layout), newline, offset, line))
+    }
+
+    fn has_stopped(&self) -> bool {
+        self.framer.has_stopped()
+    }
+
     fn push(&mut self, py: Python<'_>, block: &[u8]) {
         py.detach(|| self.framer.push(block));
     }
@@ -90,8 +114,7 @@ impl Framer {
         let batch = py.detach(|| self.framer.cut(output, max_records, hurry));
         let batch = batch.map_err(|FramingLost(why)| PyOSError::new_err(why))?;
         let Some((batch, layout)) = batch.zip(self.framer.layout()) else { return Ok(None) };
-        let Layout { format, framing, separator, header } = layout.clone();
-        let layout = (format.name().into(), framing.name().into(), separator, header);
+        let layout = from_layout(layout.clone());
         let data = match self.output.take().flatten() {
             Some(output) => output.into_start(py, records::bytes_in(&batch.spans) as usize)?,
             None => into_view(py, batch.data)?,

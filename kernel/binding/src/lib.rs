@@ -39,6 +39,9 @@ mod _kernel {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const COSIGNER_SUFFIX: &str = sigfleet_verdicts::COSIGNER_SUFFIX;
     #[pymodule_export]
     const TABLE_SIZES: usize = sigfleet_ecdsa::TABLE_SIZES;
 

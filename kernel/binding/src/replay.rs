@@ -3,9 +3,13 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
-use sigfleet_verdicts::Window;
+use sigfleet_verdicts::{NotCounters, Window};
 
-use crate::verdicts::VerdictColumns;
+use crate::buffers::Bytes;
+
+fn unreadable(_: NotCounters) -> PyErr {
+    PyValueError::new_err("these are not counters")
+}
 
 /// Each device's window of used counters, and the claims of open tickets.
 #[pyclass]
@@ -23,18 +27,17 @@ impl Counters {
         &mut self,
         py: Python<'_>,
         ticket: u64,
-        verdicts: &VerdictColumns,
-    ) -> (VerdictColumns, Vec<u64>) {
-        let (screened, rivals) = py.detach(|| self.0.screen(ticket, &verdicts.0));
-        (VerdictColumns(screened), rivals)
+        counters: Bytes,
+    ) -> PyResult<(Vec<u8>, Vec<u64>)> {
+        py.detach(|| self.0.screen(ticket, counters.as_bytes())).map_err(unreadable)
     }
 
     fn settle(&mut self, ticket: u64, were_delivered: bool) {
         self.0.settle(ticket, were_delivered);
     }
 
-    fn recall(&mut self, py: Python<'_>, verdicts: &VerdictColumns, cosigners: Vec<(String, u64)>) {
-        py.detach(|| self.0.recall(&verdicts.0, &cosigners));
+    fn recall(&mut self, py: Python<'_>, counters: Bytes, reasons: &[u8]) -> PyResult<()> {
+        py.detach(|| self.0.recall(counters.as_bytes(), reasons)).map_err(unreadable)
     }
 
     fn load(&mut self, key_id: &str, window: &[u8]) -> PyResult<()> {

@@ -4,7 +4,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyMemoryView, PySlice};
 use sigfleet_records::{Detail, Reason, Verdict};
-use sigfleet_verdicts::{Columns, from_json_lines, to_json_lines};
+use sigfleet_verdicts::{Columns, from_json_lines, pack_counters, to_json_lines};
 
 use crate::buffers::{Bytes, into_view};
 
@@ -21,6 +21,16 @@ fn readable(columns: Option<Columns>) -> PyResult<VerdictColumns> {
     columns.map(VerdictColumns).ok_or_else(|| PyValueError::new_err("these are not verdicts"))
 }
 
+impl VerdictColumns {
+    fn changed(&self, py: Python<'_>, change: impl FnOnce(&mut Columns) + Send) -> Self {
+        py.detach(|| {
+            let mut copy = self.0.clone();
+            change(&mut copy);
+            Self(copy)
+        })
+    }
+}
+
 #[pymethods]
 impl VerdictColumns {
     #[staticmethod]
@@ -28,7 +38,9 @@ impl VerdictColumns {
         if parts.len() == 1 {
             return Ok(parts.remove(0));
         }
-        Py::new(py, Self(py.detach(|| parts.iter().flat_map(|part| part.get().0.rows()).collect())))
+        let mut joined = Columns::default();
+        py.detach(|| parts.iter().for_each(|part| joined.append(&part.get().0)));
+        Py::new(py, Self(joined))
     }
 
     #[staticmethod]
@@ -51,8 +63,13 @@ impl VerdictColumns {
         into_view(py, self.0.to_bytes())
     }
 
-    fn to_json_lines<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyMemoryView>> {
-        into_view(py, py.detach(|| to_json_lines(&self.0)))
+    #[pyo3(signature = (*, skips_valid = false))]
+    fn to_json_lines<'py>(
+        &self,
+        py: Python<'py>,
+        skips_valid: bool,
+    ) -> PyResult<Bound<'py, PyMemoryView>> {
+        into_view(py, py.detach(|| to_json_lines(&self.0, skips_valid)))
     }
 
     #[getter]
@@ -85,9 +102,16 @@ impl VerdictColumns {
         )
     }
 
-    fn cosigners(&self) -> Vec<(&str, u64)> {
-        let valid = self.0.rows().filter(|verdict| verdict.reason == Reason::Valid);
-        valid.flat_map(|verdict| verdict.cosigners).collect()
+    fn counters(&self, py: Python<'_>) -> Vec<u8> {
+        py.detach(|| pack_counters(&self.0))
+    }
+
+    fn refused(&self, py: Python<'_>, refusals: Bytes) -> Self {
+        self.changed(py, |columns| columns.refuse(refusals.as_bytes()))
+    }
+
+    fn renumbered(&self, py: Python<'_>, first_index: u64, first_line: u64) -> Self {
+        self.changed(py, |columns| columns.renumber(first_index, first_line))
     }
 
     fn shortened(&self, with_key_id: bool) -> Self {

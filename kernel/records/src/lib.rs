@@ -16,7 +16,8 @@ pub use bytes::time::parse_time;
 pub use formats::extraction::Extractor;
 pub use formats::field_map::FieldMap;
 pub use formats::framing::{
-    Format, Framer, Framing, FramingLost, Layout, Span, Subject, bytes_in, record_on, records_in,
+    Cursor, Format, Framer, Framing, FramingLost, Layout, Span, Subject, bytes_in, record_on,
+    records_in,
 };
 pub use formats::options::{Limits, Options};
 pub use formats::record::decode;

@@ -68,8 +68,33 @@ impl Columns {
         }
     }
 
-    pub(crate) fn set_reason(&mut self, row: usize, reason: Reason) {
-        self.reasons[row] = reason as u8;
+    pub fn append(&mut self, other: &Self) {
+        let first_row = self.reasons.len();
+        self.reasons.extend(&other.reasons);
+        self.indexes.extend(&other.indexes);
+        self.ids.append(&other.ids);
+        self.id_is_json.extend(&other.id_is_json);
+        self.key_ids.append(&other.key_ids);
+        self.counters.extend(&other.counters);
+        self.lenient_der.extend(&other.lenient_der);
+        self.details.extend(other.details.iter().map(|(row, of)| (first_row + row, of.clone())));
+        self.cosigners
+            .extend(other.cosigners.iter().map(|(row, of)| (first_row + row, of.clone())));
+    }
+
+    /// Moves verdicts that were numbered from 0 to their place in the run.
+    pub fn renumber(&mut self, first_index: u64, first_line: u64) {
+        self.indexes.iter_mut().for_each(|index| *index += first_index);
+        self.details.values_mut().for_each(|(_, line, _)| *line += first_line);
+    }
+
+    /// Takes a reason's number for each row; `Valid` leaves the row as it is.
+    pub fn refuse(&mut self, refusals: &[u8]) {
+        for (reason, &refusal) in self.reasons.iter_mut().zip(refusals) {
+            if refusal != Reason::Valid as u8 {
+                *reason = refusal;
+            }
+        }
     }
 
     /// For another process of the same release. The form is not meant to be stored.
@@ -103,6 +128,12 @@ impl Texts {
     fn get(&self, row: usize) -> Option<&str> {
         let start = row.checked_sub(1).map_or(0, |before| self.ends[before]);
         self.is_present[row].then(|| &self.text[start..self.ends[row]])
+    }
+
+    fn append(&mut self, other: &Self) {
+        self.ends.extend(other.ends.iter().map(|end| self.text.len() + end));
+        self.text.push_str(&other.text);
+        self.is_present.extend(&other.is_present);
     }
 
     #[inline]

@@ -4,9 +4,12 @@ use sigfleet_records::{Detail, Id, Reason, Value, Verdict, read_object};
 
 use crate::columns::Columns;
 
-pub fn to_json_lines(verdicts: &Columns) -> Vec<u8> {
-    let mut out = Vec::with_capacity(80 * verdicts.reasons().len());
-    for verdict in verdicts.rows() {
+pub fn to_json_lines(verdicts: &Columns, skips_valid: bool) -> Vec<u8> {
+    let reasons = verdicts.reasons();
+    let rows =
+        (0..reasons.len()).filter(|&row| !skips_valid || reasons[row] != Reason::Valid as u8);
+    let mut out = Vec::with_capacity(if skips_valid { 0 } else { 80 * reasons.len() });
+    for verdict in rows.map(|row| verdicts.row(row)) {
         out.extend_from_slice(b"{\"index\":");
         out.extend_from_slice(itoa::Buffer::new().format(verdict.index).as_bytes());
         match verdict.id {

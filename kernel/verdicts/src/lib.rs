@@ -7,4 +7,4 @@ mod replay;
 
 pub use columns::Columns;
 pub use json_lines::{from_json_lines, to_json_lines};
-pub use replay::{Counters, Window};
+pub use replay::{COSIGNER_SUFFIX, Counters, NotCounters, Window, pack_counters};

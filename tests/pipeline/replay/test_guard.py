@@ -159,7 +159,7 @@ def test_only_valid_verdicts_count_and_ids_cannot_pose_as_them(guard):
     with guard.screen(forged) as screening:
         assert screening.verdicts.result() == forged
         screening.commit()
-    guard.recall(line, [])
+    guard.recall(forged.counters(), forged.reasons)
     pose = {"key_id": "b", "counter": 7, "verdict": "valid"}
     screening = guard.screen(verdicts_of([("a", 1), ("a", 1)], id=pose))
     assert outcomes(screening) == ["valid", "seen_before"]

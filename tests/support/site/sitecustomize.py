@@ -6,9 +6,12 @@ FAULT_LOADING RANK,...: the workers that are killed while they load the keyring
 FAULT_POISON  kill, exit or raise: what a worker does on meeting the word "poison"
 FAULT_UNSENT  SENDER:PATH, who runs out of memory as it sends its first records or verdicts: the
               supervisor, or a rank. It makes the file PATH, and later launches are spared
+FAULT_PACE    PATH: while this file exists, every worker waits 2 ms for each record
+FAULT_PART    RANK:kill or RANK:full, what happens to this rank as it finishes a part
 FAULT_LOSSES  after how many losses with no record verified the supervisor gives up
 """
 
+import errno
 import os
 import signal
 import time
@@ -39,6 +42,32 @@ def _spoil_the_verifier(seconds_per_record, poison):
         return verify(self, batch)
 
     BatchVerifier.verify = spoilt
+
+
+def _pace_the_verifier(mark):
+    from sigfleet.worker.verifier import BatchVerifier
+
+    verify = BatchVerifier.verify
+
+    def paced(self, batch):
+        time.sleep(0.002 * batch.records * os.path.exists(mark))
+        return verify(self, batch)
+
+    BatchVerifier.verify = paced
+
+
+def _spoil_parts(fault):
+    replace = os.replace
+
+    def spoilt(source, target):
+        if os.path.basename(target).startswith("part-"):
+            os.truncate(source, 10)
+            if fault == "kill":
+                os.kill(os.getpid(), signal.SIGKILL)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        replace(source, target)
+
+    os.replace = spoilt
 
 
 def _die_while_loading():
@@ -76,3 +105,7 @@ if version := _for_this_rank("FAULT_VERSION"):
     _kernel.VERSION = version
 if RANK and ("FAULT_SLOW" in os.environ or "FAULT_POISON" in os.environ):
     _spoil_the_verifier(float(_for_this_rank("FAULT_SLOW") or 0), os.environ.get("FAULT_POISON"))
+if RANK and "FAULT_PACE" in os.environ:
+    _pace_the_verifier(os.environ["FAULT_PACE"])
+if fault := _for_this_rank("FAULT_PART"):
+    _spoil_parts(fault)

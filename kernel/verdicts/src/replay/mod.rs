@@ -4,16 +4,28 @@
 //! once the verdicts are delivered, or else released. No verdict rests on another ticket's claim,
 //! which may yet be released: that ticket is named as a rival, and the caller screens again once
 //! its rivals are settled. Rivals are always older tickets, so no two wait for each other.
+//!
+//! Of several signers, the first spends the counter in its own window, and the others in a second
+//! window each. A counter is refused if any signer has spent it as the first, or the first has
+//! spent it as a co-signer. So no order of signatures passes twice, and yet a gateway can co-sign
+//! for many devices.
 
+mod device;
+mod packed;
 mod window;
 
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
-use sigfleet_records::{Reason, Verdict};
+use sigfleet_records::Reason;
 
+use self::device::{Device, Draft};
+use self::packed::Packed;
+pub use self::packed::{NotCounters, pack_counters};
 pub use self::window::Window;
-use crate::columns::Columns;
+
+/// Ends the id under which a device's co-signatures are counted, in the state file too.
+pub const COSIGNER_SUFFIX: &str = " (co-signer)";
 
 /// Each device's window of used counters, and the claims of open tickets.
 #[derive(Default)]
@@ -25,60 +37,36 @@ pub struct Counters {
     unsaved: Vec<usize>,
 }
 
-#[derive(Default)]
-struct Device {
-    key_id: Box<str>,
-    committed: Window,
-    is_unsaved: bool,
-    /// How often it was reset. A claim from before a reset must not bring the old counters back.
-    epoch: u64,
-    /// The oldest first.
-    claims: Vec<Claim>,
-}
-
-/// The counters of one device that an open ticket has used.
-struct Claim {
-    ticket: u64,
-    epoch: u64,
-    /// What was committed when the ticket was issued, and by older tickets since.
-    before: Window,
-    after: Window,
-}
+/// Each record's refusal, and the rivals.
+type Screened = (Vec<u8>, Vec<u64>);
 
 impl Counters {
-    /// The verdicts with replays refused, and the ticket's rivals. A new ticket must be higher
-    /// than all before it; an open one must come with the same verdicts as the first time.
-    pub fn screen(&mut self, ticket: u64, verdicts: &Columns) -> (Columns, Vec<u64>) {
-        let mut claimed = self.open.remove(&ticket).unwrap_or_default();
-        for &number in &claimed {
-            let claims = self.devices[number].claims.iter_mut();
-            claims.filter(|claim| claim.ticket == ticket).for_each(|own| own.after = own.before);
+    /// Takes what `pack_counters` gives. Returns each record's refusal, or none if all pass, and
+    /// the ticket's rivals. A new ticket must be higher than all before it; an open one must come
+    /// with the same counters as the first time.
+    pub fn screen(&mut self, ticket: u64, counters: &[u8]) -> Result<Screened, NotCounters> {
+        let packed = Packed::open(counters)?;
+        let mut all = Vec::with_capacity(packed.key_ids.len());
+        for key_id in &packed.key_ids {
+            let number = self.number_of(key_id);
+            all.push(self.devices[number].draft(ticket, number));
         }
-        let (mut screened, mut rivals) = (verdicts.clone(), BTreeSet::new());
-        let mut signers = Vec::new();
-        let valid = verdicts.rows().enumerate().filter(|(_, each)| each.reason == Reason::Valid);
-        for (row, verdict) in valid {
-            signers.clear();
-            signers
-                .extend(counters_of(&verdict).map(|(id, counter)| (self.number_of(id), counter)));
-            for &(number, _) in &signers {
-                if self.devices[number].open_claim(ticket) {
-                    claimed.push(number);
-                }
-            }
-            // Only the first signer is checked, since a gateway may co-sign for many devices. What
-            // has no device or counter cannot be told from a replay.
-            let reason = signers.first().map_or(Reason::BadCounter, |&(number, counter)| {
-                self.devices[number].check(ticket, counter, &mut rivals)
-            });
-            // All signers spend the counter, so none can stand first in a copy.
-            for &(number, counter) in signers.iter().filter(|_| reason == Reason::Valid) {
-                self.devices[number].claim(ticket, counter);
-            }
-            screened.set_reason(row, reason);
+        let earlier = self.open.remove(&ticket).unwrap_or_default();
+        let (of_cosigners, rivals) = Default::default();
+        let mut drafts = Drafts { ticket, all, of_cosigners, counters: self, rivals };
+        for &device in earlier.iter().skip(drafts.all.len()) {
+            drafts.place_of_cosigner(device);
         }
-        self.open.insert(ticket, claimed);
-        (screened, rivals.into_iter().collect())
+
+        let mut refusals = vec![Reason::Valid as u8; packed.rows];
+        packed.for_each_valid(|row, signers| refusals[row] = drafts.screen(signers) as u8)?;
+        let Drafts { all, rivals, .. } = drafts;
+        all.iter().for_each(|draft| self.devices[draft.device].claim(ticket, draft.window));
+        self.open.insert(ticket, all.iter().map(|draft| draft.device).collect());
+        if refusals.iter().all(|&refusal| refusal == Reason::Valid as u8) {
+            refusals.clear();
+        }
+        Ok((refusals, rivals.into_iter().collect()))
     }
 
     /// Commits the ticket's claims if its verdicts were delivered, and releases them if not.
@@ -90,15 +78,19 @@ impl Counters {
         }
     }
 
-    /// Commits the counters of verdicts that were screened and delivered by an earlier run.
-    /// Stored verdicts do not name their `cosigners`, so those come beside them.
-    pub fn recall(&mut self, verdicts: &Columns, cosigners: &[(String, u64)]) {
-        let valid = verdicts.rows().filter(|verdict| verdict.reason == Reason::Valid);
-        let signers = valid.filter_map(|verdict| verdict.key_id.zip(verdict.counter));
-        for (key_id, counter) in signers.chain(cosigners.iter().map(|(id, used)| (&**id, *used))) {
-            let number = self.number_of(key_id);
-            self.change(number, |committed| committed.mark(counter));
-        }
+    /// Commits the counters of verdicts that an earlier run delivered, with these reasons.
+    pub fn recall(&mut self, counters: &[u8], reasons: &[u8]) -> Result<(), NotCounters> {
+        let packed = Packed::open(counters)?;
+        let numbers: Vec<_> = packed.key_ids.iter().map(|id| self.number_of(id)).collect();
+        packed.for_each_valid(|row, signers| {
+            if reasons.get(row) == Some(&(Reason::Valid as u8)) {
+                for &(signer, counter) in signers {
+                    let (own, is_first) = (numbers[signer], signer == signers[0].0);
+                    let number = if is_first { own } else { self.cosigner_of(own) };
+                    self.change(number, |committed| committed.mark(counter));
+                }
+            }
+        })
     }
 
     pub fn load(&mut self, key_id: &str, window: Window) {
@@ -108,9 +100,7 @@ impl Counters {
 
     pub fn reset(&mut self, key_id: &str) {
         let number = self.number_of(key_id);
-        let device = &mut self.devices[number];
-        (device.committed, device.is_unsaved) = (Window::default(), false);
-        device.epoch += 1;
+        self.devices[number].reset();
     }
 
     /// The windows that have changed since the last call.
@@ -132,61 +122,71 @@ impl Counters {
 
     fn number_of(&mut self, key_id: &str) -> usize {
         self.numbers.get(key_id).copied().unwrap_or_else(|| {
-            self.numbers.insert(key_id.into(), self.devices.len());
-            self.devices.push(Device { key_id: key_id.into(), ..Device::default() });
-            self.devices.len() - 1
+            let number = self.devices.len();
+            self.numbers.insert(key_id.into(), number);
+            self.devices.push(Device::new(key_id));
+            if let Some(own_id) = key_id.strip_suffix(COSIGNER_SUFFIX) {
+                let own = self.number_of(own_id);
+                self.devices[own].as_cosigner = Some(number);
+            }
+            number
         })
     }
-}
 
-impl Device {
-    /// False if the ticket has a claim already.
-    fn open_claim(&mut self, ticket: u64) -> bool {
-        let is_new = self.claims.last().is_none_or(|newest| newest.ticket < ticket);
-        if is_new {
-            let (epoch, window) = (self.epoch, self.committed);
-            self.claims.push(Claim { ticket, epoch, before: window, after: window });
+    fn cosigner_of(&mut self, number: usize) -> usize {
+        let Device { as_cosigner, key_id, .. } = &self.devices[number];
+        match as_cosigner {
+            Some(known) => *known,
+            None => self.number_of(&format!("{key_id}{COSIGNER_SUFFIX}")),
         }
-        is_new
-    }
-
-    fn place_of(&self, ticket: u64) -> usize {
-        self.claims.partition_point(|claim| claim.ticket < ticket)
-    }
-
-    /// Adds the older tickets that would refuse a new counter to `rivals`.
-    fn check(&self, ticket: u64, counter: u64, rivals: &mut BTreeSet<u64>) -> Reason {
-        let place = self.place_of(ticket);
-        let reason = self.claims[place].after.check(counter);
-        if reason == Reason::Valid {
-            let older = self.claims[..place].iter();
-            let refusing = older.filter(|claim| claim.after.check(counter) != Reason::Valid);
-            rivals.extend(refusing.map(|claim| claim.ticket));
-        }
-        reason
-    }
-
-    fn claim(&mut self, ticket: u64, counter: u64) {
-        let place = self.place_of(ticket);
-        self.claims[place].after.mark(counter);
-    }
-
-    /// What is to be committed.
-    fn settle(&mut self, ticket: u64, were_delivered: bool) -> Option<Window> {
-        let place = self.place_of(ticket);
-        let Claim { epoch, after, .. } = self.claims.remove(place);
-        if self.claims.is_empty() {
-            self.claims = Vec::new(); // Of a million devices, few have a claim at any time.
-        }
-        if were_delivered {
-            let younger = self.claims[place..].iter_mut().filter(|claim| claim.epoch == epoch);
-            younger.for_each(|claim| claim.before.merge(after));
-        }
-        (were_delivered && epoch == self.epoch).then_some(after)
     }
 }
 
-/// The device and counter of each of a record's signers.
-fn counters_of<'a>(verdict: &Verdict<'a>) -> impl Iterator<Item = (&'a str, u64)> {
-    verdict.key_id.zip(verdict.counter).into_iter().chain(verdict.cosigners.iter().copied())
+/// The claims of one ticket, while its records are screened.
+struct Drafts<'a> {
+    ticket: u64,
+    /// First one for each packed key id, in their order.
+    all: Vec<Draft>,
+    /// The places of the others, by device.
+    of_cosigners: HashMap<usize, usize>,
+    counters: &'a mut Counters,
+    rivals: BTreeSet<u64>,
+}
+
+impl Drafts<'_> {
+    /// Checks one record, and spends its counters unless it is refused.
+    #[inline]
+    fn screen(&mut self, signers: &[(usize, u64)]) -> Reason {
+        // What has no device or counter cannot be told from a replay.
+        let [(first, counter), ref others @ ..] = *signers else { return Reason::BadCounter };
+        let cosigned = self.counters.devices[self.all[first].device].as_cosigner;
+        let cosigned = cosigned.map(|device| (self.place_of_cosigner(device), counter));
+        let checks = || signers.iter().copied().chain(cosigned);
+        for (place, counter) in checks() {
+            let reason = self.all[place].window.check(counter);
+            if reason != Reason::Valid {
+                return reason;
+            }
+        }
+        for (place, counter) in checks() {
+            let Draft { device, highest_of_others, .. } = self.all[place];
+            if highest_of_others.is_some_and(|highest| counter <= highest) {
+                self.rivals.extend(self.counters.devices[device].rivals(self.ticket, counter));
+            }
+        }
+        self.all[first].window.mark(counter);
+        for &(other, counter) in others.iter().filter(|(other, _)| *other != first) {
+            let device = self.counters.cosigner_of(self.all[other].device);
+            let place = self.place_of_cosigner(device);
+            self.all[place].window.mark(counter);
+        }
+        Reason::Valid
+    }
+
+    fn place_of_cosigner(&mut self, device: usize) -> usize {
+        *self.of_cosigners.entry(device).or_insert_with(|| {
+            self.all.push(self.counters.devices[device].draft(self.ticket, device));
+            self.all.len() - 1
+        })
+    }
 }

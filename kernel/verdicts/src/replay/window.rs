@@ -14,6 +14,11 @@ pub struct Window {
 }
 
 impl Window {
+    /// Every counter above it is new.
+    pub fn highest(&self) -> u64 {
+        self.highest
+    }
+
     /// `Valid` for a counter that is new, else why it is refused.
     pub fn check(&self, counter: u64) -> Reason {
         match self.highest.checked_sub(counter) {
@@ -43,11 +48,12 @@ impl Window {
             return;
         }
         let distance = (counter - self.highest).min(WIDTH) as usize;
-        let (words, bits, old) = (distance / 64, distance % 64, self.seen);
-        self.seen = std::array::from_fn(|index| {
-            let earlier = |by: usize| index.checked_sub(by).map_or(0, |from| old[from]);
-            earlier(words) << bits | earlier(words + 1) >> 1 >> (63 - bits)
-        });
+        let (words, bits) = (distance / 64, distance % 64);
+        // Zeros in front spare the shift any branch.
+        let mut padded = [0; 2 * WORDS + 1];
+        padded[WORDS + 1..].copy_from_slice(&self.seen);
+        let old = &padded[WORDS - words..][..=WORDS];
+        self.seen = std::array::from_fn(|at| old[at + 1] << bits | old[at] >> 1 >> (63 - bits));
         self.highest = counter;
     }
 

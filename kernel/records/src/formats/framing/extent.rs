@@ -51,6 +51,15 @@ impl Finder {
         Self { layout, dialect, header_cells, limits, dropping: None, is_in_array: false }
     }
 
+    pub fn newline(&self) -> u8 {
+        self.dialect.newline
+    }
+
+    /// Whether it is within an oversized record.
+    pub fn is_dropping(&self) -> bool {
+        self.dropping.is_some()
+    }
+
     #[inline]
     pub fn next<'a>(&mut self, rest: &'a [u8], has_ended: bool) -> Found<'a> {
         if rest.is_empty() {

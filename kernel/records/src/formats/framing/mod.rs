@@ -17,6 +17,15 @@ use extent::{Extent, Finder, SLACK};
 
 const MAX_BATCH_BYTES: usize = 16 << 20;
 
+/// A place between two records, with all that is needed to read on from there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cursor {
+    pub layout: Layout,
+    pub newline: u8,
+    pub offset: u64,
+    pub line: u64,
+}
+
 /// Cuts an input, which comes in blocks of any size, into batches of records. Where the blocks end
 /// changes nothing, and an oversized record is dropped as it arrives.
 pub struct Framer {
@@ -33,6 +42,8 @@ pub struct Framer {
     /// a long record is not read once for each of its blocks.
     searched: usize,
     has_ended: bool,
+    /// No record that starts at or after this offset is given.
+    stop: u64,
     line: u64,
     batch: Records,
     /// The index of the batch's first record.
@@ -53,11 +64,32 @@ impl Framer {
             consumed: 0,
             searched: 0,
             has_ended: false,
+            stop: u64::MAX,
             line: 1,
             batch: Records::default(),
             first_index,
             batch_bytes: 0,
         }
+    }
+
+    /// Before the first `push`: the blocks begin at `start`, and records are wanted up to `stop`.
+    pub fn seek(&mut self, start: Cursor, stop: Option<u64>) {
+        self.finder = Some(Finder::new(start.layout, start.newline, self.limits));
+        (self.offset, self.line, self.stop) = (start.offset, start.line, stop.unwrap_or(u64::MAX));
+    }
+
+    /// After the last batch. `None` before the layout is known, and within an oversized record.
+    pub fn cursor(&self) -> Option<Cursor> {
+        let is_at_end = self.has_ended && self.rest().is_empty();
+        let finder = self.finder.as_ref().filter(|finder| is_at_end || !finder.is_dropping())?;
+        let (layout, newline) = (finder.layout.clone(), finder.newline());
+        let (offset, line) = (self.position(), self.line);
+        self.batch.is_empty().then_some(Cursor { layout, newline, offset, line })
+    }
+
+    /// Whether all records that start before the `stop` of `seek` have been framed.
+    pub fn has_stopped(&self) -> bool {
+        self.position() >= self.stop && !self.finder.as_ref().is_some_and(Finder::is_dropping)
     }
 
     pub fn push(&mut self, block: &[u8]) {
@@ -107,6 +139,10 @@ impl Framer {
         }))
     }
 
+    fn position(&self) -> u64 {
+        self.offset + self.consumed as u64
+    }
+
     fn rest(&self) -> &[u8] {
         &self.buffer[self.consumed..]
     }
@@ -127,12 +163,14 @@ impl Framer {
         }
         let finder = self.finder.as_mut().expect("it was just made");
         while self.batch.len() < max_records && self.batch_bytes < MAX_BATCH_BYTES {
+            let position = self.offset + self.consumed as u64;
+            if position >= self.stop && !finder.is_dropping() {
+                break;
+            }
             let rest = &self.buffer[self.consumed..];
             let extent = finder.next(rest, self.has_ended).map_err(|why| {
                 FramingLost(match finder.layout.framing {
-                    Framing::Items => {
-                        format!("byte {}: {why}", self.offset + self.consumed as u64 + 1)
-                    }
+                    Framing::Items => format!("byte {}: {why}", position + 1),
                     _ => format!("line {}: {why}", self.line),
                 })
             })?;

@@ -1,0 +1,106 @@
+"""The files and pipes that a run reads, a block at a time."""
+
+import os
+import select
+import stat
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.common.stamps import FileStamp, changed
+from sigfleet.common.unpacking import BLOCK_BYTES, Block
+
+STANDARD_INPUT = "-"
+
+# Records wait no longer for their batch to fill, unless a whole block comes in that time.
+_LINGER_SECONDS, _PIPE_BLOCK_BYTES = 0.02, 4 << 20
+_FIRST_INPUT_SECONDS = 2
+_TAIL_BYTES = 256
+
+
+def files_in(paths: Iterable[str]) -> tuple[list[str], list[str]]:
+    """The paths, with each folder replaced by its files; and the subfolders, which are not read."""
+    files, subfolders = [], []
+    for path in paths:
+        if path == STANDARD_INPUT or not os.path.isdir(path):
+            files.append(path)
+            continue
+        with explained(f"read {path}"):
+            entries = [each for each in os.scandir(path) if not each.name.startswith(".")]
+        if all(each.is_dir() for each in entries):
+            raise SigfleetError(f"cannot read {path}: it is a folder with no files in it")
+        files += sorted(each.path for each in entries if not each.is_dir())
+        subfolders += sorted(each.path for each in entries if each.is_dir())
+    return files, subfolders
+
+
+def wait_briefly_for_standard_input() -> None:
+    select.select([0], [], [], _FIRST_INPUT_SECONDS)
+
+
+class Input:
+    """A file or pipe. A regular file has a `stamp` from when the run began."""
+
+    def __init__(self, path: str) -> None:
+        self.path, self.name = path, os.fsencode(path).decode(errors="replace")
+        self._file = 0 if path == STANDARD_INPUT else path
+        self._action = "read standard input" if path == STANDARD_INPUT else f"read {self.name}"
+        self.stamp: FileStamp | None = None
+        self.bytes_read, self.read_seconds = 0, 0.0
+        with explained(self._action):
+            is_file = stat.S_ISREG(os.stat(self._file).st_mode)
+        if is_file:
+            with self.opened() as descriptor:
+                self.stamp = FileStamp.of(descriptor, os.path.abspath(path), self.name)
+
+    @property
+    def size(self) -> int:
+        return self.stamp.size if self.stamp else 0
+
+    @contextmanager
+    def opened(self) -> Iterator[int]:
+        """Any OSError within becomes an error that names the input."""
+        with explained(self._action), open(self._file, "rb", 0, closefd=self._file != 0) as file:
+            yield file.fileno()
+
+    def blocks(self, descriptor: int) -> Iterator[Block]:
+        """From the descriptor's position on."""
+        stamp, asked_at = self.stamp, time.perf_counter()
+        for block in _blocks_of_file(descriptor, stamp) if stamp else _blocks_of_pipe(descriptor):
+            self.bytes_read += len(block[0])
+            self.read_seconds += time.perf_counter() - asked_at
+            yield block
+            asked_at = time.perf_counter()
+
+
+def _blocks_of_file(descriptor: int, stamp: FileStamp) -> Iterator[Block]:
+    position, tail = os.lseek(descriptor, 0, os.SEEK_CUR), b""
+    while True:
+        block = os.read(descriptor, BLOCK_BYTES)
+        stamp.check(descriptor)
+        # The stamp does not cover what the file has grown by.
+        if tail and os.pread(descriptor, len(tail), position - len(tail)) != tail:
+            raise changed("was rewritten")
+        if not block:
+            return
+        position, tail = position + len(block), block[-_TAIL_BYTES:]
+        yield block, False
+
+
+def _blocks_of_pipe(descriptor: int) -> Iterator[Block]:
+    readable = select.poll()
+    readable.register(descriptor, select.POLLIN)
+    while True:
+        deadline = time.monotonic() + _LINGER_SECONDS
+        pieces: list[bytes] = []
+        free_bytes = _PIPE_BLOCK_BYTES
+        while free_bytes and readable.poll(1000 * max(0, deadline - time.monotonic())):
+            if not (piece := os.read(descriptor, free_bytes)):
+                yield b"".join(pieces), True
+                return
+            pieces.append(piece)
+            free_bytes -= len(piece)
+        yield b"".join(pieces), free_bytes > 0
+        if free_bytes:
+            readable.poll()

@@ -1,0 +1,89 @@
+"""Which inputs workers read for themselves, and in what pieces."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from sigfleet.common.errors import SigfleetError
+from sigfleet.common.framing import Cursor, Framing
+from sigfleet.common.ranges import Range, Split
+from sigfleet.common.stamps import FileStamp
+from sigfleet.common.unpacking import is_plain
+from sigfleet.pipeline.sources.inputs import STANDARD_INPUT, Input
+
+# Sizes of a range, in bytes for each record of a batch: by default 2 MiB and 32 MiB. A large range
+# costs the master as little as a small one, and small ones at the end let all workers end together.
+_MIN_BYTES, _MAX_BYTES = 256, 4096
+# A worker holds the verdicts of a whole file in memory.
+_MAX_WHOLE_BYTES = 8 * _MAX_BYTES
+_MAX_FILES = 500
+
+
+class Readable(NamedTuple):
+    """An input that workers can read: in splits from `start` on, or without that, whole."""
+
+    input: Input
+    stamp: FileStamp
+    start: Cursor | None
+
+
+class RangePlanner:
+    """Cuts the inputs of one run into ranges, for so many threads."""
+
+    def __init__(
+        self, inputs: Sequence[Input], framing: Framing, batch_size: int, threads: int
+    ) -> None:
+        self._framing, self._batch_size, self._threads = framing, batch_size, threads
+        self._bytes_left = sum(each.size for each in inputs)
+        self._is_worth_it = self._bytes_left >= 2 * _MIN_BYTES * batch_size
+        # Whole files keep all threads busy only if there are enough of them.
+        self._has_many = sum(bool(each.size) for each in inputs) >= 2 * threads
+        self._numbers = itertools.count()
+
+    def readable(self, input: Input) -> Readable | None:
+        """None if the command is to frame it, and so also to meet whatever is wrong with it."""
+        stamp = input.stamp
+        if not (self._is_worth_it and stamp and stamp.size) or input.path == STANDARD_INPUT:
+            return None
+        if stamp.size < 2 * _MIN_BYTES * self._batch_size:
+            return Readable(input, stamp, None)
+        start = None
+        with suppress(SigfleetError), input.opened() as descriptor:
+            start = self._first_cursor(input, descriptor)
+        fits_whole = self._has_many and stamp.size <= _MAX_WHOLE_BYTES * self._batch_size
+        return Readable(input, stamp, start) if start or fits_whole else None
+
+    def is_full(self, size: int, files: int) -> bool:
+        """Whether whole files of this size together make a range."""
+        return size >= self._next_size() or files >= _MAX_FILES
+
+    def of_whole(self, files: Sequence[Readable]) -> Range:
+        return self._range([each.stamp for each in files], None)
+
+    def splits(self, stamp: FileStamp, start: Cursor) -> Iterator[Range]:
+        offset: int | None = start.offset
+        while offset is not None:
+            stop = offset + self._next_size()
+            end = stop if stop < stamp.size else None
+            is_first = offset == start.offset
+            yield self._range([stamp], Split(start._replace(offset=offset), is_first, end))
+            offset = end
+
+    def _first_cursor(self, input: Input, descriptor: int) -> Cursor | None:
+        """None unless a line end can end a record, as in JSON Lines and CSV."""
+        blocks = input.blocks(descriptor)
+        if (first := next(blocks, None)) is None or not is_plain(first[0]):
+            return None
+        start = self._framing.first_cursor(itertools.chain([first], blocks))
+        return start if start and start.layout.framing in ("lines", "rows") else None
+
+    def _next_size(self) -> int:
+        share = self._bytes_left // (2 * self._threads)
+        return min(max(share, _MIN_BYTES * self._batch_size), _MAX_BYTES * self._batch_size)
+
+    def _range(self, files: list[FileStamp], split: Split | None) -> Range:
+        format, now = self._framing.format, self._framing.now
+        made = Range(next(self._numbers), files, split, format, self._batch_size, now)
+        self._bytes_left -= made.size
+        return made

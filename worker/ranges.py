@@ -1,0 +1,176 @@
+"""A worker's side of a range: it reads the records itself, and renders their verdicts later."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+from msgspec.structs import replace
+from xxhash import xxh3_128
+
+from sigfleet._kernel import VerdictColumns
+from sigfleet.common.batches import Batch
+from sigfleet.common.framing import Framing
+from sigfleet.common.ranges import (
+    Declined,
+    Excerpt,
+    Range,
+    RangeOutcome,
+    RangeVerified,
+    RenderRange,
+    Split,
+    Unreadable,
+    VerifyRange,
+)
+from sigfleet.common.rendering import render
+from sigfleet.common.settings import Settings
+from sigfleet.common.unpacking import BLOCK_BYTES, Block
+from sigfleet.worker.verifier import BatchVerifier
+
+# A range's verdicts are held in memory, so one with more records than this allows is declined.
+# Even packed, a signature takes 48 bytes; only junk is denser.
+_MAX_RECORDS, _MIN_RECORD_BYTES = 1 << 19, 48
+
+# Takes a length and an offset, like `os.pread`.
+_Read: TypeAlias = Callable[[int, int], bytes]
+
+
+class _Kept(NamedTuple):
+    """The verdicts of a range, whose indexes and lines count from its own start."""
+
+    verdicts: VerdictColumns
+    summary: RangeVerified
+
+
+class _DeclinedError(Exception):
+    """Another copy of the same bytes would not help."""
+
+
+class RangeWorker:
+    """Carries out the two tasks of a range. Threads may share one."""
+
+    def __init__(self, verifier: BatchVerifier, settings: Settings, rank: int) -> None:
+        self._verifier, self._settings, self._rank = verifier, settings, rank
+        self._kept: dict[int, _Kept] = {}
+        self._lock = threading.Lock()
+        self.bytes_read, self.read_seconds = 0, 0.0
+
+    def can_read(self, records: Range) -> bool:
+        """A quick look at the first file, so that the master can send its bytes in good time."""
+        with suppress(OSError), self._opened(records, 0):
+            return True
+        return False
+
+    def has_verdicts_of(self, records: Range) -> bool:
+        return records.number in self._kept
+
+    def verify(self, task: VerifyRange) -> RangeOutcome:
+        if not isinstance(kept := self._read_and_verify(task.range), _Kept):
+            return kept
+        with self._lock:
+            self._kept = {n: each for n, each in self._kept.items() if n >= task.oldest_open}
+            self._kept[task.range.number] = kept
+        return kept.summary
+
+    def render(self, task: RenderRange) -> RangeOutcome:
+        with self._lock:
+            kept: _Kept | Unreadable | Declined | None = self._kept.pop(task.range.number, None)
+        # A worker that was taken for frozen may have kept the verdicts of a wrong guess.
+        if not (isinstance(kept, _Kept) and kept.summary.data_digest == task.data_digest):
+            kept = self._read_and_verify(task.range)
+        if not isinstance(kept, _Kept):
+            return kept
+        if kept.summary.data_digest != task.data_digest:
+            return Declined()
+        verdicts = kept.verdicts.renumbered(task.first_index, task.first_line)
+        if task.refusals:
+            verdicts = verdicts.refused(task.refusals)
+        rendered = render(verdicts, skips_valid=task.skips_valid)
+        if task.part and rendered.lines is not None:
+            with suppress(OSError):  # The folder is out of reach or full, so the command writes.
+                task.part.write(rendered.lines)
+                return replace(rendered, lines=None)
+        return rendered
+
+    def _read_and_verify(self, records: Range) -> _Kept | Unreadable | Declined:
+        framing = Framing(records.format, self._settings, records.batch_size, records.now)
+        max_records = max(_MAX_RECORDS, records.size // _MIN_RECORD_BYTES)
+        parts, digest = [], xxh3_128()
+
+        def verify(batches: Iterator[Batch]) -> None:
+            for batch in batches:
+                if framing.index > max_records:
+                    raise _DeclinedError
+                digest.update(batch.data)
+                parts.append(self._verifier.verify(batch).verdicts)
+
+        extent = 0, 0, 0
+        try:
+            if split := records.split:
+                with self._opened(records, 0) as read:
+                    start = split.start._replace(offset=_first_offset(read, split), line=0)
+                    blocks = _blocks(read, start.offset)
+                    verify(framing.of_range(blocks, records.files[0].name, start, split.stop))
+                end = framing.cursor
+                assert end is not None
+                extent = start.offset, end.offset, end.line
+            else:
+                verify(framing.joined(self._whole_files(records, framing)))
+        except _DeclinedError:
+            return Declined()
+        except OSError as error:
+            # An error number comes from the file, and none from damage to the records in it.
+            return Unreadable() if error.errno else Declined()
+        verdicts = VerdictColumns.join(parts)
+        counters = verdicts.counters() if self._settings.counter_field is not None else b""
+        summary = len(verdicts), digest.hexdigest(), memoryview(counters)
+        return _Kept(verdicts, RangeVerified(self._rank, *summary, *extent))
+
+    def _whole_files(self, records: Range, framing: Framing) -> Iterator[Batch]:
+        for number, file in enumerate(records.files):
+            with self._opened(records, number) as read:
+                yield from framing.of_stream(_blocks(read, 0), file.name)
+
+    @contextmanager
+    def _opened(self, records: Range, number: int) -> Iterator[_Read]:
+        if records.excerpts:
+            yield partial(_read_excerpt, records.excerpts[number])
+            return
+        with records.files[number].opened() as descriptor:
+            yield partial(self._read_file, descriptor)
+
+    def _read_file(self, descriptor: int, length: int, offset: int) -> bytes:
+        started = time.perf_counter()
+        block = os.pread(descriptor, length, offset)
+        with self._lock:
+            self.bytes_read += len(block)
+            self.read_seconds += time.perf_counter() - started
+        return block
+
+
+def _read_excerpt(excerpt: Excerpt, length: int, offset: int) -> bytes:
+    block = bytes(excerpt.data[offset - excerpt.offset :][:length])
+    if not (block or excerpt.reaches_end):
+        raise _DeclinedError
+    return block
+
+
+def _blocks(read: _Read, offset: int) -> Iterator[Block]:
+    while block := read(BLOCK_BYTES, offset):
+        offset += len(block)
+        yield block, False
+
+
+def _first_offset(read: _Read, split: Split) -> int:
+    """A guess may be wrong, as within a quoted cell. The command finds that out, not the worker."""
+    if split.is_exact:
+        return split.start.offset
+    offset = split.start.offset - 1
+    while (split.stop is None or offset < split.stop) and (block := read(4096, offset)):
+        if (found := block.find(split.start.newline)) >= 0:
+            return offset + found + 1
+        offset += len(block)
+    return offset
