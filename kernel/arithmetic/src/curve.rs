@@ -69,10 +69,13 @@ impl Curve {
             let kept = name.bytes().filter(|byte| !b" -_".contains(byte));
             kept.map(|byte| byte.to_ascii_lowercase())
         }
-        let matches = |known: &&str| letters(known).eq(letters(name));
-        Self::ALL
-            .into_iter()
-            .find(|curve| matches(&curve.name()) || curve.params().aliases.iter().any(matches))
+        let find = |matches: &dyn Fn(&&str) -> bool| {
+            let is_named =
+                |curve: &Self| matches(&curve.name()) || curve.params().aliases.iter().any(matches);
+            Self::ALL.into_iter().find(is_named)
+        };
+        // The exact spelling is much quicker to find.
+        find(&|known| *known == name).or_else(|| find(&|known| letters(known).eq(letters(name))))
     }
 
     pub const fn name(self) -> &'static str {

@@ -5,14 +5,15 @@ use crypto_bigint::U576;
 pub type Int = U576;
 
 /// Reads a big-endian number; `None` if it has too many significant bytes for an `Int`.
-#[inline]
 pub fn from_be_bytes(bytes: &[u8]) -> Option<Int> {
-    let excess = bytes.len().saturating_sub(Int::BYTES);
-    let (padding, bytes) = bytes.split_at(excess);
-    if padding.iter().any(|&byte| byte != 0) {
-        return None;
-    }
     let mut words = [0; Int::LIMBS];
+    read_be_bytes(bytes, &mut words).then(|| Int::from_words(words))
+}
+
+/// The same, into little-endian `words` that are zero. False if it does not fit them.
+#[inline(always)]
+pub fn read_be_bytes(bytes: &[u8], words: &mut [u64]) -> bool {
+    let (padding, bytes) = bytes.split_at(bytes.len().saturating_sub(8 * words.len()));
     let (head, whole_words) = bytes.as_rchunks::<8>();
     for (word, chunk) in words.iter_mut().zip(whole_words.iter().rev()) {
         *word = u64::from_be_bytes(*chunk);
@@ -20,7 +21,7 @@ pub fn from_be_bytes(bytes: &[u8]) -> Option<Int> {
     for &byte in head {
         words[whole_words.len()] = words[whole_words.len()] << 8 | u64::from(byte);
     }
-    Some(Int::from_words(words))
+    padding.iter().all(|&byte| byte == 0)
 }
 
 /// From little-endian words, no more than an `Int` has.

@@ -12,8 +12,8 @@ use crate::point::forms::{Affine, Jacobian};
 use crate::point::jacobian::Coefficient;
 use crate::point::loops::PointLoops;
 
-/// Additions that should share an inversion. More would not fit the second-level cache, and half
-/// as many are no faster.
+/// Additions that should share an inversion. Twice as many are slower, since they strain the
+/// second-level cache, and half as many are no faster.
 pub const ADDITIONS_PER_ROUND: usize = 1024;
 
 /// The two fields of a curve and the operations on its points. It is cheap to make.

@@ -18,6 +18,8 @@ struct Line<F: Field> {
 
 /// Adds to each point (x, y) its addend, and fetches the `next` round's addends meanwhile. Returns
 /// false, with nothing changed, if some chord is vertical.
+///
+/// The forward pass is no faster with its loads in a loop of their own, nor with a second prefetch.
 pub fn add<F: Field>(xs: &mut [F], ys: &mut [F], addends: Entries, next: Entries) -> bool {
     let mut lines = Vec::with_capacity(xs.len());
     let product = F::compiled(

@@ -24,11 +24,12 @@ impl<V: Multiplier, M: Modulus, const L: usize> Montgomery<V, M, L> {
     pub const R_SQUARED: [i64; L] =
         plain(&int::power_of_two(2 * Self::RADIX * L, &M::VALUE), Self::RADIX);
 
-    /// IFMA is unsigned, so there a negative limb pays only if it turns others into zeros.
+    /// IFMA is unsigned, so there a negative limb pays only if it turns others into zeros, or if it
+    /// is a first limb of −1, which needs no product at all.
     const P: [i64; L] = {
         let signed = balanced(&M::VALUE, Self::RADIX);
         let is_sparser = limbs::zeros(&signed) > limbs::zeros(&Self::PLAIN_P);
-        if is_sparser || !V::IS_IFMA { signed } else { Self::PLAIN_P }
+        if is_sparser || signed[0] == -1 || !V::IS_IFMA { signed } else { Self::PLAIN_P }
     };
     /// −1/p mod 2ʳ
     const MINUS_INVERSE: i64 = {
