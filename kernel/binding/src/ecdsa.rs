@@ -9,7 +9,7 @@ pub type SignatureTuple = (&'static str, [Vec<u8>; 5], Option<u8>);
 pub fn signatures_in(EcdsaBatch { packed, .. }: &EcdsaBatch) -> Vec<SignatureTuple> {
     let signatures = packed.signatures().map(|signature| {
         let key = packed.key(signature.key);
-        let numbers = [key.x(), key.y(), &signature.e, &signature.r, &signature.s];
+        let numbers = [&key.x(), &key.y(), &signature.e, &signature.r, &signature.s];
         (key.curve().name(), numbers.map(big_endian), signature.hint)
     });
     signatures.collect()

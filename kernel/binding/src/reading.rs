@@ -105,7 +105,7 @@ impl Reader {
                 &*entry.id,
                 key.scheme.name(&self.options.schemes),
                 key.data.to_bytes(),
-                key.curve,
+                key.data.curve(),
                 hash,
                 objection,
             )

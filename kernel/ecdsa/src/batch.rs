@@ -1,7 +1,7 @@
 //! The packed form in which every algorithm takes its signatures.
 
 use indexmap::IndexSet;
-use sigfleet_arithmetic::int::{self, Int, from_be_bytes};
+use sigfleet_arithmetic::int::{self, Int, read_be_bytes};
 use sigfleet_arithmetic::{Curve, Params};
 
 use crate::key::PublicKey;
@@ -26,6 +26,8 @@ pub(crate) struct Entry {
     start: usize,
     key: u32,
     pub curve: Curve,
+    /// The words of each number. Asking the curve costs a jump.
+    width: u8,
     pub hint: Option<u8>,
     /// Whether r and s are from 1 to n − 1: FIPS 186-5, section 6.4.2, step 1.
     pub is_in_range: bool,
@@ -61,12 +63,12 @@ pub struct Batch {
 impl Batch {
     pub fn reserve(&mut self, signatures: usize) {
         self.entries.reserve(signatures);
-        self.words.reserve(signatures * 3 * Curve::P256.words());
+        self.words.reserve(3 * (signatures * Curve::P256.words() + Int::LIMBS));
     }
 
     pub fn push(&mut self, key: &PublicKey, digest: &[u8], r: Int, s: Int, hint: Option<u8>) {
         let key = self.add_key(key);
-        let index = self.push_without_digest(key, r, s, hint);
+        let index = self.push_without_digest(key, &r.to_be_bytes(), &s.to_be_bytes(), hint);
         self.set_digest(index, digest);
     }
 
@@ -79,24 +81,34 @@ impl Batch {
     }
 
     /// For callers that hash in bulk. Returns the signature's index, for `set_digest`, which must
-    /// follow before the batch is verified.
+    /// follow before the batch is verified. `r` and `s` are big-endian.
     #[inline]
-    pub fn push_without_digest(&mut self, key: usize, r: Int, s: Int, hint: Option<u8>) -> usize {
+    pub fn push_without_digest(
+        &mut self,
+        key: usize,
+        r: &[u8],
+        s: &[u8],
+        hint: Option<u8>,
+    ) -> usize {
         let (curve, start) = (self.curves[key], self.words.len());
         let width = curve.words();
-        let [r, s] = [&r, &s].map(|number| {
-            let (low, high) = number.as_words().split_at(width);
-            if is_zero(high) { low } else { &Int::MAX.as_words()[..width] }
-        });
-        self.words.resize(start + width, 0);
-        self.words.extend_from_slice(r);
-        self.words.extend_from_slice(s);
+        // Zeros of a fixed length are much quicker to append.
+        self.words.extend_from_slice(&[0; 3 * Int::LIMBS]);
+        self.words.truncate(start + 3 * width);
+        let (r_words, s_words) = self.words[start + width..].split_at_mut(width);
+        for (bytes, words) in [(r, &mut *r_words), (s, &mut *s_words)] {
+            if !read_be_bytes(bytes, words) {
+                words.fill(u64::MAX);
+            }
+        }
+        let (r, s) = (&*r_words, &*s_words);
         let Params { p, n, .. } = curve.params();
         let is_in_range = |number| !is_zero(number) && is_below(number, n);
         self.entries.push(Entry {
             start,
             key: key.try_into().expect("a batch is far smaller"),
             curve,
+            width: width as u8,
             hint,
             is_in_range: is_in_range(r) && is_in_range(s),
             // p − n is only half as long as p, so the top word rules out nearly every r.
@@ -108,8 +120,7 @@ impl Batch {
     #[inline]
     pub fn set_digest(&mut self, index: usize, digest: &[u8]) {
         let Entry { start, curve, .. } = self.entries[index];
-        let e = leftmost_bits(digest, curve.bits());
-        self.words[start..][..curve.words()].copy_from_slice(&e.as_words()[..curve.words()]);
+        write_leftmost_bits(digest, curve.bits(), &mut self.words[start..][..curve.words()]);
     }
 
     pub fn signatures(&self) -> impl ExactSizeIterator<Item = Signature> {
@@ -142,10 +153,10 @@ impl Batch {
         distinct
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn words(&self, index: usize, number: Number) -> &[u64] {
-        let Entry { start, curve, .. } = self.entries[index];
-        &self.words[start + number as usize * curve.words()..][..curve.words()]
+        let Entry { start, width, .. } = self.entries[index];
+        &self.words[start + number as usize * usize::from(width)..][..width.into()]
     }
 
     pub(crate) fn int(&self, index: usize, number: Number) -> Int {
@@ -166,11 +177,11 @@ fn is_below(words: &[u64], limit: &Int) -> bool {
 
 /// FIPS 186-5, section 6.4.2, step 3.
 #[inline]
-fn leftmost_bits(digest: &[u8], bits: usize) -> Int {
+fn write_leftmost_bits(digest: &[u8], bits: usize, words: &mut [u64]) {
     let kept = &digest[..digest.len().min(bits.div_ceil(8))];
-    let value = from_be_bytes(kept).expect("no longer than n");
-    match (8 * kept.len()).saturating_sub(bits) {
-        0 => value,
-        spare_bits => value.shr_vartime(spare_bits as u32),
+    read_be_bytes(kept, words);
+    if let spare_bits @ 1.. = (8 * kept.len()).saturating_sub(bits) {
+        let shifted = int::from_words(words).shr_vartime(spare_bits as u32);
+        words.copy_from_slice(&shifted.as_words()[..words.len()]);
     }
 }

@@ -1,16 +1,15 @@
 //! Public keys, validated as SEC 1, section 3.2.2.1 asks.
 
-use std::hash::{Hash, Hasher};
-
-use sigfleet_arithmetic::int::{Int, is_below};
+use sigfleet_arithmetic::int::{self, Int, is_below};
 use sigfleet_arithmetic::{Affine, Backend, Column, Curve, CurveOps, is_on_curve, square_roots};
+use smallvec::SmallVec;
 
 /// A point of its curve other than infinity; with cofactor 1, it has order n.
-#[derive(Clone, Debug, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PublicKey {
     curve: Curve,
-    x: Int,
-    y: Int,
+    /// x and y, each only as wide as its curve, since a keyring may hold millions.
+    words: SmallVec<[u64; 8]>,
 }
 
 /// The coordinates are not those of a point of the curve.
@@ -19,7 +18,12 @@ pub struct KeyError;
 
 impl PublicKey {
     pub fn new(curve: Curve, x: Int, y: Int) -> Result<Self, KeyError> {
-        is_on_curve(curve, &x, &y).then_some(Self { curve, x, y }).ok_or(KeyError)
+        is_on_curve(curve, &x, &y).then(|| Self::of(curve, &x, &y)).ok_or(KeyError)
+    }
+
+    fn of(curve: Curve, x: &Int, y: &Int) -> Self {
+        let words = [x, y].into_iter().flat_map(|number| &number.as_words()[..curve.words()]);
+        Self { curve, words: words.copied().collect() }
     }
 
     pub fn from_compressed(curve: Curve, x: Int, y_is_odd: bool) -> Result<Self, KeyError> {
@@ -33,7 +37,7 @@ impl PublicKey {
     }
 
     pub fn generator(curve: Curve) -> Self {
-        Self { curve, x: curve.params().gx, y: curve.params().gy }
+        Self::of(curve, &curve.params().gx, &curve.params().gy)
     }
 
     #[inline]
@@ -41,36 +45,22 @@ impl PublicKey {
         self.curve
     }
 
-    pub fn x(&self) -> &Int {
-        &self.x
+    pub fn x(&self) -> Int {
+        int::from_words(self.coordinate(0))
     }
 
-    pub fn y(&self) -> &Int {
-        &self.y
+    pub fn y(&self) -> Int {
+        int::from_words(self.coordinate(1))
     }
-}
 
-// Not derived, since `Int` compares in constant time, and this runs once per record.
-impl PartialEq for PublicKey {
-    #[inline]
-    fn eq(&self, other: &Self) -> bool {
-        self.curve == other.curve
-            && self.x.as_words() == other.x.as_words()
-            && self.y.as_words() == other.y.as_words()
-    }
-}
-
-impl Hash for PublicKey {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        for &word in &self.x.as_words()[..self.curve.words()] {
-            state.write_u64(word);
-        }
-        state.write_u64(self.y.as_words()[0]);
+    fn coordinate(&self, number: usize) -> &[u64] {
+        &self.words[number * self.curve.words()..][..self.curve.words()]
     }
 }
 
 /// A row for each key.
 pub(crate) fn pack_points(ops: &CurveOps, keys: &[&PublicKey]) -> Affine {
-    let x = Column::of(ops.coordinates, keys, |key| key.x());
-    Affine { x, y: Column::of(ops.coordinates, keys, |key| key.y()) }
+    let column =
+        |number| Column::of_words(ops.coordinates, keys.iter().map(|it| it.coordinate(number)));
+    Affine { x: column(0), y: column(1) }
 }

@@ -241,9 +241,19 @@ impl<'a, S: Schema, const N: usize> Fields<'a, S, N> {
     /// All fields, in the order of the schema's names.
     #[inline(always)]
     pub(crate) fn all(&self) -> [Option<Field<'_>>; N] {
+        self.first(N)
+    }
+
+    /// The same, with all but the first `count` left out.
+    #[inline(always)]
+    pub(crate) fn first(&self, count: usize) -> [Option<Field<'_>>; N] {
         let mut fields = [None; N];
-        (0..N).for_each(|position| fields[position] = self.at(position));
+        (0..count).for_each(|position| fields[position] = self.at(position));
         fields
+    }
+
+    pub(crate) fn has_only_first(&self, count: usize) -> bool {
+        self.given >> count == 0
     }
 
     #[inline(always)]

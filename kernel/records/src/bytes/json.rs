@@ -267,11 +267,13 @@ impl<'a> Scanner<'a> {
     fn string(&mut self) -> Result<Quoted<'a>> {
         let (start, bytes) = (self.at + 1, self.text.as_bytes());
         let (mut at, mut escapes) = (start, 0);
+        // A copy, which the compiler can keep in registers.
+        let mut not_plain = self.not_plain;
         let missing = loop {
-            at = self.not_plain.next_from(at);
+            at = not_plain.next_from(at);
             match bytes[at..] {
                 [b'"', ..] => {
-                    self.at = at + 1;
+                    (self.at, self.not_plain) = (at + 1, not_plain);
                     return Ok(Quoted { text: &self.text[start..at], escapes });
                 }
                 [b'\\', b'"', ..] => at += 2,

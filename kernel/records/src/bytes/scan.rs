@@ -19,6 +19,7 @@ impl<const N: usize> Sought for [u8; N] {
 }
 
 /// Looks at a window of bytes at once, and remembers what it found for the searches that follow.
+#[derive(Clone, Copy)]
 pub struct Search<'a, S> {
     bytes: &'a [u8],
     sought: S,
@@ -81,7 +82,7 @@ impl<'a> Rewriter<'a> {
     /// The new text must be no longer than `source`.
     #[inline]
     pub fn new(source: &'a str) -> Self {
-        Self { source: source.as_bytes(), buffer: vec![0; source.len()], length: 0 }
+        Self { source: source.as_bytes(), buffer: source.into(), length: 0 }
     }
 
     /// The run must be whole characters.

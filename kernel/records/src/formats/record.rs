@@ -3,13 +3,16 @@
 use std::borrow::Cow;
 
 use super::options::Options;
-use super::schemas::RecordFields;
+use super::schemas::{RecordFields, RecordSchema};
 use super::{envelopes, jwk};
 use crate::bytes::encoding;
-use crate::bytes::fields::{Field, Value, missing};
+use crate::bytes::fields::{Field, Schema, Value, missing};
 use crate::reason::{Reason, Refusal, Result};
 use crate::schemes;
 use crate::schemes::interface::{Content, Encoded, Signed, Signer};
+
+/// `id`, `key_id`, `message` and `signature`.
+const USUAL_FIELDS: usize = 4;
 
 /// Hands `take` each signature of a record, or why that one cannot be read: at least one, unless
 /// the whole record is refused.
@@ -17,15 +20,29 @@ use crate::schemes::interface::{Content, Encoded, Signed, Signer};
 pub fn decode<'a>(
     fields: &'a RecordFields,
     options: &Options,
-    mut take: impl FnMut(Result<&Signed<'a>>),
+    take: impl FnMut(Result<&Signed<'a>>),
 ) -> Result<()> {
     fields.refuse_repeats()?;
+    // For the usual record, the compiler makes a copy without the checks on all other fields.
+    if fields.has_only_first(USUAL_FIELDS) {
+        decode_fields(fields.first(USUAL_FIELDS), options, take)
+    } else {
+        decode_fields(fields.all(), options, take)
+    }
+}
+
+#[inline(always)]
+fn decode_fields<'a>(
+    fields: [Option<Field<'a>>; RecordSchema::NAMES.len()],
+    options: &Options,
+    mut take: impl FnMut(Result<&Signed<'a>>),
+) -> Result<()> {
     #[rustfmt::skip]
     let [
         _id, key_id, message, signature, public_key, curve, hash, scheme,
         message_hex, message_b64, digest_hex, r, s, recovery_id, ocmf, jws, cose,
         payload, protected, signatures,
-    ] = fields.all();
+    ] = fields;
     let parameters = schemes::read_parameters([scheme, curve, hash], &options.schemes)?;
     let key_id = key_id.map(Field::label).transpose()?.map(Cow::Borrowed);
     let public_key = public_key.map(jwk::key_bytes).transpose()?;

@@ -75,7 +75,8 @@ impl<'a> Trust<'a> {
         let is_alike = |other: &&Candidate| {
             other.id == first.id
                 && other.objection.is_none()
-                && (!self.options.policy.lenient_der || other.key.curve == first.key.curve)
+                && (!self.options.policy.lenient_der
+                    || other.key.data.curve() == first.key.data.curve())
         };
         candidates.iter().take_while(is_alike).find(|it| it.place == last).unwrap_or(first)
     }
@@ -106,7 +107,7 @@ impl<'a> Trust<'a> {
             // What an entry states, a record cannot override.
             if carried.is_none_or(|keys| keys.contains(&entry.key))
                 && stated.scheme.is_none_or(|scheme| scheme == entry.key.scheme)
-                && stated.curve.is_none_or(|curve| Some(curve) == entry.key.curve)
+                && stated.curve.is_none_or(|curve| Some(curve) == entry.key.data.curve())
                 && stated.hash.zip(entry.hash).is_none_or(|(stated, listed)| stated == listed)
             {
                 candidates.push(self.candidate(signed, entry));

@@ -93,7 +93,7 @@ impl Attempts {
     }
 
     /// Adds a signature, unless it can be read under none of its candidates.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, signed: &Signed, candidates: &[Candidate], trust: Trust) -> Answer {
         let signature = self.outcomes.len();
         if let [only] = candidates {
@@ -171,7 +171,7 @@ impl Round {
         Self { batches: Batches::new(options.policy, &options.schemes), attempts: Vec::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(
         &mut self,
         signature: usize,

@@ -28,12 +28,7 @@ pub struct Claims {
 
 impl Scheme for External {
     fn read_key(&self, scheme: SchemeId, bytes: &[u8], _: Option<Curve>) -> Result<Vec<Key>> {
-        Ok(vec![Key {
-            scheme,
-            curve: None,
-            identity: identity(bytes),
-            data: Arc::new(bytes.to_vec()),
-        }])
+        Ok(vec![Key { scheme, data: Arc::new(bytes.to_vec()) }])
     }
 
     fn new_batch(&self, _: Policy, external_names: &[String]) -> Box<dyn Batch> {
@@ -61,6 +56,14 @@ fn identity(key: &[u8]) -> [u8; 32] {
 impl KeyData for Vec<u8> {
     fn to_bytes(&self) -> Vec<u8> {
         self.clone()
+    }
+
+    fn curve(&self) -> Option<Curve> {
+        None
+    }
+
+    fn identity(&self) -> [u8; 32] {
+        identity(self)
     }
 
     fn equals(&self, other: &Key) -> bool {

@@ -177,9 +177,6 @@ pub struct Candidate<'a> {
 #[derive(Clone)]
 pub struct Key {
     pub scheme: SchemeId,
-    pub curve: Option<Curve>,
-    /// Equal for all keys with one secret, whatever their scheme, so that a revocation finds them.
-    pub identity: [u8; 32],
     pub data: Arc<dyn KeyData>,
 }
 
@@ -187,6 +184,11 @@ pub struct Key {
 pub trait KeyData: Any + Send + Sync {
     /// Bytes that `Scheme::read_key` reads back: the SPKI, where there is one.
     fn to_bytes(&self) -> Vec<u8>;
+
+    fn curve(&self) -> Option<Curve>;
+
+    /// Equal for all keys with one secret, whatever their scheme, so that a revocation finds them.
+    fn identity(&self) -> [u8; 32];
 
     fn equals(&self, other: &Key) -> bool;
 }
@@ -204,13 +206,13 @@ impl Key {
 
 impl PartialEq for Key {
     fn eq(&self, other: &Self) -> bool {
-        self.scheme == other.scheme && self.identity == other.identity && self.data.equals(other)
+        self.scheme == other.scheme && self.data.equals(other)
     }
 }
 
 impl std::hash::Hash for Key {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write(&self.identity);
+        state.write(&self.data.identity());
     }
 }
 

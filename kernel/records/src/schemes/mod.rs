@@ -72,7 +72,7 @@ pub fn read_key(bytes: &[u8], stated: Parameters) -> Result<Vec<Key>> {
 /// The one key among those that `read_key` gave.
 pub fn only_key(keys: &[Key]) -> Result<&Key> {
     let [key] = keys else {
-        let curves = Vec::from_iter(keys.iter().filter_map(|key| key.curve));
+        let curves = Vec::from_iter(keys.iter().filter_map(|key| key.data.curve()));
         return Err(bad_key(format_args!("lies on {}; add a curve field", curves.join(" and "))));
     };
     Ok(key)

@@ -73,7 +73,7 @@ pub fn keyring(data: &[u8]) {
     let options = options(&[]);
     let Ok(ring) = Keyring::read(&[("", data)], &options) else { return };
     assert!(!ring.entries().is_empty());
-    for entry in ring.entries().iter().filter(|entry| entry.key.curve.is_some()) {
+    for entry in ring.entries().iter().filter(|entry| entry.key.data.curve().is_some()) {
         let again = Keyring::read(&[("", &entry.key.data.to_bytes())], &options)
             .expect("its SPKI is a key file");
         assert!(again.entries()[0].key == entry.key);

@@ -49,11 +49,12 @@ impl Vectors {
         std::iter::empty()
     }
 
-    /// None where the CPU has instructions for SHA-256 itself, which `sha2` uses.
+    /// The CPU's own instructions for SHA-256, which `sha2` uses, beat all but full AVX-512 vectors.
     pub fn best() -> Option<Self> {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("sha") {
-            return None;
+            let widest = Self::available().next().filter(|_| is_x86_feature_detected!("avx512bw"));
+            return widest.map(|vectors| Self { min_lanes: 12, ..vectors });
         }
         Self::available().next()
     }

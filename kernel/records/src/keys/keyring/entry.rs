@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
+use smol_str::SmolStr;
+
 use crate::bytes::fields::{Field, missing};
 use crate::bytes::hash::Hash;
 use crate::bytes::time;
@@ -16,11 +18,12 @@ use crate::schemes::interface::Key;
 const FORMAT_VERSION: &str = "1";
 
 /// One key of a keyring, under one id.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Entry {
-    pub id: Box<str>,
+    pub id: SmolStr,
     /// Its position among the keyring's entries.
     pub(crate) place: u32,
+    pub(super) shares_id_with_next: bool,
     pub key: Key,
     pub hash: Option<Hash>,
     pub(super) terms: Terms,
@@ -41,6 +44,11 @@ impl Entry {
         }
     }
 
+    pub(super) fn says_the_same_as(&self, other: &Self) -> bool {
+        (&self.id, &self.key, self.hash, self.terms, self.is_lone)
+            == (&other.id, &other.key, other.hash, other.terms, other.is_lone)
+    }
+
     /// A key without an id is refused if it `needs_id`, and otherwise named by its fingerprint.
     pub(super) fn read(fields: &EntryFields, needs_id: bool, options: &Options) -> Result<Self> {
         fields.refuse_repeats()?;
@@ -58,8 +66,8 @@ impl Entry {
             None => (jwk::key_bytes(public_key)?, stated.hash),
         };
         let key = schemes::only_key(&schemes::read_key(&bytes, stated)?)?.clone();
-        let id = id.map_or_else(|| key.fingerprint().into(), Box::from);
-        Ok(Self { id, place: 0, key, hash, terms, is_lone: false })
+        let id = id.map_or_else(|| key.fingerprint().into(), SmolStr::from);
+        Ok(Self { id, place: 0, shares_id_with_next: false, key, hash, terms, is_lone: false })
     }
 }
 

@@ -17,6 +17,9 @@ use crate::schemes::interface::Key;
 
 /// A table is framed in batches, so that its text is never copied whole a second time.
 const BATCH_ENTRIES: usize = 4096;
+const BLOCK_BYTES: usize = 1 << 20;
+/// No entry is shorter, since it holds a key.
+const MIN_ENTRY_BYTES: usize = 32;
 
 /// Why a keyring is refused, and where.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -167,10 +170,20 @@ impl KeyringFile {
 
     fn read_table(&mut self, data: &[u8], options: &Options) -> Result<(), KeyringError> {
         let mut framer = Framer::new(None, Subject::Keys, options.limits, 0);
-        framer.push(data);
+        // A vector that grew would for a moment be held twice.
+        let lines = memchr::memchr_iter(b'\n', data).count() + 1;
+        self.entries.reserve_exact(lines.min(data.len() / MIN_ENTRY_BYTES));
+        for block in data.chunks(BLOCK_BYTES) {
+            framer.push(block);
+            self.read_rows(&mut framer, options)?;
+        }
         framer.end();
+        self.read_rows(&mut framer, options)
+    }
+
+    fn read_rows(&mut self, framer: &mut Framer, options: &Options) -> Result<(), KeyringError> {
         let no_map = FieldMap::default();
-        while let Some(batch) = framer.cut(None, BATCH_ENTRIES, true)? {
+        while let Some(batch) = framer.cut(None, BATCH_ENTRIES, false)? {
             let layout = framer.layout().expect("there is a batch");
             let columns = Columns::new::<EntrySchema>(&layout.header, layout.separator, &no_map);
             let read_row = |text, notes: &mut Notes| match layout.format {

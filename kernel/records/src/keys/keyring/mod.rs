@@ -7,13 +7,11 @@ mod row;
 mod unread;
 
 use std::hash::BuildHasher;
-use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use smallvec::SmallVec;
 
 pub use entry::Entry;
 pub use forms::KeyringError;
@@ -25,16 +23,15 @@ use forms::KeyringFile;
 
 const NO_KEYS: &str = "it holds no keys";
 
-/// The places of the entries that have the same key.
-type Places = SmallVec<[u32; 1]>;
-
 /// The trusted keys of one or more files, indexed by id and by key.
 pub struct Keyring {
     /// Sorted by id.
     entries: Vec<Entry>,
-    /// These hold only places among the entries, and so stay small enough for the cache.
-    by_id: HashTable<Range<u32>>,
-    by_key: HashTable<Places>,
+    /// These hold only the place of the first such entry, and so stay small enough for the cache.
+    by_id: HashTable<u32>,
+    by_key: HashTable<u32>,
+    /// From an entry's place to that of the next with the same key. Few have one.
+    same_keys: HashMap<u32, u32>,
     hasher: RandomState,
     /// The places of the entries that serve every record.
     lone_keys: Vec<u32>,
@@ -70,31 +67,38 @@ impl Keyring {
     }
 
     fn new(mut entries: Vec<Entry>, notes: Vec<String>) -> Self {
-        entries.sort_by(|a, b| a.id.cmp(&b.id));
-        // A key that is listed twice would be tried twice on every record.
-        entries.dedup();
+        // Unlike a stable sort, this needs no second copy of the entries.
         entries.iter_mut().zip(0..).for_each(|(entry, place)| entry.place = place);
+        entries.sort_unstable_by(|a, b| (&a.id, a.place).cmp(&(&b.id, b.place)));
+        // A key that is listed twice would be tried twice on every record.
+        entries.dedup_by(|a, b| a.says_the_same_as(b));
+        for place in 0..entries.len() {
+            let shares = entries.get(place + 1).is_some_and(|next| next.id == entries[place].id);
+            (entries[place].place, entries[place].shares_id_with_next) = (place as u32, shares);
+        }
         let hasher = RandomState::default();
 
         let mut by_id = HashTable::with_capacity(entries.len());
-        let id_hash = |places: &Range<u32>| hasher.hash_one(&*entries[places.start as usize].id);
+        let id_hash = |&place: &u32| hasher.hash_one(&*entries[place as usize].id);
         for same_id in entries.chunk_by(|a, b| a.id == b.id) {
-            let places = same_id[0].place..same_id[0].place + same_id.len() as u32;
-            by_id.insert_unique(id_hash(&places), places, id_hash);
+            by_id.insert_unique(id_hash(&same_id[0].place), same_id[0].place, id_hash);
         }
 
-        let mut by_key = HashTable::<Places>::with_capacity(entries.len());
-        let key_of = |places: &Places| &entries[places[0] as usize].key;
-        let key_hash = |places: &Places| hasher.hash_one(key_of(places));
-        for Entry { key, place, .. } in &entries {
-            let places =
-                by_key.entry(hasher.hash_one(key), |places| key_of(places) == key, key_hash);
-            places.or_insert_with(Places::new).get_mut().push(*place);
+        let (mut by_key, mut same_keys) =
+            (HashTable::with_capacity(entries.len()), HashMap::default());
+        let key_of = |&place: &u32| &entries[place as usize].key;
+        let key_hash = |place: &u32| hasher.hash_one(key_of(place));
+        for &Entry { ref key, place, .. } in entries.iter().rev() {
+            let first = by_key.entry(key_hash(&place), |other| key_of(other) == key, key_hash);
+            let next = std::mem::replace(first.or_insert(place).into_mut(), place);
+            if next != place {
+                same_keys.insert(place, next);
+            }
         }
         let lone_keys =
             entries.iter().filter(|entry| entry.is_lone).map(|entry| entry.place).collect();
         let last_successes = entries.iter().map(|entry| entry.place.into()).collect();
-        Self { entries, by_id, by_key, hasher, lone_keys, notes, last_successes }
+        Self { entries, by_id, by_key, same_keys, hasher, lone_keys, notes, last_successes }
     }
 
     /// A keyring with the entries of both, and the notes of `other`.
@@ -122,16 +126,18 @@ impl Keyring {
         self.lone_keys.iter().map(|&place| &self.entries[place as usize])
     }
 
+    #[inline]
     pub(crate) fn with_id(&self, id: &str) -> &[Entry] {
-        let at = |places: &Range<u32>| &self.entries[places.start as usize..places.end as usize];
-        self.by_id.find(self.hasher.hash_one(id), |places| &*at(places)[0].id == id).map_or(&[], at)
+        let has_id = |&place: &u32| self.entries[place as usize].id == id;
+        let Some(&first) = self.by_id.find(self.hasher.hash_one(id), has_id) else { return &[] };
+        let rest = &self.entries[first as usize..];
+        &rest[..1 + rest.iter().take_while(|entry| entry.shares_id_with_next).count()]
     }
 
     pub(crate) fn with_key<'a>(&'a self, key: &Key) -> impl Iterator<Item = &'a Entry> + use<'a> {
         let at = |&place: &u32| &self.entries[place as usize];
-        let places =
-            self.by_key.find(self.hasher.hash_one(key), |places| at(&places[0]).key == *key);
-        places.into_iter().flatten().map(at)
+        let first = self.by_key.find(self.hasher.hash_one(key), |place| at(place).key == *key);
+        std::iter::successors(first, |place| self.same_keys.get(place)).map(at)
     }
 }
 
@@ -142,9 +148,9 @@ fn merge(files: Vec<KeyringFile>) -> Vec<Entry> {
     for file in &files {
         let mut in_file = HashMap::default();
         for entry in file.entries.iter().filter(|entry| files.len() > 1 || entry.terms.is_revoked) {
-            in_file.entry(entry.key.identity).or_insert(entry.terms).renew(entry.terms);
+            in_file.entry(entry.key.data.identity()).or_insert(entry.terms).renew(entry.terms);
         }
-        let withdrawals = file.withdrawals.iter().map(|(key, terms)| (key.identity, *terms));
+        let withdrawals = file.withdrawals.iter().map(|(key, terms)| (key.data.identity(), *terms));
         for (identity, terms) in withdrawals.chain(in_file) {
             if terms != Terms::UNLIMITED {
                 limits.entry(identity).or_insert(terms).narrow(terms);
@@ -156,7 +162,9 @@ fn merge(files: Vec<KeyringFile>) -> Vec<Entry> {
     entries.extend(files.flatten());
     if !limits.is_empty() {
         for entry in &mut entries {
-            entry.terms.narrow(*limits.get(&entry.key.identity).unwrap_or(&Terms::UNLIMITED));
+            entry
+                .terms
+                .narrow(*limits.get(&entry.key.data.identity()).unwrap_or(&Terms::UNLIMITED));
         }
     }
     name_lone_keys(&mut entries);

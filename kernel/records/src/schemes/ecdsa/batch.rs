@@ -1,7 +1,7 @@
 //! Decodes ECDSA signatures and hashes their messages, into the form that the arithmetic takes.
 
 use foldhash::HashMap;
-use sigfleet_ecdsa::{Curve, PublicKey};
+use sigfleet_ecdsa::{Curve, PublicKey, from_be_bytes};
 
 use super::signature::Decoded;
 use crate::bytes::hash::{Hash, HashQueue};
@@ -29,6 +29,7 @@ impl EcdsaBatch {
 impl Batch for EcdsaBatch {
     fn reserve(&mut self, signatures: usize) {
         self.packed.reserve(signatures);
+        self.listed_keys.reserve(signatures.min(1024));
     }
 
     fn push(&mut self, signed: &Signed, candidate: &Candidate) -> Result<Remarks> {
@@ -52,7 +53,8 @@ impl Batch for EcdsaBatch {
             Content::Digest(digest) => set_digest(index, digest),
             Content::Message(message) => unhashed.push(index, candidate.hash, message, set_digest),
         }
-        let is_refused = policy.low_s && s > curve.params().n.shr_vartime(1);
+        let is_refused =
+            policy.low_s && from_be_bytes(s).is_none_or(|s| s > curve.params().n.shr_vartime(1));
         Ok(Remarks { needed_lenient_der, objection: is_refused.then_some(Reason::HighS) })
     }
 

@@ -25,15 +25,18 @@ impl KeyData for PublicKey {
         key_info::write(self.curve(), &x[start..], &y[start..])
     }
 
+    fn curve(&self) -> Option<&'static str> {
+        Some(self.curve().name())
+    }
+
+    /// x alone, since the secrets of Q and −Q give each other away.
+    fn identity(&self) -> [u8; 32] {
+        *self.x().to_be_bytes().last_chunk().expect("a number has 32 bytes or more")
+    }
+
     fn equals(&self, other: &Key) -> bool {
         other.downcast() == Some(self)
     }
-}
-
-/// Its identity is x alone, since the secrets of Q and −Q give each other away.
-fn to_key(scheme: SchemeId, point: PublicKey) -> Key {
-    let identity = *point.x().to_be_bytes().last_chunk().expect("a number has 32 bytes or more");
-    Key { scheme, curve: Some(point.curve().name()), identity, data: Arc::new(point) }
 }
 
 /// Every key that `bytes` can mean: at least one. Only a compressed point with no stated curve
@@ -53,7 +56,7 @@ pub fn read(scheme: SchemeId, bytes: &[u8], stated: Option<Curve>) -> Result<Vec
     let mut attempts = curves.clone().filter_map(|curve| read_point(point, curve)).peekable();
     let has_known_form = attempts.peek().is_some();
     let mut keys = Vec::with_capacity(1);
-    keys.extend(attempts.flatten().map(|point| to_key(scheme, point)));
+    keys.extend(attempts.flatten().map(|point| Key { scheme, data: Arc::new(point) }));
     if !keys.is_empty() {
         return Ok(keys);
     }

@@ -1,20 +1,20 @@
 //! The forms of a signature: strict DER, then fixed width, then lenient DER.
 
-use sigfleet_ecdsa::{Curve, Int, from_be_bytes};
+use sigfleet_ecdsa::Curve;
 
 use crate::bytes::der::Der;
 use crate::reason::{Reason, Result};
 use crate::schemes::interface::Encoded;
 
-/// The two numbers of a signature.
-pub struct Decoded {
-    pub r: Int,
-    pub s: Int,
+/// The two numbers of a signature, big-endian.
+pub struct Decoded<'a> {
+    pub r: &'a [u8],
+    pub s: &'a [u8],
     pub needed_lenient_der: bool,
 }
 
-#[inline]
-pub fn decode(signature: &Encoded, curve: Curve, lenient_der: bool) -> Result<Decoded> {
+#[inline(always)]
+pub fn decode<'a>(signature: &'a Encoded, curve: Curve, lenient_der: bool) -> Result<Decoded<'a>> {
     let (r, s, needed_lenient_der) = match signature {
         Encoded::Parts { r, s } => (&**r, &**s, false),
         Encoded::Whole(bytes) => split(bytes, curve, lenient_der)?,
@@ -30,12 +30,10 @@ pub fn decode(signature: &Encoded, curve: Curve, lenient_der: bool) -> Result<De
             )));
         }
     };
-    // A number too large to hold is out of range, like any other from n up.
-    let number = |bytes| from_be_bytes(bytes).unwrap_or(Int::MAX);
-    Ok(Decoded { r: number(r), s: number(s), needed_lenient_der })
+    Ok(Decoded { r, s, needed_lenient_der })
 }
 
-#[inline]
+#[inline(always)]
 fn split(bytes: &[u8], curve: Curve, lenient_der: bool) -> Result<(&[u8], &[u8], bool)> {
     let detail = match read_der(bytes) {
         Some((r, s, None)) => return Ok((r, s, false)),
@@ -58,7 +56,7 @@ fn split(bytes: &[u8], curve: Curve, lenient_der: bool) -> Result<(&[u8], &[u8],
 }
 
 /// Ecdsa-Sig-Value (RFC 3279, section 2.2.3): r, s, and how it departs from DER.
-#[inline]
+#[inline(always)]
 fn read_der(bytes: &[u8]) -> Option<(&[u8], &[u8], Option<&'static str>)> {
     let mut der = Der::sequence(bytes)?;
     let (r, s) = (der.unsigned()?, der.unsigned()?);
