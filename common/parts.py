@@ -1,7 +1,6 @@
 """The files in the folder of `-o DIR/`, which workers and the command both write."""
 
 import os
-import secrets
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -31,7 +30,7 @@ class Part(NamedTuple):
 
 def write_atomically(path: Path, data: Bytes, *, is_durable: bool = False) -> None:
     """The file appears whole or not at all, even if two processes write it at once."""
-    temporary = path.with_name(TEMPORARY_PREFIX + secrets.token_hex(8))
+    temporary = path.with_name(TEMPORARY_PREFIX + os.urandom(8).hex())
     try:
         with temporary.open("xb") as file:
             file.write(data)

@@ -179,10 +179,11 @@ class Master:
             self._send_heartbeats()
 
     def _wait(self) -> list[tuple[int, memoryview]]:
-        if self._scheduler.has_tasks_out or self._is_finishing or not self._has_started:
-            return self._world.wait(TICK_SECONDS, slack=self._scheduler.quickest_task_seconds())
-        # Only heartbeats can come, and `submit` wakes it.
-        return self._world.wait(TICK_SECONDS, max_sleep=TICK_SECONDS)
+        if self._is_finishing or not self._has_started:
+            return self._world.wait(TICK_SECONDS)
+        # With no task out, only heartbeats can come, and `submit` wakes it.
+        slack = self._scheduler.quickest_task_seconds() if self._scheduler.has_tasks_out else 0
+        return self._world.wait(TICK_SECONDS, max_sleep=TICK_SECONDS, slack=slack)
 
     def _is_done(self) -> bool:
         if self._is_finishing and not any(map(self._scheduler.is_up, self._unfinished)):

@@ -21,8 +21,8 @@ from sigfleet.master.pieces import OpenBatch, Piece
 from sigfleet.master.poison import PoisonSearch, verdict_of
 from sigfleet.master.range_queue import OpenRange, RangeQueue
 
-# Roughly what a fast core verifies. It only decides how long the master sleeps between polls.
-_RANGE_BYTES_A_SECOND = 100 << 20
+# Roughly what a slow core verifies. It only decides how long the master sleeps between polls.
+_RANGE_BYTES_A_SECOND = 25 << 20
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 import re
-import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -138,7 +137,7 @@ class PartsOutput(StagedOutput):
         """Remove an earlier run's files, but for the first `kept_bytes`. Gives this run's token."""
         if self._token is None:
             with explained(self._action):
-                self._token = secrets.token_hex(16)
+                self._token = os.urandom(16).hex()
                 write_atomically(self._folder / RUN_FILE, self._token.encode())
                 (self._folder / _MANIFEST).unlink(missing_ok=True)
                 rest = self.kept_bytes

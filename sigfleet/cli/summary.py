@@ -5,29 +5,17 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from tabulate import tabulate
-
 from sigfleet.cli.terminal import as_plain_line, coloured
 from sigfleet.common.events import Event
 from sigfleet.common.nodes import Node
 from sigfleet.common.verdicts import Tally
 from sigfleet.pipeline.report import Report
 
-_COLUMNS = {
-    "rank": "right",
-    "role": "left",
-    "host": "left",
-    "backend": "left",
-    "records": "right",
-    "groups": "right",
-    "fallbacks": "right",
-    "read MB": "right",
-    "in MB": "right",
-    "out MB": "right",
-    "busy s": "right",
-    "CPU s": "right",
-    "wall s": "right",
-}
+_TEXT_COLUMNS = ["role", "host", "backend"]
+_COLUMNS = [
+    *("rank", *_TEXT_COLUMNS, "records", "groups", "fallbacks"),
+    *("read MB", "in MB", "out MB", "busy s", "CPU s", "wall s"),
+]
 
 
 def show_notes(notes: list[str]) -> None:
@@ -99,5 +87,11 @@ def _node_table(nodes: list[Node]) -> str:
         sizes = [f"{n / 1e6:,.1f}" for n in (node.bytes_read, node.bytes_received, node.bytes_sent)]
         times = [busy, f"{node.cpu_seconds:.3f}", f"{node.wall_seconds:.3f}"]
         role = node.role if node.up else f"{node.role} (lost)"
-        rows.append([node.rank, role, as_plain_line(node.host), *work, *sizes, *times])
-    return tabulate(rows, list(_COLUMNS), colalign=list(_COLUMNS.values()), disable_numparse=True)
+        rows.append([str(node.rank), role, as_plain_line(node.host), *work, *sizes, *times])
+    # Not by `tabulate`, whose import would take a quarter of a short run.
+    columns = []
+    for title, *cells in zip(_COLUMNS, *rows, strict=True):
+        width = max(len(title) + 2, *map(len, cells))
+        pad = str.ljust if title in _TEXT_COLUMNS else str.rjust
+        columns.append([pad(cell, width) for cell in (title, "-" * width, *cells)])
+    return "\n".join(map("  ".join, zip(*columns, strict=True)))

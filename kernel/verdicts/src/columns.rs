@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use bitcode::{Decode, Encode};
 use sigfleet_records::{Detail, Id, Reason, Verdict};
 
+const USUAL_ID_BYTES: usize = 12;
+
 /// A table with a row for each record. It is cheap to cut, join and send to another process.
 #[derive(Clone, Default, PartialEq, Encode, Decode)]
 pub struct Columns {
@@ -30,7 +32,7 @@ impl Columns {
         (0..self.reasons.len()).map(|row| self.row(row))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, row: usize) -> Verdict<'_> {
         let cosigners = self.cosigners.get(&row).map_or(&[][..], Vec::as_slice);
         Verdict {
@@ -49,7 +51,7 @@ impl Columns {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, verdict: Verdict) {
         let row = self.reasons.len();
         self.reasons.push(verdict.reason as u8);
@@ -65,6 +67,16 @@ impl Columns {
         if !verdict.cosigners.is_empty() {
             let owned = verdict.cosigners.iter().map(|&(key_id, counter)| (key_id.into(), counter));
             self.cosigners.insert(row, owned.collect());
+        }
+    }
+
+    pub fn reserve(&mut self, rows: usize) {
+        self.reasons.reserve(rows);
+        self.indexes.reserve(rows);
+        self.counters.reserve(rows);
+        for texts in [&mut self.ids, &mut self.key_ids] {
+            texts.ends.reserve(rows);
+            texts.text.reserve(USUAL_ID_BYTES * rows);
         }
     }
 
@@ -109,8 +121,9 @@ impl Columns {
 
 impl<'a> FromIterator<Verdict<'a>> for Columns {
     fn from_iter<T: IntoIterator<Item = Verdict<'a>>>(verdicts: T) -> Self {
-        let mut columns = Self::default();
-        verdicts.into_iter().for_each(|verdict| columns.push(verdict));
+        let (verdicts, mut columns) = (verdicts.into_iter(), Self::default());
+        columns.reserve(verdicts.size_hint().0);
+        verdicts.for_each(|verdict| columns.push(verdict));
         columns
     }
 }
@@ -124,7 +137,7 @@ struct Texts {
 }
 
 impl Texts {
-    #[inline]
+    #[inline(always)]
     fn get(&self, row: usize) -> Option<&str> {
         let start = row.checked_sub(1).map_or(0, |before| self.ends[before]);
         self.is_present[row].then(|| &self.text[start..self.ends[row]])
@@ -136,7 +149,7 @@ impl Texts {
         self.is_present.extend(&other.is_present);
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, text: Option<&str>) {
         self.text.push_str(text.unwrap_or_default());
         self.ends.push(self.text.len());

@@ -23,8 +23,10 @@ pub fn to_json_lines(verdicts: &Columns, skips_valid: bool) -> Vec<u8> {
         if let Some(counter) = verdict.counter {
             number_member(&mut out, "counter", counter);
         }
-        text_member(&mut out, "verdict", verdict.reason.verdict());
-        if verdict.reason != Reason::Valid {
+        if verdict.reason == Reason::Valid {
+            out.extend_from_slice(br#","verdict":"valid""#);
+        } else {
+            text_member(&mut out, "verdict", verdict.reason.verdict());
             text_member(&mut out, "reason", verdict.reason.code());
         }
         if verdict.lenient_der {

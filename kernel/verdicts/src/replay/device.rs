@@ -33,6 +33,8 @@ pub struct Draft {
     pub window: Window,
     /// In the claims of older tickets.
     pub highest_of_others: Option<u64>,
+    /// The place of the draft for what this device has co-signed.
+    pub cosigned: Option<usize>,
 }
 
 impl Device {
@@ -53,7 +55,7 @@ impl Device {
             self.claims.insert(place, Claim { ticket, epoch, before: window, after: window });
         }
         let highest_of_others = self.claims[..place].iter().map(|it| it.after.highest()).max();
-        Draft { device, window: self.claims[place].before, highest_of_others }
+        Draft { device, window: self.claims[place].before, highest_of_others, cosigned: None }
     }
 
     /// The older tickets whose claims would refuse this counter.

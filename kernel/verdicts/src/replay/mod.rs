@@ -51,11 +51,11 @@ impl Counters {
             let number = self.number_of(key_id);
             all.push(self.devices[number].draft(ticket, number));
         }
-        let earlier = self.open.remove(&ticket).unwrap_or_default();
-        let (of_cosigners, rivals) = Default::default();
-        let mut drafts = Drafts { ticket, all, of_cosigners, counters: self, rivals };
-        for &device in earlier.iter().skip(drafts.all.len()) {
-            drafts.place_of_cosigner(device);
+        let mut drafts = Drafts { ticket, all, counters: self, rivals: BTreeSet::new() };
+        for place in 0..packed.key_ids.len() {
+            if drafts.counters.devices[drafts.all[place].device].as_cosigner.is_some() {
+                drafts.cosigned_by(place);
+            }
         }
 
         let mut refusals = vec![Reason::Valid as u8; packed.rows];
@@ -145,10 +145,8 @@ impl Counters {
 /// The claims of one ticket, while its records are screened.
 struct Drafts<'a> {
     ticket: u64,
-    /// First one for each packed key id, in their order.
+    /// One for each packed key id, in their order, and then those for co-signatures.
     all: Vec<Draft>,
-    /// The places of the others, by device.
-    of_cosigners: HashMap<usize, usize>,
     counters: &'a mut Counters,
     rivals: BTreeSet<u64>,
 }
@@ -159,34 +157,49 @@ impl Drafts<'_> {
     fn screen(&mut self, signers: &[(usize, u64)]) -> Reason {
         // What has no device or counter cannot be told from a replay.
         let [(first, counter), ref others @ ..] = *signers else { return Reason::BadCounter };
-        let cosigned = self.counters.devices[self.all[first].device].as_cosigner;
-        let cosigned = cosigned.map(|device| (self.place_of_cosigner(device), counter));
-        let checks = || signers.iter().copied().chain(cosigned);
-        for (place, counter) in checks() {
+        if others.is_empty() && self.all[first].cosigned.is_none() {
+            return self.spend(first, counter, [(first, counter)]);
+        }
+        let cosigned = self.all[first].cosigned.map(|place| (place, counter));
+        let reason = self.spend(first, counter, signers.iter().copied().chain(cosigned));
+        for &(other, counter) in others {
+            if reason == Reason::Valid && other != first {
+                let place = self.cosigned_by(other);
+                self.all[place].window.mark(counter);
+            }
+        }
+        reason
+    }
+
+    /// Marks the counter in the `first` window, unless one of the `checks` refuses its own.
+    #[inline(always)]
+    fn spend(
+        &mut self,
+        first: usize,
+        counter: u64,
+        checks: impl IntoIterator<Item = (usize, u64)> + Clone,
+    ) -> Reason {
+        for (place, counter) in checks.clone() {
             let reason = self.all[place].window.check(counter);
             if reason != Reason::Valid {
                 return reason;
             }
         }
-        for (place, counter) in checks() {
+        for (place, counter) in checks {
             let Draft { device, highest_of_others, .. } = self.all[place];
             if highest_of_others.is_some_and(|highest| counter <= highest) {
                 self.rivals.extend(self.counters.devices[device].rivals(self.ticket, counter));
             }
         }
         self.all[first].window.mark(counter);
-        for &(other, counter) in others.iter().filter(|(other, _)| *other != first) {
-            let device = self.counters.cosigner_of(self.all[other].device);
-            let place = self.place_of_cosigner(device);
-            self.all[place].window.mark(counter);
-        }
         Reason::Valid
     }
 
-    fn place_of_cosigner(&mut self, device: usize) -> usize {
-        *self.of_cosigners.entry(device).or_insert_with(|| {
+    fn cosigned_by(&mut self, place: usize) -> usize {
+        self.all[place].cosigned.unwrap_or_else(|| {
+            let (device, new) = (self.counters.cosigner_of(self.all[place].device), self.all.len());
             self.all.push(self.counters.devices[device].draft(self.ticket, device));
-            self.all.len() - 1
+            *self.all[place].cosigned.insert(new)
         })
     }
 }

@@ -28,6 +28,7 @@ impl Window {
         }
     }
 
+    #[inline]
     pub fn mark(&mut self, counter: u64) {
         self.advance_to(counter);
         let age = self.highest - counter;
@@ -43,17 +44,21 @@ impl Window {
         self.seen.iter_mut().zip(other.seen).for_each(|(word, more)| *word |= more);
     }
 
+    #[inline]
     fn advance_to(&mut self, counter: u64) {
         if counter <= self.highest {
             return;
         }
         let distance = (counter - self.highest).min(WIDTH) as usize;
         let (words, bits) = (distance / 64, distance % 64);
-        // Zeros in front spare the shift any branch.
-        let mut padded = [0; 2 * WORDS + 1];
-        padded[WORDS + 1..].copy_from_slice(&self.seen);
-        let old = &padded[WORDS - words..][..=WORDS];
-        self.seen = std::array::from_fn(|at| old[at + 1] << bits | old[at] >> 1 >> (63 - bits));
+        if words > 0 {
+            self.seen.copy_within(..WORDS - words, words);
+            self.seen[..words].fill(0);
+        }
+        let mut carry = 0;
+        for word in &mut self.seen {
+            (*word, carry) = (*word << bits | carry, *word >> 1 >> (63 - bits));
+        }
         self.highest = counter;
     }
 
