@@ -22,6 +22,7 @@ from sigfleet.pipeline.report import Report
 
 _SENSORS, _TAMPERED = 1000, 0.001
 _PEER_SIGNATURES = 2000
+_CPU_TITLE = "command and master, CPU ns"
 
 
 @dataclass(frozen=True)
@@ -85,18 +86,20 @@ def run(size: Size, announce: Callable[[str], None]) -> str:
             costs.append((mode.title, *cells))
         for workers, threads in size.clusters:
             announce(f"Simulating {workers} workers...")
-            rate = _simulated_rate(recording, workers, threads, size.simulated_seconds)
+            report = _simulate(recording, workers, threads, size.simulated_seconds)
+            rate, cost = report.tally.records / report.effort.seconds, _cost_of(report).seconds
             share = rate * stand_in.SECONDS_A_RECORD / (workers * threads)
-            rates.append((f"{workers} × {threads}", f"{rate:,.0f}", f"{share:.0%}"))
+            cells = f"{cost * 1e9:.1f}", f"{rate:,.0f}", f"{share:.0%}"
+            rates.append((f"{workers} × {threads}", *cells))
     return "\n\n".join(
         [
             f"CPU: {cpu_name()}, {len(usable_cores())} cores; cryptography verifies "
             f"{peer_rate:,.0f} signatures a second on one.",
             f"Measured on {size.records:,} P-256 readings, with one worker rank, for a record:",
-            aligned(["Mode", "command and master, CPU ns", "bytes by MPI", "cores fed"], costs),
+            aligned(["Mode", _CPU_TITLE, "bytes by MPI", "cores fed"], costs),
             "Simulated, with the real master and transport, and workers that only wait "
             f"{stand_in.SECONDS_A_RECORD * 1e6:.1f} µs a record:",
-            aligned(["Ranks × threads", "records/s", "of the threads' rate"], rates),
+            aligned(["Ranks × threads", _CPU_TITLE, "records/s", "of the threads' rate"], rates),
         ]
     )
 
@@ -115,16 +118,20 @@ def measure(recording: Recording, mode: Mode) -> Cost:
         output = Path(job.output_path)
         paths = sorted(output.glob("part-*")) if mode.in_parts else [output]
         recording.check_answers(map(Path.read_bytes, paths), skips_valid=mode.skips_valid)
-    master, worker = report.nodes
+    return _cost_of(report)
+
+
+def _cost_of(report: Report) -> Cost:
+    master, *workers = report.nodes
     totals = (
         report.effort.cpu_seconds + master.cpu_seconds,
         master.bytes_sent + master.bytes_received,
-        worker.cpu_seconds,
+        sum(worker.cpu_seconds for worker in workers),
     )
     return Cost(*(total / report.tally.records for total in totals))
 
 
-def _simulated_rate(recording: Recording, workers: int, threads: int, seconds: float) -> float:
+def _simulate(recording: Recording, workers: int, threads: int, seconds: float) -> Report:
     records = round(seconds * workers * threads / stand_in.SECONDS_A_RECORD)
     sparse = recording.readings.with_name("sparse.jsonl")
     with recording.readings.open("rb") as readings:
@@ -137,8 +144,7 @@ def _simulated_rate(recording: Recording, workers: int, threads: int, seconds: f
         ranks=1 + workers,
         rank_program=stand_in.__name__,
     )
-    report = _run(job)
-    return report.tally.records / report.effort.seconds
+    return _run(job)
 
 
 def _job(input: Path, output: Path) -> Job:

@@ -47,8 +47,9 @@ def _commands(size: Size, command: Command) -> Iterator[Row]:
         return Row(name, work, kind, own, sample, rival, warm_ups=0, is_command=True)
 
     whole = f"Whole command, {size.records:,} records"
-    yield row("command-jsonl", whole, "speed", command.on_one_core(as_csv=False), None)
-    yield row("command-csv", f"{whole}, CSV", "speed", command.on_one_core(as_csv=True), None)
+    yield row("command-jsonl", whole, "speed", command.on_one_core("jsonl"), None)
+    yield row("command-csv", f"{whole}, CSV", "speed", command.on_one_core("csv"), None)
+    yield row("command-ocmf", f"{whole}, OCMF", "speed", command.on_one_core("ocmf"), None)
     one, two = command.in_wall_time("one thread", 1), command.in_wall_time(FASTEST, 2)
     yield row("threads", "Two threads, in wall time", "overhead", two, one)
     yield row(
@@ -71,6 +72,8 @@ def _other_curves(size: Size) -> Iterator[Row]:
     for curve, rival in [
         ("P-192", _on_valid_p256("P-256", size)),
         ("P-224", _on_valid_p256("P-256", size)),
+        ("brainpoolP256r1", _on_valid_p256("P-256", size)),
+        ("secp192k1", _on_valid_p256("P-256", size)),
         ("secp256k1", LIBSECP256K1.contender(size.peer)),
         ("P-384", CRYPTO_MB.contender(size.peer)),
     ]:

@@ -76,9 +76,17 @@ class Command:
     def recording(self) -> Recording:
         return Fleet("P-256", self.size.keys, TAMPERED).record(self.size.records, self.folder)
 
-    def on_one_core(self, *, as_csv: bool) -> Contender:
+    def in_format(self, format: str) -> Recording:
+        if format != "ocmf":
+            return self.recording.as_csv() if format == "csv" else self.recording
+        (folder := self.folder / format).mkdir()
+        return Fleet("P-256", self.size.keys, TAMPERED).record(
+            self.size.records, folder, as_ocmf=True
+        )
+
+    def on_one_core(self, format: str) -> Contender:
         def start() -> Sampler:
-            recording = self.recording.as_csv() if as_csv else self.recording
+            recording = self.in_format(format)
             return lambda _: recording.verify("--threads", "1").cpu_seconds / self.size.records
 
         return Contender(FASTEST, start, _EVERYTHING)

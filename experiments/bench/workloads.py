@@ -21,6 +21,8 @@ from sigfleet.experiments.commands import Recording
 from sigfleet.pipeline.sources.files import batches_in
 
 _SEED, _NONCES = 1, 1021
+# As after some months in the field.
+_FIRST_COUNTER = 100_000
 _json_lines = msgspec.json.Encoder().encode_lines
 
 
@@ -35,8 +37,8 @@ class Size:
     large_fleet_keys: int = 100_000
     # The signatures in one sample: of OpenSSL, of keys with tables, of keys without, of a file.
     peer: int = 400
-    warm: int = 4 * DEFAULT_BATCH_SIZE
-    cold: int = DEFAULT_BATCH_SIZE
+    warm: int = 2 * DEFAULT_BATCH_SIZE
+    cold: int = 8192
     records: int = 1_000_000
 
 
@@ -85,6 +87,7 @@ class Fleet:
         self._signer, self._invalid = _signer(curve, _NONCES), invalid
         keys = self._signer.keys(sensors)
         self._sensors = [(f"sensor-{i}", key) for i, key in enumerate(keys)]
+        self._counters: dict[str, int] = {}
         self._weights = list(itertools.accumulate((i + 1) ** -skew for i in range(sensors)))
         entries = _json_lines(
             {"key_id": name, "public_key": key.public.hex(), "curve": curve}
@@ -92,38 +95,64 @@ class Fleet:
         )
         self.keyring, self._sent = KeyringData("of the benchmark", entries), 0
 
-    def send(self, count: int) -> Workload:
+    def send(self, count: int, *, as_ocmf: bool = False) -> Workload:
         signer, rng, signatures, records = self._signer, self._signer.rng, [], []
         senders = rng.choices(self._sensors, cum_weights=self._weights, k=count)
         for number, (name, key) in enumerate(senders, self._sent):
             celsius = 5 + 25 * rng.random()
-            message = f'{{"sensor":"{name}","seq":{number},"celsius":{celsius:.2f},"rh":55}}'
+            seq = self._counters[name] = self._counters.get(name, _FIRST_COUNTER) + 1
+            message = f'{{"sensor":"{name}","seq":{seq},"celsius":{celsius:.2f},"rh":55}}'
+            if as_ocmf:
+                message = _meter_payload(name, seq, celsius)
             signed = signer.sign(key, message.encode())
             if rng.random() < self._invalid:
-                tampered = message.replace('"rh":55', '"rh":95').encode()
+                tampered = (message[:-1] + " }").encode()
                 signed = signed._replace(content=tampered, is_valid=False)
             signatures.append(signed)
             text, signature = signed.content.decode(), signed.signature.hex()
             records.append(
-                {"id": f"r{number}", "key_id": name, "message": text, "signature": signature}
+                f'OCMF|{text}|{{"SA":"ECDSA-secp256r1-SHA256","SD":"{signature}"}}\n'.encode()
+                if as_ocmf
+                else _json_lines(
+                    [{"id": f"r{number}", "key_id": name, "message": text, "signature": signature}]
+                )
             )
         self._sent += count
-        return Workload(signer.curve.name, signatures, _json_lines(records), self.keyring)
+        return Workload(signer.curve.name, signatures, b"".join(records), self.keyring)
 
-    def record(self, count: int, folder: Path) -> Recording:
+    def record(self, count: int, folder: Path, *, as_ocmf: bool = False) -> Recording:
         recording = Recording.inside(folder)
         recording.keyring.write_bytes(self.keyring.data)
         with recording.readings.open("wb") as readings, recording.truth.open("wb") as truth:
             for sent in range(0, count, DEFAULT_BATCH_SIZE):
-                first, workload = self._sent, self.send(min(DEFAULT_BATCH_SIZE, count - sent))
+                first, size = self._sent, min(DEFAULT_BATCH_SIZE, count - sent)
+                workload = self.send(size, as_ocmf=as_ocmf)
                 readings.write(workload.lines)
                 truth.write(
                     _json_lines(
-                        {"id": f"r{number}", "verdict": "valid" if each.is_valid else "invalid"}
+                        {
+                            "id": None if as_ocmf else f"r{number}",
+                            "verdict": "valid" if each.is_valid else "invalid",
+                        }
                         for number, each in enumerate(workload.signatures, first)
                     )
                 )
         return recording
+
+
+def _meter_payload(serial: str, page: int, energy: float) -> str:
+    """The start and end of a charging session, which make a record of about 700 bytes."""
+    readings = ",".join(
+        f'{{"TM":"2030-01-31T{hour}:00:00,000+0100 S","TX":"{kind}","RV":{value:.3f},'
+        '"RI":"1-b:1.8.0","RU":"kWh","RT":"AC","EF":"","ST":"G"}'
+        for hour, kind, value in [(10, "B", page), (12, "E", page + energy)]
+    )
+    return (
+        f'{{"FV":"1.0","GI":"Benchmark gateway","GS":"gateway-1","GV":"1.4.0","PG":"T{page}",'
+        f'"MV":"Benchmark meters","MM":"Model 1","MS":"{serial}","MF":"1.0","IS":true,'
+        '"IL":"VERIFIED","IF":["RFID_PLAIN","OCPP_RS_TLS"],"IT":"ISO14443","ID":"1F2D3A4F5506C7",'
+        f'"RD":[{readings}]}}'
+    )
 
 
 def repeating(curve: str, keys: int, count: int, invalid: float = 0) -> Iterator[Workload]:

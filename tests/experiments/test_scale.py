@@ -16,7 +16,7 @@ def test_a_small_run_shows_what_passes_through_the_master():
     assert max(in_parts, skipping) < 10
     assert in_parts + 4 < with_counters < in_parts + 16
     assert one_file > 60
-    assert re.search(r"^Simulated.*^2 × 3 +[\d,]+ +\d+%$", text, re.MULTILINE | re.DOTALL)
+    assert re.search(r"^Simulated.*^2 × 3 +[\d.]+ +[\d,]+ +\d+%$", text, re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize("skips_valid", [False, True])
