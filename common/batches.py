@@ -14,7 +14,7 @@ from sigfleet._kernel import VerdictColumns
 Bytes: TypeAlias = bytes | memoryview
 
 # For one worker. The kernel shares inversions among thousands of signatures.
-DEFAULT_BATCH_SIZE = 8192
+DEFAULT_BATCH_SIZE = 16_384
 
 # A record's length, index and line.
 _SPAN = struct.Struct("<QQQ")

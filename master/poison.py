@@ -10,7 +10,7 @@ from sigfleet.common.heartbeats import HEARTBEAT_SECONDS, TICK_SECONDS
 from sigfleet.master.pieces import Piece
 
 # Each round of the search costs a worker, while harmless pieces cost next to nothing. Halves would
-# take sixteen workers to find one record of 8,192; this takes five.
+# take seventeen workers to find one record of 16,384; this takes five.
 _WAYS = 128
 _KILLS_TO_CONFIRM = 2
 # Workers that are lost together are noticed one by one, up to a heartbeat apart. The last try

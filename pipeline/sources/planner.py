@@ -12,9 +12,9 @@ from sigfleet.common.stamps import FileStamp
 from sigfleet.common.unpacking import is_plain
 from sigfleet.pipeline.sources.inputs import STANDARD_INPUT, Input
 
-# Sizes of a range, in bytes for each record of a batch: by default 2 MiB and 32 MiB. A large range
+# Sizes of a range, in bytes for each record of a batch: by default 4 MiB and 32 MiB. A large range
 # costs the master as little as a small one, and small ones at the end let all workers end together.
-_MIN_BYTES, _MAX_BYTES = 256, 4096
+_MIN_BYTES, _MAX_BYTES = 256, 2048
 # A worker holds the verdicts of a whole file in memory.
 _MAX_WHOLE_BYTES = 8 * _MAX_BYTES
 _MAX_FILES = 500

@@ -248,7 +248,10 @@ def test_what_is_sound_is_kept_and_the_rest_redone(damage, kept):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('{"sigfleet_journal":99}\n', "format version 99"), ("my notes\n", "no journal of sigfleet's")],
+    [
+        ('{"sigfleet_journal":99}\n', "format version 99"),
+        ("my notes\n", "no journal of sigfleet's"),
+    ],
 )
 def test_a_strange_journal_is_refused_untouched(text, cause):
     JOURNAL.write_text(text)

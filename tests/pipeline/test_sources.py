@@ -105,7 +105,11 @@ def test_batches_are_the_same_in_whatever_memory(buffer_bytes, tmp_path, monkeyp
     records = [GOOD.replace(b"{", bytes([letter])) for letter in b"abcdefghijklmnopqrstuvwxy"]
     paths = [str(write_lines(tmp_path / "records", records))] * 2
     buffers = (memoryview(bytearray(buffer_bytes)) if n % 3 else None for n in range(1000))
-    batches = list(files.FileSource(paths, Framing("jsonl", Settings(), 10, 0), lambda: next(buffers)).batches())
+    batches = list(
+        files.FileSource(
+            paths, Framing("jsonl", Settings(), 10, 0), lambda: next(buffers)
+        ).batches()
+    )
     assert [each.data for each in batches] == [
         b"".join(records[n : n + 10]) for n in (0, 10, 20)
     ] * 2
