@@ -8,8 +8,8 @@ from typing import NamedTuple
 from sigfleet.common.batches import Bytes
 
 # It holds a token of the run that owns the folder, for as long as that run lasts.
-RUN_FILE = ".run"
-TEMPORARY_PREFIX = ".writing-"
+RUN_FILE = ".sigfleet-run"
+TEMPORARY_PREFIX = ".sigfleet-writing-"
 
 
 class Part(NamedTuple):

@@ -15,7 +15,7 @@ from sigfleet.common.errors import SigfleetError
 from sigfleet.common.events import Event, OnEvent
 from sigfleet.common.framing import Framing
 from sigfleet.common.keyring import KeyringData
-from sigfleet.common.output import Output, StagedOutput, refuse_overwriting
+from sigfleet.common.output import STANDARD_OUTPUT, Output, StagedOutput, refuse_overwriting
 from sigfleet.common.settings import Settings
 from sigfleet.pipeline.bottleneck import Effort, bottleneck
 from sigfleet.pipeline.checkpoint.fingerprint import can_be_read_again, fingerprint_of
@@ -31,6 +31,7 @@ from sigfleet.pipeline.sources.files import FileSource
 from sigfleet.pipeline.sources.inputs import (
     STANDARD_INPUT,
     files_in,
+    refuse_writing_among,
     wait_briefly_for_standard_input,
 )
 
@@ -98,11 +99,18 @@ class Job:
         verdicts: Output
         if self.output_path.endswith(os.sep):
             verdicts = PartsOutput(self.output_path, is_durable=bool(self.state_path))
+        elif self.output_path != STANDARD_OUTPUT and os.path.isdir(self.output_path):
+            raise SigfleetError(
+                f"cannot write {self.output_path}: it is a folder; for parts in it, add a slash"
+            )
         else:
             verdicts = StagedOutput.if_possible(self.output_path)
         to = Destinations(verdicts, valid, rejected, self.state_path, self.skips_valid)
         written = list(filter(None, [self.report_path, *copies]))
         read = [*files, *self.keyring_paths, *(path for path, _ in self.settings.programs)]
+        refuse_writing_among(
+            filter(None, [self.output_path, *written, self.state_path]), self.inputs
+        )
         if isinstance(verdicts, PartsOutput):
             verdicts.prepare(filter(None, [*self.inputs, *read, *written, self.state_path]))
         refuse_overwriting([self.output_path, *written, *to.side_paths()], filter(None, read))
@@ -135,6 +143,7 @@ class Job:
         framing = Framing(self.format, self.settings, batch_size, now)
         # No record is read before the engine has started.
         source = FileSource([] if self.detached else files, framing, lambda: engine.input_buffer())
+        opened.callback(source.close)
         batches = Recut(
             self.detached.batches(self.settings, now) if self.detached else source.batches()
         )

@@ -108,6 +108,8 @@ class RangeRun:
     def _place(self, dealt: Dealt, outcome: RangeOutcome) -> None:
         if split := dealt.range.split:
             self._place_split(dealt, split, outcome)
+            if split.stop is None or dealt.inputs[0] is self._framed_file:
+                dealt.inputs[0].release()
         elif isinstance(outcome, RangeVerified):
             self._render(dealt.range, outcome, first_line=0)
         else:

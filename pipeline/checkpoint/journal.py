@@ -175,6 +175,11 @@ class Journal:
             )
         self.header, self._kept_bytes = header, len(line)
 
+    def _raise_version(self) -> None:
+        """An older release must refuse the entries that follow. The version comes first."""
+        with open(self.path, "r+b") as file:
+            file.write(json.dumps({_VERSION_FIELD: FORMAT_VERSION}).encode().removesuffix(b"}"))
+
     def _write(self, data: bytes) -> None:
         with explained(f"write {self.path}"):
             if self._descriptor is None:
@@ -183,5 +188,7 @@ class Journal:
             if not self._is_trimmed:
                 os.ftruncate(self._descriptor, self._kept_bytes)
                 self._is_trimmed = True
+                if self._kept_bytes:
+                    self._raise_version()
             while data:
                 data = data[os.write(self._descriptor, data) :]

@@ -116,7 +116,10 @@ class FileSink:
 
     def next_part(self) -> Part | None:
         """Where a worker is to write the next range. None if it is to send the lines here."""
-        return self._parts.next_part() if self._parts else None
+        if not (self._parts and self._progress):
+            return None
+        self._progress.begin()  # It locks the folder, before any earlier part is removed.
+        return self._parts.next_part()
 
     def deliver_range(self, task: RenderRange, verified: RangeVerified, rendered: Rendered) -> None:
         self._write(verified, rendered, verified.counters, task.part)

@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 
 _VERSION_FIELD = "sigfleet_manifest"
 _MANIFEST = "manifest.json"
-_PART_NAME = re.compile(r"part-\d{6,}\.jsonl")
+_PART_NAME = re.compile(r"part-\d{6,7}\.jsonl")
 # The command appends batches to one part until it has this size.
 _PART_BYTES = 64 << 20
 
@@ -27,9 +27,9 @@ class PartsOutput(StagedOutput):
 
     def __init__(self, path: str, *, is_durable: bool) -> None:
         super().__init__(path)
-        self._folder = Path(os.path.abspath(path))
+        self._folder = Path(os.path.realpath(path))
         self.final_path = self.partial_path = path
-        self.journal_path = os.path.join(path, ".resume")
+        self.journal_path = os.path.join(path, ".sigfleet-resume")
         self._is_durable = is_durable
         # What the manifest says beside the list of parts.
         self.summary: dict[str, object] = {}
@@ -43,11 +43,10 @@ class PartsOutput(StagedOutput):
         `other_paths` are all else that the run reads or writes.
         """
         with explained(self._action):
-            folder = os.path.realpath(self._folder)
             for path in map(Path, map(os.path.realpath, other_paths)):
-                if str(path) == folder:
+                if path == self._folder:
                     raise OSError("the folder is also an input")
-                if str(path.parent) == folder and _is_own_name(path.name):
+                if path.parent == self._folder and _is_own_name(path.name):
                     raise OSError(f"its {path.name} is also read or written")
             self._folder.mkdir(parents=True, exist_ok=True)
             listed = self._listed_in_manifest()

@@ -84,6 +84,7 @@ class FileSource:
                 return
             del self._readable[self._unread.popleft()]
             if readable.start:
+                readable.input.hold()
                 splits = self._planner.splits(readable.stamp, readable.start)
                 yield from (Dealt(split, [readable.input]) for split in splits)
             else:
@@ -99,6 +100,10 @@ class FileSource:
         with input.opened() as descriptor:
             os.lseek(descriptor, start.offset, os.SEEK_SET)
             yield from self.framing.of_range(input.blocks(descriptor), input.name, start, stop)
+
+    def close(self) -> None:
+        for input in self._all:
+            input.release()
 
     def _readable_of(self, input: Input) -> Readable | None:
         if self._planner and input not in self._readable:

@@ -35,6 +35,19 @@ def files_in(paths: Iterable[str]) -> tuple[list[str], list[str]]:
     return files, subfolders
 
 
+def refuse_writing_among(written: Iterable[str], inputs: Iterable[str]) -> None:
+    """The next run would take what this one writes into an input folder for records."""
+    folders = {os.path.realpath(path) for path in inputs if os.path.isdir(path)}
+    for path in written:
+        folder, name = os.path.split(os.path.realpath(path))
+        if (
+            folder in folders
+            and path != "-"
+            and not (name.startswith(".") or path.endswith(os.sep))
+        ):
+            raise SigfleetError(f"cannot write {path}: its folder is an input")
+
+
 def wait_briefly_for_standard_input() -> None:
     select.select([0], [], [], _FIRST_INPUT_SECONDS)
 
@@ -48,6 +61,7 @@ class Input:
         self._action = "read standard input" if path == STANDARD_INPUT else f"read {self.name}"
         self.stamp: FileStamp | None = None
         self.bytes_read, self.read_seconds = 0, 0.0
+        self._held: int | None = None
         with explained(self._action):
             is_file = stat.S_ISREG(os.stat(self._file).st_mode)
         if is_file:
@@ -58,11 +72,22 @@ class Input:
     def size(self) -> int:
         return self.stamp.size if self.stamp else 0
 
+    def hold(self) -> None:
+        """Keep it open until `release`, so that it can be read on after a rename."""
+        with self.opened() as descriptor:
+            self._held = os.dup(descriptor)
+
+    def release(self) -> None:
+        if self._held is not None:
+            os.close(self._held)
+            self._held = None
+
     @contextmanager
     def opened(self) -> Iterator[int]:
         """Any OSError within becomes an error that names the input."""
-        with explained(self._action), open(self._file, "rb", 0, closefd=self._file != 0) as file:
-            yield file.fileno()
+        file = self._file if self._held is None else self._held
+        with explained(self._action), open(file, "rb", 0, closefd=isinstance(file, str)) as opened:
+            yield opened.fileno()
 
     def blocks(self, descriptor: int) -> Iterator[Block]:
         """From the descriptor's position on."""

@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 
+from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from tests.support.records import parse_lines
 from tests.support.simulation import Simulation, batch_of
 
@@ -70,9 +71,11 @@ def test_every_record_gets_one_right_verdict_whatever_fails():
 
 @pytest.mark.parametrize("poison", [0, 20_000, 49_151])
 def test_six_workers_are_enough_to_isolate_a_record_in_a_full_batch(poison):
-    simulation = Simulation(Random(0), [1e-5] * 6, [batch_of(6 * 8192)], {poison})
+    simulation = Simulation(Random(0), [1e-5] * 6, [batch_of(6 * DEFAULT_BATCH_SIZE)], {poison})
     simulation.run()
-    assert verdicts(simulation) == [unchecked(n) if n == poison else n for n in range(6 * 8192)]
+    assert verdicts(simulation) == [
+        unchecked(n) if n == poison else n for n in range(6 * DEFAULT_BATCH_SIZE)
+    ]
     assert (simulation.deaths_by_poison, len(simulation.workers)) == (5, 6)
 
 

@@ -1,10 +1,12 @@
 """`-o DIR/`: parts that equal the one file, and a manifest that comes last."""
 
 import json
+from contextlib import ExitStack, closing
 
 import pytest
 
 from sigfleet.common.errors import SigfleetError
+from sigfleet.pipeline.checkpoint.journal import Journal
 from sigfleet.pipeline.sinks.files import FileSink
 from tests.support.commands import in_process_and_on_ranks, read_json, verify
 from tests.support.jobs import joined_parts, run_job
@@ -36,9 +38,12 @@ def test_the_parts_equal_the_one_file(ranks, folder):
 
 def test_a_fresh_run_removes_the_earlier_runs_files_and_no_others(folder):
     run_job("records", output="out/")
-    (folder / "out/notes.txt").write_text("mine")
+    others = [folder / "out" / name for name in ("notes", ".run", "part-2030013100.jsonl")]
+    for path in others:
+        path.write_text("mine")
     run_job(write_lines(folder / "one", [METER.carrying()]), output="out/")
-    (folder / "out/notes.txt").unlink()
+    for path in others:
+        path.unlink()
     assert parse_lines(joined_parts(folder / "out")) == [{"index": 0, "verdict": "valid"}]
 
 
@@ -60,9 +65,26 @@ def test_other_peoples_files_are_left_alone(name, text, cause, folder):
 def test_the_folder_and_its_parts_may_not_be_inputs(folder):
     run_job("records", output="out/")
     before = joined_parts(folder / "out")
+    assert "add a slash" in verify("records", "-o", "out").error
     assert "also an input" in verify("out", "-o", "out/").error
     assert "also read" in verify("out/part-000000.jsonl", "-o", "out/").error
     assert joined_parts(folder / "out") == before
+
+
+def test_a_run_that_loses_the_race_for_a_folder_leaves_the_parts_alone(folder, monkeypatch):
+    run_job("records", output="out/")
+    before, catch_up = (folder / "out/part-000001.jsonl").read_bytes(), FileSink.catch_up
+    with ExitStack() as opened:
+
+        def overtaken(*arguments):
+            opened.enter_context(closing(Journal("out/.sigfleet-resume"))).begin({})
+            catch_up(*arguments)
+
+        monkeypatch.setattr(FileSink, "catch_up", overtaken)
+        with pytest.raises(SigfleetError, match="in use"):
+            run_job("records", output="out/")
+    assert (folder / "out/part-000001.jsonl").read_bytes() == before
+    assert (folder / "out/manifest.json").exists()
 
 
 def test_a_bad_keyring_leaves_the_earlier_run_whole(folder):

@@ -106,6 +106,7 @@ def test_a_folder_means_its_visible_files_in_sorted_order(tmp_path):
     ended = verify(tmp_path)
     assert (ended.status, ended.column("id")) == (0, ["a10", "a2", "b"])
     assert "inner is a folder within an input, and is not read" in ended.stderr
+    assert "its folder is an input" in verify(tmp_path, "-o", tmp_path / "verdicts").error
 
 
 @in_process_and_on_ranks
@@ -133,3 +134,17 @@ def test_a_file_that_shrinks_under_its_ranges_ends_the_run(tmp_path, monkeypatch
     monkeypatch.setattr(RangeWorker, "verify", shrinking)
     with pytest.raises(SigfleetError, match="during the run"):
         run_job(path, output=tmp_path / "out")
+
+
+def test_a_file_that_is_rotated_under_its_ranges_is_read_to_its_end(tmp_path, monkeypatch):
+    path, verify = write_lines(tmp_path / "f", [METER.carrying()] * 200), RangeWorker.verify
+
+    def rotating(self, task):
+        if task.range.number == 1:
+            path.rename(tmp_path / "f.1")
+            write_lines(path, ["new"] * 9000)
+        return verify(self, task)
+
+    monkeypatch.setattr(RangeWorker, "verify", rotating)
+    assert run_job(path, output=tmp_path / "out").tally.by_verdict()["valid"] == 200
+    assert len(parse_lines((tmp_path / "out").read_bytes())) == 200

@@ -5,12 +5,16 @@ import json
 import os
 import shutil
 import sys
+import zlib
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import sigfleet
+from sigfleet.common.rendering import Rendered
 from sigfleet.experiments.reporting.folder import Folder
+from sigfleet.pipeline.checkpoint import journal
 from sigfleet.schemes.keyfiles import read_private_key
 from sigfleet.schemes.registry import scheme_named
 from tests.stored.write import (
@@ -199,6 +203,17 @@ def test_an_unfinished_job_with_every_flag_of_policy(folder):
     verdicts = parse_lines((folder / "verdicts.jsonl").read_bytes())
     assert [each["verdict"] for each in verdicts] == ["valid", "replayed"] * 2
     assert read_json(folder / "report.json")["reasons"] == {"seen_before": 2}
+
+
+@pytest.mark.parametrize("folder", ["journal-1"], indirect=True)
+def test_a_continued_journal_has_todays_version(folder):
+    with closing(journal.Journal(str(folder / "verdicts.jsonl.resume"))) as notes:
+        header, kept = notes.header, list(notes.entries())
+        nothing = Rendered(None, 0, "", [(0, 0)], zlib.compress(b""))
+        notes.append("", nothing, b"", 0, is_range=True)
+    with closing(journal.Journal(notes.path)) as notes:
+        assert notes.header == header | {"sigfleet_journal": journal.FORMAT_VERSION}
+        assert list(notes.entries())[:-1] == kept
 
 
 @each_version("ranges")
