@@ -77,7 +77,7 @@ def verify(
     batch_size: int | None,
     **settings: Any,
 ) -> int:
-    """Verify the signed records in files, in folders, or on standard input.
+    """Verify signed records in files, folders or standard input.
 
     Records may be JSON, CSV, OCMF, JWS or COSE. Each gets one verdict, a line of JSON on standard
     output, in input order. In JSON, a record looks like this:

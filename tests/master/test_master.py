@@ -44,7 +44,7 @@ class PlayedWorld:
         return node
 
     def post(self, rank, *parts, is_routine=False):
-        nodes = [Node(rank, "worker", self._hosts[rank], 0, 0)]
+        nodes = [Node(rank, "worker", self._hosts[rank], 0, 0, threads=1)]
         match message := messages.decode(b"".join(parts)):
             case Start():
                 self.starts[rank] = message
