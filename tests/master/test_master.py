@@ -110,7 +110,7 @@ def test_the_task_of_a_crashed_worker_goes_to_another_and_counts_once(master, wo
     for rank in world.workers:
         world.answer(rank, tasks[rank])
     again = world.task_of(2)
-    assert again.batch == tasks[1].batch
+    assert again.work == tasks[1].work
     world.answer(2, again)
     assert future.result(PATIENCE_SECONDS) == echo(batch_of(30))
     assert [(node.records, node.up) for node in master.finish()[1:]] == [
