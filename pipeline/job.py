@@ -108,9 +108,8 @@ class Job:
         to = Destinations(verdicts, valid, rejected, self.state_path, self.skips_valid)
         written = list(filter(None, [self.report_path, *copies]))
         read = [*files, *self.keyring_paths, *(path for path, _ in self.settings.programs)]
-        refuse_writing_among(
-            filter(None, [self.output_path, *written, self.state_path]), self.inputs
-        )
+        folders = set(self.inputs).difference(files)
+        refuse_writing_among(filter(None, [self.output_path, *written, self.state_path]), folders)
         if isinstance(verdicts, PartsOutput):
             verdicts.prepare(filter(None, [*self.inputs, *read, *written, self.state_path]))
         refuse_overwriting([self.output_path, *written, *to.side_paths()], filter(None, read))
@@ -183,7 +182,8 @@ class Job:
         threads = sum(node.threads for node in nodes)
         # Copies of the records are made here, so with them the records must pass through here.
         if (threads > 1 or self.ranks > 1) and not (self.valid_path or self.rejected_path):
-            source.use_ranges(max(1, source.framing.batch_size // max(1, self.ranks - 1)), threads)
+            batch_size = max(1, source.framing.batch_size // max(1, self.ranks - 1))
+            source.use_ranges(batch_size, threads, is_local=self.ranks == 1)
         run(batches)
         ranges = RangeRun(source, engine, guard, sink, run)
         while not source.is_finished:

@@ -12,7 +12,7 @@ from sigfleet.common.framing import Cursor, FindBuffer, Framing
 from sigfleet.common.ranges import Range
 from sigfleet.common.settings import FORMATS, Settings, require_one_of
 from sigfleet.common.unpacking import BLOCK_BYTES
-from sigfleet.pipeline.sources.inputs import Input, files_in
+from sigfleet.pipeline.sources.inputs import STANDARD_INPUT, Input, files_in
 from sigfleet.pipeline.sources.planner import RangePlanner, Readable
 
 # Smaller files share batches, at the price of a copy.
@@ -39,7 +39,9 @@ class FileSource:
         require_one_of("format", framing.format, FORMATS)
         self.framing, self._find_buffer = framing, find_buffer
         # A mistyped name should be found now, not after the files before it.
-        self._all = [Input(path) for path in paths]
+        with explained("find the current folder"):
+            folder = "" if all(map(os.path.isabs, set(paths) - {STANDARD_INPUT})) else os.getcwd()
+        self._all = [Input(path, folder) for path in paths]
         self._unread = deque(self._all)
         self._planner: RangePlanner | None = None
         self._readable: dict[Input, Readable | None] = {}
@@ -56,10 +58,12 @@ class FileSource:
     def read_seconds(self) -> float:
         return sum(each.read_seconds for each in self._all)
 
-    def use_ranges(self, batch_size: int, threads: int) -> None:
+    def use_ranges(self, batch_size: int, threads: int, *, is_local: bool) -> None:
         """From the next batch on. Until then, `batches` gives everything."""
         # A copy, so that a look at the next file leaves the framing of this one alone.
-        self._planner = RangePlanner(self._all, copy.copy(self.framing), batch_size, threads)
+        self._planner = RangePlanner(
+            self._all, copy.copy(self.framing), batch_size, threads, is_local=is_local
+        )
 
     def batches(self) -> Iterator[Batch]:
         """None is empty."""

@@ -35,9 +35,9 @@ def files_in(paths: Iterable[str]) -> tuple[list[str], list[str]]:
     return files, subfolders
 
 
-def refuse_writing_among(written: Iterable[str], inputs: Iterable[str]) -> None:
+def refuse_writing_among(written: Iterable[str], input_folders: Iterable[str]) -> None:
     """The next run would take what this one writes into an input folder for records."""
-    folders = {os.path.realpath(path) for path in inputs if os.path.isdir(path)}
+    folders = set(map(os.path.realpath, input_folders))
     for path in written:
         folder, name = os.path.split(os.path.realpath(path))
         if (
@@ -55,7 +55,8 @@ def wait_briefly_for_standard_input() -> None:
 class Input:
     """A file or pipe. A regular file has a `stamp` from when the run began."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, folder: str) -> None:
+        """`folder` is the current one, since a worker may run in another."""
         self.path, self.name = path, os.fsencode(path).decode(errors="replace")
         self._file = 0 if path == STANDARD_INPUT else path
         self._action = "read standard input" if path == STANDARD_INPUT else f"read {self.name}"
@@ -63,10 +64,12 @@ class Input:
         self.bytes_read, self.read_seconds = 0, 0.0
         self._held: int | None = None
         with explained(self._action):
-            is_file = stat.S_ISREG(os.stat(self._file).st_mode)
-        if is_file:
-            with self.opened() as descriptor:
-                self.stamp = FileStamp.of(descriptor, os.path.abspath(path), self.name)
+            if stat.S_ISREG(os.stat(self._file).st_mode):
+                descriptor = os.dup(0) if path == STANDARD_INPUT else os.open(path, os.O_RDONLY)
+                try:
+                    self.stamp = FileStamp.of(descriptor, os.path.join(folder, path), self.name)
+                finally:
+                    os.close(descriptor)
 
     @property
     def size(self) -> int:

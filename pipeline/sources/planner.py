@@ -17,6 +17,7 @@ from sigfleet.pipeline.sources.inputs import STANDARD_INPUT, Input
 _MIN_BYTES, _MAX_BYTES = 256, 2048
 # A worker holds the verdicts of a whole file in memory.
 _MAX_WHOLE_BYTES = 8 * _MAX_BYTES
+_MIN_LOCAL_BYTES = 4
 _MAX_FILES = 500
 
 
@@ -32,19 +33,29 @@ class RangePlanner:
     """Cuts the inputs of one run into ranges, for so many threads."""
 
     def __init__(
-        self, inputs: Sequence[Input], framing: Framing, batch_size: int, threads: int
+        self,
+        inputs: Sequence[Input],
+        framing: Framing,
+        batch_size: int,
+        threads: int,
+        *,
+        is_local: bool,
     ) -> None:
         self._framing, self._batch_size, self._threads = framing, batch_size, threads
         self._bytes_left = sum(each.size for each in inputs)
         self._is_worth_it = self._bytes_left >= 2 * _MIN_BYTES * batch_size
         # Whole files keep all threads busy only if there are enough of them.
         self._has_many = sum(bool(each.size) for each in inputs) >= 2 * threads
+        # On tiny files, the threads of one process would only take turns at Python's lock.
+        self._min_size = _MIN_LOCAL_BYTES * batch_size if is_local else 1
         self._numbers = itertools.count()
 
     def readable(self, input: Input) -> Readable | None:
         """None if the command is to frame it, and so also to meet whatever is wrong with it."""
         stamp = input.stamp
-        if not (self._is_worth_it and stamp and stamp.size) or input.path == STANDARD_INPUT:
+        if not (self._is_worth_it and stamp) or input.path == STANDARD_INPUT:
+            return None
+        if stamp.size < self._min_size:
             return None
         if stamp.size < 2 * _MIN_BYTES * self._batch_size:
             return Readable(input, stamp, None)
