@@ -12,7 +12,7 @@ _NANOSECONDS = 1e9
 METHOD = [
     "Times are CPU time, on simulated readings with SHA-256 and keys in random order. The "
     "contenders of a row take turns on the same input, between two samples of cryptography; each "
-    "ratio is within one round. Every verdict is checked against the truth, except under MPI.",
+    "ratio is within one round. Every verdict is checked against the truth.",
     "The kernel cannot hash without parsing, so its own rows count neither, and there every peer "
     "gets digests too. cryptography always decodes DER, and decodes keys where records carry them "
     "and parsing is counted. The others get decoded keys and signatures, and ecdsa its tables.",
