@@ -36,6 +36,15 @@ def curve_parameters(name: str) -> tuple[str, list[bytes]]:
 def largest_group(algorithm: str, as_published: bool = False) -> int:
     """Of a1, a2 or a3."""
 
+def count_operations(
+    parsed: Parsed, algorithm: str, multipliers: list[bytes]
+) -> tuple[bytes, tuple[int, int, int, int, int]]:
+    """For experiments: `verify_by_textbook` on P-256, with these odd multipliers below 2¹⁶⁰.
+
+    Gives a 1 or 0 per signature; and the products, those of them in the search for the signs, the
+    inversions, the square roots and the peak bytes. "individual" takes one multiplier, 1.
+    """
+
 @final
 class Options:
     """The settings that decide how records are read, in the kernel's form."""
@@ -206,6 +215,11 @@ class Verifier:
         self, parsed: Parsed, algorithm: str, group_size: int
     ) -> tuple[bytes, int, int]:
         """The same by a1, a2 or a3 as published. It accepts forgeries: for experiments only."""
+
+    def verify_by_textbook(
+        self, parsed: Parsed, algorithm: str, group_size: int, is_unsound: bool
+    ) -> tuple[bytes, int, int]:
+        """For experiments: a1, a2 or a3 with the paper's search, on individual's arithmetic."""
 
     def group_answers(
         self, parsed: Parsed, algorithm: str, multipliers: list[bytes], as_published: bool

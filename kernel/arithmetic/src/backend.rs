@@ -25,10 +25,13 @@ enum Instructions {
     #[cfg(target_arch = "x86_64")]
     Avx512,
     Portable,
+    Counting,
 }
 
 impl Backend {
     pub const PORTABLE: Self = Self(Instructions::Portable);
+    /// The portable one, but on P-256 it also keeps the counts of `counting`.
+    pub const COUNTING: Self = Self(Instructions::Counting);
 
     /// All that this CPU has, the fastest first.
     pub fn available() -> impl Iterator<Item = Self> {
@@ -49,14 +52,20 @@ impl Backend {
             #[cfg(target_arch = "x86_64")]
             Instructions::Avx512 => "avx512",
             Instructions::Portable => "portable",
+            Instructions::Counting => "counting",
         }
+    }
+
+    /// This one, or the portable one in place of vectors.
+    pub fn with_one_lane(self) -> Self {
+        if self == Self::COUNTING { self } else { Self::PORTABLE }
     }
 
     /// Runs plain loops in which the compiler may use this backend's vectors.
     #[inline(always)]
     pub(crate) fn compiled<T>(self, work: impl FnOnce() -> T) -> T {
         #[cfg(target_arch = "x86_64")]
-        if self != Self::PORTABLE {
+        if self != self.with_one_lane() {
             return Avx512::compiled(work);
         }
         work()
@@ -88,6 +97,14 @@ impl<C: NamedCurve> Modulus for OrderOf<C> {
     const VALUE: Int = C::CURVE.params().n;
 }
 
+#[derive(Clone, Copy)]
+struct Counted<M>(PhantomData<M>);
+
+impl<M: Modulus> Modulus for Counted<M> {
+    const VALUE: Int = M::VALUE;
+    const IS_COUNTED: bool = true;
+}
+
 macro_rules! dispatch_table {
     ($(
         $(#[$only:meta])?
@@ -106,6 +123,10 @@ macro_rules! dispatch_table {
 
         /// Runs `job` on `backend`, or portably if the curve has no vector form.
         pub fn dispatch<J: Job>(backend: Backend, curve: Curve, job: J) -> J::Output {
+            if (backend, curve) == (Backend::COUNTING, Curve::P256) {
+                type Counting<M> = Portable<Counted<M>, 4>;
+                return job.run::<Counting<PrimeOf<P256>>, Counting<OrderOf<P256>>>();
+            }
             match curve {$(
                 $(#[$only])?
                 Curve::$curve => {
@@ -138,7 +159,9 @@ dispatch_table! {
     P384: 6 words, 8 or 14 limbs;
     P521: 9 words;
     Secp192k1: 3 words, 4 or 7 limbs;
+    Secp224k1: 4 words;
     Secp256k1: 4 words, 5 or 9 limbs;
     BrainpoolP256r1: 4 words, 5 or 9 limbs;
+    BrainpoolP384r1: 6 words;
     #[cfg(any(test, feature = "testing"))] Toy: 1 words, 1 or 1 limbs;
 }

@@ -3,13 +3,14 @@
 use crate::int::{Int, hex};
 
 /// The constants of a curve y² = x³ + ax + b over F_p, with a generator (gx, gy) of prime order
-/// n. On every curve the cofactor is 1, and n is below p and has the same bit length.
+/// n. On every curve the cofactor is 1. n is below p and as long, except on secp224k1, where it is
+/// above p and one bit longer.
 pub struct Params {
     pub name: &'static str,
     aliases: &'static [&'static str],
     /// The contents of its DER object identifier.
     pub oid: &'static [u8],
-    /// The length of p and of n.
+    /// The length of n.
     pub bits: usize,
     pub p: Int,
     pub a: Int,
@@ -28,23 +29,27 @@ pub enum Curve {
     P384,
     P521,
     Secp192k1,
+    Secp224k1,
     Secp256k1,
     BrainpoolP256r1,
+    BrainpoolP384r1,
     /// Small enough to try every nonce.
     #[cfg(any(test, feature = "testing"))]
     Toy,
 }
 
 impl Curve {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 10] = [
         Self::P192,
         Self::P224,
         Self::P256,
         Self::P384,
         Self::P521,
         Self::Secp192k1,
+        Self::Secp224k1,
         Self::Secp256k1,
         Self::BrainpoolP256r1,
+        Self::BrainpoolP384r1,
     ];
 
     #[inline]
@@ -56,8 +61,10 @@ impl Curve {
             Self::P384 => &P384,
             Self::P521 => &P521,
             Self::Secp192k1 => &SECP192K1,
+            Self::Secp224k1 => &SECP224K1,
             Self::Secp256k1 => &SECP256K1,
             Self::BrainpoolP256r1 => &BRAINPOOL_P256R1,
+            Self::BrainpoolP384r1 => &BRAINPOOL_P384R1,
             #[cfg(any(test, feature = "testing"))]
             Self::Toy => &TOY,
         }
@@ -82,7 +89,7 @@ impl Curve {
         self.params().name
     }
 
-    /// The bit length of p and of n.
+    /// The bit length of n.
     #[inline]
     pub const fn bits(self) -> usize {
         self.params().bits
@@ -94,9 +101,18 @@ impl Curve {
         self.bits().div_ceil(64)
     }
 
-    /// The length of a coordinate, and of r or s at fixed width.
+    /// The length of a coordinate.
     #[inline]
     pub const fn bytes(self) -> usize {
+        match self {
+            Self::Secp224k1 => 28,
+            _ => self.scalar_bytes(),
+        }
+    }
+
+    /// The length of r or s at fixed width.
+    #[inline]
+    pub const fn scalar_bytes(self) -> usize {
         self.bits().div_ceil(8)
     }
 }
@@ -191,6 +207,19 @@ const SECP192K1: Params = Params {
     gy: hex("9b2f2f6d9c5628a7844163d015be86344082aa88d95e2f9d"),
 };
 
+const SECP224K1: Params = Params {
+    name: "secp224k1",
+    aliases: &["k224", "p224k"],
+    oid: &[0x2b, 0x81, 0x04, 0x00, 0x20],
+    bits: 225,
+    p: hex("fffffffffffffffffffffffffffffffffffffffffffffffeffffe56d"),
+    a: hex("0"),
+    b: hex("5"),
+    n: hex("10000000000000000000000000001dce8d2ec6184caf0a971769fb1f7"),
+    gx: hex("a1455b334df099df30fc28a169a467e9e47075a90f7e650eb6b7a45c"),
+    gy: hex("7e089fed7fba344282cafbd6f7e319f7c0b0bd59e2ca4bdb556d61a5"),
+};
+
 const SECP256K1: Params = Params {
     name: "secp256k1",
     aliases: &["k256", "p256k"],
@@ -215,6 +244,25 @@ const BRAINPOOL_P256R1: Params = Params {
     n: hex("a9fb57dba1eea9bc3e660a909d838d718c397aa3b561a6f7901e0e82974856a7"),
     gx: hex("8bd2aeb9cb7e57cb2c4b482ffc81b7afb9de27e1e3bd23c23a4453bd9ace3262"),
     gy: hex("547ef835c3dac4fd97f8461a14611dc9c27745132ded8e545c1d54c72f046997"),
+};
+
+const BRAINPOOL_P384R1: Params = Params {
+    name: "brainpoolP384r1",
+    aliases: &["brainpool384r1", "bp384", "bp384r1"],
+    oid: &[0x2b, 0x24, 0x03, 0x03, 0x02, 0x08, 0x01, 0x01, 0x0b],
+    bits: 384,
+    p: hex("8cb91e82a3386d280f5d6f7e50e641df152f7109ed5456b4\
+            12b1da197fb71123acd3a729901d1a71874700133107ec53"),
+    a: hex("7bc382c63d8c150c3c72080ace05afa0c2bea28e4fb22787\
+            139165efba91f90f8aa5814a503ad4eb04a8c7dd22ce2826"),
+    b: hex("4a8c7dd22ce28268b39b55416f0447c2fb77de107dcd2a62\
+            e880ea53eeb62d57cb4390295dbc9943ab78696fa504c11"),
+    n: hex("8cb91e82a3386d280f5d6f7e50e641df152f7109ed5456b3\
+            1f166e6cac0425a7cf3ab6af6b7fc3103b883202e9046565"),
+    gx: hex("1d1c64f068cf45ffa2a63a81b7c13f6b8847a3e77ef14fe3\
+             db7fcafe0cbd10e8e826e03436d646aaef87b2e247d4af1e"),
+    gy: hex("8abe1d7520f9c2a45cb1eb8e95cfd55262b70b29feec5864\
+             e19c054ff99129280e4646217791811142820341263c5315"),
 };
 
 #[cfg(any(test, feature = "testing"))]

@@ -8,6 +8,7 @@
 
 mod backend;
 mod column;
+pub mod counting;
 mod curve;
 mod field;
 pub mod int;

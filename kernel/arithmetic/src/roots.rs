@@ -1,7 +1,8 @@
 //! Square roots of whole columns, by Tonelli and Shanks.
 //!
 //! Write p − 1 = odd·2ˢ. Then v^((odd + 1)/2) is a root of v, up to an error that is a 2ˢ-th root
-//! of unity. Where p ≡ 3 mod 4 that is all. On P-224, s = 96, and the error's logarithm is found by
+//! of unity. Where p ≡ 3 mod 4 that is all, and where p ≡ 5 mod 8, Atkin's formula corrects it.
+//! On P-224, s = 96, and the error's logarithm is found by
 //! halving, down to digits that a table knows. The steps are the same for every value.
 
 use std::sync::OnceLock;
@@ -9,13 +10,24 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 
 use crate::column::{Column, FieldLoops, Rows};
+use crate::counting;
 use crate::int::{Int, bits_at};
 
 /// A root of each row, and the rows in which it really is one.
 pub fn square_roots(values: &Column) -> (Column, Rows) {
+    counting::as_roots(values.rows(), || roots_of(values))
+}
+
+fn roots_of(values: &Column) -> (Column, Rows) {
     let p = values.field().modulus();
     let roots = if p.bit_vartime(1) {
         power(values, &p.shr_vartime(2).wrapping_add(&Int::ONE))
+    } else if p.bit_vartime(2) {
+        // 2 is no square here, so i = (2v)^((p − 1)/4) is a root of −1, and (i − 1)² = −2i.
+        let twice = values + values;
+        let t = power(&twice, &p.shr_vartime(3));
+        let i = &twice * &t.square();
+        &(values * &t) * &(&i - &values.filled(&Int::ONE))
     } else {
         let half_power = power(values, &p.shr_vartime(TWOS + 1));
         let near_root = values * &half_power;
@@ -31,7 +43,9 @@ pub fn square_roots(values: &Column) -> (Column, Rows) {
 /// The rows that are squares other than zero, by Euler's criterion. In vectors that is quicker than
 /// a Jacobi symbol.
 pub fn square_rows(values: &Column) -> Rows {
-    power(values, &values.field().modulus().shr_vartime(1)).equal_rows(&values.filled(&Int::ONE))
+    let half_order = values.field().modulus().shr_vartime(1);
+    let symbols = counting::as_roots(values.rows(), || power(values, &half_order));
+    symbols.equal_rows(&values.filled(&Int::ONE))
 }
 
 /// These exponents are mostly long runs of ones. A run of k ones stands for base^(2ᵏ − 1), and two
@@ -59,7 +73,7 @@ fn power(base: &Column, exponent: &Int) -> Column {
     power.square_repeatedly(zeros)
 }
 
-/// s on P-224, the only curve here whose p is 1 mod 4.
+/// s on P-224, the only curve here whose p is 1 mod 8.
 const TWOS: u32 = 96;
 const NON_SQUARE: Int = Int::from_u64(11);
 const DIGIT_BITS: usize = 6;
@@ -78,7 +92,7 @@ impl Unity {
     fn of(field: &dyn FieldLoops) -> &'static Self {
         static UNITY: OnceLock<(Int, Unity)> = OnceLock::new();
         let (p, unity) = UNITY.get_or_init(|| (*field.modulus(), Self::new(field)));
-        assert_eq!(p.as_words(), field.modulus().as_words(), "only one p may be 1 mod 4");
+        assert_eq!(p.as_words(), field.modulus().as_words(), "only one p may be 1 mod 8");
         unity
     }
 

@@ -7,6 +7,8 @@ use std::io::Write;
 
 use mimalloc::MiMalloc;
 
+use crate::heap;
+
 /// The status of a job that could not finish, as in `common/errors.py`.
 const COULD_NOT_FINISH: i32 = 2;
 
@@ -22,21 +24,25 @@ static ALLOCATOR: Allocator = Allocator;
 // SAFETY: every call goes to mimalloc unchanged, and so does every result that is returned.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        heap::record(layout.size() as isize);
         // SAFETY: the caller keeps the same contract.
         checked(unsafe { MiMalloc.alloc(layout) })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        heap::record(layout.size() as isize);
         // SAFETY: as above.
         checked(unsafe { MiMalloc.alloc_zeroed(layout) })
     }
 
     unsafe fn realloc(&self, memory: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        heap::record(size as isize - layout.size() as isize);
         // SAFETY: as above.
         checked(unsafe { MiMalloc.realloc(memory, layout, size) })
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        heap::record(-(layout.size() as isize));
         // SAFETY: as above.
         unsafe { MiMalloc.dealloc(memory, layout) }
     }

@@ -5,6 +5,7 @@ mod allocator;
 mod buffers;
 mod ecdsa;
 mod framing;
+mod heap;
 mod inspecting;
 mod options;
 mod pairing;
@@ -35,7 +36,7 @@ mod _kernel {
     #[pymodule_export]
     use super::verdicts::VerdictColumns;
     #[pymodule_export]
-    use super::verifying::{Verifier, curve_parameters, largest_group};
+    use super::verifying::{Verifier, count_operations, curve_parameters, largest_group};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -8,6 +8,7 @@ use sigfleet_ecdsa::{
 };
 
 use crate::ecdsa::big_endian;
+use crate::heap;
 use crate::reading::Parsed;
 
 fn unknown(what: &str, name: &str) -> PyErr {
@@ -60,6 +61,31 @@ fn counted(outcome: Outcome) -> Counted {
     (outcome.holds.into_iter().map(u8::from).collect(), outcome.groups, outcome.fallbacks)
 }
 
+fn integers(big_endian: &[Vec<u8>]) -> Vec<Int> {
+    big_endian.iter().filter_map(|z| from_be_bytes(z)).collect()
+}
+
+/// Products, those of them in the search for signs, inversions, roots, and peak bytes.
+type Operations = (u64, u64, u64, u64, usize);
+
+#[pyfunction]
+pub fn count_operations(
+    parsed: &Parsed,
+    algorithm: &str,
+    multipliers: Vec<Vec<u8>>,
+) -> PyResult<(Vec<u8>, Operations)> {
+    let (verifier, batch) = (ecdsa::Verifier::new(Backend::COUNTING, 0), &parsed.ecdsa().packed);
+    // A3 as printed does nothing to a group of one but verify it singly.
+    let algorithm = if algorithm == "individual" { "a3" } else { algorithm };
+    let plan = plan(algorithm, true, multipliers.len())?;
+    let multipliers = integers(&multipliers);
+    let verify = || verifier.verify_by_textbook(batch, plan, Some(&multipliers));
+    let ((outcome, counts), peak) = heap::with_peak(|| ecdsa::counted(verify));
+    let search_products = outcome.search_products;
+    let operations = (counts.products, search_products, counts.inversions, counts.roots, peak);
+    Ok((counted(outcome).0, operations))
+}
+
 /// A verifier on one backend, with its tables.
 #[pyclass(frozen)]
 pub struct Verifier(ecdsa::Verifier);
@@ -110,6 +136,19 @@ impl Verifier {
         .map(counted)
     }
 
+    fn verify_by_textbook(
+        &self,
+        py: Python<'_>,
+        parsed: &Parsed,
+        algorithm: &str,
+        group_size: usize,
+        is_unsound: bool,
+    ) -> PyResult<Counted> {
+        let (plan, batch) = (plan(algorithm, true, group_size)?, &parsed.ecdsa().packed);
+        let ones = is_unsound.then(|| vec![Int::ONE; group_size]);
+        Ok(counted(py.detach(|| self.0.verify_by_textbook(batch, plan, ones.as_deref()))))
+    }
+
     fn group_answers(
         &self,
         py: Python<'_>,
@@ -119,7 +158,7 @@ impl Verifier {
         as_published: bool,
     ) -> PyResult<Vec<&'static str>> {
         let plan = plan(algorithm, as_published, multipliers.len())?;
-        let multipliers: Vec<Int> = multipliers.iter().filter_map(|z| from_be_bytes(z)).collect();
+        let multipliers = integers(&multipliers);
         let name = |answer| match answer {
             Answer::Accept => "accept",
             Answer::Fail => "fail",

@@ -29,7 +29,8 @@ pub(crate) struct Entry {
     /// The words of each number. Asking the curve costs a jump.
     width: u8,
     pub hint: Option<u8>,
-    /// Whether r and s are from 1 to n − 1: FIPS 186-5, section 6.4.2, step 1.
+    /// Whether r and s are from 1 to n − 1: FIPS 186-5, section 6.4.2, step 1. Where n
+    /// exceeds p, r must also be below p, since no x is equal to a larger one.
     pub is_in_range: bool,
     /// Whether r + n < p, so that x(R) may be r + n as well as r.
     pub may_wrap: bool,
@@ -110,9 +111,9 @@ impl Batch {
             curve,
             width: width as u8,
             hint,
-            is_in_range: is_in_range(r) && is_in_range(s),
+            is_in_range: is_in_range(r) && is_in_range(s) && is_below(r, p),
             // p − n is only half as long as p, so the top word rules out nearly every r.
-            may_wrap: r[width - 1] >> 32 == 0 && is_below(r, &p.wrapping_sub(n)),
+            may_wrap: r[width - 1] >> 32 == 0 && n < p && is_below(r, &p.wrapping_sub(n)),
         });
         self.entries.len() - 1
     }

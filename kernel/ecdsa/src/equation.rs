@@ -37,7 +37,7 @@ impl<'a> Share<'a> {
     /// Steps 7 to 9: a signature holds if its point R is finite and x(R) mod n = r. `holds` is by
     /// index in the batch.
     ///
-    /// As n < p < 2n, that means x(R) = r, or x(R) = r + n where r + n < p. Chance never gives the
+    /// As p < 2n, that means x(R) = r, or x(R) = r + n where r + n < p. Chance never gives the
     /// second case, but a signer can.
     pub fn compare(self, points: &Affine, infinite: &Rows, holds: &mut [bool]) {
         let (r, entries) = (self.r_as_x(), self.batch.entries());

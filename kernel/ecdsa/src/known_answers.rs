@@ -67,6 +67,12 @@ pub fn known_signature(curve: Curve) -> [&'static str; 4] {
             "b90cf98868072e51830c4ea87efb7322548c9a944b2a3ed1",
             "21270ea58c981c2f8c92966fa68ff674f58e5b281a4a4117",
         ],
+        Curve::Secp224k1 => [
+            "6bfbc190bad57aea46af4adb9c3f4fd310797121e9d0b8b24e96bf42",
+            "2ddedee08a3d18e357103827c65b12ae69ca289d914fb2b6ed674d57",
+            "a9e9c85a5ea04433313d2024490457753768c4fb5ab24fd920586cd1",
+            "c5b93fada2afd024151656a816517ddd0d3823d353438234db0d55c0",
+        ],
         Curve::Secp256k1 => [
             "287ce1341410a11c1e2b26998785524b8ec69da0edba3e6a99d5b689ae7b7e2c",
             "a3c15f96f4accee22f82dae059bf5d6f0a9ee18f7b1df1a3dc9b828b9cb9e707",
@@ -78,6 +84,16 @@ pub fn known_signature(curve: Curve) -> [&'static str; 4] {
             "98ad8c20bbd57a723a7700fd419369fba177e5cb59ee5a823e2a6b445e0d55a5",
             "39e29c83b470c35706621cd35eba20400baa7ee3cfd7b6ed4dcb8cc64b2d4f56",
             "99b91ff970e336bfaa402af1cfb373b0fd194279b6fa3f3d8d0195f2a78b351b",
+        ],
+        Curve::BrainpoolP384r1 => [
+            "6057ad6eac0e1fcfc46e56c714a6272253121920186485c6\
+             6c6cc46a80ebef00ab7c1f0d51ad5f517949ee1e6aadf690",
+            "66a419771b0f8c66304f224ba5da74360410e1df28933a2a\
+             0343e2e1c139b6efbc9d1644321041ebc84f4f0b50e6c904",
+            "83bc7ec269065f389f70b6ddead8d4fec9c0f6cdb3ec237f\
+             bbe36ab0ba57a86ff60789c0ad4b7daa37d453db2f8f894b",
+            "282358171d2a27ef2ab8a5230c30d83698152510856c9bf4\
+             4ac2af853dd395aa627faeb05e071a21f444fdf7e25ffedb",
         ],
         #[allow(unreachable_patterns, reason = "only tests have the toy curve")]
         _ => unreachable!("tests call `verify_untested`"),

@@ -26,6 +26,7 @@ pub use batch::{Batch, Signature};
 pub use groups::plan::{Method, Plan, Search};
 pub use key::{KeyError, PublicKey};
 pub use outcome::{Answer, Outcome};
+pub use sigfleet_arithmetic::counting::counted;
 pub use sigfleet_arithmetic::int::{Int, from_be_bytes};
 pub use sigfleet_arithmetic::{Backend, Curve, Params};
 pub use sizes::TABLE_SIZES;

@@ -20,6 +20,8 @@ pub struct Outcome {
     pub fallbacks: usize,
     /// Each group's answer, for A1, A2 and A3.
     pub answers: Vec<Answer>,
+    /// On the counting backend, the products that the search for the signs took.
+    pub search_products: u64,
     /// Vectors of signatures that `lanes` had to redo with complete formulas.
     pub redone: usize,
 }

@@ -9,7 +9,7 @@ use sigfleet_arithmetic::{Backend, Curve, CurveOps};
 use crate::admission::TableUse;
 use crate::batch::Batch;
 use crate::equation::Share;
-use crate::groups::plan::{Method, Multipliers, Plan, Search};
+use crate::groups::plan::{Method, Multiplication, Multipliers, Plan, Search};
 use crate::groups::screen::screen;
 use crate::known_answers::{self, known_signature};
 use crate::outcome::Outcome;
@@ -77,11 +77,27 @@ impl Verifier {
         plan: Plan,
         multipliers: &[Int],
     ) -> Result<Outcome, SelfTestFailed> {
-        assert!(multipliers.iter().all(|z| z.bit_vartime(0) && z.bit_width_vartime() <= 160));
         self.self_test(batch, Algorithm::Groups(plan.method, 2))?;
         Ok(self.by_curve(batch, |share, outcome| {
-            self.in_groups(share, plan, Multipliers::Known(multipliers), outcome)
+            self.in_groups(share, plan, Multipliers::known(multipliers), outcome)
         }))
+    }
+
+    /// A1, A2 or A3 on the arithmetic of `Algorithm::Individual`: one lane, and no table. With
+    /// `known_multipliers`, **this accepts forgeries**, like `verify_unsound`.
+    pub fn verify_by_textbook(
+        &self,
+        batch: &Batch,
+        plan: Plan,
+        known_multipliers: Option<&[Int]>,
+    ) -> Outcome {
+        let multipliers = known_multipliers.map_or(Multipliers::Random, Multipliers::known);
+        self.by_curve(batch, |share, outcome| {
+            let ops = &CurveOps::new(self.backend.with_one_lane(), share.ops.curve);
+            let share = Share { ops, ..share };
+            let left = screen(share, Multiplication::Textbook, plan, multipliers, outcome);
+            individual::verify_each(share.with(&left), &mut outcome.holds);
+        })
     }
 
     fn self_test(&self, batch: &Batch, algorithm: Algorithm) -> Result<(), SelfTestFailed> {
@@ -104,8 +120,8 @@ impl Verifier {
     }
 
     fn in_groups(&self, share: Share, plan: Plan, multipliers: Multipliers, outcome: &mut Outcome) {
-        assert!((1..=Plan::largest_group(plan.method, plan.search)).contains(&plan.group_size));
-        let left = screen(&Workload::new(share, &self.tables), plan, multipliers, outcome);
+        let workload = Workload::new(share, &self.tables);
+        let left = screen(share, Multiplication::Tables(&workload), plan, multipliers, outcome);
         individual::verify_each(share.with(&left), &mut outcome.holds);
     }
 

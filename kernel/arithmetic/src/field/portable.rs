@@ -15,6 +15,7 @@ use std::ops::{Add, Mul, Sub};
 
 use super::traits::{Field, Lanes, Modulus, Sum};
 use super::words::{self, Multiplier, Plain};
+use crate::counting;
 use crate::int::Int;
 use prime::{Prime, limbs};
 
@@ -29,12 +30,20 @@ impl<M: Modulus, const N: usize> Portable<M, N> {
         Self(limbs, PhantomData)
     }
 
+    #[inline(always)]
+    fn count(add: fn()) {
+        if M::IS_COUNTED {
+            add();
+        }
+    }
+
     /// a·b/R, for a below p and b no longer than p. `SQUARE` promises that they are equal.
     ///
     /// It is inlined where a call would add much to its cost, and not just to the build's length.
     #[inline(always)]
     fn multiply<const SQUARE: bool>(a: [u64; N], b: [u64; N]) -> Self {
-        if Prime::<M, N>::IS_CHEAP {
+        Self::count(counting::add_product);
+        if Prime::<M, N>::IS_CHEAP && !M::IS_COUNTED {
             Self::product_inline::<SQUARE>(a, b)
         } else {
             Self::product_by_call::<SQUARE>(&a, &b)
@@ -170,6 +179,7 @@ impl<M: Modulus, const N: usize> Field for Portable<M, N> {
 
     #[inline(always)]
     fn product(self, other: Self) -> Self {
+        Self::count(counting::add_product);
         Self::product_by_call::<false>(&self.0, &other.0)
     }
 
@@ -202,6 +212,7 @@ impl<M: Modulus, const N: usize> Field for Portable<M, N> {
     }
 
     fn invert(self) -> Self {
+        Self::count(counting::add_inversion);
         self.invert_first_lane()
     }
 

@@ -16,6 +16,8 @@ pub const MAX_LANES: usize = Lanes::BITS as usize;
 pub trait Modulus: Copy + Send + Sync + 'static {
     /// An odd prime.
     const VALUE: Int;
+    /// Whether the portable field reports its operations to `counting`.
+    const IS_COUNTED: bool = false;
 }
 
 /// A sum of field elements, whose coefficients add up to at most 32 in magnitude. It may hold up

@@ -41,7 +41,7 @@ fn odd_multiples(ops: &CurveOps, points: &Affine) -> Affine {
 
 /// Σ scalar·point, where `points` has a vector for each of the `scalars`.
 pub fn sum(ops: &CurveOps, scalars: &[Int], points: &Affine) -> Jacobian {
-    let length = ops.curve.bits() + 1;
+    let length = scalars.iter().map(Int::bit_width_vartime).max().unwrap_or(0) as usize + 1;
     let digits: Vec<_> = scalars.iter().map(|scalar| non_adjacent_form(scalar, length)).collect();
     let multiples = odd_multiples(ops, points);
     let both_signs = |position| {
@@ -62,4 +62,12 @@ pub fn sum(ops: &CurveOps, scalars: &[Int], points: &Affine) -> Jacobian {
     }
     ops.double(&mut sum, doublings);
     sum
+}
+
+/// Each row's point times its scalar, one after another, in a field of one lane.
+pub fn multiples(ops: &CurveOps, scalars: &[Int], points: &Affine) -> Jacobian {
+    let multiple = |row: usize| {
+        sum(&ops.slice(row..row + 1), &scalars[row..row + 1], &points.slice(row..row + 1))
+    };
+    Jacobian::concat(&(0..scalars.len()).map(multiple).collect::<Vec<_>>())
 }

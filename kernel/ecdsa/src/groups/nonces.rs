@@ -1,11 +1,14 @@
 //! The left side of a group's equation: the points zR, each known up to its sign.
 
 use sigfleet_arithmetic::int::Int;
+use sigfleet_arithmetic::mul::straus;
 use sigfleet_arithmetic::mul::sums::{Terms, sum};
 use sigfleet_arithmetic::mul::table::Table;
-use sigfleet_arithmetic::{Affine, Column, CurveOps, ROWS_IN_CACHE, square_roots, square_rows};
+use sigfleet_arithmetic::{
+    Affine, Column, CurveOps, ROWS_IN_CACHE, Rows, square_roots, square_rows,
+};
 
-use super::plan::Method;
+use super::plan::{Method, Multiplication};
 use crate::batch::Number;
 use crate::equation::Share;
 use crate::sizes::KEY_SIZES;
@@ -20,15 +23,18 @@ pub struct Nonce {
     y: Int,
 }
 
-/// The nonce points of those signatures that have one.
-pub fn find(share: Share, method: Method) -> Vec<Nonce> {
+/// The nonce points of those signatures that have one. Without `tests_squares`, A2 and A3 take
+/// it that all do.
+pub fn find(share: Share, method: Method, tests_squares: bool) -> Vec<Nonce> {
     let mut nonces = Vec::with_capacity(share.indices.len());
     for indices in share.indices.chunks(ROWS_IN_CACHE) {
         let squares = share.ops.y_squared(&share.with(indices).r_as_x());
         let (ys, is_point) = if method == Method::A1 {
             square_roots(&squares)
-        } else {
+        } else if tests_squares {
             (squares.clone(), square_rows(&squares))
+        } else {
+            (squares.clone(), Rows(vec![true; squares.rows()]))
         };
         for (row, (&index, y)) in indices.iter().zip(ys.to_ints(indices.len())).enumerate() {
             if is_point.contains(row) {
@@ -42,6 +48,7 @@ pub fn find(share: Share, method: Method) -> Vec<Nonce> {
 /// The x and y of each nonce point times its multiplier, for each place in a group of `size`.
 pub fn multiply(
     ops: &CurveOps,
+    how: Multiplication,
     nonces: &[Nonce],
     z: &[Int],
     size: usize,
@@ -60,10 +67,10 @@ pub fn multiply(
             Column::of(ops.coordinates, &moved, |nonce| &nonce.y),
         );
         let (x, y) = if method == Method::A1 {
-            let Affine { x, y } = multiples(ops, &Affine { x, y }, &scalars);
+            let Affine { x, y } = multiples(ops, how, &Affine { x, y }, &scalars);
             (x, y)
         } else {
-            multiples_without_roots(ops, &x, &y, &scalars)
+            multiples_without_roots(ops, how, &x, &y, &scalars)
         };
         for ((nonce, x), y) in
             moved.iter_mut().zip(x.to_ints(scalars.len())).zip(y.to_ints(scalars.len()))
@@ -82,7 +89,10 @@ pub fn multiply(
 }
 
 /// For odd scalars: the comb is only as long as they are.
-fn multiples(ops: &CurveOps, points: &Affine, scalars: &[Int]) -> Affine {
+fn multiples(ops: &CurveOps, how: Multiplication, points: &Affine, scalars: &[Int]) -> Affine {
+    if let Multiplication::Textbook = how {
+        return straus::multiples(ops, scalars, points).normalize().0;
+    }
     let bits = scalars.iter().map(Int::bit_width_vartime).max().expect("a scalar");
     let tables = Table::build(ops, points, scalars.len(), KEY_SIZES[0].comb_for(bits as usize));
     let scalars = Column::of(ops.scalars, scalars, |scalar| scalar);
@@ -93,12 +103,13 @@ fn multiples(ops: &CurveOps, points: &Affine, scalars: &[Int]) -> Affine {
 /// point has no root in it, and the x of its multiple maps back.
 fn multiples_without_roots(
     ops: &CurveOps,
+    how: Multiplication,
     x: &Column,
     f: &Column,
     scalars: &[Int],
 ) -> (Column, Column) {
     let scaled = Affine { x: x * f, y: f.square() };
-    let x = &multiples(&ops.with_scaled_a(&scaled.y), &scaled, scalars).x * &f.reciprocal();
+    let x = &multiples(&ops.with_scaled_a(&scaled.y), how, &scaled, scalars).x * &f.reciprocal();
     let f = ops.y_squared(&x);
     (x, f)
 }

@@ -3,6 +3,7 @@
 use sigfleet_arithmetic::int::Int;
 
 use crate::multipliers::{self, SECURITY_BITS};
+use crate::workload::Workload;
 
 /// One of the three algorithms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +47,15 @@ impl Plan {
     }
 }
 
+/// How points are multiplied.
+#[derive(Clone, Copy)]
+pub enum Multiplication<'a> {
+    /// By combs, which for G and busy keys are kept.
+    Tables(&'a Workload<'a>),
+    /// By Straus's method on one lane, exactly as individual verification does it.
+    Textbook,
+}
+
 /// The multipliers of a group.
 #[derive(Clone, Copy)]
 pub enum Multipliers<'a> {
@@ -54,7 +64,16 @@ pub enum Multipliers<'a> {
     Known(&'a [Int]),
 }
 
-impl Multipliers<'_> {
+impl<'a> Multipliers<'a> {
+    pub fn known(multipliers: &'a [Int]) -> Self {
+        assert!(multipliers.iter().all(|z| z.bit_vartime(0) && z.bit_width_vartime() <= 160));
+        Self::Known(multipliers)
+    }
+
+    pub(super) fn are_all_one(self) -> bool {
+        matches!(self, Self::Known(known) if known.iter().all(|z| *z == Int::ONE))
+    }
+
     pub(super) fn for_groups(self, groups: usize, size: usize) -> Vec<Int> {
         match self {
             Self::Known(known) => known[..size].repeat(groups),

@@ -34,10 +34,10 @@ pub fn batch_of<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Batch {
     let mut batch = Batch::default();
     for case in cases {
         let curve = case.key.curve();
-        let digest = int(&(&case.e << (8 * curve.bytes() - curve.bits()))).to_be_bytes();
+        let digest = int(&(&case.e << (8 * curve.scalar_bytes() - curve.bits()))).to_be_bytes();
         batch.push(
             &case.key,
-            &digest[Int::BYTES - curve.bytes()..],
+            &digest[Int::BYTES - curve.scalar_bytes()..],
             int(&case.r),
             int(&case.s),
             case.hint,
