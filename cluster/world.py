@@ -24,8 +24,8 @@ MASTER = 0
 
 # A rank sleeps for a tenth of the time that it has been idle, so an idle one uses almost no CPU,
 # and a busy one answers at once. A request to an idle rank waits half of _MAX_SLEEP on average.
-_SLEEP_SHARE = 0.1
-_MIN_SLEEP, _MAX_SLEEP = 0.0001, 0.03
+SLEEP_SHARE = 0.1
+MIN_SLEEP, _MAX_SLEEP = 0.0001, 0.03
 # Except over shared memory with CMA, a message moves only while both ends call MPI.
 _MAX_SLEEP_IN_TRANSFER = 0.001
 # A probe sees only what an earlier probe read from the network. Over TCP, few probes read at all.
@@ -150,15 +150,15 @@ class World:
                 return arrived
             in_transfer = self._receiving or any(each.tag == _WORK_TAG for each in self._sending)
             limit = _MAX_SLEEP_IN_TRANSFER if in_transfer else max_sleep
-            sleep = (now - self._active_at + (0 if in_transfer else slack)) * _SLEEP_SHARE
-            was_woken = self._asleep.acquire(timeout=min(max(sleep, _MIN_SLEEP), limit))
+            sleep = (now - self._active_at + (0 if in_transfer else slack)) * SLEEP_SHARE
+            was_woken = self._asleep.acquire(timeout=min(max(sleep, MIN_SLEEP), limit))
 
     def flush(self) -> None:
         """Finish sending, except to a rank that no longer listens."""
         deadline = time.monotonic() + _SECONDS_TO_FLUSH
         while (self._posted or self._sending) and time.monotonic() < deadline:
             self._poll()
-            time.sleep(_MIN_SLEEP)
+            time.sleep(MIN_SLEEP)
 
     def leave(self) -> None:
         """Leave MPI together with every other rank."""

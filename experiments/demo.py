@@ -1,6 +1,7 @@
 """`make run`: a simulated sensor network's readings, verified on seven ranks by each algorithm."""
 
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -11,6 +12,7 @@ from sigfleet.experiments.commands import Recording
 from sigfleet.gateway.network import Network
 
 RANKS, SENSORS, READINGS, TAMPERED = 7, 50, 30_000, 0.01
+_EXPERIMENT = ["experiment", "nodes", "--quick", "--out", "out/demo"]
 
 
 def demonstrate() -> None:
@@ -31,6 +33,9 @@ def demonstrate() -> None:
     print(
         "\nTo go on: `source .venv/bin/activate`, then `sigfleet --help` or the README's example."
     )
+    print("\nLast, the paper's tables of seven nodes:\n\n$ sigfleet", *_EXPERIMENT, flush=True)
+    if subprocess.run([sys.executable, "-P", "-m", "sigfleet", *_EXPERIMENT]).returncode:
+        raise SigfleetError("the experiment failed")
 
 
 if __name__ == "__main__":

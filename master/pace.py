@@ -23,7 +23,7 @@ class SharePolicy(ABC):
 
     @abstractmethod
     def shares(self, batch: Batch, workers: Collection[int]) -> dict[int, float]:
-        """Fractions that add up to one, for some or all of the `workers` that are up."""
+        """The fraction of the batch in each task, for some or all of the `workers` that are up."""
 
     def measure(self, worker: int, records: int, seconds: float) -> None:  # noqa: B027
         """Told of each task that is answered."""

@@ -7,7 +7,7 @@ cluster, so that a record is isolated in the same way whatever it kills.
 
 import itertools
 from collections import deque
-from collections.abc import Container
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -249,12 +249,12 @@ class Scheduler:
             self._uncut.popleft()
         return worker, piece
 
-    def _freest(self, among: Container[int]) -> int | None:
-        """The worker that uses the least of its capacity, unless all are full."""
+    def _freest(self, among: Iterable[int]) -> int | None:
+        """The first of those that use the least of their capacity, unless all are full."""
         use = {
             rank: each.load / each.capacity
-            for rank, each in self._up.items()
-            if rank in among and not each.is_isolating
+            for rank in among
+            if not (each := self._up[rank]).is_isolating
         }
         worker = min(use, key=use.__getitem__, default=None)
         return worker if worker is not None and use[worker] < 1 else None

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from sigfleet import _kernel
 from sigfleet.common.batches import Parsable, Reply
-from sigfleet.common.curves import curve_named
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.nodes import Node, Stopwatch
@@ -36,23 +35,16 @@ class BatchVerifier:
 
     def verify(self, batch: Parsable) -> Reply:
         started = time.perf_counter()
-        parsed = batch.parse(self.reader)
-        verdicts = None
-        # Records whose id has several keys may need more than one round.
-        while verdicts is None:
-            holds, groups, fallbacks = self._verify(parsed)
-            faults, other_groups, other_fallbacks = self._verify_other_schemes(parsed, batch.now)
-            verdicts = parsed.verdicts(holds, faults)
-            with self._counting:
-                self._groups += groups + other_groups
-                self._fallbacks += fallbacks + other_fallbacks
+        verdicts, groups, fallbacks = self._verdicts_of(batch)
         with self._counting:
+            self._groups += groups
+            self._fallbacks += fallbacks
             self._records += len(verdicts)
             self._batches += 1
             self._busy_seconds += time.perf_counter() - started
         return Reply(verdicts)
 
-    def reload(self, keyring: KeyringData) -> None:
+    def reload(self, keyring: KeyringData | None) -> None:
         self.reader = load_reader(self._settings, keyring)
 
     def node(self, rank: int) -> Node:
@@ -66,6 +58,19 @@ class BatchVerifier:
             busy_seconds=self._busy_seconds,
             key_tables=self._native.table_use()[1] if self._native else 0,
         )
+
+    def _verdicts_of(self, batch: Parsable) -> tuple[_kernel.VerdictColumns, int, int]:
+        """With the number of groups, and of those that fell back."""
+        parsed = batch.parse(self.reader)
+        verdicts, all_groups, all_fallbacks = None, 0, 0
+        # Records whose id has several keys may need more than one round.
+        while verdicts is None:
+            holds, groups, fallbacks = self._verify(parsed)
+            faults, other_groups, other_fallbacks = self._verify_other_schemes(parsed, batch.now)
+            verdicts = parsed.verdicts(holds, faults)
+            all_groups += groups + other_groups
+            all_fallbacks += fallbacks + other_fallbacks
+        return verdicts, all_groups, all_fallbacks
 
     def _verify(self, parsed: _kernel.Parsed) -> tuple[bytes, int, int]:
         if self._native is None:
@@ -94,11 +99,6 @@ class BatchVerifier:
 
 def _verify_by_reference(parsed: _kernel.Parsed, settings: Settings) -> tuple[bytes, int, int]:
     # Imported here, so that other ranks start without gmpy2.
-    from sigfleet.worker.reference.batch import verify_batch
-    from sigfleet.worker.reference.individual import Signature
+    from sigfleet.worker.reference.batch import signatures_in, verify_batch
 
-    signatures = []
-    for curve, numbers, hint in parsed.signatures():
-        x, y, e, r, s = map(int.from_bytes, numbers)
-        signatures.append(Signature(curve_named(curve), (x, y), e, r, s, hint))
-    return verify_batch(settings.algorithm, signatures, settings.group_size_in_use())
+    return verify_batch(settings.algorithm, signatures_in(parsed), settings.group_size_in_use())

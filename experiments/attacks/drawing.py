@@ -27,7 +27,7 @@ _SENSOR_STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def draw(outcomes: Mapping[str, Outcome], file_stem: str, title: str) -> dict[str, bytes]:
+def draw(outcomes: Mapping[str, Outcome], file_stem: str) -> dict[str, bytes]:
     canvas = Canvas(figsize=(13, 9), layout="constrained")
     grid = canvas.subplots(len(outcomes) // _COLUMNS, _COLUMNS)
     for axes, (name, outcome) in zip(grid.flat, outcomes.items(), strict=True):
@@ -36,7 +36,6 @@ def draw(outcomes: Mapping[str, Outcome], file_stem: str, title: str) -> dict[st
         axes.set_title(f"{name}\n{summary}", fontsize=10, y=1)
         _draw_field(axes, outcome)
     add_legend(canvas)
-    canvas.suptitle(title, fontsize=11, parse_math=False)
     return as_files(canvas, file_stem)
 
 

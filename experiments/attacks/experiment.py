@@ -53,10 +53,17 @@ def run(lab: Lab) -> Findings:
         _table("attacks-lossy", "On a lossy radio", lossy_caption, lossy),
         _reasons_table(lossless),
     ]
-    caption = f"Each sensor's route to the sink, on a radio that loses nothing. {_MEANINGS}"
+    radios = zip(("lossless", "lossy"), tables, strict=False)
+    rows = [[radio, *row] for radio, table in radios for row in table.rows]
+    tables.append(
+        Table("attacks-samples", "Samples", "Every run.", ["radio", *tables[0].columns], rows, True)
+    )
+    caption = (
+        f"Simulated: {readings:,} readings, rate {_RATE}. Each sensor's route to the sink, on a "
+        f"radio that loses nothing. {_MEANINGS}"
+    )
     figure = Figure("attacks-network", "The network under each attack", caption, "", "")
-    heading = f"{figure.title}\nsimulated: {readings:,} readings, rate {_RATE}"
-    images = draw(lossless, figure.name, heading)
+    images = draw(lossless, figure.name)
     title = "Attacks: what signatures catch, and what they cannot"
     notes = [method, _wormhole_note(lossless), *_NOTES]
     return Findings("attacks", title, notes, [figure], tables, attachments=images)

@@ -1,56 +1,112 @@
 """The paper's Figures 8 to 13: time against batch size on three curves."""
 
-from sigfleet.experiments.paper import published
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sigfleet.experiments.paper import alike, published
 from sigfleet.experiments.paper.published import MANY_SIGNERS, ONE_SIGNER
-from sigfleet.experiments.reporting.findings import Figure, Findings, Panel, Table
+from sigfleet.experiments.reporting.findings import Figure, Findings, Panel, SourceClaim, Table
 from sigfleet.experiments.trials.estimate import MILLISECONDS, Estimate
-from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, Form
+from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, PAPER_ALGORITHMS, Form
 from sigfleet.experiments.trials.lab import Case, Lab
 
-_SIZES = [1 << power for power in range(1, 11)]
-_QUICK_SIZES = _SIZES[:6]
-
-_NOTES = [
-    "One worker verifies a batch of valid signatures, all by one signer or each by another. Times "
-    "are its CPU time in the kernel, without parsing, hashing or messages.",
-    "No key keeps a table, as in the paper; the table for the generator is warm. Individual "
-    "verification has neither that table nor vector instructions, so a gain over it is not all "
-    "due to batching. The fair baseline is lanes, which has both and no batch equation. With "
-    "vectors, 8 or 16 groups run side by side, so time is nearly flat until a batch fills them.",
-]
+_SIZES, _QUICK_SIZES = [*range(2, 17), 32, 64], [2, 4, 6, 8, 10, 12, 16, 32, 64]
+_TUNED_SIZES = [1 << power for power in range(1, 11)]
+_QUICK_TUNED_SIZES = _TUNED_SIZES[:6]
+_AXES = "batch size", "CPU ms"
 
 
 def run(lab: Lab) -> Findings:
-    sizes = _QUICK_SIZES if lab.options.is_quick else _SIZES
-    sound = lab.options.sound_forms()
-    forms = [INDIVIDUAL, LANES, *sound, *published.forms_beside(sound, lab.options.group_size)]
-    panels = [
-        [_measure(lab, curve, signers, forms, sizes) for curve in published.CURVES]
+    group_size = lab.options.group_size
+    forms = alike.capped(alike.paper_forms([*PAPER_ALGORITHMS]), group_size)
+    tuned = [Form.sound(algorithm, group_size) for algorithm in PAPER_ALGORITHMS]
+    pairs = [
+        [_measure(lab, curve, signers, forms, tuned) for curve in published.CURVES]
         for signers in (ONE_SIGNER, MANY_SIGNERS)
     ]
-    largest = ", ".join(f"{form.label} {form.group_size}" for form in forms[2:])
-    caption = f"CPU ms for the batch. Largest groups: {largest}."
-    figure = Figure("curves", "Time against batch size", caption, "batch size", "CPU ms", panels)
-    tables = [
-        Table.of(panel, _file_name(panel), caption, "batch_size") for row in panels for panel in row
+    like, unlike = ([[pair[side] for pair in row] for row in pairs] for side in (0, 1))
+    method = alike.method(forms, "batch")
+    groups = ", ".join(f"{form.title} {form.group_size}" for form in tuned)
+    tuning = f"{alike.TUNED} Groups: {groups}."
+
+    drawn = [[panel.without(LANES) for panel in row] for row in like]
+    figures = [
+        Figure("curves", "Time against batch size", method, *_AXES, drawn),
+        Figure("curves-tuned", "Time against batch size, tuned", tuning, *_AXES, unlike),
+        *(
+            Figure(
+                _file_name(panel),
+                f"Time against batch size: {panel.title}",
+                method,
+                *_AXES,
+                [[panel]],
+            )
+            for row in drawn
+            for panel in row
+        ),
+    ]
+    tables = [_table(panel, method) for row in like for panel in row]
+    for panel in (panel for row in unlike for panel in row):
+        table = Table.of(panel, f"{_file_name(panel)}-tuned", f"CPU ms. {tuning}", "batch_size")
+        tables.append(replace(table, title=f"{table.title}, tuned"))
+    notes = [
+        "One worker verifies a batch of valid signatures, all by one signer or each by another. "
+        "Times are its CPU time in the kernel, without parsing, hashing or messages.",
+        f"{method} A line ends at its limit.",
+        f"{alike.TUNED} No key keeps a table here. With vectors, 8 or 16 groups run side by side, "
+        "so time is nearly flat until a batch fills them.",
     ]
     title = "Curves: time against batch size on P-192, P-224 and P-256"
-    return Findings("curves", title, _NOTES, [figure], tables)
+    claims = [] if group_size else list(_claims(like[0][-1]))
+    return Findings("curves", title, notes, figures, tables, claims=claims)
 
 
-def _measure(lab: Lab, curve: str, signers: str, forms: list[Form], sizes: list[int]) -> Panel:
-    traffic = lab.traffic(1 if signers == ONE_SIGNER else sizes[-1], sizes[-1], curve)
-    workloads = {size: traffic.first(size) for size in sizes}
+def _measure(
+    lab: Lab, curve: str, signers: str, forms: list[Form], tuned: list[Form]
+) -> tuple[Panel, Panel]:
+    """Like against like, and tuned."""
+    is_quick = lab.options.is_quick
+    sides = [
+        ([INDIVIDUAL, LANES, *forms], _QUICK_SIZES if is_quick else _SIZES),
+        ([INDIVIDUAL, LANES, *tuned], _QUICK_TUNED_SIZES if is_quick else _TUNED_SIZES),
+    ]
+    most = max(sizes[-1] for _, sizes in sides)
+    traffic = lab.traffic(1 if signers == ONE_SIGNER else most, most, curve)
     lab.load(traffic.keyring, key_tables=False)
-    lab.build_tables(traffic.readings, workers=1)
+    lab.build_tables(traffic.whole, workers=1)
     title = f"{curve}, {signers}"
-    cases = {(form, size): Case(form, workloads[size]) for size in sizes for form in forms}
+    cases = {
+        (form, size): Case(form, traffic.first(size))
+        for own_forms, sizes in sides
+        for size in sizes
+        for form in own_forms
+        if form.bears(size)
+    }
     samples = lab.measure(title, cases)
 
-    def time(form: Form, size: int) -> Estimate:
-        return Estimate.of((run.kernel_cpu for run in samples[form, size]), MILLISECONDS)
+    def time(form: Form, size: int) -> Estimate | None:
+        runs = samples.get((form, size))
+        return Estimate.of((run.kernel_cpu for run in runs), MILLISECONDS) if runs else None
 
-    return Panel.of(title, forms, sizes, time)
+    like, unlike = (Panel.of(title, *side, time) for side in sides)
+    return like, unlike
+
+
+def _table(panel: Panel, method: str) -> Table:
+    table = Table.of(panel, _file_name(panel), f"CPU ms. {method}", "batch_size", alike.TOO_LARGE)
+    return replace(table, printed=[name for name in table.columns[:-1] if name != LANES.label])
+
+
+def _claims(panel: Panel) -> Iterator[SourceClaim]:
+    singly = dict(panel.series[0].points)
+    losses = {
+        series.form.title: next((x for x, y in series.points if y.median > singly[x].median), None)
+        for series in panel.series
+        if series.form.is_unsound
+    }
+    measured = ", ".join(f"{name} {size or 'never'}" for name, size in losses.items())
+    claim = "Batching collapses beyond about eight signatures"
+    yield SourceClaim(published.SOURCE, claim, f"slower from {measured}", all(losses.values()))
 
 
 def _file_name(panel: Panel) -> str:

@@ -5,7 +5,7 @@ from random import Random
 
 from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Table
 from sigfleet.experiments.trials.estimate import MICROSECONDS, Estimate
-from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, Form
+from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, PAPER_ALGORITHMS, Form
 from sigfleet.experiments.trials.lab import Case, Lab
 from sigfleet.experiments.trials.traffic import Traffic, Workload
 from sigfleet.gateway.network import Network
@@ -17,14 +17,15 @@ _QUICK_PER_CENTS, _QUICK_SIGNATURES = [0, 1, 10, 50], 512
 def run(lab: Lab) -> Findings:
     options = lab.options
     count = _QUICK_SIGNATURES if options.is_quick else _SIGNATURES
-    forms = [INDIVIDUAL, LANES, *options.sound_forms(), Form.sound("ecdsa-star")]
+    tuned = [Form.sound(algorithm, options.group_size) for algorithm in PAPER_ALGORITHMS]
+    forms = [INDIVIDUAL, LANES, *tuned, Form.sound("ecdsa-star")]
     warm, warm_rows = _measure(lab, forms, count, key_tables=True)
     new, new_rows = _measure(lab, forms, count, key_tables=False)
     notes = [
         f"One worker verifies {count} {options.curve} signatures, of which a share, at random "
-        "places, belong to messages altered after signing. All forms are sound, and ECDSA* gets "
-        "correct hints. Times are CPU time in the kernel, fallback included, without parsing, "
-        "hashing or messages.",
+        "places, belong to messages altered after signing. All forms are sound and tuned, and "
+        "ECDSA* gets correct hints. Times are CPU time in the kernel, fallback included, without "
+        "parsing, hashing or messages.",
         f"With warm keys, the signers ({options.signers}) have tables already. With new keys, each "
         "signature has a key of its own, and no key a table. Individual verification never uses a "
         "table; lanes does, and has no groups to fail.",
@@ -60,23 +61,22 @@ def _measure(
     """The panel, and a row for each form and share of bad signatures."""
     options = lab.options
     title, signers = ("warm keys", options.signers) if key_tables else ("new keys", count)
-    honest, tampered = (
-        Traffic.of(
-            Network(signers, options.curve, options.seed, {"tamper": rate}, hints=True), count
-        )
+    networks = [
+        Network(signers, options.curve, options.seed, {"tamper": rate}, hints=True)
         for rate in (0, 1)
-    )
+    ]
+    honest, tampered = (list(network.readings(count)) for network in networks)
     # Each set of bad places has an exact size and contains the last, so the curve is not noisy.
     places = Random(options.seed).sample(range(count), count)
     workloads: dict[float, Workload] = {}
     for per_cent in _QUICK_PER_CENTS if options.is_quick else _PER_CENTS:
-        readings = list(honest.readings)
+        readings = list(honest)
         for place in places[: round(count * per_cent / 100)]:
-            readings[place] = tampered.readings[place]
+            readings[place] = tampered[place]
         workloads[per_cent] = Workload.of(readings)
 
-    lab.load(honest.keyring, key_tables=key_tables)
-    lab.build_tables(honest.readings, workers=1)
+    lab.load(Traffic.of(networks[0], 0).keyring, key_tables=key_tables)
+    lab.build_tables(workloads[0], workers=1)
     cases = {(form, p): Case(form, load) for p, load in workloads.items() for form in forms}
     samples = lab.measure(title, cases)
 

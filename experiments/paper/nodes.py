@@ -4,114 +4,190 @@ The paper does not say what its columns N1 to N7 are, so both readings are measu
 node k, and the time with k nodes.
 """
 
-from functools import partial
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from random import Random
 
-from sigfleet.experiments.paper import published
+from sigfleet.common.errors import SigfleetError
+from sigfleet.experiments.paper import alike, published
 from sigfleet.experiments.paper.nodes_tables import NodeSamples
-from sigfleet.experiments.reporting.findings import Figure, Findings, Panel
+from sigfleet.experiments.reporting.findings import Figure, Findings, Panel, SourceClaim
 from sigfleet.experiments.trials.estimate import MILLISECONDS, Estimate
-from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, Form
+from sigfleet.experiments.trials.forms import LANES, PAPER_ALGORITHMS, Form
 from sigfleet.experiments.trials.lab import Case, Lab
+from sigfleet.experiments.trials.options import Options
+from sigfleet.experiments.trials.traffic import Traffic, Workload
+from sigfleet.schemes.keyrings import load_reader
 
-_SIZES = [1 << power for power in range(1, 13)]
-_QUICK_SIZES = _SIZES[:6]
+_PAPER_SIZES = [1 << power for power in range(1, 7)]
+_TUNED_SIZES, _QUICK_TUNED_SIZES = [1 << power for power in range(1, 13)], [*_PAPER_SIZES, 4096]
 # Up to here every number of nodes is tried; beyond it, only doublings and the whole cluster.
 _NODES_OF_PAPER = 7
 
 
 def run(lab: Lab) -> Findings:
-    options = lab.options
-    sizes = _QUICK_SIZES if options.is_quick else _SIZES
-    counts = [
-        count
-        for count in range(1, options.ranks + 1)
-        if count <= _NODES_OF_PAPER or count.bit_count() == 1 or count == options.ranks
-    ]
-    sound = options.sound_forms()
-    scaled = [*sound, LANES]
-    unsound = published.forms_beside(sound, options.group_size)
-
-    traffic = lab.traffic(options.signers, _SIZES[-1])
+    options, nodes = lab.options, lab.options.ranks
+    traffic, sizes, tuned_sizes = _traffic_and_sizes(lab)
     lab.load(traffic.keyring, key_tables=True)
-    for workers in (0, options.ranks - 1):
-        lab.build_tables(traffic.readings, workers)
-    plan = [
-        *((form, count) for form in scaled for count in counts),
-        *((form, options.ranks) for form in [*unsound, INDIVIDUAL]),
-        (INDIVIDUAL, 1),
+    for workers in (0, nodes - 1):
+        lab.build_tables(traffic.whole, workers)
+    serial = alike.individual(lab)
+    forms = alike.capped(alike.chosen_forms(lab, traffic.whole), options.group_size)
+    sound, tuned = [form for form in forms if not form.is_unsound], [*options.tuned_forms(), LANES]
+    counts = [
+        k for k in range(1, nodes + 1) if k <= _NODES_OF_PAPER or k.bit_count() == 1 or k == nodes
     ]
-    workloads = {size: traffic.first(size) for size in sizes}
-    cases = {
-        (form, size, count): Case(form, workloads[size], workers=count - 1)
-        for size in sizes
-        for form, count in plan
-    }
-    results = NodeSamples(lab.measure(f"{options.ranks} nodes", cases), sizes, counts)
 
-    every = [INDIVIDUAL, LANES, *sound, *unsound]
+    clean = {size: traffic.first(size) for size in tuned_sizes}
+    planted = _with_bad(options, traffic, tuned_sizes if options.bad_rate else sizes)
+    main, other = (planted, clean) if options.bad_rate else (clean, planted)
+    plans = {
+        True: [
+            *_cases(options, sound, sizes, counts, main),
+            *_cases(options, [form for form in forms if form.is_unsound], sizes, [nodes], main),
+            *_cases(options, tuned, tuned_sizes, counts, main),
+            *_cases(options, [serial], tuned_sizes, [1, nodes], main),
+        ],
+        False: [
+            *_cases(options, sound, sizes, [nodes], other),
+            *_cases(options, [serial], sizes, [1], other),
+        ],
+    }
+    cases = {(is_main, key): case for is_main, plan in plans.items() for key, case in plan}
+    samples = lab.measure(f"{nodes} nodes", cases)
+    results, others = (
+        NodeSamples({key: samples[is_main, key] for key, _ in plan}, counts, serial)
+        for is_main, plan in plans.items()
+    )
+    with_bad, without = (results, others) if options.bad_rate else (others, results)
+
+    every = [serial, LANES, *forms, *tuned[:-1]]
+    sizes_of = {form: sizes if form in forms else tuned_sizes for form in every}
     tables = [
-        *(results.by_node(form) for form in scaled),
-        *(results.by_count(form) for form in scaled),
-        results.scaling(scaled),
-        results.side_by_side(every),
-        results.compute_and_waiting(every),
-        *(results.by_node(form) for form in unsound),
+        *(results.by_node(form, sizes) for form in sound),
+        *[with_bad.fallback(without, sound, {size: planted[size] for size in sizes})] * bool(sound),
+        *(results.by_node(form, sizes) for form in forms if form.is_unsound),
+        *(results.by_node(form, tuned_sizes) for form in tuned),
+        *(results.by_count(form, sizes_of[form]) for form in [*sound, *tuned]),
+        results.scaling({form: sizes_of[form] for form in [*sound, *tuned]}),
+        results.side_by_side([serial, LANES, *forms], sizes),
+        results.compute_and_waiting(sizes_of),
         published.node_times(),
     ]
-    title = f"Nodes: one batch on a master and {options.ranks - 1} workers"
-    figures = _figures(results, every, scaled)
-    return Findings("nodes", title, _notes(lab), figures, tables)
+    figures = [
+        _times(results, "nodes-time", alike.method(forms, "share"), [serial, *forms], sizes),
+        _times(results, "nodes-time-tuned", alike.TUNED, [serial, *tuned], tuned_sizes),
+        _speed_up(results, tuned, tuned_sizes[-1]),
+    ]
+    title = f"Nodes: one batch on a master and {nodes - 1} workers"
+    is_papers = nodes == _NODES_OF_PAPER and options.threads == 1 and not options.bad_rate
+    claims = list(_claims(results, forms)) if is_papers and sizes == _PAPER_SIZES else []
+    return Findings("nodes", title, _notes(options, forms), figures, tables, claims=claims)
 
 
-def _notes(lab: Lab) -> list[str]:
+def _traffic_and_sizes(lab: Lab) -> tuple[Traffic, list[int], list[int]]:
+    """With the batch sizes of the paper's forms, and of the tuned ones."""
+    options = lab.options
+    sizes = list(options.batch_sizes or _PAPER_SIZES)
+    tuned = list(options.batch_sizes or (_QUICK_TUNED_SIZES if options.is_quick else _TUNED_SIZES))
+    if not options.records:
+        return lab.traffic(options.signers, _TUNED_SIZES[-1]), sizes, tuned
+    traffic = Traffic.read(options.records, options.keys, options.settings(), tuned[-1])
+    records = len(traffic.whole.truth)
+    if records < (needed := sizes[-1] if options.batch_sizes else sizes[0]):
+        raise SigfleetError(
+            f"a batch of {needed} needs more than the {records} of {options.records}"
+        )
+    return traffic, [n for n in sizes if n <= records], [n for n in tuned if n <= records]
+
+
+def _with_bad(options: Options, traffic: Traffic, sizes: Sequence[int]) -> dict[int, Workload]:
+    reader, rng = load_reader(options.settings(), traffic.keyring), Random(options.seed)
+    return {
+        size: traffic.first(size).with_bad(max(1, round(options.bad_rate * size)), reader, rng)
+        for size in sizes
+    }
+
+
+def _cases(
+    options: Options,
+    forms: Sequence[Form],
+    sizes: Sequence[int],
+    counts: Sequence[int],
+    workloads: Mapping[int, Workload],
+) -> Iterator[tuple[tuple[Form, int, int], Case]]:
+    """Those that the forms can bear, by form, batch size and number of nodes."""
+    for size in sizes:
+        for form in forms:
+            for count in counts:
+                is_serial = form.algorithm == "individual" and count == 1
+                threads = 1 if is_serial else options.threads
+                if form.bears(math.ceil(size / (max(1, count - 1) * threads))):
+                    yield (form, size, count), Case(form, workloads[size], count - 1, threads)
+
+
+def _notes(options: Options, forms: list[Form]) -> list[str]:
+    records = f"{options.curve} signatures (signers: {options.signers})"
+    if options.records:
+        records = f"the first records of {options.records}"
+    bad = f" In each, {100 * options.bad_rate:g}% are made bad, and at least one."
     return [
-        f"The master splits a batch of valid {lab.options.curve} signatures (signers: "
-        f"{lab.options.signers}) evenly among the workers, and gathers their verdicts. A worker "
-        "cuts its share into groups, and verifies a remainder of one singly: so a batch no larger "
-        "than the number of workers involves no batch equation at all.",
+        f"The master splits a batch of {records} evenly among the workers' threads "
+        f"({options.threads} each), and gathers their verdicts. A share of one is verified singly, "
+        f"with no batch equation.{bad if options.bad_rate else ''}",
+        alike.method(forms, "share"),
+        alike.TUNED,
         "The master and the workers are those of verify. Every time here includes parsing and "
-        "hashing, but not the writing of verdicts. Tables are warm, as in a long run. Individual "
-        "verification uses no tables and no vector instructions, so a gain over it mixes theirs "
-        "with that of batching. The fair baseline is lanes, which has both and no batch equation.",
+        "hashing, but not the writing of verdicts.",
         "Ranks poll for messages and sleep in between, for 0.1 ms or a tenth of the time waited so "
         "far. They are woken before each run, but on small batches these sleeps and the messages "
         "can outweigh the arithmetic; the table of compute and waiting separates the two.",
     ]
 
 
-def _figures(results: NodeSamples, every: list[Form], scaled: list[Form]) -> list[Figure]:
-    sizes, counts = results.sizes, results.counts
+def _times(
+    results: NodeSamples, name: str, method: str, forms: list[Form], sizes: list[int]
+) -> Figure:
+    panels = [
+        Panel.of("scatter to gather (N1, wall)", forms, sizes, results.wall),
+        Panel.of("busiest thread (CPU)", forms, sizes, results.compute),
+    ]
+    title = f"Time for one batch on {results.counts[-1]} nodes"
+    return Figure(name, title + ", tuned" * (LANES in forms), method, "batch size", "ms", [panels])
 
-    def speed_up(size: int, form: Form, count: int) -> Estimate:
-        alone = results.wall(form, size, 1).median / MILLISECONDS
-        return Estimate.of(alone / run.wall for run in results.runs(form, size, count))
 
-    times = [
-        Panel.of("scatter to gather (N1, wall)", every, sizes, results.wall),
-        Panel.of("busiest worker (CPU)", every, sizes, results.compute),
-    ]
-    speed_ups = [
-        Panel.of(f"batch of {size}", scaled, counts, partial(speed_up, size))
-        for size in (sizes[len(sizes) // 2 - 1], sizes[-1])
-    ]
-    return [
-        Figure(
-            "nodes-time",
-            f"Time for one batch on {counts[-1]} nodes",
-            "Left, what the master sees. Right, the CPU time of the worker that computed longest.",
-            "batch size",
-            "ms",
-            [times],
-        ),
-        Figure(
-            "nodes-speed-up",
-            "Speed-up with k nodes",
-            "Over one node that verifies the whole batch by the same algorithm. From two nodes on, "
-            "one is the master and verifies nothing.",
-            "nodes",
-            "speed-up in wall time",
-            [speed_ups],
-            x_scale="linear",
-            level=1,
-        ),
-    ]
+def _speed_up(results: NodeSamples, forms: list[Form], size: int) -> Figure:
+    def speed_up(form: Form, workers: int) -> Estimate:
+        alone = Estimate.of(run.longest_cpu for run in results.samples[form, size, 2]).median
+        return Estimate.of(
+            alone / run.longest_cpu for run in results.samples[form, size, workers + 1]
+        )
+
+    panel = Panel.of(f"batch of {size}", forms, [k - 1 for k in results.counts[1:]], speed_up)
+    caption = (
+        "Over one worker, by the CPU time of the busiest thread: what nodes with cores of their "
+        "own would gain if messages were free. The cluster experiment adds the messages."
+    )
+    title = "Speed-up of the tuned forms"
+    return Figure("nodes-speed-up", title, caption, "workers", "speed-up", [[panel]], "linear", 1)
+
+
+def _claims(results: NodeSamples, forms: list[Form]) -> Iterator[SourceClaim]:
+    theirs = [form for form in forms if form.is_unsound and form.is_one_equation]
+    if len(theirs) < len(PAPER_ALGORITHMS):
+        return
+
+    def busiest(form: Form, size: int, count: int = _NODES_OF_PAPER) -> float:
+        return Estimate.of(
+            (run.longest_cpu for run in results.samples[form, size, count]), MILLISECONDS
+        ).median
+
+    gain = min(busiest(results.serial, 16, 1) / busiest(form, 16) for form in theirs)
+    claim, measured = (
+        "At 16 signatures, each node beats one serial node",
+        f"{gain:.1f} times as fast",
+    )
+    yield SourceClaim(published.SOURCE, claim, measured, gain > 1)
+    times = [busiest(form, 32) for form in theirs]
+    ratio, claim = max(times) / min(times), "At 32, A1, A2 and A3 take the same time"
+    yield SourceClaim(published.SOURCE, claim, f"{ratio:.1f} times apart", ratio < 1.2)

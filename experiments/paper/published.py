@@ -8,6 +8,7 @@ from sigfleet.experiments.reporting.findings import Cell, Table
 from sigfleet.experiments.trials.forms import Form
 
 PAPER = "Kumar, Sharma, Kadam 2022"
+SOURCE = "Kumar et al. 2022"
 CURVES = ("P-192", "P-224", "P-256")
 ONE_SIGNER, MANY_SIGNERS = "one signer", "many signers"
 # The largest group that the paper recommends for all three algorithms.
@@ -48,14 +49,6 @@ _NODE_TIMES = {
         64: [97.51, 1247.12, 1202.10, 1131.82, 970.45, 765.47, 564.30, 398.7],
     },
 }
-
-
-def forms_beside(sound: list[Form], group_size: int | None) -> list[Form]:
-    """The published version of each form, by default in groups that the paper recommends."""
-    return [
-        Form.published(form.algorithm, group_size or min(form.group_size, GROUP_SIZE))
-        for form in sound
-    ]
 
 
 def node_times() -> Table:

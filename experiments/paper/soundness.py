@@ -13,9 +13,17 @@ from sigfleet.experiments.bench.peers import openssl
 from sigfleet.experiments.bench.signer import Signed
 from sigfleet.experiments.paper import published
 from sigfleet.experiments.paper.forgeries import Forger
-from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Series, Table
+from sigfleet.experiments.reporting.findings import (
+    Cell,
+    Figure,
+    Findings,
+    Panel,
+    Series,
+    SourceClaim,
+    Table,
+)
 from sigfleet.experiments.trials.estimate import Estimate
-from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, PAPER_ALGORITHMS, Form
+from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, Form
 from sigfleet.experiments.trials.lab import Case, Lab
 from sigfleet.experiments.trials.traffic import Workload
 from sigfleet.gateway.packets import Reading
@@ -48,6 +56,7 @@ def run(lab: Lab) -> Findings:
     lab.load(KeyringData("of the experiment", keys), key_tables=True)
 
     rows: list[list[Cell]] = []
+    samples: list[list[Cell]] = []
     records = []
     bad: Counter[str] = Counter()
     passed: dict[str, Counter[str]] = {}
@@ -57,17 +66,31 @@ def run(lab: Lab) -> Findings:
             workload = Workload.of(readings)
             records.append(json_lines(reading.record() for reading in readings))
             bad[kind] += (bad_here := workload.truth.count(False))
-            for form in _forms(size):
-                accepted, *counts = _attempt(lab, Case(form, workload))
+            for form in _forms(lab, size):
+                attempts = [_attempt(lab, Case(form, workload)) for _ in range(lab.options.repeats)]
+                accepted = len({index for wrong, *_ in attempts for index in wrong})
                 passed.setdefault(kind, Counter())[form.label] += accepted
-                rows.append([kind, curve, form.label, size, bad_here, accepted, *counts])
+                case = kind, curve, form.label, size, bad_here
+                rows.append([*case, accepted, *attempts[-1][1:]])
+                for repeat, (wrong, *counts) in enumerate(attempts, 1):
+                    samples.append([*case, len(wrong), *counts, repeat])
 
     columns = ["kind", "curve", "form", "group_size", "bad", "bad_accepted", "groups", "fallbacks"]
     caption = "fallbacks counts the groups that the batch check did not accept."
-    tables = [_summary(bad, passed), Table("soundness-curves", "By curve", caption, columns, rows)]
+    forms = _forms(lab, 2)
+    tables = [
+        _summary(forms, bad, passed),
+        Table("soundness-curves", "By curve", caption, columns, rows),
+        Table("soundness-samples", "Samples", "Every run.", [*columns, "repeat"], samples, True),
+    ]
     files = {"soundness-records.jsonl": b"".join(records), "soundness-keys.jsonl": keys}
     title = "Soundness: forgeries that the published checks accept"
-    return Findings("soundness", title, _NOTES, [_figure(bad, passed)], tables, attachments=files)
+    fooled = [passed[_OUTSIDER][form.label] for form in forms if form.is_unsound]
+    claim = "A batch check is as secure as individual verification"
+    measured = f"accepts {max(fooled, default=0)} of {bad[_OUTSIDER]} forgeries"
+    claims = [SourceClaim(published.SOURCE, claim, measured, not any(fooled))] if fooled else []
+    figures = [_figure(forms, bad, passed)]
+    return Findings("soundness", title, _NOTES, figures, tables, attachments=files, claims=claims)
 
 
 def _readings_by_kind(
@@ -107,44 +130,42 @@ def _readings_by_kind(
         yield kind, list(map(reading, signed))
 
 
-def _forms(group_size: int) -> list[Form]:
+def _forms(lab: Lab, group_size: int) -> list[Form]:
+    algorithms = lab.options.paper_algorithms
     return [
-        *(Form.published(algorithm, group_size) for algorithm in PAPER_ALGORITHMS),
-        *(Form.sound(algorithm, group_size) for algorithm in (*PAPER_ALGORITHMS, "ecdsa-star")),
+        *(Form(check.name, group_size, arithmetic="reference") for check in lab.options.own_checks),
+        *(Form.published(algorithm, group_size) for algorithm in algorithms),
+        *(Form.sound(algorithm, group_size) for algorithm in (*algorithms, "ecdsa-star")),
         LANES,
         INDIVIDUAL,
     ]
 
 
-def _attempt(lab: Lab, case: Case) -> tuple[int, int, int]:
-    """How many bad signatures were accepted, the groups, and the fallbacks."""
-    truth = case.workload.truth
-    accepted: set[int] = set()
-    for _ in range(lab.options.repeats):
-        valid, sample = lab.run_unchecked(case)
-        wrong = {index for index, is_valid in enumerate(truth) if valid[index] != is_valid}
-        # The only error that is expected: an unsound form accepts a bad signature.
-        if any(truth[index] or not case.form.is_unsound for index in wrong):
-            raise SigfleetError(f"the verdicts of {case.form.label} differ from the truth")
-        accepted |= wrong
-    return len(accepted), sample.groups, sample.fallbacks
+def _attempt(lab: Lab, case: Case) -> tuple[set[int], int, int]:
+    """The bad signatures that were accepted, the groups, and the fallbacks."""
+    truth, (valid, sample) = case.workload.truth, lab.run_unchecked(case)
+    wrong = {index for index, is_valid in enumerate(truth) if valid[index] != is_valid}
+    # The only error that is expected: a form that is not known to be sound accepts a bad signature.
+    if any(truth[index] or not (case.form.is_unsound or case.form.is_users) for index in wrong):
+        raise SigfleetError(f"the verdicts of {case.form.label} differ from the truth")
+    return wrong, sample.groups, sample.fallbacks
 
 
-def _summary(bad: Counter[str], passed: dict[str, Counter[str]]) -> Table:
+def _summary(forms: list[Form], bad: Counter[str], passed: dict[str, Counter[str]]) -> Table:
     kinds = [kind for kind in passed if bad[kind]]
     rows: list[list[Cell]] = [
-        [form.label, *(passed[kind][form.label] for kind in kinds)] for form in _forms(2)
+        [form.label, *(passed[kind][form.label] for kind in kinds)] for form in forms
     ]
     rows.append(["(out of)", *(bad[kind] for kind in kinds)])
     caption = f"Invalid signatures that were called valid, on {', '.join(published.CURVES)}."
     return Table("soundness", "Bad signatures accepted", caption, ["form", *kinds], rows)
 
 
-def _figure(bad: Counter[str], passed: dict[str, Counter[str]]) -> Figure:
+def _figure(forms: list[Form], bad: Counter[str], passed: dict[str, Counter[str]]) -> Figure:
     def bar(kind: str, form: Form) -> Series:
         return Series(form, [(0, Estimate.of([100 * passed[kind][form.label] / bad[kind]]))])
 
-    panels = [Panel(kind, [bar(kind, form) for form in _forms(2)]) for kind in (_OUTSIDER, _OWNER)]
+    panels = [Panel(kind, [bar(kind, form) for form in forms]) for kind in (_OUTSIDER, _OWNER)]
     caption = "OpenSSL refuses every one of these signatures."
     return Figure(
         "soundness", "Forged signatures accepted", caption, "% accepted", "", [panels], "bars"

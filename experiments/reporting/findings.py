@@ -1,7 +1,7 @@
 """What an experiment found, apart from any file format."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self, TypeAlias, TypeVar
 
 from sigfleet.experiments.trials.estimate import Estimate
@@ -23,14 +23,24 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     # Too long to read: the documents only name its file.
     is_data_only: bool = False
+    # The columns that the documents show, if not all.
+    printed: Sequence[str] = ()
+
+    def as_printed(self) -> Self:
+        places = [self.columns.index(name) for name in self.printed or self.columns]
+        rows = [[row[place] for place in places] for row in self.rows]
+        return replace(self, columns=self.printed or self.columns, rows=rows, printed=())
 
     @classmethod
-    def of(cls, panel: "Panel", name: str, caption: str, x_column: str) -> Self:
-        """The medians of a panel whose series share their x, with a column for each form."""
+    def of(
+        cls, panel: "Panel", name: str, caption: str, x_column: str, absent: Cell = None
+    ) -> Self:
+        """The medians of a panel, with a column for each form and a row for each x of the first."""
+        lines = [dict(series.points) for series in panel.series]
         rows: list[list[Cell]] = []
-        for points in zip(*(series.points for series in panel.series), strict=True):
-            ys = [estimate for _, estimate in points]
-            rows.append([points[0][0], *(y.median for y in ys), max(y.spread for y in ys)])
+        for x in lines[0]:
+            medians = (line[x].median if x in line else absent for line in lines)
+            rows.append([x, *medians, max(line[x].spread for line in lines if x in line)])
         columns = [x_column, *(series.form.label for series in panel.series), "widest_spread_pct"]
         return cls(name, panel.title[:1].upper() + panel.title[1:], caption, columns, rows)
 
@@ -54,9 +64,17 @@ class Panel:
 
     @classmethod
     def of(
-        cls, title: str, forms: Iterable[Form], xs: Sequence[X], y: Callable[[Form, X], Estimate]
+        cls,
+        title: str,
+        forms: Iterable[Form],
+        xs: Sequence[X],
+        y: Callable[[Form, X], Estimate | None],
     ) -> Self:
-        return cls(title, [Series(form, [(x, y(form, x)) for x in xs]) for form in forms])
+        """A line has no point where `y` gives None."""
+        return cls(title, [Series(f, [(x, it) for x in xs if (it := y(f, x))]) for f in forms])
+
+    def without(self, form: Form) -> Self:
+        return replace(self, series=[each for each in self.series if each.form != form])
 
 
 @dataclass(frozen=True)
@@ -78,6 +96,16 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class SourceClaim:
+    """What a source says, beside what was measured. Each text fits on part of a line."""
+
+    source: str
+    claim: str
+    measured: str
+    held: bool
+
+
+@dataclass(frozen=True)
 class Findings:
     """All that one experiment reports."""
 
@@ -91,3 +119,8 @@ class Findings:
     warnings: Sequence[str] = ()
     # Other files to write, by name.
     attachments: dict[str, bytes] = field(default_factory=dict)
+    claims: Sequence[SourceClaim] = ()
+
+    def float_file(self, table: Table) -> str:
+        """NAME.tex is the whole section, so a table of the same name gives way."""
+        return f"{table.name}{'-table' * (table.name == self.name)}.tex"

@@ -11,8 +11,9 @@ import msgspec
 
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.experiments.reporting.findings import Findings
+from sigfleet.experiments.reporting.latex import as_float, as_section
 from sigfleet.experiments.reporting.page import as_html
-from sigfleet.experiments.reporting.text import as_csv, as_latex, as_markdown
+from sigfleet.experiments.reporting.text import as_csv, as_markdown
 
 FORMAT_VERSION = 1
 
@@ -29,16 +30,18 @@ class Folder:
             tempfile.TemporaryFile(dir=self._path).close()
 
     def add(self, findings: Findings, footer: str) -> None:
-        """`footer` goes on each plot."""
+        """`footer` says where it was measured, for the floats that may stand alone."""
         from sigfleet.experiments.reporting.plots import draw  # matplotlib takes a second to load.
 
         files = dict(findings.attachments)
         for figure in (each for each in findings.figures if each.panels):
-            files |= draw(figure, footer)
+            files |= draw(figure)
         for table in findings.tables:
             files[f"{table.name}.csv"] = as_csv(table).encode()
+            if not table.is_data_only:
+                files[findings.float_file(table)] = as_float(table, footer).encode()
         files[f"{findings.name}.md"] = as_markdown(findings).encode()
-        files[f"{findings.name}.tex"] = as_latex(findings).encode()
+        files[f"{findings.name}.tex"] = as_section(findings).encode()
         files[f"{findings.name}.json"] = _stored(findings)
         for name, data in files.items():
             self._write(name, data)
@@ -54,7 +57,7 @@ class Folder:
                 for figure in findings.figures:
                     png = self._path / os.path.basename(f"{figure.name}.png")
                     images[figure.name] = png.read_bytes()
-                as_html([findings], images, [])  # So that a damaged one fails here, alone.
+                as_html([findings], images, (), [])  # So that a damaged one fails here, alone.
                 experiments.append(findings)
             except SigfleetError as error:
                 warnings.append(f"The report leaves out {name}.json: {error}.")
@@ -62,7 +65,8 @@ class Folder:
                 warnings.append(
                     f"The report leaves out {name}: its files are damaged. Run it again."
                 )
-        self._write(self.report.name, as_html(experiments, images, warnings).encode())
+        files = {path.name for path in self._path.iterdir()}
+        self._write(self.report.name, as_html(experiments, images, files, warnings).encode())
         return warnings
 
     def _write(self, name: str, data: bytes) -> None:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from matplotlib import ticker
+from matplotlib import rc_context, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
@@ -20,30 +20,31 @@ _STYLES = {
     "a3": ("#009E73", "^"),
     "ecdsa-star": ("#CC79A7", "*"),
 }
-_PANEL_INCHES = (3.9, 3.1)
-_MIN_WIDTH_INCHES = 8.5
-_MAX_TICKS = 9
+_OTHER_STYLES = [("#E69F00", "v"), ("#56B4E9", "P"), *reversed(_STYLES.values())]
+# At its own size, one panel fills a column of a paper, and a row of them the page's width.
+_COLUMN_INCHES, _PAGE_INCHES, _ROW_INCHES, _LEGEND_INCHES = 3.5, 7.2, 2.2, 0.7
+_MAX_TICKS = 6
 
 
-def draw(figure: Figure, footer: str) -> dict[str, bytes]:
-    """The figure's files, by name. The footer says where it was measured, in case it is copied."""
+@rc_context({"font.size": 8, "text.parse_math": False})
+def draw(figure: Figure) -> dict[str, bytes]:
+    """The figure's files, by name. Its title and caption are left to the document."""
     rows, columns = len(figure.panels), len(figure.panels[0])
-    width = max(_MIN_WIDTH_INCHES, _PANEL_INCHES[0] * columns)
-    canvas = Canvas(figsize=(width, _PANEL_INCHES[1] * rows + 1.5), layout="constrained")
+    width = _COLUMN_INCHES if columns == 1 else _PAGE_INCHES
+    canvas = Canvas(figsize=(width, _ROW_INCHES * rows + _LEGEND_INCHES), layout="constrained")
     grid = canvas.subplots(rows, columns, sharex="col", sharey=True, squeeze=False)
     for axes_row, panels in zip(grid, figure.panels, strict=True):
         for axes, panel in zip(axes_row, panels, strict=True):
-            axes.set_title(panel.title, fontsize=10, y=1)  # Placing it automatically is slow.
+            axes.set_title(panel.title, fontsize=8, y=1)  # Placing it automatically is slow.
             axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
             (_draw_bars if figure.x_scale == "bars" else _draw_lines)(axes, panel, figure)
             axes.label_outer()
 
-    add_legend(canvas, order=lambda label: (not label[0].isupper(), label))
-    canvas.suptitle(f"{figure.title}\n{footer}", fontsize=10, parse_math=False)
-    return as_files(canvas, figure.name)
+    add_legend(canvas, lambda label: (not label[0].isupper(), label), 2 if columns == 1 else 4)
+    return as_files(canvas, figure.name, dpi=160)
 
 
-def add_legend(canvas: Canvas, order: Callable[[str], Any] = lambda _: 0) -> None:
+def add_legend(canvas: Canvas, order: Callable[[str], Any] = lambda _: 0, columns: int = 4) -> None:
     """One legend below all panels, with each label once."""
     legend: dict[str, Any] = {}
     for axes in canvas.axes:
@@ -51,14 +52,22 @@ def add_legend(canvas: Canvas, order: Callable[[str], Any] = lambda _: 0) -> Non
         legend.update(zip(labels, handles, strict=True))
     if labels := sorted(legend, key=order):
         handles = [legend[label] for label in labels]
-        canvas.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
+        style: dict[str, Any] = {
+            "ncols": columns,
+            "frameon": False,
+            "columnspacing": 1,
+            "fontsize": "small",
+        }
+        canvas.legend(handles, labels, loc="outside lower center", **style)
 
 
-def as_files(canvas: Canvas, name: str) -> dict[str, bytes]:
+# Publishers refuse Type 3 fonts, which are matplotlib's default. 42 is TrueType.
+@rc_context({"pdf.fonttype": 42})
+def as_files(canvas: Canvas, name: str, dpi: int = 130) -> dict[str, bytes]:
     files = {}
     for suffix in ("png", "pdf"):
         file = io.BytesIO()
-        canvas.savefig(file, format=suffix, dpi=130)
+        canvas.savefig(file, format=suffix, dpi=dpi)
         files[f"{name}.{suffix}"] = file.getvalue()
         canvas.set_layout_engine(None)  # Laying out takes most of the time; once is enough.
     return files
@@ -66,15 +75,18 @@ def as_files(canvas: Canvas, name: str) -> dict[str, bytes]:
 
 def _draw_lines(axes: Axes, panel: Panel, figure: Figure) -> None:
     for position, series in enumerate(panel.series):
-        _draw_line(axes, series, position)
+        if series.points:
+            _draw_line(axes, series, position)
     if panel.claim:
         first, last = panel.claim
-        label = "where the paper says that its unsound form pays"
+        label = "the paper's claim"
         axes.axvspan(first - 0.4, last + 0.4, color="#F0E442", alpha=0.25, lw=0, label=label)
     if figure.level is not None:
         axes.axhline(figure.level, color="#444444", linewidth=0.8)
 
-    plain = ticker.FuncFormatter(lambda value, _: f"{value:g}")
+    plain = ticker.FuncFormatter(
+        lambda value, _: f"{value:,.0f}" if value >= 1000 else f"{value:g}"
+    )
     axes.set_yscale("log")
     axes.yaxis.set_major_formatter(plain)
     axes.yaxis.set_minor_locator(ticker.NullLocator())
@@ -85,8 +97,10 @@ def _draw_lines(axes: Axes, panel: Panel, figure: Figure) -> None:
     axes.yaxis.set_major_locator(ticker.LogLocator(subs=marks))
 
     ticks = sorted({x for series in every for x, _ in series.points})
+    if figure.x_scale == "doubling":
+        ticks = [x for x in ticks if int(x).bit_count() == 1] or ticks
     if figure.x_scale == "linear":
-        axes.xaxis.set_major_locator(ticker.MaxNLocator(12, integer=True, steps=[1, 2, 10]))
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(8, integer=True, steps=[1, 2, 10]))
     else:
         if figure.x_scale == "share":
             axes.set_xscale("symlog", linthresh=ticks[1], linscale=0.4)
@@ -101,9 +115,12 @@ def _draw_lines(axes: Axes, panel: Panel, figure: Figure) -> None:
     axes.grid(alpha=0.25)
 
 
+def _style(series: Series, position: int) -> tuple[str, str]:
+    return _STYLES.get(series.form.algorithm, _OTHER_STYLES[position % len(_OTHER_STYLES)])
+
+
 def _draw_line(axes: Axes, series: Series, position: int) -> None:
-    by_position = list(_STYLES.values())[position % len(_STYLES)]
-    colour, marker = _STYLES.get(series.form.algorithm, by_position)
+    colour, marker = _style(series, position)
     xs = [x for x, _ in series.points]
     medians, lows, highs = zip(*(estimate for _, estimate in series.points), strict=True)
     axes.fill_between(xs, lows, highs, color=colour, alpha=0.15, linewidth=0)
@@ -112,10 +129,10 @@ def _draw_line(axes: Axes, series: Series, position: int) -> None:
         medians,
         label=series.form.label,
         color=colour,
-        linewidth=1.3,
+        linewidth=1.1,
         linestyle="--" if series.form.is_unsound else "-",
         marker=marker,
-        markersize=4,
+        markersize=3,
         markerfacecolor="white" if series.form.is_unsound else colour,
     )
 
@@ -124,7 +141,7 @@ def _draw_bars(axes: Axes, panel: Panel, figure: Figure) -> None:
     bars = axes.barh(
         [series.form.label for series in panel.series],
         [series.points[0][1].median for series in panel.series],
-        color=[_STYLES[series.form.algorithm][0] for series in panel.series],
+        color=[_style(series, position)[0] for position, series in enumerate(panel.series)],
     )
     axes.bar_label(bars, fmt="%g", padding=3)
     axes.set(xlim=(0, 115), ylim=(len(panel.series) - 0.5, -0.5))

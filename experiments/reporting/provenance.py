@@ -9,6 +9,7 @@ from importlib import metadata
 from sigfleet.experiments.machine import cpu_name, date_now, versions
 from sigfleet.experiments.reporting.findings import Cell, Findings, Table
 from sigfleet.experiments.trials.estimate import MILLISECONDS
+from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
 from sigfleet.experiments.trials.trial import RankInfo
 
@@ -34,7 +35,7 @@ def with_provenance(findings: Findings, lab: Lab) -> Findings:
     notes, tables = list(findings.notes), list(findings.tables)
     if ranks:
         tables.append(_ranks_table(findings.name, ranks))
-    if is_timed := bool(lab.log or lab.has_timed_here):
+    if is_timed := bool(lab.log or lab.log_here):
         notes.append(
             f"Each time is the median of {options.repeats} runs after a warm-up run, and the runs "
             "of different cases take turns. A spread is the interquartile range in per cent of the "
@@ -42,33 +43,41 @@ def with_provenance(findings: Findings, lab: Lab) -> Findings:
         )
     if lab.log:
         tables.append(_samples_table(findings.name, lab))
+    if lab.log_here:
+        tables.append(_samples_here(findings.name + "-local" * bool(lab.log), lab))
     if any(measured.case.form.is_unsound for measured in lab.log):
         notes.append(_UNSOUND)
     warnings = [*shared_cores(ranks), *[_QUICK] * options.is_quick] if is_timed else []
     warnings += findings.warnings
-    return replace(findings, setting=setting, notes=notes, tables=tables, warnings=warnings)
+    figures = [
+        replace(each, caption=f"{each.caption} {footer(lab)}".strip()) for each in findings.figures
+    ]
+    return replace(
+        findings, setting=setting, notes=notes, figures=figures, tables=tables, warnings=warnings
+    )
 
 
-def footer(ranks: Sequence[RankInfo]) -> str:
-    """The setting in one line."""
-    if not ranks:
-        return f"{cpu_name()}, one process"
+def footer(lab: Lab) -> str:
+    """The setting in one sentence, if anything was timed."""
+    if not (ranks := lab.ranks) or not lab.log:
+        return f"Timed on {cpu_name()}, in one process." if lab.log_here else ""
     backends = _distinct(each.backend for each in ranks)
     crowding = ", oversubscribed" if shared_cores(ranks) else ""
-    return f"{ranks[-1].cpu}, {backends} backend, {len(ranks)} ranks{crowding}"
+    return f"Timed on {ranks[-1].cpu}, {backends} backend, {len(ranks)} ranks{crowding}."
 
 
 def shared_cores(ranks: Sequence[RankInfo]) -> list[str]:
-    """A statement for each machine that has more ranks than the cores that they may use."""
+    """A statement for each machine that has more threads than the cores that they may use."""
     machines: dict[str, list[RankInfo]] = defaultdict(list)
     for each in ranks:
         machines[each.machine].append(each)
     statements = []
     for sharing in machines.values():
         cores = len({core for each in sharing for core in each.cores})
-        if len(sharing) > cores:
+        if (threads := sum(each.threads for each in sharing)) > cores:
+            who = f"{len(sharing)} ranks" + f" with {threads} threads" * (threads > len(sharing))
             statements.append(
-                f"Oversubscribed: {len(sharing)} ranks share {cores} core{'s' * (cores > 1)} on "
+                f"Oversubscribed: {who} share {cores} core{'s' * (cores > 1)} on "
                 f"{_distinct(each.host for each in sharing)}. Wall times include waiting for a "
                 "core, so they do not show how separate nodes scale. CPU times suffer less."
             )
@@ -106,6 +115,7 @@ def _samples_table(name: str, lab: Lab) -> Table:
             *(case.workload.truth.count(False), case.workers, repeat, sample.wall * MILLISECONDS),
             *(share.rank + 1, share.records, share.groups, share.fallbacks),
             *(seconds * MILLISECONDS for seconds in (share.wall, share.cpu, share.kernel_cpu)),
+            case.form.arithmetic,
         ]
         for step, case, samples in lab.log
         for repeat, sample in enumerate(samples, 1)
@@ -114,6 +124,22 @@ def _samples_table(name: str, lab: Lab) -> Table:
     columns = [
         *("step", "form", "group_size", "batch_size", "bad", "workers", "repeat", "master_wall_ms"),
         *("node", "signatures", "groups", "fallbacks", "wall_ms", "cpu_ms", "kernel_cpu_ms"),
+        "arithmetic",
     ]
-    caption = "Every timed run, with a row for each node that verified a share of it."
+    caption = "Every timed run, with a row for each share of it."
+    return Table(f"{name}-samples", "Samples", caption, columns, rows, is_data_only=True)
+
+
+def _samples_here(name: str, lab: Lab) -> Table:
+    rows: list[list[Cell]] = []
+    for step, key, times in lab.log_here:
+        parts = key if isinstance(key, tuple) else (key,)
+        size = next((part for part in parts if isinstance(part, int)), None)
+        words = (part.label if isinstance(part, Form) else part for part in parts)
+        case = ", ".join(word for word in words if isinstance(word, str))
+        rows += [[step, case, size, n, each * MILLISECONDS] for n, each in enumerate(times, 1)]
+    columns, caption = (
+        ["step", "case", "size", "repeat", "cpu_ms"],
+        "Every run timed in one process.",
+    )
     return Table(f"{name}-samples", "Samples", caption, columns, rows, is_data_only=True)

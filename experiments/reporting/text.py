@@ -1,4 +1,4 @@
-"""Findings as CSV, Markdown and LaTeX. Text, such as a host's name, stays text in each."""
+"""Findings as CSV, Markdown and plain text. Text, such as a host's name, stays text in each."""
 
 import csv
 import io
@@ -14,19 +14,6 @@ from sigfleet.experiments.reporting.findings import Cell, Findings, Table
 _DIGITS_SHOWN, _DIGITS_IN_CSV = 3, 5
 _NUMBER = re.compile(r"-?[0-9.]*")
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    # In braces, or at the start of a row LaTeX would read them as options of the line break.
-    **{character: f"{{{character}}}" for character in "[]*"},
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "µ": r"\textmu{}",
-    "×": r"\texttimes{}",
-}
 
 
 def shown(cell: Cell, digits: int = _DIGITS_SHOWN) -> str:
@@ -55,8 +42,9 @@ def as_plain_text(table: Table) -> str:
 
 def grid(table: Table, escape: Callable[[str], str], style: str) -> str:
     """The table in one of `tabulate`'s styles, with text to the left and numbers to the right."""
+    table = table.as_printed()
     rows = [[escape(shown(cell)) for cell in row] for row in table.rows]
-    sides = ["left" if _is_text_column(table, i) else "right" for i in range(len(table.columns))]
+    sides = ["left" if is_text_column(table, i) else "right" for i in range(len(table.columns))]
     headers = list(map(escape, table.columns))
     return tabulate(rows, headers, style, colalign=sides, disable_numparse=True)
 
@@ -71,13 +59,10 @@ def as_markdown(findings: Findings) -> str:
     return "\n\n".join(_markdown_blocks(findings)) + "\n"
 
 
-def as_latex(findings: Findings) -> str:
-    """A section to `\\input`."""
-    return "\n\n".join(_latex_blocks(findings)) + "\n"
-
-
-def _is_text_column(table: Table, column: int) -> bool:
-    return not all(_NUMBER.fullmatch(shown(row[column])) for row in table.rows)
+def is_text_column(table: Table, column: int) -> bool:
+    """A few words among numbers, such as "too large", do not make it one."""
+    cells = [shown(row[column]) for row in table.rows]
+    return not any(cell and _NUMBER.fullmatch(cell) for cell in cells)
 
 
 def _markdown(text: str) -> str:
@@ -85,13 +70,12 @@ def _markdown(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", shown(text))
 
 
-def _latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in shown(text))
-
-
 def _markdown_blocks(findings: Findings) -> Iterator[str]:
     yield f"# {_markdown(findings.title)}"
     yield from (f"> {_markdown(warning)}" for warning in findings.warnings)
+    for each in findings.claims:
+        outcome = "Held" if each.held else "Did not hold"
+        yield "- " + _markdown(f"{each.source}: {each.claim}. {outcome}: {each.measured}.")
     yield from map(_markdown, findings.notes)
     yield "\n".join(f"- {name}: {_markdown(value)}" for name, value in findings.setting.items())
     for figure in findings.figures:
@@ -103,43 +87,3 @@ def _markdown_blocks(findings: Findings) -> Iterator[str]:
         yield f"{_markdown(table.caption)} Data: [{table.name}.csv]({table.name}.csv)."
         if not table.is_data_only:
             yield grid(table, _markdown, "pipe")
-
-
-def _latex_blocks(findings: Findings) -> Iterator[str]:
-    yield r"% Needs \usepackage{booktabs,graphicx,longtable}. Wide tables need a landscape page."
-    yield rf"\section*{{{_latex(findings.title)}}}"
-    yield from (rf"\textbf{{{_latex(warning)}}}" for warning in findings.warnings)
-    yield from map(_latex, findings.notes)
-    yield " ".join(f"{name}: {_latex(value)}." for name, value in findings.setting.items())
-    for figure in findings.figures:
-        yield "\n".join(
-            [
-                r"\begin{figure}[htbp]\centering",
-                rf"\includegraphics[width=\linewidth,height=0.7\textheight,keepaspectratio]"
-                rf"{{{figure.name}.pdf}}",
-                rf"\caption{{{_latex(figure.title)}. {_latex(figure.caption)}}}",
-                rf"\label{{fig:{figure.name}}}",
-                r"\end{figure}",
-            ]
-        )
-    yield from (_latex_table(table) for table in findings.tables if not table.is_data_only)
-
-
-def _latex_table(table: Table) -> str:
-    sides = "".join("l" if _is_text_column(table, i) else "r" for i in range(len(table.columns)))
-    header, *rows = (
-        " & ".join(_latex(shown(cell)) for cell in row) + r" \\"
-        for row in [table.columns, *table.rows]
-    )
-    return "\n".join(
-        [
-            rf"{{\footnotesize\begin{{longtable}}{{{sides}}}",
-            rf"\caption{{{_latex(table.title)}. {_latex(table.caption)}}}"
-            rf"\label{{tab:{table.name}}}\\",
-            rf"\toprule {header} \midrule \endfirsthead",
-            rf"\toprule {header} \midrule \endhead",
-            *rows,
-            r"\bottomrule",
-            r"\end{longtable}}",
-        ]
-    )

@@ -65,7 +65,7 @@ def run(lab: Lab) -> Findings:
     ecdsa = schemes[ECDSA]
     entries = json_lines(entry for each in schemes.values() for entry in each.keyring())
     lab.load(KeyringData("of the experiment", entries), key_tables=True)
-    lab.build_tables(ecdsa.readings(ecdsa.count), ecdsa.workers)
+    lab.build_tables(Workload.of(ecdsa.readings(ecdsa.count)), ecdsa.workers)
 
     signing = _time_signing(lab, schemes)
     runs = {

@@ -5,7 +5,14 @@ from dataclasses import replace
 from functools import partial
 from random import Random
 
-from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Table
+from sigfleet.experiments.reporting.findings import (
+    Cell,
+    Figure,
+    Findings,
+    Panel,
+    SourceClaim,
+    Table,
+)
 from sigfleet.experiments.schemes import elgamal_printed as printed
 from sigfleet.experiments.schemes.elgamal_printed import Forgery, Signed, Textbook
 from sigfleet.experiments.schemes.workloads import all_valid, genuine_claims, time_each
@@ -16,9 +23,9 @@ from sigfleet.schemes.interface import Claim
 
 # The source's one timing: 20 messages in groups of 10, in milliseconds.
 _COUNT, _SIZE, _PUBLISHED_SINGLY, _PUBLISHED_SCREENED = 20, 10, "0.8003", "0.3432"
-_COUNTS, _QUICK_COUNTS = [10, _COUNT, 50, 100], [_COUNT]
+_COUNTS, _QUICK_COUNTS = [10, _COUNT, 50, 100], [5, 10, _COUNT]
 _SWEPT, _SWEPT_SIZES = 1000, [_SIZE, *range(50, 1001, 50)]
-_QUICK_SWEPT, _QUICK_SWEPT_SIZES = GROUP_SIZE, [8, GROUP_SIZE]
+_QUICK_SWEPT, _QUICK_SWEPT_SIZES = GROUP_SIZE, [8, 16, GROUP_SIZE]
 _TRIALS, _QUICK_TRIALS = 50, 2
 
 _SINGLY, _SOUND = Form("singly"), Form("sound screening")
@@ -61,7 +68,24 @@ def run(lab: Lab) -> Findings:
             ("by-size", "group size", by_size),
         ]
     ]
-    return Findings("elgamal", "ElGamal: screening signatures in groups", _NOTES, figures, tables)
+    _, _, trials, accepted, _ = tables[-1].rows[2]
+    source, gain = "The ElGamal post", singly / unsound
+    findings = [
+        SourceClaim(
+            source,
+            f"Screening is {published_gain}× as fast as single checks",
+            f"{gain:.2f}×",
+            gain > 0.8 * float(published_gain),
+        ),
+        SourceClaim(
+            source,
+            "Screening refuses forgeries",
+            f"accepts {accepted} of {trials} forged pairs",
+            not accepted,
+        ),
+    ]
+    title = "ElGamal: screening signatures in groups"
+    return Findings("elgamal", title, _NOTES, figures, tables, claims=findings)
 
 
 def _verify(claims: Sequence[Claim], group_size: int) -> bool:

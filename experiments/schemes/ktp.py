@@ -12,7 +12,14 @@ from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 
 from sigfleet.common.arithmetic.points import INFINITY, points_of
 from sigfleet.experiments.paper.published import MANY_SIGNERS, ONE_SIGNER
-from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Table
+from sigfleet.experiments.reporting.findings import (
+    Cell,
+    Figure,
+    Findings,
+    Panel,
+    SourceClaim,
+    Table,
+)
 from sigfleet.experiments.schemes.ktp_faults import faults_table
 from sigfleet.experiments.schemes.ktp_printed import CURVE
 from sigfleet.experiments.schemes.workloads import all_valid, genuine_claims, time_each
@@ -42,7 +49,7 @@ _PUBLISHED = {
     (MANY_SIGNERS, _BATCH): "2.0 2.7 3.4 5.2 8.9 17.7 34.2",
     (MANY_SIGNERS, _WITHOUT_KGLP): "- - - - - - 1540",
 }
-_SIZES, _QUICK_SIZES = sorted([*_PAPER_SIZES, GROUP_SIZE]), [2, 4, GROUP_SIZE]
+_SIZES, _QUICK_SIZES = sorted([*_PAPER_SIZES, GROUP_SIZE]), [1, 2, 4, GROUP_SIZE]
 _MAX_ECDSA_SIZE, _QUICK_MAX_ECDSA_SIZE = 64, 4
 _TRIALS, _QUICK_TRIALS = 50, 2
 _SCHEME = scheme()
@@ -76,7 +83,25 @@ def run(lab: Lab) -> Findings:
     ]
     caption = "Each batch is one equation."
     figure = Figure("ktp", "Time against batch size", caption, "batch size", "CPU ms", [panels])
-    return Findings("ktp", "KTP: batches by KGLP", _NOTES, [figure], tables)
+    _, trials, accepted, _ = tables[-1].rows[1]
+    last = {series.form.label: series.points[-1] for series in panels[0].series}
+    (size, singly), (_, batch) = last[_SINGLY], last[_BATCH]
+    source, gain = "Wu et al. 2025", singly.median / batch.median
+    claims = [
+        SourceClaim(
+            source,
+            "The printed batch check accepts honest signatures",
+            f"accepts {accepted} of {trials} pairs",
+            accepted == trials,
+        ),
+        SourceClaim(
+            source,
+            "A batch is faster than single checks",
+            f"{gain:.1f}× at {size}, once repaired",
+            gain > 1,
+        ),
+    ]
+    return Findings("ktp", "KTP: batches by KGLP", _NOTES, [figure], tables, claims=claims)
 
 
 def _published(signers: str, form: str, size: int) -> str | None:

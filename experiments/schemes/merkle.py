@@ -4,7 +4,15 @@ from functools import partial
 from typing import NamedTuple
 
 from sigfleet.common.extras import MissingExtraError
-from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Series, Table
+from sigfleet.experiments.reporting.findings import (
+    Cell,
+    Figure,
+    Findings,
+    Panel,
+    Series,
+    SourceClaim,
+    Table,
+)
 from sigfleet.experiments.schemes.workloads import all_valid, messages
 from sigfleet.experiments.trials.estimate import MICROSECONDS, Estimate
 from sigfleet.experiments.trials.forms import Form
@@ -30,7 +38,7 @@ _PUBLISHED = {
     "merkle-falcon": Published(16, 666, 766, 54, "5"),
     "merkle-slhdsa": Published(16, 17088, 17188, 467, None),
 }
-_SIZES, _QUICK_SIZES = [1 << power for power in range(11)], [16, 32]
+_SIZES, _QUICK_SIZES = [1 << power for power in range(11)], [8, 16, 32]
 # ML-DSA retries at random, so one signature's time says little. SLH-DSA is slow, and steady.
 _TREES_A_RUN, _QUICK_TREES_A_RUN = 16, 4
 # This tree size stands for the base scheme without a tree.
@@ -68,7 +76,9 @@ def run(lab: Lab) -> Findings:
     figure = Figure("merkle", "Cost by tree size", caption, "tree size", y_label, [panels])
     tables = [*_beside_published(costs), _sweep(costs)]
     title = "Merkle: one base signature for a tree of readings"
-    return Findings("merkle", title, _NOTES, [figure], tables, warnings=warnings)
+    return Findings(
+        "merkle", title, _NOTES, [figure], tables, warnings=warnings, claims=_claims(costs)
+    )
 
 
 def _measure(lab: Lab, name: str) -> dict[int, Costs]:
@@ -128,6 +138,20 @@ def _beside_published(costs: dict[str, dict[int, Costs]]) -> list[Table]:
     return [
         Table("merkle-bytes", "Sizes", "Of one signature.", [*start, *length_columns], lengths),
         Table("merkle-speed", "Speed", gain, [*start, *speed_columns], speeds),
+    ]
+
+
+def _claims(costs: dict[str, dict[int, Costs]]) -> list[SourceClaim]:
+    pairs = [
+        (_PUBLISHED[name], own[_PLAIN], own[_PUBLISHED[name].tree_size])
+        for name, own in costs.items()
+    ]
+    same = sum(tree.length == theirs.batch_bytes for theirs, _, tree in pairs)
+    gain = min(plain.sign.median / tree.sign.median for _, plain, tree in pairs)
+    source, sizes = "Aguilar-Melchor et al. 2023", f"the same for {same} of {len(pairs)} bases"
+    return [
+        SourceClaim(source, "A tree adds 100 or 116 bytes", sizes, same == len(pairs)),
+        SourceClaim(source, "A tree raises the rate of signing", f"{gain:.1f}× or more", gain > 1),
     ]
 
 

@@ -3,7 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 
-from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Table
+from sigfleet.experiments.reporting.findings import (
+    Cell,
+    Figure,
+    Findings,
+    Panel,
+    SourceClaim,
+    Table,
+)
 from sigfleet.experiments.schemes.mklhs_fleet import READINGS_EACH, Fleet, SumOf
 from sigfleet.experiments.schemes.workloads import time_each
 from sigfleet.experiments.trials.estimate import MICROSECONDS
@@ -12,7 +19,7 @@ from sigfleet.experiments.trials.lab import Lab
 
 _BLS, _BN = _CURVES = "BLS12-381", "BN-382"
 _PAPER_SIGNERS, _PAPER_CYCLES_PER_US = 10, 4000
-_SIGNERS, _QUICK_SIGNERS = [1, 2, 4, _PAPER_SIGNERS, 32, 100], [1, 2]
+_SIGNERS, _QUICK_SIGNERS = [1, 2, 4, _PAPER_SIGNERS, 32, 100], [1, 2, 4]
 _SUM, _BARE, _READINGS = "the sum", "its bare arithmetic", "every reading"
 
 # The paper's figures for mklhs, and for the scheme of Schabhüser et al.
@@ -72,7 +79,19 @@ def run(lab: Lab) -> Findings:
     ]
     caption = f"Each signer has {READINGS_EACH} readings."
     figure = Figure("mklhs", "Time to verify", caption, "signers", "CPU ms", [panels])
-    return Findings("mklhs", "mklhs: signed sums", _NOTES, [figure], tables)
+    are_as_published = all(
+        len(each.signature) == 48 + _SHARE_BYTES[curve] * each.signers
+        for curve, own in sums.items()
+        for each in own
+    )
+    measured = f"{len(tabled[_BLS].signature)} bytes for {tabled[_BLS].signers} signers on {_BLS}"
+    claim = SourceClaim(
+        "Aranha and Pagnin 2019",
+        "A sum is one point, and a scalar a signer",
+        measured,
+        are_as_published,
+    )
+    return Findings("mklhs", "mklhs: signed sums", _NOTES, [figure], tables, claims=[claim])
 
 
 def _sweep(lab: Lab, curve: str, sums: list[SumOf]) -> Panel:

@@ -1,6 +1,6 @@
 """The command's side of a trial."""
 
-from dataclasses import replace
+from concurrent.futures import ThreadPoolExecutor
 from operator import attrgetter
 
 from msgspec import msgpack
@@ -12,10 +12,10 @@ from sigfleet.cluster.world import MASTER, World
 from sigfleet.common.batches import Batch, Reply
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.events import Event
-from sigfleet.common.keyring import KeyringData
+from sigfleet.common.nodes import usable_cores
 from sigfleet.common.settings import Settings
 from sigfleet.experiments.trials import ranks as program
-from sigfleet.experiments.trials.trial import RankInfo, Sample, Share, Trial
+from sigfleet.experiments.trials.trial import RankInfo, Sample, Setup, Share, Trial
 from sigfleet.experiments.trials.verifier import TrialVerifier
 from sigfleet.master.recovery.supervisor import Supervisor
 from sigfleet.pipeline.engines import Engine
@@ -25,33 +25,31 @@ class Cluster:
     """The ranks that trials run on: those of the user's `mpirun`, or else our own."""
 
     def __init__(
-        self, ranks: int, backend: str, world: World | None = None, hostfile: Hostfile | None = None
+        self,
+        ranks: int,
+        settings: Settings,
+        world: World | None = None,
+        hostfile: Hostfile | None = None,
     ) -> None:
         self._ranks, self._hostfile = ranks, hostfile
-        self._start = Start(Settings(backend=backend), None)
+        self._start = Start(settings, None)
         self._faults: list[Event] = []
         # Our own ranks start with the first trial, since some experiments need none.
         self._engine: Engine | None = None
         if world:
             self._engine = program.TimedMaster(world, self._start, self._on_message)
-        self._local = TrialVerifier(MASTER, self._start.settings, None)
+        self._local = TrialVerifier(MASTER, settings, None)
+        self._threads = ThreadPoolExecutor(max(settings.threads_in_use(), len(usable_cores())))
 
-    def load(
-        self, keyring: KeyringData, table_bytes: int, counter_field: str | None
-    ) -> list[RankInfo]:
+    def load(self, setup: Setup) -> list[RankInfo]:
         """Give every rank the keyring and empty tables. Says where each runs, the master first."""
-        settings = replace(
-            self._start.settings, table_bytes=table_bytes, counter_field=counter_field
-        )
-        alone, on_all = (Trial(n, setup=(settings, keyring)).ping() for n in (0, self._ranks - 1))
+        alone, on_all = (Trial(n, setup=setup).ping() for n in (0, self._ranks - 1))
         notes = *self._local.verify(alone).notes, *self._submit(on_all).notes[:-1]
         return sorted((msgpack.decode(n, type=RankInfo) for n in notes), key=attrgetter("rank"))
 
     def run(self, trial: Trial, batch: Batch) -> tuple[VerdictColumns, Sample]:
         if trial.workers == 0:
-            verdicts, (note,) = self._local.verify(trial.on(batch))
-            share = msgpack.decode(note, type=Share)
-            return verdicts, Sample(share.wall, share.cpu, [share])
+            return self._run_alone(trial.on(batch).split(trial.shares_each))
         verdicts, (*notes, times) = self._submit(trial.on(batch))
         shares = sorted((msgpack.decode(n, type=Share) for n in notes), key=attrgetter("rank"))
         wall, cpu = msgpack.decode(times)
@@ -64,6 +62,14 @@ class Cluster:
     def close(self) -> None:
         if self._engine:
             self._engine.close()
+        self._threads.shutdown(cancel_futures=True)
+
+    def _run_alone(self, parts: list[Batch]) -> tuple[VerdictColumns, Sample]:
+        each = self._threads.map if len(parts) > 1 else map
+        verdicts, notes = Reply.join(list(each(self._local.verify, parts)))
+        shares = [msgpack.decode(note, type=Share) for note in notes]
+        whole = Share.together(shares)
+        return verdicts, Sample(whole.wall, whole.cpu, shares)
 
     def _submit(self, batch: Batch) -> Reply:
         self._engine = self._engine or Supervisor(

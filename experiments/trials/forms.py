@@ -1,7 +1,8 @@
 """The ways of verifying that the experiments compare."""
 
+import re
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self, TypeAlias
 
 from sigfleet import _kernel
 from sigfleet.common.settings import Settings
@@ -9,6 +10,10 @@ from sigfleet.common.settings import Settings
 PAPER_ALGORITHMS = ("a1", "a2", "a3")
 
 _TITLES = {"a1": "A1", "a2": "A2", "a3": "A3", "ecdsa-star": "ECDSA*"}
+
+# tuned: that of `verify`, with vectors, tables and shortcuts. textbook: the kernel's scalar code
+# with no table, as in individual verification, on every backend. reference: plain Python.
+Arithmetic: TypeAlias = Literal["tuned", "textbook", "reference"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,9 @@ class Form:
     group_size: int = 1
     # As the paper prints it, without random multipliers. Forgeries pass.
     is_unsound: bool = False
+    arithmetic: Arithmetic = "tuned"
+    # As in the paper, a batch or share is one equation. Then `group_size` is the most it bears.
+    is_one_equation: bool = False
 
     @classmethod
     def sound(cls, algorithm: str, group_size: int | None = None) -> Self:
@@ -30,6 +38,25 @@ class Form:
         """The size is capped lower than a sound form's, whose shortcuts it lacks."""
         largest = _kernel.largest_group(algorithm, as_published=True)
         return cls(algorithm, min(group_size, largest), is_unsound=True)
+
+    def bears(self, signatures: int) -> bool:
+        return not self.is_one_equation or signatures <= self.group_size
+
+    @property
+    def is_users(self) -> bool:
+        """Whether it is a FILE.py:FUNCTION."""
+        return ":" in self.algorithm
+
+    @property
+    def file_stem(self) -> str:
+        name = re.sub(r"[^a-z0-9]+", "-", self.algorithm.lower().replace(".py:", "-")).strip("-")
+        is_tuned = self.arithmetic == "tuned" and self.algorithm in PAPER_ALGORITHMS
+        return (
+            "own-" * self.is_users
+            + name
+            + "-published-unsound" * self.is_unsound
+            + "-tuned" * is_tuned
+        )
 
     @property
     def title(self) -> str:
@@ -43,4 +70,4 @@ class Form:
         return f"{self.title} sound" if self.algorithm in PAPER_ALGORITHMS else self.title
 
 
-INDIVIDUAL, LANES = Form("individual"), Form("lanes")
+INDIVIDUAL, LANES = Form("individual", arithmetic="textbook"), Form("lanes")

@@ -1,9 +1,9 @@
 """The method that all experiments share: warm up, repeat in turn, and check every verdict."""
 
 import time
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -13,11 +13,11 @@ from sigfleet.common.settings import DEFAULT_TABLE_BYTES
 from sigfleet.common.verdicts import Verdicts
 from sigfleet.experiments.trials.cluster import Cluster
 from sigfleet.experiments.trials.estimate import Estimate
-from sigfleet.experiments.trials.forms import LANES, PAPER_ALGORITHMS, Form
+from sigfleet.experiments.trials.forms import LANES, Form
+from sigfleet.experiments.trials.options import Options
 from sigfleet.experiments.trials.traffic import Traffic, Workload
-from sigfleet.experiments.trials.trial import RankInfo, Sample, Trial
+from sigfleet.experiments.trials.trial import RankInfo, Sample, Setup, Trial
 from sigfleet.gateway.network import Network
-from sigfleet.gateway.packets import Reading
 
 # At least the limit of --signers, so that every key is in it.
 _WARM_UP_BATCH = 1024
@@ -28,36 +28,13 @@ Value = TypeVar("Value")
 Progress: TypeAlias = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The user's choices for a run of experiments."""
-
-    ranks: int
-    is_quick: bool
-    backend: str
-    curve: str
-    signers: int
-    group_size: int | None
-    repeats: int
-    seed: int
-
-    def __post_init__(self) -> None:
-        """Fail now, not in the middle of a long run."""
-        if self.ranks < 2:
-            raise SigfleetError("an experiment needs at least 2 ranks: a master and a worker")
-        self.sound_forms()
-        Network(1, self.curve, self.seed, {})
-
-    def sound_forms(self) -> list[Form]:
-        return [Form.sound(algorithm, self.group_size) for algorithm in PAPER_ALGORITHMS]
-
-
 class Case(NamedTuple):
     """One thing to time: a form, its input, and how many workers share it."""
 
     form: Form
     workload: Workload
     workers: int = 1
+    shares_each: int = 1
 
 
 class Measured(NamedTuple):
@@ -75,7 +52,8 @@ class Lab:
         self.options = options
         self.ranks: list[RankInfo] = []
         self.log: list[Measured] = []
-        self.has_timed_here = False
+        # Of what was timed without any rank: the step, the case, and the seconds of each repeat.
+        self.log_here: list[tuple[str, Hashable, list[float]]] = []
         self.cluster, self.progress = cluster, progress
 
     def traffic(self, signers: int, count: int, curve: str | None = None) -> Traffic:
@@ -83,16 +61,19 @@ class Lab:
         return Traffic.of(network, count)
 
     def load(
-        self, keyring: KeyringData, *, key_tables: bool, counter_field: str | None = None
+        self, keyring: KeyringData | None, *, key_tables: bool, counter_field: str | None = None
     ) -> None:
         table_bytes = DEFAULT_TABLE_BYTES if key_tables else 0
-        self.ranks = self.cluster.load(keyring, table_bytes, counter_field)
+        settings = replace(
+            self.options.settings(), table_bytes=table_bytes, counter_field=counter_field
+        )
+        self.ranks = self.cluster.load(Setup(settings, keyring, self.options.own_checks))
 
-    def build_tables(self, readings: Sequence[Reading], workers: int) -> None:
+    def build_tables(self, workload: Workload, workers: int) -> None:
         """Have these workers, or with none this process, build their tables."""
         # A copy for each, since any worker may meet any key later.
-        copies = [*readings[:_WARM_UP_BATCH]] * max(1, workers)
-        self.run(Case(LANES, Workload.of(copies), workers))
+        copies = [workload.first(_WARM_UP_BATCH)] * max(1, workers)
+        self.run(Case(LANES, Workload.join(copies), workers))
 
     def measure(self, step: str, cases: Mapping[Key, Case]) -> dict[Key, list[Sample]]:
         samples = self.in_turn(step, {key: partial(self.run, case) for key, case in cases.items()})
@@ -108,8 +89,8 @@ class Lab:
                 raise SigfleetError(f"in {step}, the result of {key} differs from the truth")
             return time.thread_time() - started
 
-        self.has_timed_here = True
         seconds = self.in_turn(step, {key: partial(timed, key) for key in works})
+        self.log_here += [(step, key, each) for key, each in seconds.items()]
         return {key: Estimate.of(each) for key, each in seconds.items()}
 
     def in_turn(self, step: str, runs: Mapping[Key, Callable[[], Value]]) -> dict[Key, list[Value]]:
@@ -130,10 +111,11 @@ class Lab:
         if valid != case.workload.truth:
             raise SigfleetError(
                 f"the verdicts of {case.form.label} on {len(valid)} signatures, in groups of "
-                f"{case.form.group_size}, differ from the truth"
+                f"up to {case.form.group_size}, differ from the truth"
             )
         return sample
 
     def run_unchecked(self, case: Case) -> tuple[list[bool], Sample]:
-        verdicts, sample = self.cluster.run(Trial(case.workers, case.form), case.workload.batch)
+        trial = Trial(case.workers, case.form, case.shares_each)
+        verdicts, sample = self.cluster.run(trial, case.workload.batch)
         return Verdicts([verdicts]).valid, sample

@@ -30,10 +30,12 @@ class EqualShares(SharePolicy):
     """The paper's split: the first workers get the same number of records, give or take one."""
 
     def shares(self, batch: Batch, workers: Collection[int]) -> dict[int, float]:
-        ranks = sorted(workers)[: min(Trial.of(batch).workers, batch.records)]
+        trial = Trial.of(batch)
+        ranks = sorted(workers)[: min(trial.workers, batch.records)]
         # Whole records, so that in every repeat the same ranks get the larger shares.
         sizes = (len(range(first, batch.records, len(ranks))) for first in range(len(ranks)))
-        return {rank: size / batch.records for rank, size in zip(ranks, sizes, strict=True)}
+        whole = batch.records * trial.shares_each
+        return {rank: size / whole for rank, size in zip(ranks, sizes, strict=True)}
 
 
 class TimedMaster(Master):

@@ -1,31 +1,23 @@
-"""Signed readings whose truth is known, with the keyring that goes with them."""
+"""Signed records whose truth is known, with the keyring that goes with them."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from random import Random
 from typing import Self
 
+from sigfleet import _kernel
 from sigfleet.common.batches import Batch
+from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.output import json_lines
+from sigfleet.common.settings import Settings
+from sigfleet.common.verdicts import Verdicts
 from sigfleet.gateway.network import Network
 from sigfleet.gateway.packets import Reading
-from sigfleet.pipeline.sources.files import batch_of_lines
-
-
-@dataclass(frozen=True)
-class Traffic:
-    """A simulated network's readings, and its keyring."""
-
-    keyring: KeyringData
-    readings: Sequence[Reading]
-
-    @classmethod
-    def of(cls, network: Network, count: int) -> Self:
-        entries = json_lines(sensor.keyring_entry() for sensor in network.sensors)
-        return cls(KeyringData("of the experiment", entries), list(network.readings(count)))
-
-    def first(self, count: int) -> "Workload":
-        return Workload.of(self.readings[:count])
+from sigfleet.pipeline.sources.files import batch_of_lines, read_batches
+from sigfleet.worker.reference.batch import signatures_in
+from sigfleet.worker.verifier import BatchVerifier
 
 
 @dataclass(frozen=True)
@@ -41,3 +33,75 @@ class Workload:
         # No key here has validity dates, so any time will do.
         batch = batch_of_lines(lines, now=0.0)
         return cls(batch, [reading.truth == "valid" for reading in readings])
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        truth = [is_valid for part in parts for is_valid in part.truth]
+        return cls(Batch.join([part.batch for part in parts]), truth)
+
+    def first(self, count: int) -> Self:
+        """If there are fewer, they repeat. No verdict is cached, so a repeat costs as much."""
+        if count > len(self.truth):
+            return self.join([self] * -(-count // len(self.truth))).first(count)
+        return type(self)(self.batch.part(0, count), self.truth[:count])
+
+    def with_bad(self, count: int, reader: _kernel.Reader, rng: Random) -> Self:
+        """With this many of the valid records, or all of them, altered after signing."""
+        valid = [place for place, is_valid in enumerate(self.truth) if is_valid]
+        records, truth = self.batch.split(len(self.truth)), list(self.truth)
+        for place in rng.sample(valid, min(count, len(valid))):
+            records[place], truth[place] = _altered(records[place], reader, rng), False
+        return type(self)(Batch.join(records), truth)
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """Records, and their keyring."""
+
+    keyring: KeyringData | None
+    whole: Workload
+
+    @classmethod
+    def of(cls, network: Network, count: int) -> Self:
+        entries = json_lines(sensor.keyring_entry() for sensor in network.sensors)
+        keyring = KeyringData("of the experiment", entries)
+        return cls(keyring, Workload.of(list(network.readings(count))))
+
+    @classmethod
+    def read(cls, path: str, key_paths: Sequence[str], settings: Settings, count: int) -> Self:
+        """Up to `count` of the user's records. Individual verification gives their truth."""
+        keyring = KeyringData.read(key_paths) if key_paths else None
+        parts: list[Batch] = []
+        for part in read_batches([path], "auto", settings, count, time.time()):
+            if parts and part.layout != parts[0].layout:
+                break
+            parts.append(part)
+            if sum(each.records for each in parts) >= count:
+                break
+        if not parts:
+            raise SigfleetError(f"there are no records in {path}")
+        batch = Batch.join(parts)
+        verifier = BatchVerifier(replace(settings, algorithm="individual"), keyring)
+        verdicts = Verdicts([verifier.verify(batch).verdicts])
+        if not any(verdicts.valid):
+            raise SigfleetError(
+                f"none of the first records of {path} is valid; the first is {verdicts[0].reason}: "
+                "`sigfleet explain` says why"
+            )
+        return cls(keyring, Workload(batch, verdicts.valid))
+
+    def first(self, count: int) -> Workload:
+        return self.whole.first(count)
+
+
+def _altered(record: Batch, reader: _kernel.Reader, rng: Random) -> Batch:
+    """Flips one bit, so that in any format the signature still joins a group, and fails it."""
+    genuine = signatures_in(record.parse(reader))
+    for place in rng.sample(range(len(record.data)), len(record.data)):
+        data = bytearray(record.data)
+        data[place] ^= 1
+        altered = replace(record, data=memoryview(bytes(data)))
+        pairs = zip(genuine, signatures_in(altered.parse(reader)), strict=False)
+        if any((a.key, a.r) == (b.key, b.r) and (a.e, a.s) != (b.e, b.s) for a, b in pairs):
+            return altered
+    raise SigfleetError("bad signatures can be planted only in ECDSA records")

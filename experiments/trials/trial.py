@@ -1,6 +1,8 @@
 """What a timed run asks of the ranks, and what they measure. Times are in seconds."""
 
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import attrgetter
 from typing import Self
 
 from msgspec import msgpack
@@ -9,7 +11,17 @@ from sigfleet.common.batches import Batch
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.settings import Settings
 from sigfleet.experiments.trials.forms import LANES, Form
+from sigfleet.experiments.trials.own_check import OwnCheck
 from sigfleet.pipeline.sources.files import batch_of_lines
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a rank needs before an experiment's trials."""
+
+    settings: Settings
+    keyring: KeyringData | None
+    own_checks: tuple[OwnCheck, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -19,9 +31,11 @@ class Trial:
     # How many workers share the batch. With none, the command verifies it alone.
     workers: int
     form: Form = LANES
-    # If set, the verifier starts over with these and with empty tables, and replies with its
+    # The shares that each worker gets, which its threads verify side by side.
+    shares_each: int = 1
+    # If set, the verifier starts over with this and with empty tables, and replies with its
     # `RankInfo`. Otherwise it replies with its `Share`.
-    setup: tuple[Settings, KeyringData] | None = None
+    setup: Setup | None = None
 
     @classmethod
     def of(cls, batch: Batch) -> Self:
@@ -37,7 +51,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Share:
-    """One rank's part of a trial."""
+    """One thread's part of a trial."""
 
     rank: int
     records: int
@@ -48,6 +62,17 @@ class Share:
     cpu: float
     # Verifying alone.
     kernel_cpu: float
+    # By its host's monotonic clock.
+    began: float = 0.0
+
+    @classmethod
+    def together(cls, shares: list[Self]) -> Self:
+        """Those of one rank as one, from the first's start to the last's end."""
+        counts = ("records", "groups", "fallbacks", "cpu", "kernel_cpu")
+        totals = {name: sum(map(attrgetter(name), shares)) for name in counts}
+        began = min(share.began for share in shares)
+        wall = max(share.began - began + share.wall for share in shares)
+        return cls(shares[0].rank, wall=wall, began=began, **totals)
 
 
 @dataclass(frozen=True)
@@ -58,6 +83,14 @@ class Sample:
     master_cpu: float
     # In order of rank. A batch of fewer records than workers leaves the last workers out.
     shares: list[Share]
+
+    @property
+    def nodes(self) -> list[Share]:
+        return [Share.together(list(own)) for _, own in groupby(self.shares, attrgetter("rank"))]
+
+    @property
+    def longest_cpu(self) -> float:
+        return max(share.cpu for share in self.shares)
 
     @property
     def kernel_cpu(self) -> float:
@@ -85,3 +118,4 @@ class RankInfo:
     machine: str
     # Empty for rank 0, which the command stands in for, perhaps from outside MPI.
     mpi: str
+    threads: int = 1

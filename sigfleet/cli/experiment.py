@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sigfleet.cli.declaring import command, option, whole_number
+from sigfleet.cli.declaring import command, given_options, number, option, whole_number
+from sigfleet.cli.options import field_pair
 from sigfleet.cli.ranks import cluster_options, ranks_in_use
 from sigfleet.cli.terminal import as_plain_line, progress_bar
 from sigfleet.cluster.hostfile import Hostfile
+from sigfleet.common.errors import SigfleetError
 from sigfleet.common.extras import needing
 from sigfleet.common.settings import BACKENDS
 
@@ -23,6 +25,8 @@ EXPERIMENTS = {
     "nodes": "paper.nodes",
     "curves": "paper.curves",
     "crossover": "paper.crossover",
+    "operations": "paper.operations",
+    "cluster": "cluster.experiment",
     "invalid": "paper.invalid",
     "soundness": "paper.soundness",
     "merkle": "schemes.merkle",
@@ -34,6 +38,24 @@ EXPERIMENTS = {
 }
 _RANKS_OF_PAPER = 7
 _REPEATS, _QUICK_REPEATS = 7, 3
+# The options that only some experiments take.
+_TAKEN_BY = {
+    "algorithms": ("nodes", "crossover", "soundness"),
+    **dict.fromkeys(("threads", "batch_sizes"), ("nodes", "cluster")),
+    **dict.fromkeys(("bad_rate", "records", "keys", "fields"), ("nodes",)),
+    **dict.fromkeys(("nodes", "cores", "link_gbits", "latency_us"), ("cluster",)),
+}
+
+_nodes_option = partial(option, section="The nodes experiment")
+_model_option = partial(option, section="The cluster to predict")
+
+
+def _batch_sizes(text: str) -> list[int]:
+    return sorted({int(whole_number(1, 1 << 20)(size)) for size in text.split(",")})
+
+
+def _algorithm(text: str) -> str:
+    return text if ":" in text else text.lower()
 
 
 @command(example="sigfleet experiment nodes --quick --out out")
@@ -50,21 +72,21 @@ _REPEATS, _QUICK_REPEATS = 7, 3
     "--curve",
     metavar="NAME",
     default="P-256",
-    help="The curve of nodes, crossover, invalid and attacks.",
+    help="The curve of nodes, crossover, cluster, invalid and attacks.",
 )
 @option(
     "--signers",
     metavar="N",
     type=whole_number(1, 1024),
     default=1,
-    help="Keys with warm tables, in nodes and invalid.",
+    help="Keys with warm tables, in nodes, cluster and invalid.",
 )
 @option(
     "--group-size",
     metavar="T",
     type=int,
     help="Signatures under one equation of A1, A2 or A3, in nodes, curves and invalid.  "
-    "[default: the algorithm's own]",
+    "[default: all of a batch or share; if tuned, the algorithm's own]",
 )
 @option(
     "--repeats",
@@ -73,6 +95,51 @@ _REPEATS, _QUICK_REPEATS = 7, 3
     help=f"Timed runs of each case.  [default: {_REPEATS}, or {_QUICK_REPEATS} with --quick]",
 )
 @option("--seed", metavar="N", default=0, help="Fixes keys and readings.")
+@option(
+    "--algorithm",
+    "algorithms",
+    metavar="NAME",
+    type=_algorithm,
+    multiple=True,
+    help="a1, a2, a3, lanes, or a batch check of your own as FILE.py:FUNCTION, in nodes, crossover "
+    "and soundness. May be repeated.  [default: a1, a2 and a3]",
+)
+@option("--batch-sizes", metavar="N,N,...", type=_batch_sizes, help="Of nodes and cluster.")
+@option(
+    "--threads",
+    metavar="N",
+    type=whole_number(1, 1024),
+    default=1,
+    help="Threads of each worker, in nodes and cluster.",
+)
+@_nodes_option(
+    "--bad",
+    "bad_rate",
+    metavar="RATE",
+    type=number(0, 1),
+    default=0,
+    help="Make this share of each batch bad, and at least one signature.",
+)
+@_nodes_option("--records", metavar="FILE", help="Time your own records.")
+@_nodes_option("--keys", metavar="PATH", multiple=True, help="Their keys, as for verify.")
+@_nodes_option(
+    "--field", "fields", metavar="NAME=PATH", type=field_pair, multiple=True, help="As for verify."
+)
+@_model_option(
+    "--nodes", metavar="N", type=whole_number(2, 1024), default=7, help="With the master."
+)
+@_model_option("--cores", metavar="N", type=whole_number(1, 1024), default=20, help="Of each node.")
+@_model_option(
+    "--link", "link_gbits", metavar="GBITS", type=number(0.001, 10_000), default=1, help="Gbit/s."
+)
+@_model_option(
+    "--latency",
+    "latency_us",
+    metavar="US",
+    type=number(0, 10**6),
+    default=50,
+    help="Of a message, in µs.",
+)
 @cluster_options(min_ranks=2, default=_RANKS_OF_PAPER)
 @click.pass_obj
 def experiment(
@@ -94,6 +161,8 @@ def experiment(
       nodes      the time of each node, and with k nodes (Tables V to VII)
       curves     time against batch size on three curves (Figures 8 to 13)
       crossover  the group sizes at which batching pays (Table VIII)
+      operations field operations and memory, against the orders of growth
+      cluster    predicted time and speed-up for any nodes and cores
       invalid    cost against the share of bad signatures
       soundness  forgeries that the published, unsound checks accept
       merkle     Merkle batch signatures against their bases
@@ -108,23 +177,28 @@ def experiment(
     from sigfleet.experiments.reporting.provenance import footer, with_provenance
     from sigfleet.experiments.reporting.text import as_plain_text
     from sigfleet.experiments.trials.cluster import Cluster
-    from sigfleet.experiments.trials.lab import Lab, Options
+    from sigfleet.experiments.trials.lab import Lab
+    from sigfleet.experiments.trials.options import Options
 
+    for given in given_options():
+        if name not in ("all", *(takers := _TAKEN_BY.get(given.name or "", EXPERIMENTS))):
+            raise SigfleetError(f"{given.opts[-1]} is for {', '.join(takers)}, not for {name}")
     options = Options(
         ranks=ranks_in_use(ranks, hostfile, default=_RANKS_OF_PAPER),
         repeats=repeats or (_QUICK_REPEATS if choices["is_quick"] else _REPEATS),
         **choices,
     )
     with needing("experiments", "experiment"):
-        import matplotlib  # noqa: F401  Fail now, not after minutes of measuring.
+        for package in ("matplotlib", "simpy"):  # Fail now, not after minutes of measuring.
+            import_module(package)
     folder = Folder(out)
     warnings: dict[str, None] = {}
-    with closing(Cluster(options.ranks, options.backend, world, hostfile)) as cluster:
+    with closing(Cluster(options.ranks, options.settings(), world, hostfile)) as cluster:
         for each in EXPERIMENTS if name == "all" else [name]:
             lab = Lab(cluster, options, partial(_step, each))
             module = import_module(f"sigfleet.experiments.{EXPERIMENTS[each]}")
             findings = with_provenance(module.run(lab), lab)
-            folder.add(findings, footer(lab.ranks))
+            folder.add(findings, footer(lab))
             left_out = folder.write_report(EXPERIMENTS)
             click.echo(f"\n{as_plain_text(findings.tables[0])}\n")
             warnings.update(dict.fromkeys(findings.warnings))

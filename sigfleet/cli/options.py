@@ -35,7 +35,7 @@ _policy_option = partial(option, section="Policy")
 _engine_option = partial(option, section="Engine")
 
 
-def _field(text: str) -> tuple[str, str]:
+def field_pair(text: str) -> tuple[str, str]:
     name, is_pair, path = text.partition("=")
     if not is_pair:
         raise ValueError(f"{text!r} is not NAME=PATH, such as key_id=device.eui")
@@ -86,7 +86,7 @@ reading_options = together(
         "--field",
         "fields",
         metavar="NAME=PATH",
-        type=_field,
+        type=field_pair,
         multiple=True,
         help="Take a record's field from another column or from nested JSON, as in "
         "key_id=device.eui. A last [START:END] takes some of its bytes. May be repeated.",

@@ -3,19 +3,22 @@
 import csv
 import os
 import re
+import shutil
 import signal
 import socket
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from sigfleet.cli.experiment import EXPERIMENTS
 from sigfleet.common.settings import GROUP_SIZES
 from sigfleet.schemes.registry import SCHEMES
 from tests.support.commands import SIGFLEET, Running, mpiexec, read_json, run, verify, wait_until
 from tests.support.faults import faulty
+from tests.support.system import program
 
-NAMES = ["nodes", "curves", "crossover", "invalid", "soundness", "attacks"]
+NAMES = ["nodes", "curves", "crossover", "cluster", "invalid", "soundness", "attacks"]
 SIZES = ["2", "4", "8", "16", "32", "64"]
 BRIEF = ["--quick", "--repeats", "1"]
 
@@ -40,32 +43,48 @@ def out(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("algorithm", ["a1", "a2", "a3", "lanes"])
+@pytest.mark.parametrize("algorithm", ["a1", "a1-tuned", "a2-tuned", "a3-tuned", "lanes"])
 def test_the_table_of_seven_nodes(algorithm, out):
     path = out / f"nodes-{algorithm}.csv"
     assert path.read_text().startswith("batch_size,individual,N1,N2,N3,N4,N5,N6,N7,")
-    table = rows(path)
+    table = rows(path)[: len(SIZES)]
     assert [row["batch_size"] for row in table] == SIZES
     for row in table:
-        workers = [float(row[f"N{node}"]) for node in range(2, 8)]
-        assert sum(time > 0 for time in workers) == min(6, int(row["batch_size"]))
-        assert float(row["individual"]) > 0
+        workers = [float(time) for node in range(2, 8) if (time := row[f"N{node}"])]
+        assert len(workers) == min(6, int(row["batch_size"]))
+        assert min(*workers, float(row["individual"])) > 0
         assert float(row["N1"]) >= max(workers)
         assert row["fallbacks"] == "0"
     assert table[-1]["per_worker"] == "10 or 11"
 
 
 @pytest.mark.parametrize("algorithm", ["a1", "a2", "a3"])
-def test_the_nodes_really_check_groups(algorithm, out):
+def test_a_share_is_one_equation_unless_it_is_tuned(algorithm, out):
     size = GROUP_SIZES[algorithm].default
     expected = sum(share // size + (share % size > 1) for share in [11, 11, 11, 11, 10, 10])
-    table = rows(out / f"nodes-{algorithm}.csv")
+    table = rows(out / f"nodes-{algorithm}-tuned.csv")
     assert (table[0]["groups"], table[0]["group_sizes"]) == ("0", "1")
-    assert int(table[-1]["groups"]) == expected
+    assert int(table[5]["groups"]) == expected
+    *_, of_32, of_64 = rows(out / f"nodes-{algorithm}.csv")
+    assert (of_32["groups"], of_32["group_sizes"], of_32["arithmetic"]) == ("6", "6; 5", "textbook")
+    assert (of_64["N2"] == "too large") == (algorithm != "a1")
+
+
+def test_one_bad_signature_makes_one_node_fall_back(out):
+    table = {(row["form"], row["batch_size"]): row for row in rows(out / "nodes-fallback.csv")}
+    assert {row["bad"] for row in table.values()} == {"1"}
+    assert table["A1 sound", "2"]["fell_back"] == "none"
+    assert table["A2 sound", "64"]["fell_back"] == "too large"
+    for row in (table["A1 sound", size] for size in SIZES[3:]):
+        assert re.fullmatch("N[2-7]", row["fell_back"])
+        cost = float(row["with_bad"]) - float(row["all_valid"])
+        assert float(row["fallback_cost"]) == pytest.approx(cost, abs=0.01)
 
 
 def test_speed_up_and_efficiency_follow_from_the_times(out):
-    for row in rows(out / "nodes-a1-with-k.csv"):
+    *borne, of_32, _ = rows(out / "nodes-a1-with-k.csv")
+    assert (of_32["k=1"], of_32["speed_up"]) == ("too large", "")
+    for row in [*borne, *rows(out / "nodes-a1-tuned-with-k.csv")]:
         speed_up = float(row["k=1"]) / float(row["k=7"])
         assert float(row["speed_up"]) == pytest.approx(speed_up, rel=1e-3)
         assert float(row["efficiency"]) == pytest.approx(speed_up / 7, rel=1e-3)
@@ -80,11 +99,13 @@ def test_curves_has_the_six_figures_of_the_paper(out):
     for curve in ("p192", "p224", "p256"):
         for signers in ("one-signer", "many-signers"):
             table = rows(out / f"curves-{curve}-{signers}.csv")
-            assert [row["batch_size"] for row in table] == SIZES
+            assert set(SIZES) < {row["batch_size"] for row in table}
+            assert [row["batch_size"] for row in table if row["A2 sound"] != "too large"][-1] == "8"
             assert {"individual", "lanes", "A2 sound", "A2 published (unsound)"} <= set(table[0])
     for row in rows(out / "curves-samples.csv"):
         assert row["fallbacks"] == "0"
         assert (int(row["groups"]) > 0) == row["form"].startswith("A")
+        assert int(row["groups"]) <= 1 or row["arithmetic"] == "tuned"
 
 
 def test_crossover_stands_beside_the_claims_of_the_paper(out):
@@ -95,6 +116,37 @@ def test_crossover_stands_beside_the_claims_of_the_paper(out):
     assert claims["A3 published (unsound)", "many signers"] == "none"
     batched = [row for row in rows(out / "crossover-samples.csv") if row["form"].startswith("A")]
     assert {(row["groups"], row["fallbacks"]) for row in batched} == {("1", "0"), ("16", "0")}
+
+
+def test_table_viii_is_the_same_on_every_backend(out, tmp_path):
+    options = ["--backend", "portable", "--algorithm", "a3", "-n", 2, "--seed", 5]
+    assert experiment("crossover", *BRIEF, *options, "--out", tmp_path).status == 0
+    fastest, portable = (
+        [(r["pays"], r["best_gain"]) for r in rows(folder / "crossover.csv") if "A3" in r["form"]]
+        for folder in (out, tmp_path)
+    )
+    assert fastest == portable
+    assert fastest[1][0] == "2 to 7"
+
+
+def test_counted_operations_collapse_as_an_independent_count_has_it(out):
+    # With one signer, from a separate implementation in Python.
+    expected = {"a1": [1.7, 2.8, 3.7, 3.9], "a2": [1.8, 2.8, 0.9, 0.03], "a3": [1.9, 3.4, 2.6, 0.4]}
+    for algorithm, gains in expected.items():
+        table = [r for r in rows(out / f"operations-{algorithm}.csv") if "unsound" in r["form"]]
+        assert [float(row["gain"]) for row in table[0:7:2]] == pytest.approx(gains, rel=0.2)
+        assert float(table[-1]["gain"]) < 0.5
+        assert int(table[-1]["peak_bytes"]) > int(table[0]["peak_bytes"])
+        assert {int(row["roots"]) > 0 for row in table} == {algorithm == "a1"}
+
+
+def test_the_cluster_model_states_its_error(out):
+    table = rows(out / "cluster-check.csv")
+    assert len(table) == 9
+    for row in table:
+        error = 100 * (float(row["predicted_ms"]) / float(row["measured_ms"]) - 1)
+        assert float(row["error_pct"]) == pytest.approx(error, abs=0.1)
+    assert "7 nodes of 20 cores" in read_json(out / "cluster.json")["title"]
 
 
 def test_only_groups_with_bad_signatures_fall_back(out):
@@ -203,9 +255,55 @@ def test_each_experiment_records_its_setting_and_is_in_the_report(name, out):
 def test_the_report_needs_no_other_file(out):
     page = (out / "report.html").read_text("utf-8")
     assert re.findall(r'<h2 id="(\w+)"', page) == list(EXPERIMENTS)
-    assert set(re.findall(r'(?:src|href)="(#|data:|[^"]*)', page)) == {"#", "data:"}
+    assert set(re.findall(r'src="(data:|[^"]*)', page)) == {"data:"}
+    links = set(re.findall(r'href="([^#][^"]*)', page))
+    assert links == {path.name for path in out.iterdir() if path.suffix not in (".html", ".jsonl")}
     if (os.cpu_count() or 1) < 7:
         assert "Oversubscribed: 7 ranks share" in page
+
+
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_each_experiment_has_samples(name, out):
+    assert len(rows(out / f"{name}-samples.csv")) > 10
+
+
+@pytest.mark.parametrize("width", [1280, 400])
+def test_the_report_opens_with_its_claims_in_a_browser(width, out):
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=program("chromium"))
+        page = browser.new_page(viewport={"width": width, "height": 800})
+        page.goto((out / "report.html").as_uri())
+        claims = page.locator("#claims").bounding_box()
+        assert claims["y"] + claims["height"] < (800 if width == 1280 else 2400)
+        assert "did not hold" in page.locator("tr", has_text="as secure as").inner_text()
+        assert not page.locator("img").first.is_visible()
+        page.click("#claims a")
+        assert page.locator("img").first.is_visible()
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize("are_sections", [False, True])
+def test_everything_can_be_set_in_two_columns(are_sections, out, tmp_path):
+    folder = shutil.copytree(out, tmp_path / "paper")
+    names = [path.stem for path in out.glob("*.tex") if (path.stem in EXPERIMENTS) == are_sections]
+    body = "".join(f"\\input{{{name}}}\\clearpage\n" for name in names)
+    (folder / "paper.tex").write_text(
+        r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}"
+        rf"\begin{{document}}{body}\end{{document}}"
+    )
+    ended = run(program("pdflatex"), "-interaction=nonstopmode", "paper", cwd=folder)
+    faults = re.findall(
+        r"^(?:!|Overfull|.*Float too large).*", ended.stdout.decode("latin-1"), re.M
+    )
+    assert (ended.status, faults) == (0, [])
+    fonts = run(program("pdffonts"), folder / "paper.pdf").stdout.decode()
+    assert ("Type 3" in fonts, "TrueType" in fonts) == (False, are_sections)
+
+
+def test_a_node_table_has_the_nine_columns_of_the_paper(out):
+    assert r"\begin{table}" in (text := (out / "nodes-a1.tex").read_text())
+    assert r"\begin{tabular}{rrrrrrrrr}" in text
 
 
 def test_under_mpirun_and_then_with_a_hostfile_into_one_report(tmp_path):
@@ -239,6 +337,12 @@ def test_another_version_is_refused_by_name(tmp_path):
         (["nodes", "--curve", "P-255"], "curve 'P-255' is not one of"),
         (["nodes", "--hostfile", "absent"], "cannot read the hostfile absent"),
         (["nodes", "--hostfile", "file"], "offers no slot"),
+        (["nodes", "--algorithm", "a4"], "'a4' is not one of"),
+        (["nodes", "--algorithm", "file:check"], "file has no function 'check'"),
+        (["nodes", "--algorithm", "absent.py:check"], "cannot read absent.py"),
+        (["nodes", "--batch-sizes", "4,x"], "'x' is not a whole number"),
+        (["nodes", "--keys", "file"], "need --records"),
+        (["curves", "--bad", "0.1"], "--bad is for nodes, not for curves"),
         (["nodes", "--out", "file"], "cannot write in file"),
     ],
 )

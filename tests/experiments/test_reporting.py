@@ -38,7 +38,8 @@ def test_a_host_name_stays_text_in_every_format(tmp_path):
     }
     for name, text in escaped.items():
         document = (tmp_path / name).read_text("utf-8")
-        assert (document.count(text), document.count("<b>")) == (4, 0), name
+        # The report has the warning in its summary too.
+        assert (document.count(text), document.count("<b>")) == (4 + (name == "report.html"), 0)
 
 
 @pytest.mark.parametrize("damage", [{"version": 2}, {"tables": [{}]}, {"notes": 1}, None])

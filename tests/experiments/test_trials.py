@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from random import Random
 
 import pytest
 from msgspec import msgpack
@@ -12,15 +13,18 @@ import sigfleet
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.settings import Settings
 from sigfleet.experiments.paper import soundness
-from sigfleet.experiments.paper.crossover import as_ranges
+from sigfleet.experiments.paper.crossover_tables import as_ranges
 from sigfleet.experiments.reporting.provenance import shared_cores
 from sigfleet.experiments.trials.estimate import Estimate
-from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, PAPER_ALGORITHMS
-from sigfleet.experiments.trials.lab import Case, Lab, Options
+from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, PAPER_ALGORITHMS, Form
+from sigfleet.experiments.trials.lab import Case, Lab
+from sigfleet.experiments.trials.options import Options
 from sigfleet.experiments.trials.ranks import EqualShares
+from sigfleet.experiments.trials.traffic import Traffic
 from sigfleet.experiments.trials.trial import RankInfo, Sample, Share, Trial
 from sigfleet.experiments.trials.verifier import TrialVerifier
 from sigfleet.master.scheduler import Scheduler
+from sigfleet.schemes.keyrings import load_reader
 from tests.support.simulation import batch_of, echo
 
 OPTIONS = Options(
@@ -41,8 +45,8 @@ class OneProcess:
     def __init__(self, alter=lambda trial: trial):
         self.verifier, self._alter, self._runs = TrialVerifier(0, Settings(), None), alter, 0
 
-    def load(self, keyring, table_bytes, counter_field):
-        self.verifier.verify(Trial(0, setup=(Settings(table_bytes=table_bytes), keyring)).ping())
+    def load(self, setup):
+        self.verifier.verify(Trial(0, setup=setup).ping())
         return []
 
     def run(self, trial, batch):
@@ -69,13 +73,14 @@ def test_no_module_outside_the_experiments_mentions_the_unsound_checks():
         *package.glob("*.py"),
         *(m for part in package.glob("*/") for m in part.rglob("*.py")),
     ]
+    names = ("verify_unsound", "verify_by_textbook", "count_operations", "group_answers")
     assert package / "worker" / "verifier.py" in modules
     mentions = {
         module.relative_to(package).as_posix()
         for module in modules
-        if any(name in module.read_text("utf-8") for name in ("verify_unsound", "group_answers"))
+        if any(name in module.read_text("utf-8") for name in names)
     }
-    assert mentions == {"experiments/trials/verifier.py"}
+    assert mentions == {"experiments/trials/verifier.py", "experiments/trials/counting.py"}
 
 
 def test_cases_take_turns_and_the_warm_up_is_dropped():
@@ -89,7 +94,7 @@ def test_every_key_gets_a_table_and_loses_it_at_the_next_load():
     lab = lab_on(cluster := OneProcess())
     traffic = lab.traffic(300, 2000)
     lab.load(traffic.keyring, key_tables=True)
-    lab.build_tables(traffic.readings, workers=0)
+    lab.build_tables(traffic.whole, workers=0)
     assert cluster.verifier.node(0).key_tables == 300
     lab.load(traffic.keyring, key_tables=True)
     assert cluster.verifier.node(0).key_tables == 0
@@ -122,6 +127,31 @@ def test_the_scheduler_gives_each_of_the_first_workers_one_equal_share():
         assert sizes == [(n, part.records) for n, part in enumerate(batch.split(workers), 1)]
         for send in sends:
             scheduler.answered(send.worker, send.task.number, echo(send.task.work))
+
+
+def test_each_thread_of_each_worker_gets_a_share():
+    scheduler = Scheduler(tasks_per_worker=6, shares=EqualShares())
+    for worker in range(1, 4):
+        scheduler.joined(worker)
+    sends = scheduler.submitted(0, Trial(3, shares_each=4).on(batch_of(60)))
+    assert [(send.worker, send.task.work.records) for send in sends] == [(1, 5), (2, 5), (3, 5)] * 4
+
+
+def test_planted_signatures_are_bad_but_fail_only_their_own_groups():
+    lab = lab_on(OneProcess())
+    traffic = lab.traffic(3, 40)
+    lab.load(traffic.keyring, key_tables=False)
+    planted = traffic.first(100).with_bad(7, load_reader(Settings(), traffic.keyring), Random(1))
+    assert (len(planted.truth), planted.truth.count(False)) == (100, 7)
+    sample = lab.run(Case(Form("a1", 4, arithmetic="textbook"), planted))
+    failed = {place // 4 for place, is_valid in enumerate(planted.truth) if not is_valid}
+    assert (sample.groups, sample.fallbacks) == (25, len(failed))
+
+
+def test_records_of_which_none_is_valid_are_not_timed(tmp_path):
+    (path := tmp_path / "records").write_text('{"key_id":"a","message":"","signature":"00"}\n')
+    with pytest.raises(SigfleetError, match="the first is unknown_key"):
+        Traffic.read(str(path), [], Settings(), 10)
 
 
 def test_one_stall_moves_neither_the_median_nor_the_spread():

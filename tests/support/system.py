@@ -1,6 +1,7 @@
 """What tests need from the machine that they run on."""
 
 import os
+import shutil
 import socket
 
 import pytest
@@ -11,6 +12,11 @@ def require(is_there: object, lack: str) -> None:
     if not is_there:
         assert not os.environ.get("SIGFLEET_FULL_TESTS"), lack
         pytest.skip(lack)
+
+
+def program(name: str) -> str:
+    require(path := shutil.which(name), f"{name} is not installed")
+    return path
 
 
 def free_port() -> int:
