@@ -25,10 +25,13 @@ class Layout(NamedTuple):
     """How the records of one input are written."""
 
     format: str = "jsonl"
-    # What ends a record: "lines", JSON "values", CSV "rows" or CBOR "items".
+    # What ends a record: "lines", JSON "values", CSV "rows", CBOR "items" or XML "elements".
     framing: str = "lines"
     separator: int = ord(",")
+    # That of CSV, or the start tag of an XML document's root.
     header: bytes = b""
+    # The input is of containers, and a batch holds their entries, in a form of the kernel's own.
+    has_entries: bool = False
 
 
 class Place(NamedTuple):

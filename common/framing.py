@@ -1,4 +1,4 @@
-"""Cuts bytes into batches of records. It only frames: no record is parsed here."""
+"""Cuts bytes into batches of records. No record is parsed here, though containers are opened."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
@@ -29,6 +29,8 @@ class Framing:
         self.format, self.batch_size, self.now = format, batch_size, now
         # Of the next record.
         self.index = 0
+        # Frames and entries of containers that claim no signature, and so are no records.
+        self.unsigned = 0
         self._options, self._gzip_ratio = settings.kernel_options(), settings.gzip_ratio
         self._framer: _kernel.Framer | None = None
 
@@ -104,4 +106,6 @@ class Framing:
             files = [] if file is None else [(self.index, file)]
             batch = Batch(data, spans, Layout(*layout), files, self.now)
             self.index += batch.records
+            self.unsigned += framer.take_unsigned()
             yield batch
+        self.unsigned += framer.take_unsigned()

@@ -113,7 +113,7 @@ def _entry(key_id: str, key_file: bytes) -> str:
         text = key_file.decode("utf-8-sig").strip()
     except UnicodeDecodeError:
         text = key_file.hex()
-    if text.startswith("{"):
+    if re.match(r"\{(?!\s*0)", text):  # An array in C has braces too.
         # A JWK is an entry itself, so that its status and dates are read.
         return f'{{"key_id":{json.dumps(key_id)},{" ".join(text[1:].splitlines())}'
     return json.dumps({"key_id": key_id, "public_key": text})

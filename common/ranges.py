@@ -75,6 +75,8 @@ class RangeVerified(Struct, frozen=True, tag=True):
     start: int = 0
     end: int = 0
     lines: int = 0
+    # Frames and entries that claim no signature.
+    unsigned: int = 0
 
 
 class RenderRange(Struct, frozen=True, tag=True, array_like=True):

@@ -27,7 +27,7 @@ GROUP_SIZES = {
 ALGORITHMS = ("lanes", *GROUP_SIZES, "individual")
 BACKENDS = ("auto", "ifma", "avx512", "portable", "reference")
 ALLOWABLE = ("digest", "sha1")
-FORMATS = ("auto", "jsonl", "csv", "ocmf", "jws", "cose")
+FORMATS = ("auto", "jsonl", "csv", "ocmf", "jws", "cose", "alfen", "pcdf", "ocpp", "xml")
 # By default each worker may use this much for key tables, and a host's workers at most this share.
 DEFAULT_TABLE_BYTES, _TABLES_SHARE_OF_MEMORY = 1 << 30, 1 / 4
 # JSON is read by recursion, so its limit must suit a thread's stack.

@@ -1,4 +1,4 @@
-"""Decompresses gzip and converts UTF-16 to UTF-8, a block at a time."""
+"""Decompresses gzip and converts UTF-16, or XML in Latin-1, to UTF-8, a block at a time."""
 
 import codecs
 import itertools
@@ -23,9 +23,16 @@ _GZIP_STEP_BYTES = 16 << 10
 # Any stretch of gzip data may unpack to this many bytes more than the maximum ratio allows.
 _UNCOUNTED_BYTES = 16 << 20
 # A byte-order mark and an ASCII character, or two such characters. Less could be a junk line.
-_UTF16_MARKS = {
+_ENCODING_MARKS = {
     "utf-16-le": re.compile(rb"(?s)\xff\xfe([\t-~]\0|(..)+?([\t-~]\0){2})|[ -~]\0[\n-~]\0"),
-    "utf-16-be": re.compile(rb"(?s)\xfe\xff(\0[\t-~]|(..)+?(\0[\t-~]){2})|\0[ -~]\0[\n-~]"),
+    # A TPM's key file starts like two characters too, but a control code soon follows.
+    "utf-16-be": re.compile(
+        rb"(?s)\xfe\xff(\0[\t-~]|(..)+?(\0[\t-~]){2})|\0[ -~]\0[\n-~](?!..\0[\0-\x08])"
+    ),
+    **{
+        name: re.compile(rb"(?i)<\?xml[^>]*encoding\s*=\s*.%b['\"]" % name.encode())
+        for name in ("iso-8859-1", "iso-8859-15", "windows-1252")
+    },
 }
 _UNREADABLE = {
     b"PK\x03\x04": "a workbook or a ZIP archive; save it as CSV UTF-8, or unpack it",
@@ -45,7 +52,7 @@ def as_utf8(blocks: Iterable[Block], gzip_ratio: int) -> Iterator[Block]:
         mark, blocks = _peek(_inflated(blocks, gzip_ratio))
     if what := _UNREADABLE.get(mark[:_MARK_BYTES]):
         raise OSError(f"it is {what}")
-    encoding = _utf16_encoding(mark)
+    encoding = _encoding(mark)
     yield from _transcoded(blocks, encoding) if encoding else blocks
 
 
@@ -57,11 +64,11 @@ def unpacked(data: bytes, gzip_ratio: int) -> bytes:
 def is_plain(start: bytes) -> bool:
     """Whether `as_utf8` leaves a file that starts so as it is, so that its offsets hold."""
     is_packed = start.startswith((GZIP_MARK, *_UNREADABLE))
-    return not (is_packed or _utf16_encoding(start[:_TITLE_BYTES]))
+    return not (is_packed or _encoding(start[:_TITLE_BYTES]))
 
 
-def _utf16_encoding(mark: bytes) -> str | None:
-    return next((name for name, form in _UTF16_MARKS.items() if form.match(mark)), None)
+def _encoding(mark: bytes) -> str | None:
+    return next((name for name, form in _ENCODING_MARKS.items() if form.match(mark)), None)
 
 
 def _peek(blocks: Iterable[Block]) -> tuple[bytes, Iterator[Block]]:
@@ -69,7 +76,9 @@ def _peek(blocks: Iterable[Block]) -> tuple[bytes, Iterator[Block]]:
 
     def is_enough(start: bytes) -> bool:
         if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return len(start) >= _TITLE_BYTES or bool(_utf16_encoding(start))
+            return len(start) >= _TITLE_BYTES or bool(_encoding(start))
+        if start.startswith(b"<?xm"):
+            return len(start) >= _TITLE_BYTES or b">" in start
         return len(start) >= _MARK_BYTES
 
     start, pauses, rest = b"", True, iter(blocks)
@@ -132,10 +141,11 @@ class _Inflater:
 
 def _transcoded(blocks: Iterable[Block], encoding: str) -> Iterator[Block]:
     # Half a surrogate pair passes through as bad UTF-8, and so spoils only its own record.
-    decoder = codecs.getincrementaldecoder(encoding)("surrogatepass")
+    is_utf16 = encoding.startswith("utf-16")
+    decoder = codecs.getincrementaldecoder(encoding)("surrogatepass" if is_utf16 else "replace")
     for block, pauses in blocks:
         # Read as UTF-16, appended UTF-8 records would become one line and lose their verdicts.
-        if _PLAIN_RECORD_START.search(block):
+        if is_utf16 and _PLAIN_RECORD_START.search(block):
             raise OSError("it starts as UTF-16, but has records in UTF-8 too")
         yield decoder.decode(block).encode(errors="surrogatepass"), pauses
     if decoder.getstate()[0]:

@@ -1,5 +1,6 @@
 """Verdicts as Python objects, and as counts."""
 
+import itertools
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -27,9 +28,15 @@ class Verdict:
     file: str | None = None
     line: int | None = None
     detail: str | None = None
+    place: str | None = None
 
     def __bool__(self) -> bool:
         return self.verdict == "valid"
+
+    def __setstate__(self, values: list[Any]) -> None:
+        """An earlier release's pickle lacks the last fields."""
+        for each, value in itertools.zip_longest(fields(self), values):
+            object.__setattr__(self, each.name, value)
 
     def __repr__(self) -> str:
         """Like its JSON form, it leaves out the fields that it does not have."""
@@ -102,10 +109,11 @@ class Verdicts(Sequence[Verdict]):
     def __getitem__(self, index: int | slice) -> "Verdict | Verdicts":
         if isinstance(index, slice):
             return Verdicts([self._columns[index]])
-        number, reason, id, key_id, counter, lenient_der, place = self._columns.row(
+        number, reason, id, key_id, counter, lenient_der, where = self._columns.row(
             range(len(self))[index]
         )
-        (verdict, code), (file, line, detail) = _kernel.REASONS[reason], place or (None, None, "")
+        verdict, code = _kernel.REASONS[reason]
+        file, line, place, detail = where or (None, None, "", "")
         return Verdict(
             index=number,
             verdict=verdict,
@@ -116,6 +124,7 @@ class Verdicts(Sequence[Verdict]):
             lenient_der=lenient_der,
             file=file,
             line=line,
+            place=place or None,
             detail=detail or None,
         )
 

@@ -1,6 +1,6 @@
 """Variations of a failed record, and a way to test whether any of them verifies."""
 
-import hashlib
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -8,11 +8,13 @@ from typing import Any, NamedTuple, Self
 
 from sigfleet import _kernel
 from sigfleet.common.curves import curve_named
+from sigfleet.common.hashes import digest_by
 from sigfleet.common.settings import Settings
 from sigfleet.pipeline.sources.objects import ItemBatch
 from sigfleet.worker.verifier import BatchVerifier
 
 _ATTEMPTS_AT_ONCE, _BYTES_AT_ONCE = 512, 8 << 20
+_BYTES_A_SIGNATURE = 128 << 20
 
 
 class Numbers(NamedTuple):
@@ -43,19 +45,38 @@ class Attempt:
     def hash(self) -> str:
         return self.fields.get("hash") or "sha256"
 
-    @property
+    @cached_property
     def digest(self) -> bytes:
         if self.message is None:
             return bytes(self.fields["digest_hex"])
-        return hashlib.new(self.hash, self.message).digest()
+        return digest_by(self.hash, [self.message])
 
     @cached_property
     def numbers(self) -> Numbers | None:
         """None if its key or signature cannot be read."""
-        for curve, (x, y, _, r, s), _ in _as_records([self]).parse(_verifier().reader).signatures():
+        without_message = self.but("", message=b"", digest_hex=None)
+        for curve, (x, y, _, r, s), _ in (
+            _as_records([without_message]).parse(_verifier().reader).signatures()
+        ):
             width = (curve_named(curve).p.bit_length() + 7) // 8
             return Numbers(curve, *(number[-width:] for number in (x, y, r, s)))
         return None
+
+
+class Budget:
+    """Bounds the work on one signature, which would grow with the size of its message."""
+
+    def __init__(self) -> None:
+        self._bytes_left = _BYTES_A_SIGNATURE
+
+    @property
+    def is_spent(self) -> bool:
+        return self._bytes_left < 0
+
+    def within(self, attempts: Iterable[Attempt]) -> Iterator[Attempt]:
+        for attempt in itertools.takewhile(lambda _: not self.is_spent, attempts):
+            self._bytes_left -= len(attempt.message or b"")
+            yield attempt
 
 
 def first_valid(attempts: Iterable[Attempt]) -> Attempt | None:

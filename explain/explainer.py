@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from sigfleet import _kernel
 from sigfleet.common.batches import Batch
 from sigfleet.common.verdicts import Verdict
-from sigfleet.explain.attempts import Attempt, Numbers, first_valid
-from sigfleet.explain.mistakes import MISTAKES
+from sigfleet.explain.attempts import Attempt, Budget, Numbers, first_valid
+from sigfleet.explain.mistakes import MISTAKES, all_little_endian
 
 _SHOWN_BYTES = 200
 _HOLDS = "The signature holds as it is"
@@ -56,11 +58,30 @@ class Explainer:
 
     def explain(self, record: Batch, verdict: Verdict) -> list[Explanation]:
         """One for each signature. Empty if the record is unreadable; its verdict then says why."""
-        return [self._explain_signature(parts, verdict) for parts in self._reader.inspect(record)]
+        signatures: dict[object, list[dict[str, Any]]] = {}
+        for parts in self._reader.inspect(record):
+            signatures.setdefault(parts.get("signature"), []).append(parts)
+        explanations = []
+        for readings in signatures.values():
+            # OCMF names a signer twice, and the keyring may write an id otherwise than COSE does.
+            listed = [each for each in readings if self._entries_for(each)]
+            if not listed and len(signatures) == 1:
+                listed = [each | {"key_id": verdict.key_id} for each in readings]
+            first, *others = listed or readings
+            # COSE may have signed an empty header in either of two ways.
+            ways = [first, *(each for each in others if not each["is_fallback"])]
+            holding = (
+                way for way in ways if first_valid(_under(e, way) for e in self._entries_for(way))
+            )
+            explanations.append(self._explain_signature(next(holding, first), verdict))
+        return explanations
+
+    def _entries_for(self, parts: dict[str, Any]) -> list[_Entry]:
+        is_lone = self._reader.is_lone_key
+        return [entry for entry in self._ring if is_lone or entry.key_id == parts["key_id"]]
 
     def _explain_signature(self, parts: dict[str, Any], verdict: Verdict) -> Explanation:
-        is_lone = self._reader.is_lone_key
-        own = [entry for entry in self._ring if is_lone or entry.key_id == parts["key_id"]]
+        own = self._entries_for(parts)
         scheme = parts["scheme"] or (own[0].scheme if own else "ecdsa")
         if scheme != "ecdsa" or (own and not any(entry.curve for entry in own)):
             return _of_other_scheme(scheme, own, parts, verdict)
@@ -84,18 +105,12 @@ class Explainer:
     ) -> list[str]:
         if first_valid(attempts):
             return [_WHEN_VALID.get(verdict.reason, _WHEN_VALID[None])]
-        others = (
-            _under(entry, parts).but(
-                f"It was signed by another key of the ring, {entry.key_id}. Either the record's "
-                "key_id is wrong, or that device passes itself off as another."
-            )
-            for entry in self._ring
-            if entry.curve
-        )
+        budget = Budget()
         found = (
-            first_valid(each for one in attempts for each in _undo(one, 1))
-            or first_valid(others)
-            or first_valid(each for one in attempts for each in _undo(one, 2))
+            first_valid(budget.within(each for one in attempts for each in _undo(one, 1)))
+            or first_valid(each for one in attempts for each in all_little_endian(one))
+            or first_valid(self._under_other_keys(parts, verdict))
+            or first_valid(budget.within(each for one in attempts for each in _undo(one, 2)))
         )
         if found:
             return list(found.changes)
@@ -104,10 +119,24 @@ class Explainer:
             return [f"{lack}. Give the device's key with --keys."]
         names = dict.fromkeys(name for name, _ in MISTAKES)
         tried = ", ".join([*names, *["another key of the ring"] * bool(self._ring)])
-        return [
-            f"None of the usual mistakes makes the signature hold ({tried}). The message or the "
-            "signature was altered, or another key made it."
-        ]
+        cut = " The message is large, so not all were tried in pairs." * budget.is_spent
+        return [f"No cause was found. None of the usual mistakes makes it hold ({tried}).{cut}"]
+
+    def _under_other_keys(self, parts: dict[str, Any], verdict: Verdict) -> Iterator[Attempt]:
+        digest = cache(lambda hash: Attempt(parts | {"hash": hash}).digest)
+        is_misspelt = verdict.reason == "unknown_key" and verdict.detail
+        for entry in filter(attrgetter("curve"), self._ring):
+            attempt = _under(entry, parts)
+            cause = (
+                "The record's key_id must be written exactly as in the keyring."
+                if is_misspelt
+                else "Either the record's key_id is wrong, or that device uses another's."
+            )
+            yield attempt.but(
+                f"It was signed by another key of the ring, {entry.key_id}. {cause}",
+                message=None,
+                digest_hex=digest(attempt.hash),
+            )
 
 
 def _undo(attempt: Attempt, count: int, first: int = 0) -> Iterator[Attempt]:
@@ -141,9 +170,9 @@ def _of_other_scheme(
     elif verdict.reason != "bad_signature":
         finding = "The verdict names the cause. The usual mistakes are tried for ECDSA only."
     elif is_sum:
-        finding = "The sum was altered, or is of other inputs, weights or keys than this program's."
+        finding = "No cause was found. The sum does not hold for this program's inputs and weights."
     else:
-        finding = "The message or the signature was altered, or another key made it."
+        finding = "No cause was found. The usual mistakes are tried for ECDSA only."
     shown = [("scheme", scheme), *keys, *_content(parts), _signature(parts, None)]
     return Explanation(shown, [finding])
 

@@ -1,22 +1,23 @@
 """The usual mistakes. Each function yields attempts that undo one, with advice for the user."""
 
 import base64
-import hashlib
-import itertools
-import json
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
 
 from sigfleet import _kernel
+from sigfleet.common.hashes import digest_by
 from sigfleet.explain.attempts import Attempt
+from sigfleet.explain.spacings import other_spacings
 
 _ENDINGS = {b"\n": "newline (\\n)", b"\r\n": "newline (\\r\\n)", b"\0": "zero byte"}
-_HASH_OF_LENGTH = {hashlib.new(name).digest_size: name for name in reversed(_kernel.HASHES)}
-# Deeper JSON is not tried with indentation, whose size would grow with the square of the depth.
-_MAX_INDENTS = 16
-_JSON_TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*"|[^\s"]')
+_HASH_OF_LENGTH = {len(digest_by(name, [])): name for name in reversed(_kernel.HASHES)}
+_ENCODINGS = [
+    ("UTF-16, little-endian", "utf-16-le", ""),
+    ("UTF-16, big-endian", "utf-16-be", ""),
+    ("UTF-16, little-endian after a byte-order mark", "utf-16-le", "\ufeff"),
+    ("UTF-16, big-endian after a byte-order mark", "utf-16-be", "\ufeff"),
+    ("Windows-1252", "cp1252", ""),
+]
 
 
 def _decodings(text: bytes) -> Iterator[tuple[str, bytes]]:
@@ -42,9 +43,10 @@ def _digest_as_message(attempt: Attempt) -> Iterator[Attempt]:
 
 def _double_hash(attempt: Attempt) -> Iterator[Attempt]:
     for form, message in [("", attempt.digest), (", in hex,", attempt.digest.hex().encode())]:
+        remedy = ", or set its key's hash to sha256d" * (attempt.hash == "sha256" and not form)
         yield attempt.but(
             f"The message was hashed twice: the signer passed its {attempt.hash} digest{form} to "
-            "a function that hashes again. Have it pass the message itself.",
+            f"a function that hashes again. Have it pass the message itself{remedy}.",
             message=message,
             digest_hex=None,
         )
@@ -52,7 +54,7 @@ def _double_hash(attempt: Attempt) -> Iterator[Attempt]:
 
 def _other_hash(attempt: Attempt) -> Iterator[Attempt]:
     for hash in _kernel.HASHES:
-        if hash != attempt.hash:
+        if hash not in (attempt.hash, "sha256d"):  # `_double_hash` names that one.
             yield attempt.but(
                 f"The hash is {hash}, not {attempt.hash}. Set hash to {hash} in the record (with "
                 "--signature, give --hash), or in the key's entry if that states one.",
@@ -114,55 +116,54 @@ def _encoded_message(attempt: Attempt) -> Iterator[Attempt]:
 
 
 def _json_spacing(attempt: Attempt) -> Iterator[Attempt]:
-    if attempt.message is None:
-        return
-    try:
-        value = json.loads(attempt.message)
-    except (ValueError, RecursionError):
-        return
-    # Token by token, so that a number such as 0.00 stays as it is written.
-    tokens = _JSON_TOKEN.findall(attempt.message)
-    spacings = {
-        "no spaces": {},
-        "a space after each comma and colon": {b",": b", ", b":": b": "},
-        "a space after each colon": {b":": b": "},
-        "a space after each comma": {b",": b", "},
-    }
-    forms = [
-        (name, b"".join(spaced.get(token, token) for token in tokens))
-        for name, spaced in spacings.items()
-    ]
-    steps = ((token in b"[{") - (token in b"]}") for token in tokens)
-    if max(itertools.accumulate(steps)) <= _MAX_INDENTS:
-        forms += _reserialised(value)
-    ending = attempt.message[len(attempt.message.rstrip()) :]  # `_line_end` deals with this.
-    for name, message in forms:
+    for name, message in other_spacings(attempt.message or b""):
         yield attempt.but(
             f"The JSON was written anew after it was signed, when it had {name}. Carry it as "
             "text, and let no tool reformat it.",
-            message=message + ending,
+            message=message,
         )
 
 
-def _reserialised(value: object) -> Iterator[tuple[str, bytes]]:
-    styles: dict[str, dict[str, Any]] = {
-        "lines indented by 2 spaces": {"indent": 2},
-        "lines indented by 4 spaces": {"indent": 4},
-        "lines indented by tabs": {"indent": "\t"},
-        "no spaces": {"separators": (",", ":")},
-        "spaces": {},
-        "sorted names and no spaces": {"separators": (",", ":"), "sort_keys": True},
-        "sorted names and spaces": {"sort_keys": True},
-    }
-    for name, style in styles.items():
-        escaped, plain = (
-            json.dumps(value, ensure_ascii=escape, **style) for escape in (True, False)
+def _text_encoding(attempt: Attempt) -> Iterator[Attempt]:
+    text = (attempt.message or b"").decode(errors="replace")
+    for name, encoding, mark in _ENCODINGS if text else ():
+        if (message := (mark + text).encode(encoding, errors="replace")) != attempt.message:
+            change = (
+                f"The device signed the text in {name}, not UTF-8. Give those bytes as message_b64."
+            )
+            yield attempt.but(change, message=message)
+
+
+def _printed_digest(attempt: Attempt) -> Iterator[Attempt]:
+    label = {"sha256": "SHA2-256", "sha384": "SHA2-384", "sha512": "SHA2-512"}.get(attempt.hash, "")
+    for line in [f"{label}(stdin)= {{}}\n", "(stdin)= {}\n", "{}  -\n", "{} *stdin\n", "{}\n"]:
+        yield attempt.but(
+            f"The signer signed the printed digest, {line.format('HEX')!r}, as from openssl "
+            "dgst or sha256sum. Have it sign the message itself.",
+            message=line.format(attempt.digest.hex()).encode(),
+            digest_hex=None,
         )
-        if escaped == plain:
-            yield name, escaped.encode()
-        else:
-            yield f"{name}, with \\u escapes", escaped.encode()
-            yield f"{name}, with no \\u escapes", plain.encode(errors="surrogatepass")
+
+
+def _signature_bytes(attempt: Attempt) -> Iterator[Attempt]:
+    if not (whole := attempt.fields.get("signature")):
+        return
+    if whole.endswith(b"\x90\0"):
+        change = "The signature ends in a smart card's status bytes, 90 00. Remove them."
+        yield attempt.but(change, signature=whole[:-2])
+    if len(whole) % 2 == 0:
+        yield attempt.but(
+            "Every two bytes of the signature are swapped, as plain hexdump and od -x print them. "
+            "Use xxd -p.",
+            signature=bytes(whole[place ^ 1] for place in range(len(whole))),
+        )
+    for middle in range(len(whole) // 2 - 1, len(whole) // 2 + 3) if not attempt.numbers else ():
+        yield attempt.but(
+            "r or s lacks a leading zero byte. Have the signer pad both to the curve's width.",
+            signature=None,
+            r=whole[:middle],
+            s=whole[middle:],
+        )
 
 
 def _key_byte_order(attempt: Attempt) -> Iterator[Attempt]:
@@ -196,18 +197,28 @@ def _swapped(attempt: Attempt) -> Iterator[Attempt]:
         yield attempt.but(change, signature=None, r=numbers.s, s=numbers.r)
 
 
+def all_little_endian(attempt: Attempt) -> Iterator[Attempt]:
+    """Three mistakes with one cause: a library that was built for the device's own byte order."""
+    for key in _key_byte_order(attempt):
+        for signature in _byte_order(key):
+            yield from _digest_byte_order(signature)
+
+
 # Pairs are undone in this order: the key, the signature, the message, then its hashing.
 MISTAKES: list[tuple[str, Callable[[Attempt], Iterator[Attempt]]]] = [
     ("byte order", _key_byte_order),
     ("another curve", _other_curve),
+    ("bytes added, lost or swapped in the signature", _signature_bytes),
     ("byte order", _byte_order),
     ("r and s swapped", _swapped),
     ("JSON spacing", _json_spacing),
     ("a trailing newline", _line_end),
     ("stray spaces", _spaces),
+    ("another text encoding", _text_encoding),
     ("a digest passed as the message", _digest_as_message),
     ("a message in hex or base64", _encoded_message),
     ("another hash", _other_hash),
     ("a double hash", _double_hash),
+    ("a printed digest", _printed_digest),
     ("byte order", _digest_byte_order),
 ]

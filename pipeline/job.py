@@ -143,12 +143,13 @@ class Job:
         # No record is read before the engine has started.
         source = FileSource([] if self.detached else files, framing, lambda: engine.input_buffer())
         opened.callback(source.close)
+        settings = self.detached.settings(self.settings) if self.detached else self.settings
         batches = Recut(
-            self.detached.batches(self.settings, now) if self.detached else source.batches()
+            self.detached.batches(settings, keyring, now) if self.detached else source.batches()
         )
         guard = self._open_guard(opened)
         sink = FileSink(to, progress, guard, opened, count)
-        start = Start(self.settings, keyring)
+        start = Start(settings, keyring)
         engine = start_engine(start, self.ranks, world, self.hostfile, note, self.rank_program)
         opened.enter_context(closing(engine))
         report.notes += engine.keyring_notes
@@ -163,8 +164,10 @@ class Job:
         first, *others = engine.finish()
         report.nodes = [report.effort.added_to(first), *others]
         report.bottleneck = bottleneck(report.effort, report.nodes, to)
+        report.unsigned = framing.unsigned
         if report.tally.records == 0:
-            raise SigfleetError("there are no records in the input")
+            only = f", only {report.unsigned:,} frames or entries without a signature"
+            raise SigfleetError(f"there are no records in the input{only * bool(report.unsigned)}")
         if isinstance(to.verdicts, PartsOutput):
             to.verdicts.summary = report.counts() | {"skip_valid": self.skips_valid}
         sink.finish()

@@ -140,6 +140,7 @@ class RangeRun:
         self._run_batches(batches)
 
     def _render(self, records: Range, verified: RangeVerified, first_line: int) -> None:
+        self._source.framing.unsigned += verified.unsigned
         if not verified.records:
             return
         screening = self._guard.screen(_Counters(verified.counters)) if self._guard else None

@@ -24,6 +24,8 @@ class Report:
     tally: Tally = field(default_factory=Tally)
     # Those whose verdicts were kept from earlier runs of the job.
     resumed_records: int = 0
+    # Frames and entries of containers that claim no signature, and got no verdict.
+    unsigned: int = 0
     seconds: float = 0.0
     nodes: list[Node] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
@@ -54,6 +56,8 @@ class Report:
             "nodes": [asdict(node) for node in self.nodes],
             "events": [msgspec.structs.asdict(event) for event in self.events],
         }
+        if self.unsigned:
+            document["unsigned"] = self.unsigned
         if self.notes:
             document["notes"] = self.notes
         if self.bottleneck:

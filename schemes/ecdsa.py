@@ -19,9 +19,10 @@ CURVES: dict[str, ec.EllipticCurve] = {
     "P-521": ec.SECP521R1(),
     "secp256k1": ec.SECP256K1(),
     "brainpoolP256r1": ec.BrainpoolP256R1(),
+    "brainpoolP384r1": ec.BrainpoolP384R1(),
 }
-# No SHA-1: it is verified for old devices, but nothing new should be signed with it.
-_HASHES = [name for name in _kernel.HASHES if name != "sha1"]
+# These two are verified for the devices that use them, but nothing new should be signed so.
+_HASHES = [name for name in _kernel.HASHES if name not in ("sha1", "sha256d")]
 _DEFAULT_HASH = "sha256"
 
 
@@ -49,7 +50,8 @@ class Ecdsa(Scheme):
         return {"key_id": key_id, "public_key": self.public_key(key).hex(), "curve": key.variant}
 
     def signer(self, key: PrivateKey, options: Options = None, seed: bytes | None = None) -> Signer:
-        hash_name = (options or {}).get("hash", _DEFAULT_HASH).lower()
+        hash_name = (options or {}).get("hash", _DEFAULT_HASH)
+        hash_name = _kernel.hash_named(hash_name) or hash_name
         if hash_name not in _HASHES:
             raise SigfleetError(f"hash {hash_name!r} is not one of {', '.join(_HASHES)}")
         private, hash = openssl_key(key), getattr(hashes, hash_name.upper())()

@@ -24,8 +24,17 @@ def buffer(size: int) -> memoryview:
 def bytes_in(spans: Bytes) -> int:
     """The length of these records together."""
 
-def select(batch: Batch, reasons: bytes, valid: bool, before: bytes, after: bytes) -> bytes:
-    """The valid records, or all the others, each between `before` and `after`."""
+def select(
+    batch: Batch, reasons: bytes, valid: bool, around: tuple[bytes, bytes], all_valid: bool
+) -> tuple[bytes, bool]:
+    """The valid records, or all the others, each between the two of `around`.
+
+    A container is valid if all its entries are. It may go on in the next batch, so `all_valid`
+    says whether they were so far, and is given back for the next call.
+    """
+
+def hash_named(name: str) -> str | None:
+    """The name in HASHES, from any spelling such as SHA-384."""
 
 def parse_time(text: str) -> float:
     """Unix seconds. Raises ValueError."""
@@ -68,13 +77,16 @@ class Framer:
     def seek(self, layout: Layout, newline: int, offset: int, line: int, stop: int | None) -> None:
         """The blocks begin at this cursor, and only records that start before `stop` are wanted."""
 
-    def cursor(self) -> tuple[tuple[str, str, int, bytes], int, int, int] | None: ...
+    def cursor(self) -> tuple[tuple[str, str, int, bytes, bool], int, int, int] | None: ...
     def has_stopped(self) -> bool: ...
+    def take_unsigned(self) -> int:
+        """How many frames and entries with no signature it passed over since the last call."""
+
     def push(self, block: bytes) -> None: ...
     def end(self) -> None: ...
     def cut(
         self, max_records: int, hurry: bool
-    ) -> tuple[memoryview, memoryview, tuple[str, str, int, bytes]] | None:
+    ) -> tuple[memoryview, memoryview, tuple[str, str, int, bytes, bool]] | None:
         """The data, spans and layout of a full batch, or in a hurry of whatever there is.
 
         Raises OSError if framing is lost, once the records before that place have been given.
@@ -162,7 +174,7 @@ class VerdictColumns:
     def __len__(self) -> int: ...
     def __getitem__(self, rows: slice) -> VerdictColumns: ...
     def row(self, row: int) -> tuple[Any, ...]:
-        """Index, reason, (id, is JSON), key id, counter, lenient DER, and (file, line, detail)."""
+        """Index, reason, (id, is JSON), key id, counter, lenience, (file, line, place, detail)."""
 
     def counters(self) -> bytes:
         """The devices and counters of the valid records, in a form that may be stored."""

@@ -127,7 +127,7 @@ class RangeWorker:
         verdicts = VerdictColumns.join(parts)
         counters = verdicts.counters() if self._settings.counter_field is not None else b""
         summary = len(verdicts), digest.hexdigest(), memoryview(counters)
-        return _Kept(verdicts, RangeVerified(self._rank, *summary, *extent))
+        return _Kept(verdicts, RangeVerified(self._rank, *summary, *extent, framing.unsigned))
 
     def _whole_files(self, records: Range, framing: Framing) -> Iterator[Batch]:
         for number, file in enumerate(records.files):

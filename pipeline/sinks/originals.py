@@ -1,5 +1,6 @@
 """`--valid-out` and `--rejected-out`: the records themselves, as they were written."""
 
+import re
 from typing import NamedTuple
 
 from sigfleet import _kernel
@@ -24,6 +25,8 @@ class Originals:
         self._output, self._valid = output, valid
         self._layout: Layout | None = None
         self._has_records = False
+        # Of the entries so far of a container that goes on in the next batch.
+        self._all_valid = True
 
     def write(self, batch: Batch, reasons: bytes) -> None:
         """Every batch must pass here, in order."""
@@ -33,7 +36,9 @@ class Originals:
                 "so their records cannot share --valid-out or --rejected-out"
             )
         opening, before, after, _ = _punctuation(batch.layout)
-        records = _kernel.select(batch, reasons, self._valid, before, after)
+        records, self._all_valid = _kernel.select(
+            batch, reasons, self._valid, (before, after), self._all_valid
+        )
         if records and not self._has_records:
             records, self._has_records = records[len(before.rstrip()) :], True
         start, self._layout = b"" if self._layout else opening, batch.layout
@@ -44,7 +49,11 @@ class Originals:
 
 
 def _punctuation(layout: Layout) -> _Punctuation:
+    root = re.match(rb"<([^\s>]+)", layout.header)
     return {
+        "elements": _Punctuation(
+            layout.header, b"\n", b"", b"\n</%b>\n" % root[1] if root else b"\n"
+        ),
         "lines": _Punctuation(after_record=b"\n"),
         "rows": _Punctuation(opening=layout.header + b"\n", after_record=b"\n"),
         "values": _Punctuation(opening=b"[", before_record=b",\n", closing=b"\n]\n"),

@@ -14,6 +14,14 @@ from sigfleet.pipeline.sources.inputs import STANDARD_INPUT
 _SECTION = "One signed file"
 _detached_option = partial(option, section=_SECTION)
 
+
+class _Hashes(click.Choice[str]):
+    """Takes the standards' spellings too, such as SHA-384."""
+
+    def normalize_choice(self, choice: str, ctx: click.Context | None) -> str:
+        return _kernel.hash_named(choice) or choice
+
+
 detached_options = together(
     _detached_option(
         "--signature",
@@ -29,7 +37,7 @@ detached_options = together(
     _detached_option(
         "--hash",
         metavar="NAME",
-        type=click.Choice(_kernel.HASHES),
+        type=_Hashes(_kernel.HASHES),
         help="The hash.  [default: that of the key's entry, or sha256]",
     ),
 )

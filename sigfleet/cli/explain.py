@@ -75,13 +75,14 @@ def explain(
 
     settings, now = Settings(**options), time.time() if at is None else at
     inputs = inputs_from(files)
-    if detached := detached_from(inputs, signature, key_id, hash):
-        batches = detached.batches(settings, now)
+    detached = detached_from(inputs, signature, key_id, hash)
+    keyring = KeyringData.read(keys, settings.gzip_ratio) if keys else None
+    if detached:
+        settings = detached.settings(settings)
+        batches = detached.batches(settings, keyring, now)
     else:
         batches = read_batches(inputs, format, settings, DEFAULT_BATCH_SIZE, now)
-    verifier = BatchVerifier(
-        settings, KeyringData.read(keys, settings.gzip_ratio) if keys else None
-    )
+    verifier = BatchVerifier(settings, keyring)
     show_notes(verifier.reader.notes)
     explainer = Explainer(verifier.reader, now)
     records = not_valid = unchecked = 0
@@ -112,8 +113,9 @@ def _heading(record: Batch, verdict: Verdict) -> str:
     unit = "message" if record.layout.framing == "items" else "line"
     name = "" if verdict.id is None else f", id {verdict.id!s:.80}"
     reason = f" ({verdict.reason})" if verdict.reason else ""
+    within = f", {verdict.place:.200}" if verdict.place else ""
     _, file, line = record.place_of(0)
-    place = f"{file}, {unit} {line}{name}"
+    place = f"{file}, {unit} {line}{within}{name}"
     word = coloured(verdict.verdict, bool(verdict), sys.stdout)
     return f"Index {verdict.index} ({as_plain_line(place)}): {word}{reason}"
 

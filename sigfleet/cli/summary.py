@@ -39,6 +39,10 @@ def summary(report: Report) -> str:
         f"by {report.settings.algorithm} ({records / seconds:,.0f} a second)",
         *_verdict_lines(report.tally),
     ]
+    if report.unsigned:
+        lines.append(
+            f"Without a signature, and so a verdict: {report.unsigned:,} frames or entries."
+        )
     if report.bottleneck:
         lines.append(report.bottleneck)
     if report.resumed_records:

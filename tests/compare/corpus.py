@@ -22,11 +22,12 @@ from tests.support.signatures import CURVES, HASHES
 SHARES = {
     "P-192": 20,
     "P-224": 80,
-    "P-256": 858,
+    "P-256": 857,
     "P-384": 20,
     "secp256k1": 20,
     "P-521": 1,
     "brainpoolP256r1": 1,
+    "brainpoolP384r1": 1,
 }
 KINDS = ("valid", "altered", "constructed")
 _FIRST_CHUNK, _CHUNK = 1000, 10_000

@@ -33,6 +33,17 @@ def _secp192k1() -> ecdsa.curves.Curve:
     return ecdsa.curves.Curve("secp192k1", equation, generator, (1, 3, 132, 0, 31))
 
 
+def _secp224k1() -> ecdsa.curves.Curve:
+    """SEC 2, section 2.3.1. Its order exceeds p."""
+    p = 2**224 - 2**32 - 2**12 - 2**11 - 2**9 - 2**7 - 2**4 - 2 - 1
+    n = 0x010000000000000000000000000001DCE8D2EC6184CAF0A971769FB1F7
+    gx = 0xA1455B334DF099DF30FC28A169A467E9E47075A90F7E650EB6B7A45C
+    gy = 0x7E089FED7FBA344282CAFBD6F7E319F7C0B0BD59E2CA4BDB556D61A5
+    equation = CurveFp(p, 0, 5, 1)
+    generator = PointJacobi(equation, gx, gy, 1, n, generator=True)
+    return ecdsa.curves.Curve("secp224k1", equation, generator, (1, 3, 132, 0, 32))
+
+
 _ECDSA_CURVES = {
     "P-192": ecdsa.NIST192p,
     "P-224": ecdsa.NIST224p,
@@ -42,6 +53,8 @@ _ECDSA_CURVES = {
     "secp256k1": ecdsa.SECP256k1,
     "secp192k1": _secp192k1(),
     "brainpoolP256r1": ecdsa.BRAINPOOLP256r1,
+    "secp224k1": _secp224k1(),
+    "brainpoolP384r1": ecdsa.BRAINPOOLP384r1,
 }
 OPENSSL_CURVES = {
     "P-192": ec.SECP192R1(),
@@ -51,6 +64,7 @@ OPENSSL_CURVES = {
     "P-521": ec.SECP521R1(),
     "secp256k1": ec.SECP256K1(),
     "brainpoolP256r1": ec.BrainpoolP256R1(),
+    "brainpoolP384r1": ec.BrainpoolP384R1(),
 }
 HASHES = {"sha256": hashes.SHA256(), "sha384": hashes.SHA384(), "sha512": hashes.SHA512()}
 

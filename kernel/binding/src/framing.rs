@@ -4,13 +4,14 @@ use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyMemoryView;
 use sigfleet_records::{
-    self as records, Cursor, Format, Framing, FramingLost, Layout, Reason, Subject, records_in,
+    self as records, Cursor, Entry, Format, Framing, FramingLost, Layout, Reason, RecordFields,
+    Subject, records_in,
 };
 
 use crate::buffers::{Bytes, Output, into_view};
 use crate::options::Options;
 
-type LayoutTuple = (String, String, u8, Vec<u8>);
+type LayoutTuple = (String, String, u8, Vec<u8>, bool);
 /// The names of inputs, each with the index of its first record.
 pub type Files = Vec<(u64, String)>;
 
@@ -30,18 +31,19 @@ fn named<T: Copy>(all: &[T], name_of: fn(T) -> &'static str, name: &str) -> PyRe
 }
 
 fn to_layout(object: &Bound<'_, PyAny>) -> PyResult<Layout> {
-    let (format, framing, separator, header): LayoutTuple = object.extract()?;
+    let (format, framing, separator, header, has_entries): LayoutTuple = object.extract()?;
     let format = named(&Format::ALL, Format::name, &format)?;
     Ok(Layout {
         format,
         framing: named(&Framing::ALL, Framing::name, &framing)?,
         separator,
         header,
+        has_entries,
     })
 }
 
-fn from_layout(Layout { format, framing, separator, header }: Layout) -> LayoutTuple {
-    (format.name().into(), framing.name().into(), separator, header)
+fn from_layout(Layout { format, framing, separator, header, has_entries }: Layout) -> LayoutTuple {
+    (format.name().into(), framing.name().into(), separator, header, has_entries)
 }
 
 /// Cuts one input into batches, in memory that Python may provide.
@@ -91,6 +93,10 @@ impl Framer {
         self.framer.has_stopped()
     }
 
+    fn take_unsigned(&mut self) -> u64 {
+        self.framer.take_unsigned()
+    }
+
     fn push(&mut self, py: Python<'_>, block: &[u8]) {
         py.detach(|| self.framer.push(block));
     }
@@ -115,7 +121,7 @@ impl Framer {
         let batch = batch.map_err(|FramingLost(why)| PyOSError::new_err(why))?;
         let Some((batch, layout)) = batch.zip(self.framer.layout()) else { return Ok(None) };
         let layout = from_layout(layout.clone());
-        let data = match self.output.take().flatten() {
+        let data = match self.output.take().flatten().filter(|_| batch.data.is_empty()) {
             Some(output) => output.into_start(py, records::bytes_in(&batch.spans) as usize)?,
             None => into_view(py, batch.data)?,
         };
@@ -129,14 +135,27 @@ pub fn bytes_in(spans: Bytes) -> u64 {
 }
 
 #[pyfunction]
-pub fn select(batch: Batch, reasons: &[u8], valid: bool, before: &[u8], after: &[u8]) -> Vec<u8> {
-    let mut chosen = Vec::new();
+pub fn select(
+    batch: Batch,
+    reasons: &[u8],
+    valid: bool,
+    around: [Vec<u8>; 2],
+    mut all_valid: bool,
+) -> (Vec<u8>, bool) {
+    let ([before, after], mut chosen) = (&around, Vec::new());
     for ((_, record), &reason) in
         records_in(batch.data.as_bytes(), batch.spans.as_bytes()).zip(reasons)
     {
-        if (reason == Reason::Valid as u8) == valid {
-            [before, record, after].iter().for_each(|bytes| chosen.extend_from_slice(bytes));
+        all_valid &= reason == Reason::Valid as u8;
+        let whole = match batch.layout.has_entries {
+            true => Entry::read(record, &mut RecordFields::default()).container,
+            false => Some(record),
+        };
+        if let Some(whole) = whole
+            && std::mem::replace(&mut all_valid, true) == valid
+        {
+            [before, whole, after].iter().for_each(|bytes| chosen.extend_from_slice(bytes));
         }
     }
-    chosen
+    (chosen, all_valid)
 }

@@ -17,7 +17,7 @@ pub fn inspect<'py>(
     for (_, record) in records_in(batch.data.as_bytes(), batch.spans.as_bytes()) {
         let mut fields = RecordFields::default();
         // What cannot be read has its cause in its verdict.
-        _ = extractor.extract(record, &mut fields).and_then(|()| {
+        _ = extractor.extract(record, &mut fields).1.and_then(|()| {
             decode(&fields, options, |signed| {
                 signatures.extend(signed.map(|signed| describe(py, signed, options)));
             })
@@ -33,6 +33,7 @@ fn describe<'py>(
 ) -> PyResult<Bound<'py, PyDict>> {
     let (parts, signer) = (PyDict::new(py), &signed.signer);
     parts.set_item("key_id", signer.key_id.as_deref())?;
+    parts.set_item("is_fallback", signed.is_fallback)?;
     parts.set_item("public_key", signer.public_key.as_deref())?;
     let stated = signer.parameters;
     parts.set_item("scheme", stated.scheme.map(|scheme| scheme.name(&options.schemes)))?;

@@ -26,7 +26,7 @@ mod _kernel {
     #[pymodule_export]
     use super::framing::{Framer, bytes_in, select};
     #[pymodule_export]
-    use super::options::{Options, parse_time};
+    use super::options::{Options, hash_named, parse_time};
     #[pymodule_export]
     use super::pairing::Pairing;
     #[pymodule_export]

@@ -9,6 +9,11 @@ pub fn parse_time(text: &str) -> PyResult<f64> {
     records::parse_time(text).map_err(PyValueError::new_err)
 }
 
+#[pyfunction]
+pub fn hash_named(name: &str) -> Option<&'static str> {
+    records::Hash::from_name(name).map(records::Hash::name)
+}
+
 /// The reading options, converted once.
 #[pyclass(frozen)]
 pub struct Options(pub records::Options);

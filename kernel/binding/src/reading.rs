@@ -7,8 +7,9 @@ use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::PyDict;
 use sigfleet_records::{
-    self as records, CarriedKeys, Claims, Delegated, EcdsaBatch, Format, Framing, Hash, Keyring,
-    Layout, Reason, RecordFields, SchemeId, Span, Trust, record_on, records_in,
+    self as records, CarriedKeys, Claims, Delegated, EcdsaBatch, Extractor, Format, Framing, Hash,
+    Keyring, Layout, Reason, RecordFields, SchemeId, Span, Trust, open_container, record_on,
+    records_in,
 };
 
 use crate::ecdsa::{SignatureTuple, signatures_in};
@@ -150,19 +151,25 @@ impl Reader {
             Ok(Item::Fields(fields))
         };
         let items = items.iter().map(to_item).collect::<PyResult<Vec<_>>>()?;
-        let limits = slf.get().options.limits;
-        Ok(parse(slf, now, |reader| {
-            let (layout, mut index) = (Layout::new(Format::Json, Framing::Values), first_index);
+        let options = &slf.get().options;
+        let has_entries = options.fields.has_arrays();
+        let layout = Layout { has_entries, ..Layout::new(Format::Json, Framing::Values) };
+        let extractor = Extractor::new(&layout, options);
+        Ok(parse(slf.clone(), now, |reader| {
+            let mut indexes = first_index..;
             for (line, item) in (first_line..).zip(&items) {
-                let span = Span { index, line };
+                let mut spans = indexes.by_ref().map(|index| Span { index, line });
+                let mut span = || spans.next().expect("the indexes never end");
                 match item {
-                    Item::Fields(fields) => reader.read_fields(span, fields),
-                    Item::Line(text) => match record_on(text, limits) {
-                        Some(record) => reader.read(&layout, [(span, record)].into_iter()),
-                        None => continue,
+                    Item::Fields(fields) => reader.read_fields(span(), fields),
+                    Item::Line(text) => match record_on(text, options.limits) {
+                        Some(record) if has_entries => {
+                            let entries = open_container(record, &extractor).all;
+                            reader.read(&layout, entries.iter().map(|entry| (span(), &entry[..])));
+                        }
+                        record => reader.read(&layout, record.map(|it| (span(), it)).into_iter()),
                     },
                 }
-                index += 1;
             }
         }))
     }

@@ -10,7 +10,7 @@ use crate::buffers::{Bytes, into_view};
 
 /// The index, reason number, id and whether that is JSON, key id, counter, lenience, and detail.
 type Row<'a> = (u64, u8, Option<(&'a str, bool)>, Option<&'a str>, Option<u64>, bool, Place<'a>);
-type Place<'a> = Option<(Option<&'a str>, u64, &'a str)>;
+type Place<'a> = Option<(Option<&'a str>, u64, &'a str, &'a str)>;
 
 /// The verdicts of many records, until a sink renders them.
 #[pyclass(frozen, eq)]
@@ -45,7 +45,7 @@ impl VerdictColumns {
 
     #[staticmethod]
     fn kills_workers(index: u64, file: Option<&str>, line: u64) -> Self {
-        let detail = Some(Detail { file, line, text: "" });
+        let detail = Some(Detail { file, line, place: "", text: "" });
         Self(Columns::from_iter([Verdict { detail, ..Verdict::new(index, Reason::KillsWorkers) }]))
     }
 
@@ -90,7 +90,7 @@ impl VerdictColumns {
     fn row(&self, row: usize) -> Row<'_> {
         let Verdict { index, reason, id, key_id, counter, lenient_der, detail, .. } =
             self.0.row(row);
-        let detail = detail.map(|Detail { file, line, text }| (file, line, text));
+        let detail = detail.map(|Detail { file, line, place, text }| (file, line, place, text));
         (
             index,
             reason as u8,

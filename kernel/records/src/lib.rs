@@ -13,6 +13,7 @@ pub use bytes::fields::Value;
 pub use bytes::hash::Hash;
 pub use bytes::json::read_object;
 pub use bytes::time::parse_time;
+pub use formats::containers::{Entry, open as open_container};
 pub use formats::extraction::Extractor;
 pub use formats::field_map::FieldMap;
 pub use formats::framing::{

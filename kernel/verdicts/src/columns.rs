@@ -18,7 +18,7 @@ pub struct Columns {
     counters: Vec<Option<u64>>,
     lenient_der: Vec<bool>,
     /// Few rows have these two, so they are kept by row number.
-    details: BTreeMap<usize, (Option<String>, u64, String)>,
+    details: BTreeMap<usize, (Option<String>, u64, String, String)>,
     cosigners: BTreeMap<usize, Vec<(String, u64)>>,
 }
 
@@ -42,9 +42,10 @@ impl Columns {
             key_id: self.key_ids.get(row),
             counter: self.counters[row],
             lenient_der: self.lenient_der[row],
-            detail: self.details.get(&row).map(|(file, line, text)| Detail {
+            detail: self.details.get(&row).map(|(file, line, place, text)| Detail {
                 file: file.as_deref(),
                 line: *line,
+                place,
                 text,
             }),
             cosigners: cosigners.iter().map(|(key_id, counter)| (&**key_id, *counter)).collect(),
@@ -61,8 +62,8 @@ impl Columns {
         self.key_ids.push(verdict.key_id);
         self.counters.push(verdict.counter);
         self.lenient_der.push(verdict.lenient_der);
-        if let Some(Detail { file, line, text }) = verdict.detail {
-            self.details.insert(row, (file.map(Into::into), line, text.into()));
+        if let Some(Detail { file, line, place, text }) = verdict.detail {
+            self.details.insert(row, (file.map(Into::into), line, place.into(), text.into()));
         }
         if !verdict.cosigners.is_empty() {
             let owned = verdict.cosigners.iter().map(|&(key_id, counter)| (key_id.into(), counter));
@@ -97,7 +98,7 @@ impl Columns {
     /// Moves verdicts that were numbered from 0 to their place in the run.
     pub fn renumber(&mut self, first_index: u64, first_line: u64) {
         self.indexes.iter_mut().for_each(|index| *index += first_index);
-        self.details.values_mut().for_each(|(_, line, _)| *line += first_line);
+        self.details.values_mut().for_each(|(_, line, ..)| *line += first_line);
     }
 
     /// Takes a reason's number for each row; `Valid` leaves the row as it is.

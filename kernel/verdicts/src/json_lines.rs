@@ -32,11 +32,14 @@ pub fn to_json_lines(verdicts: &Columns, skips_valid: bool) -> Vec<u8> {
         if verdict.lenient_der {
             json_member(&mut out, "lenient_der", "true");
         }
-        if let Some(Detail { file, line, text }) = verdict.detail {
+        if let Some(Detail { file, line, place, text }) = verdict.detail {
             if let Some(file) = file {
                 text_member(&mut out, "file", file);
             }
             number_member(&mut out, "line", line);
+            if !place.is_empty() {
+                text_member(&mut out, "place", place);
+            }
             if !text.is_empty() {
                 text_member(&mut out, "detail", text);
             }
@@ -64,12 +67,13 @@ pub fn from_json_lines(lines: &[u8]) -> Option<Columns> {
         let text = |name| get(name).map(|value| value.text);
         let number = |name| text(name)?.parse().ok();
         let (file, detail) = (text("file"), text("detail").unwrap_or_default());
+        let place = text("place").unwrap_or_default();
         columns.push(Verdict {
             id: get("id"),
             key_id: text("key_id"),
             counter: number("counter"),
             lenient_der: get("lenient_der").is_some(),
-            detail: number("line").map(|line| Detail { file, line, text: detail }),
+            detail: number("line").map(|line| Detail { file, line, place, text: detail }),
             ..Verdict::new(number("index")?, Reason::from_code(text("reason").unwrap_or_default())?)
         });
     }

@@ -34,6 +34,21 @@ impl<'a> Der<'a> {
         der.is_finished().then_some(Self { rest: contents, ..der })
     }
 
+    /// Like `sequence`, but zero bytes may follow it, as a fault.
+    pub fn padded_sequence(bytes: &'a [u8]) -> Option<Self> {
+        let mut der = Self::elements(bytes);
+        let contents = der.element(SEQUENCE)?;
+        if !der.is_finished() {
+            der.fault = Some("zero bytes follow it");
+        }
+        der.rest.iter().all(|&byte| byte == 0).then_some(Self { rest: contents, ..der })
+    }
+
+    /// For elements with no sequence around them.
+    pub fn elements(bytes: &'a [u8]) -> Self {
+        Self { rest: bytes, fault: None }
+    }
+
     pub fn is_finished(&self) -> bool {
         self.rest.is_empty()
     }

@@ -37,14 +37,33 @@ fn whole_bytes(groups: &[&str]) -> Decoded {
     bytes.ok_or("has an odd number of hex digits")
 }
 
+/// The bytes of `{0x30, 0x4F}`, with or without its braces, or a declaration around them.
+pub fn c_array(text: &str) -> Option<Vec<u8>> {
+    let text = text.trim().trim_end_matches(';').trim_end();
+    let items = match text.strip_suffix('}').and_then(|text| text.split_once('{')) {
+        Some((declaration, items))
+            if declaration.is_empty() || declaration.trim_end().ends_with('=') =>
+        {
+            items
+        }
+        _ => text.contains(',').then_some(text)?,
+    };
+    let byte = |item: &str| {
+        let digits = item.strip_prefix("0x").or(item.strip_prefix("0X"))?;
+        u8::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
+    };
+    items.trim_end().trim_end_matches(',').split(',').map(str::trim).map(byte).collect()
+}
+
 pub fn hex(text: &str) -> Decoded {
-    const_hex::decode(text).or_else(|_| whole_bytes(&hex_groups(text).ok_or("is not hex")?))
+    let in_groups = |()| whole_bytes(&hex_groups(text).ok_or("is not hex")?);
+    const_hex::decode(text).or_else(|_| c_array(text).ok_or(())).or_else(in_groups)
 }
 
 /// A number in hex, which need not fill its first byte.
 pub fn hex_number(text: &str) -> Decoded {
     const_hex::decode(text).or_else(|_| {
-        let groups = hex_groups(text).ok_or("is not hex")?;
+        let Some(groups) = hex_groups(text) else { return c_array(text).ok_or("is not hex") };
         let (first, rest) = groups.split_first().ok_or("is not hex")?;
         let first = "0".repeat(first.len() % 2) + first;
         whole_bytes(&[&[first.as_str()], rest].concat())
@@ -104,7 +123,7 @@ pub fn any(text: &str) -> Decoded {
     } else if text.contains("-----BEGIN") {
         pem(text)
     } else {
-        base64(text).map_err(|_| "is neither hex, base64 nor PEM")
+        base64(text).or_else(|_| c_array(text).ok_or("is neither hex, base64 nor PEM"))
     }
 }
 

@@ -213,6 +213,11 @@ impl<'a, S: Schema, const N: usize> Fields<'a, S, N> {
         self.set_at(position, value);
     }
 
+    /// Absent fields are left out, even if they were set.
+    pub(crate) fn present(&self) -> impl Iterator<Item = (usize, &Value<'a>)> {
+        (0..N).filter_map(|position| Some((position, self.value(position)?)))
+    }
+
     pub(crate) fn has(&self, name: &str) -> bool {
         S::position(name).and_then(|position| self.value(position)).is_some()
     }

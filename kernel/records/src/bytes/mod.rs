@@ -1,4 +1,4 @@
-//! Syntax that knows nothing of signatures: JSON, CSV, DER, hex, hashes, times and named fields.
+//! Syntax that knows nothing of signatures: JSON, CSV, XML, DER, hex, hashes and named fields.
 
 pub mod csv;
 pub mod der;
@@ -9,3 +9,4 @@ pub mod json;
 pub mod path;
 pub mod scan;
 pub mod time;
+pub mod xml;

@@ -1,7 +1,38 @@
 //! Paths into JSON, such as `uplink.readings[0].value`.
 
 use super::fields::Value;
-use super::json;
+use super::{encoding, json};
+
+/// Stands for every item of an array.
+pub const EVERY: &str = "[*]";
+
+/// Says why a path cannot be followed, if so.
+pub fn check(path: &str) -> Result<(), &'static str> {
+    if path.contains("..") {
+        return Err("has two dots in a row");
+    }
+    let mut pieces = path.split('[');
+    let first = pieces.next().unwrap_or_default();
+    let mut before = first;
+    for piece in pieces {
+        let (index, after) = piece.split_once(']').ok_or("has a [ that is not closed")?;
+        let is_index = index == "*" || index.parse::<isize>().is_ok();
+        // A column's title may give a unit, as in "Value [hex]".
+        let is_in_title = before.ends_with(' ')
+            || after.is_empty()
+                && path.len() == first.len() + 1 + piece.len()
+                && !first.contains('.');
+        if !is_index && (!is_in_title || index.is_empty() || index.contains([':', '*'])) {
+            return Err("has brackets with neither a number, *, nor a last START:END in them");
+        } else if after.contains(']') {
+            return Err("has a ] that is not opened");
+        } else if !(after.is_empty() || after.starts_with('.') || is_in_title) {
+            return Err("lacks a dot after a ]");
+        }
+        before = after;
+    }
+    if first.contains(']') { Err("has a ] that is not opened") } else { Ok(()) }
+}
 
 /// What is left of `path` if its first step is `name`. A name may itself hold dots.
 pub fn after_step(path: &str, is_name: impl Fn(&str) -> bool) -> Option<&str> {
@@ -11,12 +42,24 @@ pub fn after_step(path: &str, is_name: impl Fn(&str) -> bool) -> Option<&str> {
 }
 
 /// The values at `path` within `value`: more than one if a name on the way is repeated.
-/// Text that holds JSON is entered too, as a database's column or a signed message does.
+/// Text that holds JSON is entered too, as a database's column or a signed message does; and so
+/// is JSON in base64, and a compact JWS as its `header` and `payload`.
 pub fn follow(value: &Value, path: &str, nesting: usize) -> Vec<Value<'static>> {
     if path.is_empty() {
         return vec![value.to_owned()];
     }
     match value {
+        Value::Text(text) if !text.trim_start().starts_with(['{', '[']) => {
+            let inner = match text.trim().split('.').collect::<Vec<_>>()[..] {
+                [whole] => Some((whole, path)),
+                [header, payload, _] => [("header", header), ("payload", payload)]
+                    .into_iter()
+                    .find_map(|(name, part)| Some((part, after_step(path, |step| step == name)?))),
+                _ => None,
+            };
+            let enter = |(text, path)| Some(within(&encoding::base64(text).ok()?, path, nesting));
+            inner.and_then(enter).unwrap_or_default()
+        }
         Value::Text(json) | Value::Object(json) | Value::Other(json) => {
             within(json.as_bytes(), path, nesting)
         }
@@ -34,14 +77,17 @@ pub fn within(json: &[u8], path: &str, nesting: usize) -> Vec<Value<'static>> {
         }
     };
     let is_json = if json.trim_ascii_start().starts_with(b"[") {
-        let mut positions = 0_usize..;
-        json::read_array(json, nesting, |token| {
-            let position = positions.next();
-            enter(
-                after_step(path, |step| step.trim_matches(['[', ']']).parse().ok() == position),
-                token,
-            );
-        })
+        let mut items = Vec::new();
+        let is_json = json::read_array(json, nesting, |token| items.push(token));
+        let (step, rest) = path.split_at(path.find(['.', ']']).unwrap_or(path.len()));
+        // A negative index counts from the end.
+        let position =
+            |index: isize| usize::try_from(index).ok().or(items.len().checked_add_signed(index));
+        let index = step.trim_start_matches('[').parse().ok();
+        if let Some(&item) = index.and_then(position).and_then(|position| items.get(position)) {
+            enter(Some(rest.trim_start_matches([']', '.'])), item);
+        }
+        is_json
     } else {
         json::read_object(json, nesting, |name, token| {
             let name = name.unescape();

@@ -1,6 +1,7 @@
 //! From a framed record of any format to its fields.
 
 use super::columns::Columns;
+use super::containers::Entry;
 use super::framing::{Format, Framing, Layout};
 use super::options::Options;
 use super::schemas::{RecordFields, RecordSchema};
@@ -10,8 +11,8 @@ use crate::reason::{Reason, Result};
 
 /// Finds the fields in the records of one layout.
 pub struct Extractor<'o> {
-    layout: &'o Layout,
-    options: &'o Options,
+    pub(super) layout: &'o Layout,
+    pub(super) options: &'o Options,
     columns: Columns<'o>,
 }
 
@@ -22,8 +23,29 @@ impl<'o> Extractor<'o> {
         Self { layout, options, columns }
     }
 
+    /// Also gives the record's place, if it is an entry of a container.
     #[inline]
-    pub fn extract<'a>(&self, record: &'a [u8], fields: &mut RecordFields<'a>) -> Result<()> {
+    pub fn extract<'a>(
+        &self,
+        record: &'a [u8],
+        fields: &mut RecordFields<'a>,
+    ) -> (Option<&'a str>, Result<()>) {
+        let (place, read) = if self.layout.has_entries {
+            let Entry { place, fault, .. } = Entry::read(record, fields);
+            (Some(place), fault.map_or(Ok(()), Err))
+        } else {
+            (None, self.extract_whole(record, fields))
+        };
+        self.options.fields.enter_jws(fields, self.options.limits.nesting);
+        (place, read)
+    }
+
+    #[inline]
+    pub(super) fn extract_whole<'a>(
+        &self,
+        record: &'a [u8],
+        fields: &mut RecordFields<'a>,
+    ) -> Result<()> {
         let Options { limits, fields: map, .. } = self.options;
         limits.check(record)?;
         if self.layout.framing == Framing::Lines && has_bare_return(record) {
@@ -44,7 +66,7 @@ impl<'o> Extractor<'o> {
                 let text = std::str::from_utf8(record)
                     .ok()
                     .filter(|_| self.layout.framing != Framing::Items);
-                fields.set(envelope.name(), || {
+                fields.set(envelope.field(), || {
                     text.map_or(Value::Bytes(record.into()), |text| Value::Text(text.into()))
                 });
                 Ok(())

@@ -1,5 +1,6 @@
 //! `--field NAME=PATH`: where the fields of a record stand in other people's columns and JSON.
 
+use super::envelopes::meters::METERS;
 use super::schemas::{ALTERNATIVES, ENVELOPES, JWS_MEMBERS, RecordFields, RecordSchema};
 use crate::bytes::fields::{Field, Fields, Schema, Value};
 use crate::bytes::{encoding, json, path};
@@ -39,13 +40,17 @@ impl FieldMap {
         let mut mappings = Vec::<Mapping>::new();
         let names = &RecordSchema::NAMES[..RecordSchema::NAMES.len() - JWS_MEMBERS.len()];
         for [name, path] in fields {
-            let Some(&name) = names.iter().find(|known| *known == name) else {
+            let name = if METERS.iter().any(|meter| meter.name == name) { "ocmf" } else { name };
+            let Some(&name) = names.iter().find(|known| **known == name) else {
                 return Err(format!("{name:?} is not one of {}", names.join(", ")));
             };
             if mappings.iter().any(|mapping| mapping.name == name) {
                 return Err(format!("{name} is mapped twice"));
             }
             let (path, slice) = without_slice(path.trim_start_matches("$."));
+            // The items of a file that is one array are its records already.
+            let path = path.strip_prefix("[*].").or(path.strip_prefix("$[*].")).unwrap_or(path);
+            path::check(path).map_err(|why| format!("the path {path:?} {why}"))?;
             if path.is_empty() {
                 return Err(format!("{name} needs a column or a path, as in {name}=data.value"));
             }
@@ -58,16 +63,48 @@ impl FieldMap {
         self.mappings.is_empty()
     }
 
+    /// The paths that have a `[*]`: each up to the first, and a source for the rest.
+    pub(crate) fn with_arrays(&self) -> impl Iterator<Item = (&str, Source<'_>)> {
+        self.mappings.iter().filter_map(|mapping| {
+            let (before, after) = mapping.source::<RecordSchema>()?.up_to_array();
+            Some((before, after?))
+        })
+    }
+
+    pub fn has_arrays(&self) -> bool {
+        self.with_arrays().next().is_some()
+    }
+
+    /// Whether it says where a record's message, signature or envelope is.
+    pub(crate) fn maps_signed_parts(&self) -> bool {
+        self.mappings
+            .iter()
+            .any(|mapping| ALTERNATIVES.iter().any(|names| names.contains(&mapping.name)))
+    }
+
+    /// Follows the paths that have found nothing so far into the record's JWS, if it has one.
+    pub(crate) fn enter_jws(&self, fields: &mut RecordFields, nesting: usize) {
+        for mapping in &self.mappings {
+            if let Some(jws) = fields.get("jws")
+                && ["payload.", "header."].iter().any(|start| mapping.path.starts_with(start))
+                && !fields.has(mapping.name)
+            {
+                let mut found = path::follow(jws.value, &mapping.path, nesting).into_iter();
+                let source = mapping.source::<RecordSchema>().expect("it is a record's field");
+                fields.replace(mapping.name, source.sliced(found.next().unwrap_or(Value::Null)));
+                found.for_each(|repeat| source.set(fields, repeat));
+            }
+        }
+    }
+
     /// The fields that a member or column fills. `is_named` says whether it has a given name.
     pub(crate) fn sources<S: Schema>(&self, is_named: impl Fn(&str) -> bool) -> Vec<Source<'_>> {
         let mapped = self.mappings.iter().filter_map(|mapping| {
-            let path = path::after_step(&mapping.path, &is_named)?;
-            Some(Source {
-                name: mapping.name,
-                position: S::position(mapping.name)?,
-                path,
-                slice: mapping.slice,
-            })
+            let whole = mapping.source::<S>()?;
+            // Up to a `[*]`, the path leads to the array, which `containers` then goes through.
+            let (path, after) = whole.up_to_array();
+            let slice = whole.slice.filter(|_| after.is_none());
+            Some(Source { path: path::after_step(path, &is_named)?, slice, ..whole })
         });
         let mut sources: Vec<_> = mapped.collect();
         // A column named `hash` that holds the digest is not the name of a hash as well.
@@ -128,7 +165,29 @@ fn without_slice(path: &str) -> (&str, Option<Slice>) {
     split().unwrap_or((path, None))
 }
 
-impl Source<'_> {
+impl Mapping {
+    fn source<S: Schema>(&self) -> Option<Source<'_>> {
+        let Self { name, ref path, slice } = *self;
+        Some(Source { name, position: S::position(name)?, path, slice })
+    }
+}
+
+impl<'m> Source<'m> {
+    /// The path up to its next `[*]`, and if there is one, a source for what follows.
+    pub fn up_to_array(self) -> (&'m str, Option<Self>) {
+        self.path.split_once(path::EVERY).map_or((self.path, None), |(before, after)| {
+            (before, Some(Self { path: after.trim_start_matches('.'), ..self }))
+        })
+    }
+
+    #[inline(always)]
+    pub fn sliced(self, value: Value<'_>) -> Value<'_> {
+        match self.slice {
+            Some(slice) => slice.of(Field { name: self.name, value: &value }),
+            None => value,
+        }
+    }
+
     pub fn is_whole_message(&self) -> bool {
         self.name == "message" && self.path.is_empty() && self.slice.is_none()
     }
@@ -154,12 +213,7 @@ impl Source<'_> {
 
     #[inline(always)]
     fn set<'a, S: Schema, const N: usize>(self, fields: &mut Fields<'a, S, N>, value: Value<'a>) {
-        match self.slice {
-            Some(slice) => {
-                fields.set_at(self.position, slice.of(Field { name: self.name, value: &value }))
-            }
-            None => fields.set_at(self.position, value),
-        }
+        fields.set_at(self.position, self.sliced(value));
     }
 }
 

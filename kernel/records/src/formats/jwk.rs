@@ -11,6 +11,9 @@ use crate::schemes;
 use crate::schemes::interface::{Alg, JwkReader, Parameters, bad_key};
 
 const UNKNOWN_TYPE: &str = "is not an ECDSA key: the kty of its JWK is not EC";
+const OCA: &str = "oca:";
+/// A compressed point of 192 bits.
+const MIN_HEX_DIGITS: usize = 50;
 
 /// The members of a JWK that are read.
 struct JwkSchema;
@@ -51,10 +54,13 @@ impl Jwk {
         Ok(Self { spki: read(&|name| members.get(name))?, hash })
     }
 
-    /// A set may hold keys for other algorithms and uses, which are passed over (section 5).
+    /// A set may hold keys for other algorithms, curves and uses, which are passed over (section 5).
     pub fn is_for_another_purpose(json: &str) -> bool {
-        read_members(json)
-            .is_ok_and(|members| members.has("kty") && other_purpose(&members).is_some())
+        read_members(json).is_ok_and(|members| {
+            let is_on_other_curve =
+                || Self::of(&members).is_err_and(|refusal| refusal.reason == Reason::UnknownCurve);
+            members.has("kty") && (other_purpose(&members).is_some() || is_on_other_curve())
+        })
     }
 }
 
@@ -94,10 +100,14 @@ fn other_purpose(members: &Members) -> Option<&'static str> {
 /// The JSON of a key that is given as a JWK.
 pub fn as_jwk<'a>(field: Field<'a>) -> Option<&'a str> {
     let (Value::Object(json) | Value::Text(json)) = field.value else { return None };
-    json.trim_start().starts_with('{').then_some(json)
+    // An array in C has braces too.
+    json.trim_start()
+        .strip_prefix('{')
+        .filter(|rest| !rest.trim_start().starts_with('0'))
+        .and(Some(json))
 }
 
-/// From hex, base64, PEM or a JWK.
+/// From hex, base64, PEM, a JWK or OCPP's text.
 pub fn key_bytes(field: Field<'_>) -> Result<Cow<'_, [u8]>> {
     match field.value {
         // Python's libraries and files give PEM as bytes, though it is text.
@@ -105,9 +115,31 @@ pub fn key_bytes(field: Field<'_>) -> Result<Cow<'_, [u8]>> {
             let text = Value::Text(String::from_utf8_lossy(bytes));
             Ok(key_bytes(Field { value: &text, ..field })?.into_owned().into())
         }
+        Value::Text(text) if text.starts_with(OCA) => from_ocpp(text.as_bytes().into()),
         _ => match as_jwk(field) {
             Some(json) => Ok(Jwk::read(json)?.spki.into()),
-            None => field.bytes(encoding::any, Reason::BadKey),
+            None => from_ocpp(field.bytes(encoding::any, Reason::BadKey)?),
         },
     }
+}
+
+/// OCPP sends the base64 of a text: `oca:ENCODING:asn1:KEY`, or the key's hex. No key's own bytes
+/// are such a text, and they are left as they are.
+fn from_ocpp(bytes: Cow<'_, [u8]>) -> Result<Cow<'_, [u8]>> {
+    let is_hex = |byte: &u8| byte.is_ascii_hexdigit() || byte.is_ascii_whitespace();
+    if !(bytes.starts_with(OCA.as_bytes())
+        || bytes.len() >= MIN_HEX_DIGITS && bytes.iter().all(is_hex))
+    {
+        return Ok(bytes);
+    }
+    let text = String::from_utf8_lossy(&bytes);
+    let key = match text.splitn(4, ':').collect::<Vec<_>>()[..] {
+        [hex] | [_, "base16", "asn1", hex] => {
+            let digits = hex.trim_start().trim_start_matches("0x").trim_start_matches("0X");
+            encoding::hex(&digits.replace(|letter: char| !letter.is_ascii_hexdigit(), ""))
+        }
+        [_, "base64", "asn1", base64] => encoding::base64(base64),
+        _ => Err("starts with oca:, but not with oca:base16:asn1: or oca:base64:asn1:"),
+    };
+    key.map(Cow::Owned).map_err(bad_key)
 }

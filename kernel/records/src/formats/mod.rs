@@ -2,6 +2,7 @@
 //! the signatures in those fields, with the help of `envelopes`.
 
 pub mod columns;
+pub mod containers;
 pub mod envelopes;
 pub mod extraction;
 pub mod field_map;

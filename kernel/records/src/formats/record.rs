@@ -46,7 +46,7 @@ fn decode_fields<'a>(
     let parameters = schemes::read_parameters([scheme, curve, hash], &options.schemes)?;
     let key_id = key_id.map(Field::label).transpose()?.map(Cow::Borrowed);
     let public_key = public_key.map(jwk::key_bytes).transpose()?;
-    let signer = Signer { key_id, public_key, parameters };
+    let mut signer = Signer { key_id, binary_id: None, public_key, parameters };
     let content_field = only_one([message, message_hex, message_b64, digest_hex])?;
     let content = content_field.map(read_content).transpose()?;
 
@@ -71,12 +71,17 @@ fn decode_fields<'a>(
         }
         return Ok(());
     }
+    let content =
+        content.ok_or_else(|| missing("message, message_hex, message_b64 or digest_hex"))?;
+    let signature = read_signature(signature, r, s)?;
+    if let (None, Encoded::Whole(bytes)) = (parameters.hash, &signature) {
+        signer.parameters.hash = schemes::ecdsa::hash_within(bytes);
+    }
     take(Ok(&Signed {
         signer,
-        content: content
-            .ok_or_else(|| missing("message, message_hex, message_b64 or digest_hex"))?,
+        content,
         payload: None,
-        signature: read_signature(signature, r, s)?,
+        signature,
         hint: recovery_id.and_then(read_hint),
         is_fallback: false,
     }));

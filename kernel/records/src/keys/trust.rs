@@ -39,7 +39,13 @@ impl<'a> Trust<'a> {
         carried_keys: &'a mut CarriedKeys,
     ) -> Result<Candidates<'a>> {
         let carried = carried_keys.of(&signed.signer)?;
-        match (self.keyring, &signed.signer.key_id, carried) {
+        let id = match (&signed.signer.binary_id, self.keyring) {
+            (Some(bytes), Some(ring)) => {
+                signed.signer.key_id.as_deref().map(|id| ring.spelling(id, bytes))
+            }
+            _ => signed.signer.key_id.as_deref(),
+        };
+        match (self.keyring, id, carried) {
             (Some(ring), id, _) if ring.lone_keys().len() > 0 => {
                 let by_id = id.iter().flat_map(|id| ring.with_id(id));
                 let keys = carried.filter(|_| id.is_none()).unwrap_or_default();
@@ -47,7 +53,10 @@ impl<'a> Trust<'a> {
                 let entries = listed.filter(|entry| !entry.is_lone).chain(ring.lone_keys());
                 self.among(entries, signed, carried)
             }
-            (Some(ring), Some(id), _) => self.among(ring.with_id(id).iter(), signed, carried),
+            (Some(ring), Some(id), _) => match ring.with_id(id) {
+                [] => Err(ring.unknown(id)),
+                entries => self.among(entries.iter(), signed, carried),
+            },
             (Some(ring), None, Some(keys)) => {
                 self.among(keys.iter().flat_map(|key| ring.with_key(key)), signed, carried)
             }

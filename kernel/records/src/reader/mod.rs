@@ -30,8 +30,9 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(trust: Trust<'a>, carried_keys: &'a mut CarriedKeys) -> Self {
-        let (records, signatures, names) = Default::default();
-        let parsed = Parsed { records, signatures, names, attempts: Attempts::new(trust.options) };
+        let (records, signatures, names, places) = Default::default();
+        let parsed =
+            Parsed { records, signatures, names, places, attempts: Attempts::new(trust.options) };
         Self { trust, carried_keys, parsed }
     }
 
@@ -49,11 +50,17 @@ impl<'a> Reader<'a> {
         let mut fields = RecordFields::default();
         for (span, record) in records {
             fields.clear();
-            match extractor.extract(record, &mut fields) {
+            let (place, read) = extractor.extract(record, &mut fields);
+            if let Some(place) = self.parsed.push_name(place) {
+                self.parsed.places.insert(self.parsed.records.len(), place);
+            }
+            match read {
                 Ok(()) => self.read_fields(span, &fields),
                 Err(refusal) => {
                     // After a fault of syntax, no field can be believed.
-                    let id = fields.get("id").filter(|_| refusal.reason == Reason::TooLong);
+                    let id = fields
+                        .get("id")
+                        .filter(|_| refusal.reason == Reason::TooLong || place.is_some());
                     let (id, id_is_json) = self.parsed.push_id(id.map(|id| id.value));
                     let (key_id, signatures) = (None, Err(refusal.into()));
                     self.parsed.records.push(Record { span, id, id_is_json, key_id, signatures });

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
+
 use super::attempts::{Attempts, Match, rank};
 use super::verdict::{Detail, Id, Verdict};
 use crate::bytes::fields::Value;
@@ -36,8 +38,10 @@ pub struct Parsed {
     pub(super) records: Vec<Record>,
     pub(super) signatures: Vec<Signature>,
     pub(super) attempts: Attempts,
-    /// The text of all ids and key ids, end to end.
+    /// The text of all ids, key ids and places, end to end.
     pub(super) names: String,
+    /// Of the records that are entries of containers, by their position.
+    pub(super) places: HashMap<usize, Range<usize>>,
 }
 
 impl Parsed {
@@ -66,8 +70,17 @@ impl Parsed {
                 outcomes[signature].as_ref().ok().filter(|it| it.reason == Reason::Valid)?;
             key_id(signature, found).zip(self.signatures[signature].counter)
         };
-        self.records.iter().map(move |record| {
+        self.records.iter().enumerate().map(move |(position, record)| {
             let Span { index, line } = record.span;
+            let place = self.places.get(&position).map(|place| &self.names[place.clone()]);
+            // An entry's index does not show where it is, so its verdict always says so.
+            let detail = |text: &'a str| {
+                (place.is_some() || !text.is_empty()).then(|| {
+                    let begun = &files[..files.partition_point(|&(first, _)| first <= index)];
+                    let file = begun.last().map(|(_, name)| name.as_str());
+                    Detail { file, line, place: place.unwrap_or_default(), text }
+                })
+            };
             let id = self.name(&record.id).map(|text| Id { text, is_json: record.id_is_json });
             let best = record.signatures.as_ref().map_err(Box::as_ref).and_then(|all| {
                 let best = all.clone().min_by_key(|&it| rank(&outcomes[it])).expect("there is one");
@@ -78,16 +91,14 @@ impl Parsed {
                     id,
                     key_id: key_id(best, found),
                     counter: self.signatures[best].counter,
+                    detail: detail(""),
                     lenient_der: found.needed_lenient_der,
                     cosigners: all.filter(|&other| other != best).filter_map(cosigner).collect(),
                     ..Verdict::new(index, found.reason)
                 },
                 Err(Refusal { reason, detail: text }) => {
-                    let begun = &files[..files.partition_point(|&(first, _)| first <= index)];
-                    let file = begun.last().map(|(_, name)| name.as_str());
-                    let detail = (!text.is_empty()).then_some(Detail { file, line, text });
                     let key_id = self.name(&record.key_id);
-                    Verdict { id, key_id, detail, ..Verdict::new(index, *reason) }
+                    Verdict { id, key_id, detail: detail(text), ..Verdict::new(index, *reason) }
                 }
             }
         })

@@ -23,10 +23,12 @@ pub struct Id<'a> {
     pub is_json: bool,
 }
 
-/// Where a record is that could not be verified, and the cause in words if there are any.
+/// Where an entry is, or a record that could not be verified; and any cause in words.
 pub struct Detail<'a> {
     pub file: Option<&'a str>,
     pub line: u64,
+    /// Within a container.
+    pub place: &'a str,
     pub text: &'a str,
 }
 

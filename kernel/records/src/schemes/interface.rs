@@ -120,6 +120,8 @@ pub struct Signed<'a> {
 #[derive(Clone, Default)]
 pub struct Signer<'a> {
     pub key_id: Option<Cow<'a, str>>,
+    /// The id's own bytes, if it is not text by nature. A keyring may list them in hex or base64.
+    pub binary_id: Option<Box<[u8]>>,
     pub public_key: Option<Cow<'a, [u8]>>,
     pub parameters: Parameters,
 }
@@ -146,7 +148,7 @@ pub enum Encoded<'a> {
 impl Signed<'_> {
     /// A copy that outlives its record, without the payload.
     pub(crate) fn to_owned(&self) -> Signed<'static> {
-        let Signer { key_id, public_key, parameters } = &self.signer;
+        let Signer { key_id, binary_id, public_key, parameters } = &self.signer;
         let (key_id, public_key) = (key_id.as_deref().map(owned), public_key.as_deref().map(owned));
         let content = match &self.content {
             Content::Message(message) => Content::Message(owned(message)),
@@ -157,7 +159,8 @@ impl Signed<'_> {
             Encoded::Fixed(bytes) => Encoded::Fixed(owned(bytes)),
             Encoded::Parts { r, s } => Encoded::Parts { r: owned(r), s: owned(s) },
         };
-        let signer = Signer { key_id, public_key, parameters: *parameters };
+        let signer =
+            Signer { key_id, binary_id: binary_id.clone(), public_key, parameters: *parameters };
         Signed { signer, content, payload: None, signature, ..*self }
     }
 }

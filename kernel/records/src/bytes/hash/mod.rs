@@ -1,4 +1,4 @@
-//! The hash functions, under their hashlib names.
+//! The hash functions, under their hashlib names where they have one.
 
 mod lanes;
 mod queue;
@@ -56,6 +56,19 @@ macro_rules! hashes {
     };
 }
 
+/// SHA-256 of the SHA-256, from devices whose signer hashes the digest that it is given.
+struct Sha256d;
+
+impl Sha256d {
+    fn output_size() -> usize {
+        sha2::Sha256::output_size()
+    }
+
+    fn digest(message: &[u8]) -> [u8; 32] {
+        sha2::Sha256::digest(sha2::Sha256::digest(message)).into()
+    }
+}
+
 hashes! {
     Sha256 "sha256" sha2::Sha256,
     Sha1 "sha1" sha1::Sha1,
@@ -68,6 +81,7 @@ hashes! {
     Sha3_256 "sha3_256" sha3::Sha3_256,
     Sha3_384 "sha3_384" sha3::Sha3_384,
     Sha3_512 "sha3_512" sha3::Sha3_512,
+    Sha256d "sha256d" Sha256d,
 }
 
 impl Hash {

@@ -41,6 +41,12 @@ pub fn starts(input: &[u8]) -> Option<bool> {
     look().map_or_else(|error| (!error.is_end_of_input()).then_some(false), Some)
 }
 
+/// Whether the bytes are one item that `starts` like a message.
+pub fn is_whole(bytes: &[u8]) -> bool {
+    let mut cbor = Decoder::new(bytes);
+    starts(bytes) == Some(true) && cbor.skip().is_ok() && cbor.position() == bytes.len()
+}
+
 impl From<minicbor::decode::Error> for Refusal {
     fn from(error: minicbor::decode::Error) -> Self {
         damaged(format!("the COSE structure is damaged: {error}"))
@@ -68,7 +74,7 @@ struct Headers {
     /// As received, since that is what was signed.
     protected: Vec<u8>,
     algorithm: Option<Result<Parameters>>,
-    key_id: Option<String>,
+    key_id: Option<Vec<u8>>,
     /// A critical header that is not understood.
     objection: Option<Refusal>,
 }
@@ -142,8 +148,11 @@ impl Headers {
                 return Err(damaged("more bytes follow the protected headers"));
             }
         }
+        // Some senders state the kid in both buckets. The protected one counts (section 3).
+        let protected_id = headers.key_id.take();
+        seen.remove(&format!("{KID:?}"));
         headers.read_bucket(cbor, &mut seen, false)?;
-        Ok(headers)
+        Ok(Self { key_id: protected_id.or(headers.key_id), ..headers })
     }
 
     fn read_bucket(
@@ -180,7 +189,8 @@ impl Headers {
         let parameters = self.algorithm.clone().unwrap_or_else(no_algorithm)?;
         Ok(Signed {
             signer: Signer {
-                key_id: self.key_id.as_deref().map(owned),
+                key_id: self.key_id.as_deref().map(|id| as_text(id).into()),
+                binary_id: self.key_id.as_deref().map(Box::from),
                 public_key: None,
                 parameters,
             },
@@ -217,12 +227,14 @@ fn algorithm(label: Label) -> Result<Parameters> {
     })
 }
 
+fn read_key_id(cbor: &mut Decoder) -> Result<Vec<u8>> {
+    if cbor.datatype()? == Type::String { Ok(cbor.str()?.into()) } else { byte_string(cbor) }
+}
+
 /// A key id that is not text is given in hex.
-fn read_key_id(cbor: &mut Decoder) -> Result<String> {
-    let bytes =
-        if cbor.datatype()? == Type::String { cbor.str()?.into() } else { byte_string(cbor)? };
-    let text = std::str::from_utf8(&bytes).ok().filter(|text| !text.contains(char::is_control));
-    Ok(text.map_or_else(|| const_hex::encode(&bytes), String::from))
+fn as_text(id: &[u8]) -> String {
+    let text = std::str::from_utf8(id).ok().filter(|text| !text.contains(char::is_control));
+    text.map_or_else(|| const_hex::encode(id), String::from)
 }
 
 fn read_critical(cbor: &mut Decoder, is_protected: bool) -> Result<Option<Refusal>> {

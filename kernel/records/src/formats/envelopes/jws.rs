@@ -190,6 +190,7 @@ fn read_signature(parts: Parts, payload: Payload, limits: Limits) -> Result<Sign
     Ok(Signed {
         signer: Signer {
             key_id: kid.map(Field::label).transpose()?.map(owned),
+            binary_id: None,
             public_key: jwk
                 .map(|jwk| Jwk::read(jwk.object()?))
                 .transpose()?

@@ -1,9 +1,13 @@
 //! Formats that wrap a payload and its signatures. Each reader only finds the signed bytes, the
 //! signature and what is said of the key; decoding keys and trusting them is done as for any record.
 
+mod alfen;
 pub mod cose;
+pub mod edl;
 pub mod jws;
+pub mod meters;
 pub mod ocmf;
+mod pcdf;
 mod shared;
 
 use super::options::Limits;
@@ -28,7 +32,7 @@ pub fn open<'a>(
         None => None,
     };
     let signatures = match envelope.name {
-        "ocmf" => ocmf::open(envelope, detached, limits),
+        "ocmf" => meters::open(envelope, detached, limits),
         "jws" => jws::open(envelope, detached, limits),
         _ => cose::open(envelope, detached),
     }?;
@@ -45,6 +49,7 @@ pub fn open<'a>(
         }
         let signer = Signer {
             key_id: outer.key_id.clone().or(inner.key_id),
+            binary_id: inner.binary_id.filter(|_| outer.key_id.is_none()),
             public_key: outer.public_key.clone().or(inner.public_key),
             parameters: Parameters { curve: implied.curve.or(stated.curve), ..implied },
         };

@@ -1,6 +1,6 @@
 //! The Open Charge Metering Format: `OCMF|{payload}|{signature}`.
 
-use super::shared::{Signatures, damaged, one_payload};
+use super::shared::{Signatures, damaged};
 use crate::bytes::fields::{Field, Fields, Schema, missing, owned};
 use crate::bytes::hash::Hash;
 use crate::bytes::{encoding, json};
@@ -40,16 +40,9 @@ impl Schema for SignatureSchema {
     const NAMES: &[&str] = &["SA", "SE", "SM", "SD", "PK"];
 }
 
-pub fn open(envelope: Field, detached: Option<&[u8]>, limits: Limits) -> Result<Signatures> {
-    // OCPP carries it in hex or base64.
-    let unwrap = |text: &str| encoding::any(text).or_else(|_| Ok(text.into()));
-    let bytes = match envelope.text() {
-        Ok(text) if text.contains(HEADER) => text.as_bytes().into(),
-        _ => envelope.bytes(unwrap, Reason::BadEnvelope)?,
-    };
+pub fn open(record: &[u8], limits: Limits) -> Result<Signatures> {
     let (payload, signature) =
-        sections_of(&bytes).ok_or_else(|| damaged("expected OCMF|{payload}|{signature}"))?;
-    let payload = one_payload(Some(payload), detached)?;
+        sections_of(record).ok_or_else(|| damaged("expected OCMF|{payload}|{signature}"))?;
     let in_section = |name: &'static str| {
         move |refusal: Refusal| {
             refusal.reason.because(format!("in the {name} section, {}", refusal.detail))
@@ -82,7 +75,12 @@ pub fn open(envelope: Field, detached: Option<&[u8]>, limits: Limits) -> Result<
         ids.push(None);
     }
     let signed = |(place, id): (usize, Option<&str>)| Signed {
-        signer: Signer { key_id: id.map(owned), public_key: public_key.clone(), parameters },
+        signer: Signer {
+            key_id: id.map(owned),
+            binary_id: None,
+            public_key: public_key.clone(),
+            parameters,
+        },
         content: Content::Message(owned(payload)),
         payload: None,
         signature: Encoded::Whole(owned(&*data)),

@@ -3,13 +3,16 @@
 //! A line that is a whole record votes for its format. Any other line votes for the document that
 //! it stands in, if there is one: a CSV table, or JSON that spans lines.
 
+use super::brackets::{ocmf_bytes, opens_ocmf};
 use super::extent::{Finder, SLACK};
+use super::foreign::refuse_foreign;
 use super::header::{Subject, find_header, look_like_rows};
 use super::layout::{BYTE_ORDER_MARK, Format, Framing, FramingLost, Layout, without_mark};
 use super::sample::{Detected, Line, MAX_TITLES, Sample};
 use crate::bytes::fields::Schema;
-use crate::bytes::json;
-use crate::formats::envelopes::{cose, jws, ocmf};
+use crate::bytes::{encoding, json};
+use crate::formats::containers::ocpp;
+use crate::formats::envelopes::{cose, jws, meters, ocmf};
 use crate::formats::options::Limits;
 use crate::formats::schemas::RecordSchema;
 
@@ -88,7 +91,10 @@ impl<'a> Detector<'a> {
             (Some(Format::Json), _) => {
                 Ok(Some(Detected { newline: b'\n', ..self.whole(Format::Json, Framing::Lines) }))
             }
-            (Some(Format::Ocmf), _) => Ok(Some(self.whole(Format::Ocmf, Framing::Lines))),
+            (Some(Format::Xml), _) => Ok(Some(self.whole(Format::Xml, Framing::Elements))),
+            (Some(format), _) if format.is_meter() || format == Format::Ocpp => {
+                Ok(Some(self.whole(format, Framing::Lines)))
+            }
             (None | Some(Format::Cose), None) if !is_all => Ok(None),
             // Half a byte-order mark would pass for CBOR.
             (Some(Format::Cose), _) if bytes.len() <= BYTE_ORDER_MARK.len() && !is_all => Ok(None),
@@ -98,7 +104,39 @@ impl<'a> Detector<'a> {
                 Ok(Some(self.whole(Format::Cose, framing)))
             }
             (None, Some(true)) => self.cbor_or_text(),
+            (None, _) if self.reads_records() => {
+                refuse_foreign(bytes, false)?;
+                self.xml_or_text()
+            }
             _ => self.vote(0, || self.without_votes()),
+        }
+    }
+
+    fn reads_records(&self) -> bool {
+        matches!(self.subject, Subject::Records(_))
+    }
+
+    /// An element may hold any text, so lines vote only if no element of ours comes first.
+    fn xml_or_text(&self) -> Detection {
+        let xml = || Ok(Some(self.whole(Format::Xml, Framing::Elements)));
+        if !without_mark(self.sample.bytes).trim_ascii_start().starts_with(b"<") {
+            return self.vote(0, || self.without_votes());
+        }
+        let mut elements = 0;
+        let trial = self.try_framing(Framing::Elements, |_| {
+            elements += 1;
+            elements < VOTERS
+        });
+        match trial {
+            Trial::Holds => xml(),
+            Trial::BreaksAfter(_) if elements > 1 => xml(),
+            Trial::BreaksAfter(last_element) => {
+                // A syslog line starts with a bracket too, and then with a number.
+                let is_xml = !matches!(self.sample.bytes, [b'<', b'0'..=b'9', ..]);
+                self.vote(last_element, || if is_xml { xml() } else { self.without_votes() })
+            }
+            Trial::NeedsInput if self.is_paused && elements > 0 => xml(),
+            Trial::NeedsInput => Ok(None),
         }
     }
 
@@ -154,8 +192,20 @@ impl<'a> Detector<'a> {
         let (mut records, mut seen) = (Tally(Vec::new()), Vec::new());
         let (mut document, mut document_votes, mut is_in_cell) = (None, 0, false);
         let (mut votes, mut is_final) = (0, self.sample.is_all);
-        for line in self.sample.lines().filter(|line| line.start >= start) {
-            let format = self.format_of(line.text).filter(|&format| {
+        let mut voted_to = start;
+        for line in self.sample.lines() {
+            if line.start < voted_to {
+                continue;
+            }
+            let mut format = self.format_of(line.text);
+            if document.is_none() && self.may_be(Format::Ocmf) && opens_ocmf(line.text) {
+                let rest = &self.sample.bytes[line.start..];
+                let Some(bytes) = ocmf_bytes(rest, self.sample.is_all) else { break };
+                // All its lines have one vote.
+                format = ocmf::is_whole(without_mark(&rest[..bytes])).then_some(Format::Ocmf);
+                voted_to = line.start + bytes;
+            }
+            let format = format.filter(|&format| {
                 !is_in_cell
                     && !matches!(&document, Some(Document::Table(Ok(table)))
                     if self.subject.is_only_column(&table.layout, format, line.text))
@@ -183,7 +233,8 @@ impl<'a> Detector<'a> {
 
         let (format, record_votes) = records.leader().unwrap_or((Format::Json, 0));
         let starts_value = |line: &Line| matches!(line.text, b"{" | [b'[', .., b']']);
-        let may_be_joined = format != Format::Ocmf && seen.first().is_some_and(starts_value);
+        let may_be_joined =
+            matches!(format, Format::Json | Format::Jws) && seen.first().is_some_and(starts_value);
         match document {
             // A document's first line alone is no reason to hurry, nor is a tie.
             _ if !is_final && !self.is_paused => Ok(None),
@@ -258,6 +309,15 @@ impl<'a> Detector<'a> {
     /// starts like one picks the format that says best why.
     fn without_votes(&self) -> Detection {
         let lines: Vec<_> = self.sample.lines().take(MAX_TITLES).collect();
+        if self.asked.is_none() && self.reads_records() {
+            refuse_foreign(self.sample.bytes, true)?;
+            // A log may have many lines of its own before the first frame.
+            if self.sample.lines().any(|line| ocpp::has_frame(line.text)) {
+                return Ok(Some(self.whole(Format::Ocpp, Framing::Lines)));
+            } else if !self.sample.is_all && !self.is_paused {
+                return Ok(None);
+            }
+        }
         let format = match (self.asked, lines.iter().find_map(Line::starts_like)) {
             (Some(Format::Csv), _) if lines.is_empty() => Format::Json,
             (Some(Format::Csv), _) => return Err(self.subject.no_header()),
@@ -269,10 +329,21 @@ impl<'a> Detector<'a> {
 
     /// The format in which this line is a whole record.
     fn format_of(&self, line: &[u8]) -> Option<Format> {
+        let whole_value = |value: &[u8]| {
+            Format::of_meter(
+                meters::meter_of(value).filter(|meter| (meter.is_whole)(value.trim_ascii()))?,
+            )
+        };
+        let encoded = |line| {
+            let bytes = encoding::any(std::str::from_utf8(line).ok()?).ok()?;
+            whole_value(&bytes).or(cose::is_whole(&bytes).then_some(Format::Cose))
+        };
         let format = match line.trim_ascii() {
-            line if ocmf::is_whole(line) => Format::Ocmf,
+            line @ [b'{', ..] => self.format_of_object(line)?,
             line if jws::is_whole_compact(line) => Format::Jws,
-            line => self.format_of_object(line)?,
+            line if !self.reads_records() => whole_value(line)?,
+            line if ocpp::has_frame(line) => Format::Ocpp,
+            line => whole_value(line).or_else(|| encoded(line))?,
         };
         self.may_be(format).then_some(format)
     }
@@ -288,9 +359,9 @@ impl<'a> Detector<'a> {
         .ok()?;
         match (is_record, is_jws) {
             _ if self.asked == Some(Format::Jws) => Some(Format::Jws),
+            (false, true) if !self.subject.maps_signed_parts() => Some(Format::Jws),
             _ if self.subject.has_other_names() => Some(Format::Json),
             (true, false) => Some(Format::Json),
-            (false, true) => Some(Format::Jws),
             _ => None,
         }
     }

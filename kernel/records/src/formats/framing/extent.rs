@@ -2,8 +2,10 @@
 
 use memchr::{memchr, memchr_iter, memchr2};
 
+use super::brackets::{Brackets, UNCLOSED_VALUE, ocmf_bytes, opens_ocmf};
 use super::layout::{BYTE_ORDER_MARK, Framing, Layout, record_on, without_mark};
 use crate::bytes::csv::{Dialect, Fault};
+use crate::formats::containers::transparency::{self, Piece};
 use crate::formats::options::Limits;
 
 /// The bytes allowed for a byte-order mark and a line end around the longest record.
@@ -40,7 +42,10 @@ pub struct Finder {
     header_cells: usize,
     limits: Limits,
     dropping: Option<Dropping>,
-    is_in_array: bool,
+    /// Within the array or the root element that holds the records.
+    is_within: bool,
+    has_root: bool,
+    has_meters: bool,
 }
 
 impl Finder {
@@ -48,7 +53,17 @@ impl Finder {
         let dialect = Dialect::of(&layout.header, layout.separator, newline);
         let mut header_cells = 0;
         _ = dialect.read_row(&layout.header, |_| header_cells += 1);
-        Self { layout, dialect, header_cells, limits, dropping: None, is_in_array: false }
+        let has_meters = layout.format.is_meter();
+        Self {
+            layout,
+            dialect,
+            header_cells,
+            limits,
+            dropping: None,
+            is_within: false,
+            has_root: false,
+            has_meters,
+        }
     }
 
     pub fn newline(&self) -> u8 {
@@ -76,10 +91,12 @@ impl Finder {
             is_last: has_ended && !is_full,
         };
         match self.layout.framing {
+            Framing::Lines if self.has_meters => Ok(self.meter_value(window)),
             Framing::Lines => Ok(self.line(window)),
             Framing::Rows => self.row(window),
             Framing::Values => self.value(window),
             Framing::Items => self.item(window),
+            Framing::Elements => self.element(window),
         }
     }
 
@@ -87,7 +104,10 @@ impl Finder {
         match self.dropping {
             Some(Dropping::Line { is_quoted: true }) => Err(UNCLOSED_QUOTE.into()),
             Some(Dropping::Value(_)) => Err(UNCLOSED_VALUE.into()),
-            _ if self.is_in_array => {
+            _ if self.is_within && self.layout.framing == Framing::Elements => {
+                Err("<values> is never closed; the file is cut short".into())
+            }
+            _ if self.is_within => {
                 Err("the JSON array is never closed; the file is cut short".into())
             }
             _ => Ok(()),
@@ -143,6 +163,54 @@ impl Finder {
         Some(Extent { record, bytes, lines: newline.is_some().into() })
     }
 
+    fn meter_value<'a>(&mut self, window: Window<'a>) -> Option<Extent<'a>> {
+        let line = self.line(window)?;
+        if self.dropping.is_some() || !line.record.is_some_and(opens_ocmf) {
+            return Some(line);
+        }
+        let (is_all, text) = (window.is_full || window.is_last, window.bytes);
+        let end = ocmf_bytes(text, is_all)?;
+        let bytes = match self.line_end(&text[end..]) {
+            Some(at) => end + at + 1,
+            None if window.is_last => text.len(),
+            None => return window.is_full.then_some(line),
+        };
+        let (record, lines) =
+            (record_on(&text[..bytes], self.limits), self.lines_in(&text[..bytes]));
+        Some(Extent { record, bytes, lines })
+    }
+
+    fn element<'a>(&mut self, window: Window<'a>) -> Found<'a> {
+        if window.bytes.starts_with(BYTE_ORDER_MARK) {
+            return Ok(Some(Extent { record: None, bytes: BYTE_ORDER_MARK.len(), lines: 0 }));
+        }
+        let (piece, bytes) = match transparency::next(window.bytes, self.is_within) {
+            Ok(found) => found,
+            Err(transparency::Fault::Refused(why)) => return Err(why),
+            Err(transparency::Fault::Syntax(why)) if window.is_last => {
+                return Err(format!("the XML is damaged or cut short: {why}"));
+            }
+            Err(transparency::Fault::Syntax(why)) if window.is_full => {
+                return Err(format!(
+                    "the XML element here is damaged, or longer than {} bytes (--max-record-bytes): {why}",
+                    self.limits.record_bytes
+                ));
+            }
+            Err(_) => return Ok(None),
+        };
+        let text = &window.bytes[..bytes];
+        if matches!(piece, Piece::RootStart | Piece::RootEnd) {
+            self.is_within = !self.is_within;
+            // Batches must not differ in layout, so of joined documents the first gives it.
+            if !std::mem::replace(&mut self.has_root, true) {
+                self.layout.header = text.into();
+            }
+        }
+        let record = matches!(piece, Piece::Container).then_some(text);
+        self.has_root |= record.is_some();
+        Ok(Some(Extent { record, bytes, lines: self.lines_in(text) }))
+    }
+
     fn row<'a>(&mut self, window: Window<'a>) -> Found<'a> {
         let Some(mut extent) = self.line(window) else { return Ok(None) };
         let line = &window.bytes[..extent.bytes];
@@ -183,8 +251,8 @@ impl Finder {
             data.iter().take_while(|&&byte| byte == b',' || byte.is_ascii_whitespace()).count();
         if data.starts_with(BYTE_ORDER_MARK) {
             gap = BYTE_ORDER_MARK.len();
-        } else if data[0] == if self.is_in_array { b']' } else { b'[' } {
-            (gap, self.is_in_array) = (1, !self.is_in_array);
+        } else if data[0] == if self.is_within { b']' } else { b'[' } {
+            (gap, self.is_within) = (1, !self.is_within);
         }
         let mut brackets = Brackets::default();
         let bytes = match if gap > 0 { Some(gap) } else { brackets.end(data)? } {
@@ -229,33 +297,3 @@ impl Finder {
 }
 
 const UNCLOSED_QUOTE: &str = "a quote is not closed, so the rows after it cannot be told apart";
-const UNCLOSED_VALUE: &str = "a JSON value is not closed, so those after it cannot be told apart";
-
-/// Follows a JSON value just far enough to see it end.
-#[derive(Clone, Copy, Default)]
-struct Brackets {
-    depth: usize,
-    is_in_string: bool,
-    is_escaped: bool,
-}
-
-impl Brackets {
-    /// How many of these bytes belong to the value, if it ends among them.
-    fn end(&mut self, bytes: &[u8]) -> Result<Option<usize>, String> {
-        for (at, &byte) in bytes.iter().enumerate() {
-            match byte {
-                b'\n' if self.is_in_string => return Err(UNCLOSED_VALUE.into()),
-                _ if self.is_escaped => self.is_escaped = false,
-                b'\\' if self.is_in_string => self.is_escaped = true,
-                b'"' => self.is_in_string = !self.is_in_string,
-                _ if self.is_in_string => {}
-                b'{' | b'[' => self.depth += 1,
-                b'}' | b']' | b',' | b'\n' if self.depth == 0 => return Ok(Some(at)),
-                b'}' | b']' if self.depth == 1 => return Ok(Some(at + 1)),
-                b'}' | b']' => self.depth -= 1,
-                _ => {}
-            }
-        }
-        Ok(None)
-    }
-}

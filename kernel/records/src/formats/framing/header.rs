@@ -30,18 +30,32 @@ impl Subject {
         !matches!(self, Self::Records(map) if map.is_empty())
     }
 
+    /// Whether a record may have its signature in a place of the user's choosing.
+    pub(super) fn maps_signed_parts(&self) -> bool {
+        !matches!(self, Self::Records(map) if !map.maps_signed_parts())
+    }
+
+    /// Whether the input is of containers, if it has this format.
+    pub(super) fn has_entries(&self, format: Format) -> bool {
+        let Self::Records(map) = self else { return false };
+        match format {
+            Format::Json | Format::Csv => map.has_arrays(),
+            _ => matches!(format, Format::Ocpp | Format::Xml),
+        }
+    }
+
     /// Whether a line of this format is a row of the table too, as under the one title `jws`.
     pub(super) fn is_only_column(&self, table: &Layout, format: Format, line: &[u8]) -> bool {
         !table.header.contains(&table.separator)
             && !line.contains(&table.separator)
-            && self.fields_in(&table.header, table.separator) == [format.name()]
+            && self.fields_in(&table.header, table.separator) == [format.field()]
     }
 
     pub(super) fn no_header(&self) -> FramingLost {
         FramingLost(
             match self {
                 Self::Records(_) => {
-                    "no CSV header names the columns key_id, message and signature; \
+                    "it seems to be a table, but no CSV header names the columns key_id, message and signature; \
                 map other names with --field NAME=COLUMN"
                 }
                 Self::Keys => "no CSV header names the columns key_id and public_key",
@@ -110,11 +124,15 @@ fn is_data(line: &[u8], separator: u8) -> bool {
     line.contains(&separator) && line.split(|byte| !is_encoded(byte)).any(|run| run.len() >= 44)
 }
 
-/// Several lines with a separator and a key or signature in all but the first.
+/// Several lines with a separator: as often in each, or with a key or signature in all but the first.
 pub fn look_like_rows(lines: &[Line]) -> bool {
     let [header, rows @ ..] = lines else { return false };
     let separates = |&separator: &u8| {
-        header.text.contains(&separator) && rows.iter().all(|row| is_data(row.text, separator))
+        let count = |line: &Line| line.text.iter().filter(|&&byte| byte == separator).count();
+        count(header) > 0
+            && (rows.iter().all(|row| is_data(row.text, separator))
+                || 10 * rows.iter().filter(|row| count(row) == count(header)).count()
+                    > 8 * rows.len())
     };
     !rows.is_empty() && SEPARATORS.iter().any(separates)
 }

@@ -1,5 +1,6 @@
 //! How the records of an input are written.
 
+use crate::formats::envelopes::meters::{METERS, Meter};
 use crate::formats::options::Limits;
 
 pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -12,20 +13,44 @@ pub enum Format {
     Ocmf,
     Jws,
     Cose,
+    Alfen,
+    Pcdf,
+    Ocpp,
+    Xml,
 }
 
 impl Format {
-    pub const ALL: [Self; 5] = [Self::Json, Self::Csv, Self::Ocmf, Self::Jws, Self::Cose];
+    #[rustfmt::skip]
+    pub const ALL: [Self; 9] = [
+        Self::Json, Self::Csv, Self::Ocmf, Self::Jws, Self::Cose, Self::Alfen, Self::Pcdf,
+        Self::Ocpp, Self::Xml,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["jsonl", "csv", "ocmf", "jws", "cose"][self as usize]
+        ["jsonl", "csv", "ocmf", "jws", "cose", "alfen", "pcdf", "ocpp", "xml"][self as usize]
+    }
+
+    /// That of a file with one such value on each line.
+    pub(crate) fn of_meter(meter: &Meter) -> Option<Self> {
+        Self::ALL.into_iter().find(|format| format.name() == meter.name)
+    }
+
+    #[inline]
+    pub(crate) fn is_meter(self) -> bool {
+        METERS.iter().any(|meter| meter.name == self.name())
+    }
+
+    /// The field that a whole record fills, if it is an envelope.
+    #[inline]
+    pub(crate) fn field(self) -> &'static str {
+        if self.is_meter() { "ocmf" } else { self.name() }
     }
 }
 
 /// What ends a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framing {
-    /// A newline always ends a record.
+    /// A newline ends a record, unless that is indented OCMF.
     Lines,
     /// JSON values, in an array or one after another, on as many lines as they like.
     Values,
@@ -33,13 +58,15 @@ pub enum Framing {
     Rows,
     /// A CBOR sequence (RFC 8742).
     Items,
+    /// The children of an XML document's root.
+    Elements,
 }
 
 impl Framing {
-    pub const ALL: [Self; 4] = [Self::Lines, Self::Values, Self::Rows, Self::Items];
+    pub const ALL: [Self; 5] = [Self::Lines, Self::Values, Self::Rows, Self::Items, Self::Elements];
 
     pub fn name(self) -> &'static str {
-        ["lines", "values", "rows", "items"][self as usize]
+        ["lines", "values", "rows", "items", "elements"][self as usize]
     }
 }
 
@@ -48,14 +75,17 @@ impl Framing {
 pub struct Layout {
     pub format: Format,
     pub framing: Framing,
-    /// The separator and the header are for CSV only.
+    /// For CSV only.
     pub separator: u8,
+    /// That of CSV, or the start tag of an XML document's root.
     pub header: Vec<u8>,
+    /// The input is of containers, and a batch holds their entries.
+    pub has_entries: bool,
 }
 
 impl Layout {
     pub fn new(format: Format, framing: Framing) -> Self {
-        Self { format, framing, separator: b',', header: Vec::new() }
+        Self { format, framing, separator: b',', header: Vec::new(), has_entries: false }
     }
 }
 

@@ -1,7 +1,10 @@
-//! Finds where each record of a stream starts and ends, and parses none.
+//! Finds where each record of a stream starts and ends, and parses none. Only containers are
+//! opened, to count their entries.
 
+mod brackets;
 mod detect;
 mod extent;
+mod foreign;
 mod header;
 mod layout;
 mod sample;
@@ -11,7 +14,11 @@ pub use header::Subject;
 pub use layout::{Format, Framing, FramingLost, Layout, record_on, without_mark};
 pub use spans::{Records, Span, bytes_in, records_in};
 
-use super::options::Limits;
+use std::collections::VecDeque;
+
+use super::containers;
+use super::extraction::Extractor;
+use super::options::{Limits, Options};
 use detect::Detector;
 use extent::{Extent, Finder, SLACK};
 
@@ -49,6 +56,9 @@ pub struct Framer {
     /// The index of the batch's first record.
     first_index: u64,
     batch_bytes: usize,
+    /// Those of the last container that the batch had no room for, each with its line.
+    entries: VecDeque<(Vec<u8>, u64)>,
+    unsigned: u64,
 }
 
 impl Framer {
@@ -69,6 +79,8 @@ impl Framer {
             batch: Records::default(),
             first_index,
             batch_bytes: 0,
+            entries: VecDeque::new(),
+            unsigned: 0,
         }
     }
 
@@ -84,12 +96,24 @@ impl Framer {
         let finder = self.finder.as_ref().filter(|finder| is_at_end || !finder.is_dropping())?;
         let (layout, newline) = (finder.layout.clone(), finder.newline());
         let (offset, line) = (self.position(), self.line);
-        self.batch.is_empty().then_some(Cursor { layout, newline, offset, line })
+        (self.batch.is_empty() && self.entries.is_empty()).then_some(Cursor {
+            layout,
+            newline,
+            offset,
+            line,
+        })
     }
 
     /// Whether all records that start before the `stop` of `seek` have been framed.
     pub fn has_stopped(&self) -> bool {
-        self.position() >= self.stop && !self.finder.as_ref().is_some_and(Finder::is_dropping)
+        self.position() >= self.stop
+            && self.entries.is_empty()
+            && !self.finder.as_ref().is_some_and(Finder::is_dropping)
+    }
+
+    /// How many frames and entries without a signature were passed over since the last call.
+    pub fn take_unsigned(&mut self) -> u64 {
+        std::mem::take(&mut self.unsigned)
     }
 
     pub fn push(&mut self, block: &[u8]) {
@@ -114,8 +138,8 @@ impl Framer {
 
     /// The next full batch; or what there is, after the end or if `hurry`. All records before a
     /// loss of framing are given before it.
-    /// The records' data goes to `output` if there is one. All calls up to the one that gives a
-    /// batch must have the same `output`.
+    /// The records' data goes to `output` if there is one, unless they are entries, which have no
+    /// limit of size. All calls up to the one that gives a batch must have the same `output`.
     pub fn cut(
         &mut self,
         output: Option<&mut [u8]>,
@@ -157,12 +181,32 @@ impl Framer {
             let Self { buffer, has_ended, asked, subject, limits, .. } = &*self;
             let detector = Detector::new(buffer, *has_ended, hurry, *asked, subject, *limits);
             let Some(found) = detector.detect()? else { return Ok(false) };
-            self.finder = Some(Finder::new(found.layout, found.newline, self.limits));
+            let has_entries = self.subject.has_entries(found.layout.format);
+            self.finder = Some(Finder::new(
+                Layout { has_entries, ..found.layout },
+                found.newline,
+                self.limits,
+            ));
             self.consumed = found.bytes;
             self.line += found.lines;
         }
         let finder = self.finder.as_mut().expect("it was just made");
+        let opening = match &self.subject {
+            Subject::Records(map) if finder.layout.has_entries => {
+                let options =
+                    Options { limits: self.limits, fields: map.clone(), ..Options::default() };
+                Some((finder.layout.clone(), options))
+            }
+            _ => None,
+        };
+        let extractor = opening.as_ref().map(|(layout, options)| Extractor::new(layout, options));
         while self.batch.len() < max_records && self.batch_bytes < MAX_BATCH_BYTES {
+            if let Some((entry, line)) = self.entries.pop_front() {
+                self.batch.data.extend_from_slice(&entry);
+                self.batch.push_span(entry.len(), self.first_index + self.batch.len() as u64, line);
+                self.batch_bytes += entry.len();
+                continue;
+            }
             let position = self.offset + self.consumed as u64;
             if position >= self.stop && !finder.is_dropping() {
                 break;
@@ -175,7 +219,11 @@ impl Framer {
                 })
             })?;
             let Some(Extent { record, bytes, lines }) = extent else { return Ok(false) };
-            if let Some(record) = record {
+            if let Some((container, extractor)) = record.zip(extractor.as_ref()) {
+                let opened = containers::open(container, extractor);
+                self.entries.extend(opened.all.into_iter().map(|entry| (entry, self.line)));
+                self.unsigned += opened.unsigned;
+            } else if let Some(record) = record {
                 match output.as_deref_mut() {
                     Some(output) => {
                         output[self.batch_bytes..][..record.len()].copy_from_slice(record)

@@ -1,7 +1,7 @@
 //! The start of an input, as the lines from which its layout is detected.
 
 use super::layout::{Format, Layout, without_mark};
-use crate::formats::envelopes::{jws, ocmf};
+use crate::formats::envelopes::{jws, meters};
 
 /// How many lines of titles or junk may stand before those that show the format.
 pub const MAX_TITLES: usize = 100;
@@ -29,8 +29,8 @@ impl Line<'_> {
     pub fn starts_like(&self) -> Option<Format> {
         match self.text.trim_ascii_start() {
             [b'{', ..] => Some(Format::Json),
-            text if text.starts_with(ocmf::HEADER.as_bytes()) => Some(Format::Ocmf),
-            text => jws::starts_compact(text).then_some(Format::Jws),
+            text if jws::starts_compact(text) => Some(Format::Jws),
+            text => meters::meter_of(text).and_then(Format::of_meter),
         }
     }
 }

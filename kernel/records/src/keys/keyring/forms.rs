@@ -1,11 +1,11 @@
 //! The forms of a keyring file: a table in JSON or CSV, a JWK set, or one key.
 
 use super::entry::{Entry, Terms, read_is_revoked};
-use super::notes::Notes;
+use super::notes::{Notes, shortened};
 use super::row::Row;
 use crate::bytes::csv::SEPARATORS;
 use crate::bytes::fields::{Field, Fields, Schema, Value};
-use crate::bytes::json;
+use crate::bytes::{encoding, json, path};
 use crate::formats::columns::Columns;
 use crate::formats::field_map::FieldMap;
 use crate::formats::framing::{Format, Framer, FramingLost, Subject, records_in, without_mark};
@@ -13,6 +13,7 @@ use crate::formats::jwk::Jwk;
 use crate::formats::options::Options;
 use crate::formats::schemas::EntrySchema;
 use crate::reason::{Reason, Refusal, Result};
+use crate::schemes;
 use crate::schemes::interface::Key;
 
 /// A table is framed in batches, so that its text is never copied whole a second time.
@@ -94,7 +95,10 @@ impl KeyringFile {
         let binary = read(Value::Bytes(data.into()));
         if binary.is_ok() || is_der {
             binary
-        } else if is_pem || is_one_word(text) {
+        } else if is_pem
+            || is_one_word(text)
+            || encoding::c_array(&String::from_utf8_lossy(text)).is_some()
+        {
             read(Value::Text(String::from_utf8_lossy(text)))
         } else if Row::from_json(text, options, &mut Notes::default())
             .is_ok_and(|row| row.is_jwk && !row.fields.has("key_id"))
@@ -111,7 +115,12 @@ impl KeyringFile {
         for (number, value) in (1..).zip(&keys.items(options.limits.nesting)?) {
             let json = Field { name: "each of keys", value }.object()?;
             let read = if Jwk::is_for_another_purpose(json) {
-                self.notes.other_jwks.add(|| format!("key {number}"));
+                self.notes.other_jwks.add(|| {
+                    match &path::follow(value, "kid", options.limits.nesting)[..] {
+                        [Value::Text(kid)] => format!("key {number} ({:?})", shortened(kid)),
+                        _ => format!("key {number}"),
+                    }
+                });
                 self.read_withdrawal(json, terms, options)
             } else {
                 self.read_member_of_set(json, terms, options)
@@ -156,7 +165,10 @@ impl KeyringFile {
         let row = Row::from_json(json.as_bytes(), options, &mut Notes::default())?;
         let mut terms = row.strictest_terms();
         let must_be_read = terms != Terms::UNLIMITED
-            && row.fields.get("kty").is_some_and(|kty| kty.text() == Ok("EC"));
+            && row
+                .fields
+                .get("kty")
+                .is_some_and(|kty| kty.text().is_ok_and(|kty| schemes::jwk_reader(kty).is_some()));
         terms.narrow(of_set);
         match row.into_key(options) {
             Ok(key) if terms != Terms::UNLIMITED => self.withdrawals.push((key, terms)),

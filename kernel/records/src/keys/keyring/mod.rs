@@ -4,9 +4,11 @@ mod entry;
 mod forms;
 mod notes;
 mod row;
+mod spellings;
 mod unread;
 
 use std::hash::BuildHasher;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 
 use foldhash::HashMap;
@@ -32,6 +34,8 @@ pub struct Keyring {
     by_key: HashTable<u32>,
     /// From an entry's place to that of the next with the same key. Few have one.
     same_keys: HashMap<u32, u32>,
+    /// From the hash of an id without its case and spacing to a place. Made once an id is unknown.
+    look_alikes: OnceLock<HashMap<u64, u32>>,
     hasher: RandomState,
     /// The places of the entries that serve every record.
     lone_keys: Vec<u32>,
@@ -98,7 +102,17 @@ impl Keyring {
         let lone_keys =
             entries.iter().filter(|entry| entry.is_lone).map(|entry| entry.place).collect();
         let last_successes = entries.iter().map(|entry| entry.place.into()).collect();
-        Self { entries, by_id, by_key, same_keys, hasher, lone_keys, notes, last_successes }
+        Self {
+            entries,
+            by_id,
+            by_key,
+            same_keys,
+            look_alikes: OnceLock::new(),
+            hasher,
+            lone_keys,
+            notes,
+            last_successes,
+        }
     }
 
     /// A keyring with the entries of both, and the notes of `other`.

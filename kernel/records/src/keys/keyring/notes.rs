@@ -60,7 +60,7 @@ impl Notes {
             (!names.is_empty()).then(|| format!("these fields are not read: {names}{more}")),
             self.comments.sentence("is commented out"),
             self.other_jwks.sentence(
-                "is passed over, since its kty, use, key_ops or alg is not for ECDSA signatures",
+                "is passed over, since its kty, crv, use, key_ops or alg is not for ECDSA signatures",
             ),
             self.chains.sentence("has several certificates, and only the first counts"),
         ];

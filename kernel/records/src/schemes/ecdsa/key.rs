@@ -1,10 +1,14 @@
-//! The forms of a public key: SPKI (RFC 5480), a certificate, a SEC 1 point, bare X‖Y, or a JWK.
+//! The forms of a public key: SPKI (RFC 5480), a certificate, a SEC 1 point alone or in its
+//! BIT STRING, bare X‖Y, a TPM's structure, or a JWK.
 
 use std::sync::Arc;
 
 use sigfleet_ecdsa::{Curve, PublicKey, from_be_bytes};
+use spki::der::Decode;
+use spki::der::asn1::BitStringRef;
 
 use super::key_info::{self, KeyInfo, is_private_key};
+use super::tpm;
 use crate::bytes::der::{self, Der};
 use crate::bytes::encoding::{self, IS_PRIVATE};
 use crate::bytes::fields::Field;
@@ -13,6 +17,8 @@ use crate::schemes::interface::{Key, KeyData, SchemeId, bad_key};
 
 /// A certificate, its signed part, the SPKI, and that one's algorithm.
 const SEQUENCE_DEPTH: usize = 4;
+/// Without a stated curve, a compressed point is taken to be on the more usual one of its size.
+const RARE_CURVES: [Curve; 2] = [Curve::Secp224k1, Curve::BrainpoolP384r1];
 
 pub fn read_curve(field: Field) -> Result<Curve> {
     field.choice(Curve::from_name, Reason::UnknownCurve, Curve::ALL.into_iter().map(Curve::name))
@@ -42,6 +48,11 @@ impl KeyData for PublicKey {
 /// Every key that `bytes` can mean: at least one. Only a compressed point with no stated curve
 /// can mean several, since half of all x lie on any one curve.
 pub fn read(scheme: SchemeId, bytes: &[u8], stated: Option<Curve>) -> Result<Vec<Key>> {
+    if let Some((curve, [x, y])) = tpm::public_key(bytes)
+        && let [Some(x), Some(y)] = [x, y].map(|number| padded(number, curve))
+    {
+        return read(scheme, &key_info::write(curve, &x, &y), stated);
+    }
     let mut info = KeyInfo::read(bytes).filter(|info| info.is_ec && info.curve.is_some());
     let mended;
     if info.is_none() && Der::sequence(bytes).is_some() {
@@ -50,9 +61,13 @@ pub fn read(scheme: SchemeId, bytes: &[u8], stated: Option<Curve>) -> Result<Vec
     }
     let (point, curve) = match info {
         Some(info) => (info.point, Some(named_curve(&info, stated)?)),
-        None => (bytes, stated),
+        None => (without_bit_string(bytes), stated),
     };
-    let curves = Curve::ALL.into_iter().filter(|&known| curve.is_none_or(|curve| curve == known));
+    let may_be = |known: Curve| match curve {
+        Some(curve) => curve == known,
+        None => !(RARE_CURVES.contains(&known) && point.len() == 1 + known.bytes()),
+    };
+    let curves = Curve::ALL.into_iter().filter(|&known| may_be(known));
     let mut attempts = curves.clone().filter_map(|curve| read_point(point, curve)).peekable();
     let has_known_form = attempts.peek().is_some();
     let mut keys = Vec::with_capacity(1);
@@ -89,18 +104,24 @@ pub fn spki_of_jwk<'a>(member: &dyn Fn(&str) -> Option<Field<'a>>) -> Result<Vec
     Ok(key_info::write(curve, &coordinate(x, curve)?, &coordinate(y, curve)?))
 }
 
-/// Some libraries drop leading zeros, and Java's adds one.
 fn coordinate(field: Field, curve: Curve) -> Result<Vec<u8>> {
-    let bytes = field.bytes(encoding::base64, Reason::BadKey)?;
-    let digits = &bytes[bytes.iter().take_while(|&&byte| byte == 0).count()..];
-    let Some(zeros) = curve.bytes().checked_sub(digits.len()) else {
-        return Err(bad_key(format_args!(
-            "is a JWK whose {} is too long for {}",
-            field.name,
-            curve.name()
-        )));
-    };
-    Ok([&vec![0; zeros], digits].concat())
+    padded(&field.bytes(encoding::base64, Reason::BadKey)?, curve).ok_or_else(|| {
+        bad_key(format_args!("is a JWK whose {} is too long for {}", field.name, curve.name()))
+    })
+}
+
+/// Some libraries drop leading zeros, and Java's adds one.
+fn padded(number: &[u8], curve: Curve) -> Option<Vec<u8>> {
+    let digits = &number[number.iter().take_while(|&&byte| byte == 0).count()..];
+    Some([&vec![0; curve.bytes().checked_sub(digits.len())?], digits].concat())
+}
+
+/// OPTIGA chips give only the last element of an SPKI.
+fn without_bit_string(bytes: &[u8]) -> &[u8] {
+    let point = BitStringRef::from_der(bytes).ok().and_then(|string| string.as_bytes());
+    let is_uncompressed =
+        |point: &&[u8]| Curve::ALL.iter().any(|curve| point.len() == 1 + 2 * curve.bytes());
+    point.filter(is_uncompressed).unwrap_or(bytes)
 }
 
 /// Radio chips reverse each coordinate, or both as one.

@@ -4,6 +4,7 @@ mod batch;
 mod key;
 mod key_info;
 mod signature;
+mod tpm;
 
 pub use batch::EcdsaBatch;
 
@@ -30,11 +31,18 @@ const ALGORITHMS: &[(Alg, Option<Curve>, Option<Hash>)] = &[
     (Alg::Cose(-51), Some("P-384"), Some(Hash::Sha384)),
     (Alg::Cose(-52), Some("P-521"), Some(Hash::Sha512)),
     (Alg::Cose(-265), Some("brainpoolP256r1"), Some(Hash::Sha256)),
+    (Alg::Cose(-267), Some("brainpoolP384r1"), Some(Hash::Sha384)),
 ];
 
 /// The standard name of a supported curve, from any of its names.
 pub fn curve_named(name: &str) -> Option<Curve> {
     sigfleet_ecdsa::Curve::from_name(name).map(|curve| curve.name())
+}
+
+/// The hash that a signature names itself, as one from a TPM does.
+#[inline]
+pub fn hash_within(signature: &[u8]) -> Option<Hash> {
+    tpm::signature(signature).map(|(hash, _)| hash)
 }
 
 impl Scheme for Ecdsa {
@@ -56,6 +64,7 @@ impl Scheme for Ecdsa {
     }
 
     fn jwk_reader(&self, kty: &str) -> Option<JwkReader> {
-        (kty == "EC").then_some(key::spki_of_jwk)
+        // Azure Key Vault marks the keys in its hardware modules.
+        matches!(kty, "EC" | "EC-HSM").then_some(key::spki_of_jwk)
     }
 }
