@@ -101,8 +101,8 @@ def _algorithm(text: str) -> str:
     metavar="NAME",
     type=_algorithm,
     multiple=True,
-    help="a1, a2, a3, lanes, or a batch check of your own as FILE.py:FUNCTION, in nodes, crossover "
-    "and soundness. May be repeated.  [default: a1, a2 and a3]",
+    help="One of a1, a2, a3 and lanes, or your own batch check as FILE.py:FUNCTION, in nodes, "
+    "crossover and soundness. May be repeated.  [default: a1, a2 and a3]",
 )
 @option("--batch-sizes", metavar="N,N,...", type=_batch_sizes, help="Of nodes and cluster.")
 @option(

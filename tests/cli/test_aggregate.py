@@ -155,9 +155,9 @@ def test_explain_knows_a_sum_from_a_reading(tmp_path, total):
     valid, altered, reading, *misnamed, _ = pages(*options)
     assert "program total" in valid
     assert valid.endswith("The signature holds as it is.")
-    assert "other inputs, weights or keys" in altered
+    assert "does not hold for this program's inputs" in altered
     assert "key north in the keyring, mklhs" in reading
-    assert "or another key made it" in reading
+    assert "No cause was found" in reading
     for page, name in zip(misnamed, ["ktp", "ecdsa"], strict=True):
         assert f"names the scheme {name}, but its key is of mklhs" in page
     assert "--program" in pages(*options[2:])[0]

@@ -58,7 +58,7 @@ def test_a_binary_signature_may_start_like_another_kind_of_file(start, folder):
     signature = start.ljust(64, b"\x81")
     (folder / "signature").write_bytes(signature)
     detached = Detached(str(folder / "message"), str(folder / "signature"), None, None)
-    (batch,) = detached.batches(Settings(), 0)
+    (batch,) = detached.batches(Settings(), None, 0)
     assert json.loads(bytes(batch.data))["signature"] == signature.hex()
 
 
@@ -102,11 +102,16 @@ def test_sha1_still_needs_allowing(folder):
     assert verify(*SIGNED, "--hash", "sha1", cwd=folder).column("reason") == ["sha1_not_allowed"]
 
 
-def test_a_large_file_needs_a_larger_limit(folder):
-    (folder / "message").write_bytes(large := bytes(3_000_000))
-    (folder / "signature").write_bytes(METER.sign(large))
-    assert "--max-record-bytes" in verify(*SIGNED, cwd=folder).error
-    assert verify(*SIGNED, "--max-record-bytes", 4_001_000, cwd=folder).status == 0
+@in_process_and_on_ranks
+def test_a_large_file_is_hashed_as_it_is_read(ranks, folder):
+    (folder / "message").write_bytes(large := bytes(3_000_001))
+    (folder / "signature").write_bytes(METER.sign(large, "sha384"))
+    assert verify(*SIGNED, *ranks, "--hash", "SHA-384", cwd=folder).status == 0
+    assert verify(*SIGNED, cwd=folder).column("reason") == ["bad_signature"]
+    (folder / "ring").write_text(json.dumps(METER.entry(hash="sha384")))
+    listed = ["--signature", "signature", "--keys", "ring", "--key-id", METER.name]
+    assert verify("-", *listed, cwd=folder, input=large).status == 0
+    assert verify("-", *listed, cwd=folder, input=large[:-1] + b"1").status == 1
 
 
 def test_a_large_file_is_not_taken_for_a_signature(folder):

@@ -33,6 +33,11 @@ KEYS = [
 REVERSED_DIGEST = METER.key.sign(DIGEST[::-1], ec.ECDSA(utils.Prehashed(hashes.SHA256())))
 SLOPPY = b"\x30\x46\x02\x21\0" + R + b"\x02\x21\0" + S
 SLOPPY = SLOPPY[:1] + b"\x81" + SLOPPY[1:]
+SHORT_TEXT, SHORT = next(
+    (text, raw[:32] + raw[33:])
+    for text in map(str, itertools.count())
+    if (raw := raw_signature(METER, text.encode()))[32] == 0
+)
 
 
 def signed(message: bytes, /, **changes):
@@ -60,6 +65,20 @@ CASES = {
         ["digest in the wrong byte order"],
     ),
     "swapped": (METER.named(signature=(S + R).hex()), ["r and s are swapped"]),
+    "all little-endian": (
+        METER.carrying(
+            public_key=(X[::-1] + Y[::-1]).hex(),
+            signature=b"".join(
+                n.to_bytes(32, "little") for n in utils.decode_dss_signature(REVERSED_DIGEST)
+            ).hex(),
+        ),
+        ["key has the wrong", "each of r and s", "digest in the wrong"],
+    ),
+    "sha256sum": (signed(f"{DIGEST.hex()}  -\n".encode()), ["printed digest"]),
+    "hexdump": (METER.named(signature=bytes(RAW[n ^ 1] for n in range(64)).hex()), ["hexdump"]),
+    "a status word": (METER.named(signature=RAW.hex() + "9000"), ["90 00"]),
+    "a short s": (METER.named(SHORT_TEXT, signature=SHORT.hex()), ["leading zero"]),
+    "UTF-16": (signed("21.5".encode("utf-16-le")), ["UTF-16"]),
     "spaces added": (
         signed(b'{"a":0.00,"b":"x, y"}', message='{"a": 0.00, "b": "x, y"}'),
         ["no spaces"],
@@ -142,3 +161,18 @@ def test_secrets_are_not_echoed_and_text_stays_text():
     assert "is a private key" in said
     assert METER.key.private_numbers().private_value.to_bytes(32).hex()[:12] not in said
     assert "\x1b" not in said
+
+
+def test_ocmf_with_two_serial_numbers_is_shown_once(tmp_path):
+    record = {"ocmf": ocmf(METER, '{"GS":"other","MS":"meter"}')}
+    keys = write_lines(tmp_path / "keys", KEYS)
+    shown = run(SIGFLEET, "explain", "--keys", keys, "--index", 0, input=lines([record])).stdout
+    assert (shown.count("→".encode()), b"holds as it is" in shown) == (1, True)
+
+
+def test_a_large_message_is_tried_within_a_bound_and_nobody_is_accused():
+    record = METER.carrying(message=json.dumps(list(range(130_000))))
+    shown = b" ".join(run(SIGFLEET, "explain", input=lines([record])).stdout.split())
+    assert b"No cause was found" in shown
+    assert b"not all were tried in pairs" in shown
+    assert b"altered" not in shown

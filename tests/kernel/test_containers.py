@@ -223,7 +223,7 @@ def test_ocpp_frames(data, expected, read):
         ),
         "no data": (
             ["<value/>", "<value><signedData/></value>", "<note>x</note>"],
-            "missing_field bad_envelope",
+            "missing_field missing_field",
         ),
         "data twice": (
             [xml_value(GOOD).replace("</value>", "<signedData/></value>")],

@@ -152,8 +152,8 @@ def test_strict_der_is_not_marked_as_lenient():
     assert (verdict.verdict, verdict.lenient_der) == ("valid", False)
 
 
-def test_lenience_does_not_extend_to_trailing_bytes():
-    record = DEVICE.carrying(signature=DEVICE.sign(b"21.5").hex() + "00")
+def test_lenience_does_not_extend_to_trailing_data():
+    record = DEVICE.carrying(signature=DEVICE.sign(b"21.5").hex() + "01")
     assert outcome(record, lenient_der=True) == "malformed: bad_signature_encoding"
 
 

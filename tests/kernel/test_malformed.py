@@ -88,7 +88,7 @@ MALFORMED = [
     (record(signature=None, r="-1", s="01"), "bad_signature_encoding", "r is not hex"),
     (record(curve="P-255"), "unknown_curve", "P-256"),
     (
-        record(public_key=spki(ec.derive_private_key(5, ec.BrainpoolP384R1()))),
+        record(public_key=spki(ec.derive_private_key(5, ec.BrainpoolP512R1()))),
         "unknown_curve",
         "supported curve",
     ),

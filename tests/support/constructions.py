@@ -50,15 +50,18 @@ def _rare_r(curve: Curve, rng: Random) -> Named:
     xs = {
         # These two are r = 1 and r = n − 1 wherever the curve has a point there.
         "smallest r": first_x(curve, count(1)),
-        "largest r": first_x(curve, count(n - 1, -1)),
-        "x(R) = r + n, smallest r": first_x(curve, count(n + 1)),
-        "x(R) = r + n, largest r": first_x(curve, count(p - 1, -1)),
-        "x(R) = r + n": first_x(curve, count(rng.randrange(n + 1, (n + p) // 2))),
-        "x(R) = r, just below p - n": first_x(curve, count(p - n - 1, -1)),
-        "x(R) = r, from p - n up": first_x(curve, count(p - n)),
+        "largest r": first_x(curve, count(min(p, n) - 1, -1)),
         "r of 64 bits": first_x(curve, count(rng.getrandbits(64))),
         "r one byte short": first_x(curve, count(random_scalar(curve, rng) >> 8)),
     }
+    if n < p:
+        xs |= {
+            "x(R) = r + n, smallest r": first_x(curve, count(n + 1)),
+            "x(R) = r + n, largest r": first_x(curve, count(p - 1, -1)),
+            "x(R) = r + n": first_x(curve, count(rng.randrange(n + 1, (n + p) // 2))),
+            "x(R) = r, just below p - n": first_x(curve, count(p - n - 1, -1)),
+            "x(R) = r, from p - n up": first_x(curve, count(p - n)),
+        }
     for name, x in xs.items():
         yield name, with_nonce_x(curve, x, random_e(curve, rng), random_scalar(curve, rng))
     short_x = first_x(curve, count(rng.getrandbits(32)))
@@ -174,11 +177,15 @@ def _near_misses(curve: Curve, rng: Random) -> Named:
     yield "r = s = n", replace(case, r=n, s=n)
     yield "s = n + 1 where s = 1 holds", replace(with_nonce_x(curve, case.r, e, 1), s=n + 1)
 
-    small_x, large_x = first_x(curve, count(1)), first_x(curve, count(n + 1))
-    yield "r = x(R) above n", with_nonce_x(curve, large_x, e, s, r=large_x)
+    small_x = first_x(curve, count(1))
     yield "r = x(R) + n", with_nonce_x(curve, small_x, e, s, r=small_x + n)
-    yield "x(R) = r + n - p", with_nonce_x(curve, small_x, e, s, r=small_x + p - n)
-    yield "r below p - n", replace(case, r=rng.randrange(1, p - n))
+    if n < p:
+        large_x = first_x(curve, count(n + 1))
+        yield "r = x(R) above n", with_nonce_x(curve, large_x, e, s, r=large_x)
+        yield "x(R) = r + n - p", with_nonce_x(curve, small_x, e, s, r=small_x + p - n)
+        yield "r below p - n", replace(case, r=rng.randrange(1, p - n))
+    else:
+        yield "r = x(R) + p, below n", with_nonce_x(curve, small_x, e, s, r=small_x + p)
 
     no_x = next(x for x in count(case.r) if not has_point_at(curve, x))
     yield "r is no x coordinate", replace(case, r=no_x)

@@ -2,8 +2,9 @@
 
 use serde_json::value::RawValue;
 use sigfleet_records::{
-    CarriedKeys, Claims, Delegated, EcdsaBatch, FieldMap, Format, Framer, Framing, Keyring, Layout,
-    Limits, Options, Policy, Reader, Reason, Span, Subject, Trust, records_in,
+    CarriedKeys, Claims, Delegated, EcdsaBatch, Extractor, FieldMap, Format, Framer, Framing,
+    Keyring, Layout, Limits, Options, Policy, Reader, Reason, Span, Subject, Trust, open_container,
+    records_in,
 };
 use sigfleet_verdicts::{from_json_lines, to_json_lines};
 
@@ -25,13 +26,20 @@ pub fn json(data: &[u8]) {
         ["signature", "up.data[-64:]"],
     ];
     verify(&layout, data, &Options { counter: Some("n.0".into()), ..options(&paths) });
+
+    // Under paths with `[*]`, no record goes without a verdict.
+    let options = options(&[["key_id", "g[*].k"], ["ocmf", "g[*].v[*].d"], ["id", "g[-1].k"]]);
+    let layout = Layout { has_entries: true, ..layout };
+    let entries = open_container(data, &Extractor::new(&layout, &options)).all;
+    assert!(!entries.is_empty());
+    entries.iter().for_each(|entry| _ = verify(&layout, entry, &options));
 }
 
 /// Any format, CSV included: where the blocks end changes nothing. A pause can only end the vote on
 /// the layout early.
 pub fn framing(data: &[u8]) {
     let choice = data.iter().map(|&byte| usize::from(byte)).sum::<usize>();
-    let asked = Format::ALL.get(choice % 16).copied();
+    let asked = Format::ALL.get(choice % 29).copied();
     let limits = Limits { record_bytes: [40, 1 << 20, 1 << 20][choice % 3], nesting: 64 };
     let whole = frame(data, data.len().max(1), false, asked, limits);
     assert_eq!(frame(data, 1 + choice % 23, false, asked, limits), whole);
@@ -57,7 +65,7 @@ pub fn framing(data: &[u8]) {
     }
 }
 
-/// OCMF, JWS and COSE.
+/// Meters' values, JWS and COSE.
 pub fn envelopes(data: &[u8]) {
     for (format, framing) in [
         (Format::Ocmf, Framing::Lines),

@@ -200,10 +200,17 @@ impl<'a> Detector<'a> {
             let mut format = self.format_of(line.text);
             if document.is_none() && self.may_be(Format::Ocmf) && opens_ocmf(line.text) {
                 let rest = &self.sample.bytes[line.start..];
-                let Some(bytes) = ocmf_bytes(rest, self.sample.is_all) else { break };
-                // All its lines have one vote.
-                format = ocmf::is_whole(without_mark(&rest[..bytes])).then_some(Format::Ocmf);
-                voted_to = line.start + bytes;
+                match ocmf_bytes(rest, self.sample.is_all) {
+                    // All its lines have one vote.
+                    Some(bytes) => {
+                        format =
+                            ocmf::is_whole(without_mark(&rest[..bytes])).then_some(Format::Ocmf);
+                        voted_to = line.start + bytes;
+                    }
+                    // A line that was only cut short must not hold up a stream.
+                    None if self.is_paused && !line.text.trim_ascii().ends_with(b"{") => {}
+                    None => break,
+                }
             }
             let format = format.filter(|&format| {
                 !is_in_cell
