@@ -128,8 +128,8 @@ def every_variant() -> list[tuple[str, str]]:
     return [(name, variant) for name in SCHEMES for variant in scheme_named(name).variants]
 
 
-def keys(folder: Path) -> None:
-    for scheme, variant in every_variant():
+def keys(folder: Path, *variants: tuple[str, str]) -> None:
+    for scheme, variant in variants or every_variant():
         sign = add_key(folder, f"{scheme}.{variant}", scheme, variant)
         script = f"""printf '{{"seq":%s,"value":21.5}}\\n' 1 2 3 | XDG_STATE_HOME=$PWD {sign}"""
         do(f"{script} | tail -n 1 >> records.jsonl; rm -rf sigfleet", folder)
@@ -242,6 +242,9 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     f"records-{RECORDS_VERSION}": records,
     f"keyring-{KEYRING_VERSION}": keyring,
     f"keys-{framing.VERSION}": keys,
+    f"keys-{framing.VERSION}-brainpool384": lambda folder: keys(
+        folder, ("ecdsa", "brainpoolP384r1")
+    ),
     f"labels-{ledger.VERSION}": labels,
     f"program-{programs.VERSION}": program,
     f"program-{programs.VERSION}-bn": lambda folder: program(folder, "BN-382"),
