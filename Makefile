@@ -63,7 +63,7 @@ SEED ?= 0
 chaos: install .venv/dev-tools
 	@$(BIN)/python -m tests.chaos $(RUNS) $(SEED)
 
-COUNT ?= 10000000
+COUNT ?= 11000000
 compare: install .venv/dev-tools
 	@$(BIN)/python -m tests.compare --count $(COUNT) --seed $(SEED) $(OPTIONS)
 

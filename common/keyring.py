@@ -71,7 +71,7 @@ def make_reader(
 ) -> _kernel.Reader:
     """A reader of records that applies the keyring's trust rules and the settings' policy.
 
-    `schemes` are those besides ECDSA that records and keys may name.
+    `schemes` are the external ones that records and keys may name.
     """
     options = settings.kernel_options(schemes)
     if keyring is None:

@@ -45,6 +45,15 @@ class Attempt:
     def hash(self) -> str:
         return self.fields.get("hash") or "sha256"
 
+    @property
+    def takes_digest(self) -> bool:
+        return self.fields.get("scheme") not in ("ed25519", "ml-dsa")
+
+    @property
+    def has_bad_key(self) -> bool:
+        (reason,) = _verifier().verify(_as_records([self])).verdicts.reasons
+        return _kernel.REASONS[reason][1] in ("bad_key", "unknown_curve")
+
     @cached_property
     def digest(self) -> bytes:
         if self.message is None:

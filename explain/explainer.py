@@ -11,6 +11,7 @@ from sigfleet.common.batches import Batch
 from sigfleet.common.verdicts import Verdict
 from sigfleet.explain.attempts import Attempt, Budget, Numbers, first_valid
 from sigfleet.explain.mistakes import MISTAKES, all_little_endian
+from sigfleet.schemes.registry import ECDSA, EXTERNAL_SCHEMES
 
 _SHOWN_BYTES = 200
 _HOLDS = "The signature holds as it is"
@@ -39,6 +40,10 @@ class _Entry(NamedTuple):
     curve: str | None
     hash: str | None
     objection: str | None
+
+    @property
+    def is_standard(self) -> bool:
+        return self.scheme not in EXTERNAL_SCHEMES
 
 
 @dataclass(frozen=True)
@@ -82,18 +87,21 @@ class Explainer:
 
     def _explain_signature(self, parts: dict[str, Any], verdict: Verdict) -> Explanation:
         own = self._entries_for(parts)
-        scheme = parts["scheme"] or (own[0].scheme if own else "ecdsa")
-        if scheme != "ecdsa" or (own and not any(entry.curve for entry in own)):
+        scheme = parts["scheme"] or (own[0].scheme if own else ECDSA)
+        if scheme in EXTERNAL_SCHEMES or (own and not any(entry.is_standard for entry in own)):
             return _of_other_scheme(scheme, own, parts, verdict)
 
-        sources = [(f"{e.key_id} in the keyring", _under(e, parts)) for e in own if e.curve]
+        sources = [(f"{e.key_id} in the keyring", _under(e, parts)) for e in own if e.is_standard]
         if parts["public_key"]:
             sources.append(("the record's own", Attempt(parts)))
         attempts = [attempt for _, attempt in sources]
         shown = [_key(*source) for source in sources] or [("key", "there is none to try")]
         shown += _content(parts)
         first = attempts[0] if attempts else Attempt(parts)
-        shown += [("hash", first.hash), ("digest", first.digest.hex())]
+        if scheme != ECDSA:
+            shown.insert(0, ("scheme", scheme))
+        if first.takes_digest:
+            shown += [("hash", first.hash), ("digest", first.digest.hex())]
         numbers = next((each.numbers for each in attempts if each.numbers), None)
         shown.append(_signature(parts, numbers))
         if numbers:
@@ -109,7 +117,7 @@ class Explainer:
         found = (
             first_valid(budget.within(each for one in attempts for each in _undo(one, 1)))
             or first_valid(each for one in attempts for each in all_little_endian(one))
-            or first_valid(self._under_other_keys(parts, verdict))
+            or first_valid(Budget().within(self._under_other_keys(parts, verdict)))
             or first_valid(budget.within(each for one in attempts for each in _undo(one, 2)))
         )
         if found:
@@ -117,26 +125,28 @@ class Explainer:
         if not attempts:
             lack = "No key of the ring made this signature" if self._ring else "There is no key"
             return [f"{lack}. Give the device's key with --keys."]
-        names = dict.fromkeys(name for name, _ in MISTAKES)
+        has_message = attempts[0].message is not None
+        names = dict.fromkeys(
+            name for name, undo in MISTAKES if has_message or next(undo(attempts[0]), None)
+        )
         tried = ", ".join([*names, *["another key of the ring"] * bool(self._ring)])
         cut = " The message is large, so not all were tried in pairs." * budget.is_spent
+        cut += " Only the digest is at hand, so the message was not varied." * (not has_message)
         return [f"No cause was found. None of the usual mistakes makes it hold ({tried}).{cut}"]
 
     def _under_other_keys(self, parts: dict[str, Any], verdict: Verdict) -> Iterator[Attempt]:
         digest = cache(lambda hash: Attempt(parts | {"hash": hash}).digest)
         is_misspelt = verdict.reason == "unknown_key" and verdict.detail
-        for entry in filter(attrgetter("curve"), self._ring):
+        for entry in filter(attrgetter("is_standard"), self._ring):
             attempt = _under(entry, parts)
             cause = (
                 "The record's key_id must be written exactly as in the keyring."
                 if is_misspelt
                 else "Either the record's key_id is wrong, or that device uses another's."
             )
-            yield attempt.but(
-                f"It was signed by another key of the ring, {entry.key_id}. {cause}",
-                message=None,
-                digest_hex=digest(attempt.hash),
-            )
+            hashed = {"message": None, "digest_hex": digest(attempt.hash)}
+            change = f"It was signed by another key of the ring, {entry.key_id}. {cause}"
+            yield attempt.but(change, **hashed if attempt.takes_digest else {})
 
 
 def _undo(attempt: Attempt, count: int, first: int = 0) -> Iterator[Attempt]:
@@ -168,25 +178,26 @@ def _of_other_scheme(
         sums = " If it is a sum, give its --program too." * (scheme == "mklhs")
         finding = f"No keyring holds its key. Give the device's key with --keys.{sums}"
     elif verdict.reason != "bad_signature":
-        finding = "The verdict names the cause. The usual mistakes are tried for ECDSA only."
+        finding = "The verdict names the cause. The usual mistakes are not tried for this scheme."
     elif is_sum:
         finding = "No cause was found. The sum does not hold for this program's inputs and weights."
     else:
-        finding = "No cause was found. The usual mistakes are tried for ECDSA only."
+        finding = "No cause was found. The usual mistakes are not tried for this scheme."
     shown = [("scheme", scheme), *keys, *_content(parts), _signature(parts, None)]
     return Explanation(shown, [finding])
 
 
 def _under(entry: _Entry, parts: dict[str, Any]) -> Attempt:
     stated = {"public_key": entry.key, "curve": entry.curve, "hash": entry.hash or parts["hash"]}
-    return Attempt(parts | stated)
+    return Attempt(parts | stated | {"scheme": entry.scheme})
 
 
 def _key(source: str, attempt: Attempt) -> tuple[str, str]:
     # A key that cannot be read may be a private one, so its bytes are never shown.
     if numbers := attempt.but("", signature=None, r=b"\1", s=b"\1").numbers:
         return "key", f"{source}, on {numbers.curve}, x = {numbers.x.hex()}"
-    return "key", f"{source}, {len(attempt.fields['public_key'])} bytes, unreadable"
+    size = len(attempt.fields["public_key"])
+    return "key", f"{source}, {size} bytes{', unreadable' * attempt.has_bad_key}"
 
 
 def _content(parts: dict[str, Any]) -> list[tuple[str, str]]:

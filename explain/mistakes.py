@@ -72,6 +72,13 @@ def _other_curve(attempt: Attempt) -> Iterator[Attempt]:
             yield attempt.but(change, curve=curve, public_key=key)
 
 
+def _other_padding(attempt: Attempt) -> Iterator[Attempt]:
+    if other := {"rsa-pkcs1": "rsa-pss", "rsa-pss": "rsa-pkcs1"}.get(
+        attempt.fields.get("scheme") or ""
+    ):
+        yield attempt.but(f"The padding is that of {other}. Set scheme to {other}.", scheme=other)
+
+
 def _line_end(attempt: Attempt) -> Iterator[Attempt]:
     if (message := attempt.message) is None:
         return
@@ -208,6 +215,7 @@ def all_little_endian(attempt: Attempt) -> Iterator[Attempt]:
 MISTAKES: list[tuple[str, Callable[[Attempt], Iterator[Attempt]]]] = [
     ("byte order", _key_byte_order),
     ("another curve", _other_curve),
+    ("another padding", _other_padding),
     ("bytes added, lost or swapped in the signature", _signature_bytes),
     ("byte order", _byte_order),
     ("r and s swapped", _swapped),

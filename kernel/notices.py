@@ -13,7 +13,7 @@ parts of Rust's standard library, Copyright (c) The Rust Project Contributors, u
 
 Renew this file with: make notices"""
 # A crate under any other licence needs a decision, not just a notice.
-PERMISSIVE = {"MIT", "Zlib", "BlueOak-1.0.0", "Unicode-3.0"}
+PERMISSIVE = {"MIT", "ISC", "Apache-2.0", "Zlib", "BlueOak-1.0.0", "Unicode-3.0"}
 TARGETS = ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"]
 LINKED = [
     *("--package", "sigfleet-kernel", "--edges", "normal,no-proc-macro"),
@@ -31,7 +31,8 @@ def licence_of(crate: dict[str, str]) -> str:
     if not all(PERMISSIVE & set(re.split(" OR |/", term)) for term in terms):
         raise SystemExit(f"{crate['name']} is under {crate['license']}")
     files = sorted(Path(crate["manifest_path"]).parent.rglob("LICENSE*"))
-    if not (chosen := [file for file in files if re.search("MIT|UNICODE", file.name)] or files):
+    preferred = [file for file in files if re.search("MIT|UNICODE", file.name)]
+    if not (chosen := preferred if preferred and "MIT" in crate["license"] else files):
         return f"Under {crate['license']}. Its package has no notice of its own."
     return "\n\n".join(file.read_text().strip() for file in chosen)
 

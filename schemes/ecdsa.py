@@ -1,8 +1,8 @@
 """ECDSA keys and signing, by OpenSSL through `cryptography`. The kernel verifies."""
 
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
 from sigfleet import _kernel
 from sigfleet.common.curves import curve_named
@@ -10,6 +10,7 @@ from sigfleet.common.errors import SigfleetError
 from sigfleet.schemes.entropy import entropy_from, nonzero_below
 from sigfleet.schemes.framing import secret_number
 from sigfleet.schemes.interface import Options, PrivateKey, Scheme, Signer
+from sigfleet.schemes.standard import StandardScheme, chosen_hash
 
 CURVES: dict[str, ec.EllipticCurve] = {
     "P-256": ec.SECP256R1(),
@@ -23,10 +24,9 @@ CURVES: dict[str, ec.EllipticCurve] = {
 }
 # These two are verified for the devices that use them, but nothing new should be signed so.
 _HASHES = [name for name in _kernel.HASHES if name not in ("sha1", "sha256d")]
-_DEFAULT_HASH = "sha256"
 
 
-class Ecdsa(Scheme):
+class Ecdsa(StandardScheme):
     """The `ecdsa` scheme. Its variants are the curves, and its signatures are in DER."""
 
     def variant_named(self, name: str | None) -> str:
@@ -42,6 +42,15 @@ class Ecdsa(Scheme):
         secret = nonzero_below(curve_named(curve).n, entropy_from(seed))
         return _from_openssl_key(curve, ec.derive_private_key(secret, CURVES[curve]))
 
+    def to_openssl(self, key: PrivateKey) -> PrivateKeyTypes:
+        return openssl_key(key)
+
+    def from_openssl(self, key: PrivateKeyTypes) -> PrivateKey | None:
+        for name, curve in CURVES.items():
+            if isinstance(key, ec.EllipticCurvePrivateKey) and key.curve.name == curve.name:
+                return _from_openssl_key(name, key)
+        return None
+
     def public_key(self, key: PrivateKey) -> bytes:
         point = serialization.PublicFormat.UncompressedPoint
         return openssl_key(key).public_key().public_bytes(serialization.Encoding.X962, point)
@@ -50,14 +59,9 @@ class Ecdsa(Scheme):
         return {"key_id": key_id, "public_key": self.public_key(key).hex(), "curve": key.variant}
 
     def signer(self, key: PrivateKey, options: Options = None, seed: bytes | None = None) -> Signer:
-        hash_name = (options or {}).get("hash", _DEFAULT_HASH)
-        hash_name = _kernel.hash_named(hash_name) or hash_name
-        if hash_name not in _HASHES:
-            raise SigfleetError(f"hash {hash_name!r} is not one of {', '.join(_HASHES)}")
-        private, hash = openssl_key(key), getattr(hashes, hash_name.upper())()
+        private, (hash, fields) = openssl_key(key), chosen_hash(options, _HASHES)
         # With RFC 6979 nonces, a simulation's seed fixes its signatures too.
         algorithm = ec.ECDSA(hash, deterministic_signing=seed is not None)
-        fields = {} if hash_name == _DEFAULT_HASH else {"hash": hash_name}
         return Signer(lambda messages: [private.sign(each, algorithm) for each in messages], fields)
 
 
@@ -74,32 +78,6 @@ def multiple_of_generator(curve: str, secret: int) -> tuple[int, int]:
     """Computed by OpenSSL, since our variable-time arithmetic would leak the secret."""
     point = ec.derive_private_key(secret, CURVES[curve]).public_key().public_numbers()
     return point.x, point.y
-
-
-def to_pkcs8(key: PrivateKey) -> bytes:
-    return openssl_key(key).private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-
-
-def from_openssl_file(data: bytes) -> PrivateKey:
-    """Reads PKCS #8 or SEC 1, in PEM or DER. Raises ValueError, which never quotes the data."""
-    is_pem = b"-----BEGIN" in data
-    load = serialization.load_pem_private_key if is_pem else serialization.load_der_private_key
-    try:
-        key = load(data, password=None)
-    except TypeError:
-        raise ValueError("is encrypted; pass it as --key <(openssl pkey -in FILE)") from None
-    except UnsupportedAlgorithm:
-        key = None
-    except ValueError:
-        is_public = b"PUBLIC KEY-----" in data or b"CERTIFICATE-----" in data
-        what = "holds only a public key" if is_public else "is not a private key in PEM or DER"
-        raise ValueError(what) from None
-    for name, curve in CURVES.items():
-        if isinstance(key, ec.EllipticCurvePrivateKey) and key.curve.name == curve.name:
-            return _from_openssl_key(name, key)
-    raise ValueError(f"is not an ECDSA key on {', '.join(CURVES)}")
 
 
 def _from_openssl_key(curve: str, key: ec.EllipticCurvePrivateKey) -> PrivateKey:

@@ -1,4 +1,4 @@
-"""The header that names the scheme and variant of a key. Every scheme except ECDSA uses it.
+"""The header that names the scheme and variant of a key. The external schemes use it.
 
     magic (4 bytes) ‖ version (1) ‖ length of the label (1) ‖ label, "scheme/variant" ‖ body
 

@@ -98,7 +98,7 @@ class Scheme(ABC):
 
 
 class VerifyingScheme(Scheme):
-    """A scheme that is verified in Python: every scheme except ECDSA."""
+    """A scheme that is verified in Python."""
 
     @abstractmethod
     def read_key(self, key: bytes) -> object:

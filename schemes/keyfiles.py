@@ -1,4 +1,4 @@
-"""Private keys on disk: PKCS #8 for ECDSA, and PEM of our own for the rest.
+"""Private keys on disk: PKCS #8 for the standard schemes, and PEM of our own for the rest.
 
 No message here ever quotes a file's contents.
 """
@@ -11,16 +11,22 @@ import stat
 import tempfile
 from contextlib import suppress
 
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+
 from sigfleet.common.errors import SigfleetError, explained
-from sigfleet.schemes import ecdsa
+from sigfleet.common.extras import MissingExtraError
 from sigfleet.schemes.framing import frame_private, unframe_private
 from sigfleet.schemes.interface import PrivateKey
-from sigfleet.schemes.registry import ECDSA, scheme_named
+from sigfleet.schemes.registry import SCHEMES, scheme_named
+from sigfleet.schemes.standard import StandardScheme
 
 _OWNER_ONLY = 0o600
 _MAX_BYTES = 1 << 16
 _BEGIN, _END = b"-----BEGIN SIGFLEET PRIVATE KEY-----", b"-----END SIGFLEET PRIVATE KEY-----"
 _ANY_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----")
+# A key that serves several schemes has this line before it, which other tools pass over.
+_SCHEME_LINE = re.compile(rb"(?m)^Scheme: (\S+)\s*$")
 
 
 def holds_private_key(data: bytes) -> bool:
@@ -41,14 +47,15 @@ def read_private_key(path: str) -> PrivateKey:
     with explained(f"read the private key {path}"), open(path, "rb") as file:
         data = file.read(_MAX_BYTES)
     try:
-        return _from_own_pem(data) if _BEGIN in data else ecdsa.from_openssl_file(data)
+        return _from_own_pem(data) if _BEGIN in data else _from_openssl_file(data)
     except ValueError as error:
         raise SigfleetError(f"cannot read the private key {path}: it {error}") from None
 
 
 def write_private_key(path: str, key: PrivateKey, *, replace: bool) -> None:
     """Creates a file that only its owner can ever read. A failure leaves no file behind."""
-    pem = ecdsa.to_pkcs8(key) if key.scheme == ECDSA else _to_own_pem(key)
+    scheme = scheme_named(key.scheme)
+    pem = _to_pkcs8(scheme, key) if isinstance(scheme, StandardScheme) else _to_own_pem(key)
     with explained(f"write {path}"):
         descriptor, created = _create_beside(path) if replace else _create(path)
         try:
@@ -76,6 +83,41 @@ def _create_beside(path: str) -> tuple[int, str]:
     if os.path.lexists(path) and not stat.S_ISREG(os.lstat(path).st_mode):
         raise SigfleetError(f"cannot replace {path}: it is not a regular file")
     return tempfile.mkstemp(dir=os.path.dirname(path) or ".", prefix=".sigfleet-key-")
+
+
+def _to_pkcs8(scheme: StandardScheme, key: PrivateKey) -> bytes:
+    pem = scheme.to_openssl(key).private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    return pem if _from_openssl_file(pem) == key else f"Scheme: {key.scheme}\n".encode() + pem
+
+
+def _from_openssl_file(data: bytes) -> PrivateKey:
+    """Reads PKCS #8 or OpenSSL's older forms, in PEM or DER. Raises ValueError."""
+    is_pem = b"-----BEGIN" in data
+    load = serialization.load_pem_private_key if is_pem else serialization.load_der_private_key
+    try:
+        loaded = load(data, password=None)
+    except TypeError:
+        raise ValueError("is encrypted; pass it as --key <(openssl pkey -in FILE)") from None
+    except UnsupportedAlgorithm:
+        loaded = None
+    except ValueError:
+        is_public = b"PUBLIC KEY-----" in data or b"CERTIFICATE-----" in data
+        what = "holds only a public key" if is_public else "is not a private key in PEM or DER"
+        raise ValueError(what) from None
+    stated = _SCHEME_LINE.search(data) if is_pem else None
+    names = [name for name, row in SCHEMES.items() if row.is_standard]
+    for name in (name for name in names if not stated or stated[1] == name.encode()):
+        with suppress(MissingExtraError):
+            scheme = scheme_named(name)
+            if (
+                loaded
+                and isinstance(scheme, StandardScheme)
+                and (key := scheme.from_openssl(loaded))
+            ):
+                return key
+    raise ValueError(f"is not a key of {', '.join(names)}, on a curve that sigfleet signs with")
 
 
 def _to_own_pem(key: PrivateKey) -> bytes:

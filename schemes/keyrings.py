@@ -9,7 +9,7 @@ from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.extras import MissingExtraError
 from sigfleet.common.keyring import KeyringData, make_reader
 from sigfleet.common.settings import Settings
-from sigfleet.schemes.registry import OTHER_SCHEMES, verifying_scheme
+from sigfleet.schemes.registry import EXTERNAL_SCHEMES, verifying_scheme
 
 if TYPE_CHECKING:
     from sigfleet.schemes.mklhs.trust import Programs
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 def load_reader(settings: Settings, keyring: KeyringData | None) -> _kernel.Reader:
     """A reader for every scheme and program. As with ECDSA, one bad key refuses the keyring."""
-    reader = make_reader(settings, keyring, OTHER_SCHEMES)
-    if keyring and (entries := reader.entries(0, with_ecdsa=False)):
+    reader = make_reader(settings, keyring, EXTERNAL_SCHEMES)
+    if keyring and (entries := reader.entries(0, external_only=True)):
         from sigfleet.schemes.interface import Malformed  # ECDSA alone needs only the registry.
 
         for key_id, scheme, key, *_ in entries:

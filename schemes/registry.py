@@ -30,12 +30,20 @@ class Row:
     sign_options: tuple[SignOption, ...] = ()
     # The pip extra that installs the module's libraries.
     extra: Extra | None = None
+    # The kernel's table has it too, and its private keys are in PKCS #8.
+    is_standard: bool = False
 
 
 ECDSA = "ecdsa"
 
+_HASH = SignOption("hash", "NAME", "The hash.  [default: sha256]")
+
 SCHEMES = {
-    ECDSA: Row("ecdsa", (SignOption("hash", "NAME", "The hash.  [default: sha256]"),)),
+    ECDSA: Row("ecdsa", (_HASH,), is_standard=True),
+    "ed25519": Row("ed25519", is_standard=True),
+    "rsa-pkcs1": Row("rsa.pkcs1", (_HASH,), is_standard=True),
+    "rsa-pss": Row("rsa.pss", (_HASH,), is_standard=True),
+    "ml-dsa": Row("mldsa", extra="pq", is_standard=True),
     "merkle-ecdsa": Row("merkle.ecdsa"),
     "merkle-mldsa": Row("merkle.mldsa", extra="pq"),
     "merkle-falcon": Row("merkle.falcon", extra="pq"),
@@ -54,8 +62,8 @@ SCHEMES = {
     "ktp": Row("ktp.signatures"),
 }
 
-# The kernel verifies ECDSA itself, and hands the signatures of these schemes to Python.
-OTHER_SCHEMES = tuple(name for name in SCHEMES if name != ECDSA)
+# The kernel knows only their names, and hands their keys and signatures to Python.
+EXTERNAL_SCHEMES = tuple(name for name, row in SCHEMES.items() if not row.is_standard)
 
 
 @cache
@@ -69,5 +77,5 @@ def scheme_named(name: str) -> "Scheme":
 
 
 def verifying_scheme(name: str) -> "VerifyingScheme":
-    """One of `OTHER_SCHEMES`."""
+    """One whose signatures the kernel hands over."""
     return cast("VerifyingScheme", scheme_named(name))

@@ -59,7 +59,7 @@ class Options:
     """The settings that decide how records are read, in the kernel's form."""
 
     def __new__(cls, settings: Settings, schemes: Sequence[str]) -> Options:
-        """`schemes` are those besides ECDSA. Raises ValueError for a bad map of fields."""
+        """`schemes` are those that the kernel's table lacks. Raises ValueError for bad fields."""
 
 @final
 class Framer:
@@ -114,9 +114,9 @@ class Reader:
         """Whether the keyring has only key files, which serve every record."""
 
     def entries(
-        self, now: float, *, with_ecdsa: bool = True
+        self, now: float, *, external_only: bool = False
     ) -> list[tuple[str, str, bytes, str | None, str | None, str | None]]:
-        """Each key's id, scheme, bytes (SPKI for ECDSA), curve, hash, and objection's code."""
+        """Each key's id, scheme, bytes (SPKI unless external), curve, hash and objection."""
 
     def inspect(self, batch: Batch) -> list[dict[str, Any]]:
         """Each signature that can be read, as a record with bytes for values and no envelope."""
@@ -139,14 +139,15 @@ class Parsed:
         """Each one's curve; the key's x and y, e, r and s, big-endian; and its hint."""
 
     def claims(self) -> list[tuple[str, bytes, bytes, bytes]]:
-        """The scheme, key, message and signature of each that is not ECDSA."""
+        """The scheme, key, message and signature of each that Python is to verify."""
 
     def verdicts(
-        self, holds: bytes, faults: Sequence[tuple[str, str] | None]
+        self, holds: bytes, faults: Sequence[tuple[str, str] | None], verifier: Verifier
     ) -> VerdictColumns | None:
         """Each record's verdict, or None if there is now another round, under other keys.
 
         It takes a 1 or 0 per signature, and per claim None or a reason's code and a detail.
+        The other schemes are verified here, Ed25519 with the `verifier`'s backend and tables.
         """
 
 @final

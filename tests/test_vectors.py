@@ -10,7 +10,7 @@ from tests.support.records import parse_lines
 
 @pytest.fixture(scope="module")
 def files(vectors):
-    return sorted((vectors / "records").glob("*.jsonl"))
+    return sorted([*vectors.glob("records/*.jsonl"), *vectors.glob("more-schemes/*.jsonl")])
 
 
 @pytest.fixture(scope="module")
@@ -66,10 +66,11 @@ def test_as_python_dictionaries(files, expected):
     assert [(each.index, each.id, bool(each)) for each in verdicts] == expected
 
 
-def test_files_in_native_formats(vectors):
-    native = vectors / "native"
+@pytest.mark.parametrize("folder", ["native", "more-schemes/native"])
+def test_files_in_native_formats(folder, vectors):
+    native = vectors / folder
     index = parse_lines((native / "index.jsonl").read_bytes())
-    assert {each["format"] for each in index} == {"ocmf", "jws", "cose"}
+    assert {each["format"] for each in index} == {"jws", "cose", *["ocmf"] * (folder == "native")}
     for each in index:
         for format in ("auto", each["format"]):
             verdicts = sigfleet.verify(

@@ -24,10 +24,10 @@ class BatchVerifier:
         self._backend = settings.backend_on_this_cpu()
         self.reader = load_reader(settings, keyring)
         self._programs = programs_of(settings)
-        self._native = None
-        if self._backend != "reference":
-            table_bytes = settings.table_bytes_in_use(workers_here)
-            self._native = _kernel.Verifier(self._backend, table_bytes)
+        # The reference is of ECDSA alone, and other schemes then run portably.
+        is_native = self._backend != "reference"
+        table_bytes = settings.table_bytes_in_use(workers_here)
+        self._native = _kernel.Verifier(self._backend if is_native else "portable", table_bytes)
 
         self._counting = threading.Lock()
         self._records = self._batches = self._groups = self._fallbacks = 0
@@ -56,7 +56,7 @@ class BatchVerifier:
             groups=self._groups,
             fallbacks=self._fallbacks,
             busy_seconds=self._busy_seconds,
-            key_tables=self._native.table_use()[1] if self._native else 0,
+            key_tables=self._native.table_use()[1],
         )
 
     def _verdicts_of(self, batch: Parsable) -> tuple[_kernel.VerdictColumns, int, int]:
@@ -67,13 +67,13 @@ class BatchVerifier:
         while verdicts is None:
             holds, groups, fallbacks = self._verify(parsed)
             faults, other_groups, other_fallbacks = self._verify_other_schemes(parsed, batch.now)
-            verdicts = parsed.verdicts(holds, faults)
+            verdicts = parsed.verdicts(holds, faults, self._native)
             all_groups += groups + other_groups
             all_fallbacks += fallbacks + other_fallbacks
         return verdicts, all_groups, all_fallbacks
 
     def _verify(self, parsed: _kernel.Parsed) -> tuple[bytes, int, int]:
-        if self._native is None:
+        if self._backend == "reference":
             return _verify_by_reference(parsed, self._settings)
         try:
             return self._verify_natively(self._native, parsed)

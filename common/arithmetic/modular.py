@@ -33,3 +33,7 @@ def square_root(square: int, p: int) -> int:
     t = next(t for t in count() if jacobi(t * t - 4 * square, p) == -1)
     twice_root: int = gmpy2.lucasv_mod(t, square, (p + 1) // 2, p)
     return twice_root * inverse(2, p) % p
+
+
+def next_prime(number: int) -> int:
+    return int(gmpy2.next_prime(number))

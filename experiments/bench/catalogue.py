@@ -7,6 +7,7 @@ from sigfleet import _kernel
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, GROUP_SIZES
 from sigfleet.experiments.bench import ours, rare, workloads
 from sigfleet.experiments.bench.contender import Contender, Sampler
+from sigfleet.experiments.bench.other_signers import ED25519, RSA
 from sigfleet.experiments.bench.ours import FASTEST, Command
 from sigfleet.experiments.bench.rivals import CRYPTO_MB, ECDSA, LIBSECP256K1
 from sigfleet.experiments.bench.rounds import Kind, Row
@@ -14,6 +15,7 @@ from sigfleet.experiments.bench.signer import Key, Signed, Signer
 from sigfleet.experiments.bench.workloads import Size, Workload, never_seen, one_signer, repeating
 
 _GROUP_SIZE = 4
+_RSA_KEYS = 4
 _ZIPF_SKEW, _ZIPF_WARM_UPS = 0.8, 10
 _TINY_TABLE_BYTES = 1 << 20
 
@@ -24,6 +26,7 @@ def all_rows(size: Size, command: Command) -> list[Row]:
         *_commands(size, command),
         *_many_keys(size),
         *_other_curves(size),
+        *_other_schemes(size, command),
         *_slow_inputs(size),
         *_equations(size),
         *_peers(size),
@@ -78,6 +81,29 @@ def _other_curves(size: Size) -> Iterator[Row]:
         ("P-384", CRYPTO_MB.contender(size.peer)),
     ]:
         yield Row(f"curve-{curve}", work, "speed", kernel, _fleet(size, curve), rival)
+
+
+def _other_schemes(size: Size, ecdsa: Command) -> Iterator[Row]:
+    command = Command(size, ecdsa.folder / ED25519, ED25519)
+    for backend in _kernel.BACKENDS:
+        work, own = (
+            f"Parsing and kernel, {size.keys:,} keys",
+            ours.reader_and_kernel(backend, is_warm=True),
+        )
+        yield Row(f"ed25519-warm-{backend}", work, "speed", own, _fleet(size, ED25519))
+    for backend in dict.fromkeys([FASTEST, _kernel.BACKENDS[-1]]):
+        work, own = (
+            f"Whole command, {size.records:,} records",
+            command.on_one_core("jsonl", backend),
+        )
+        sample = repeating(ED25519, size.keys, size.peer, ours.TAMPERED)
+        yield Row(
+            f"ed25519-command-{backend}", work, "speed", own, sample, warm_ups=0, is_command=True
+        )
+    own, inputs = ours.reader_and_kernel(is_warm=False), workloads.never_seen_ed25519(size.cold)
+    yield Row("ed25519-never-seen", "Parsing and kernel, never-seen keys", "speed", own, inputs)
+    own, inputs = ours.reader_and_kernel(is_warm=True), repeating(RSA, _RSA_KEYS, 4 * size.peer)
+    yield Row("rsa", "Parsing and kernel", "speed", own, inputs)
 
 
 def _slow_inputs(size: Size) -> Iterator[Row]:

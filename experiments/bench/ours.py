@@ -1,11 +1,12 @@
 """sigfleet as a contender: the kernel alone, a worker's whole job, and the command."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from sigfleet import _kernel
 from sigfleet.common.batches import Reply
+from sigfleet.common.keyring import make_reader
 from sigfleet.common.nodes import usable_cores
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
 from sigfleet.experiments import scale
@@ -41,6 +42,25 @@ def kernel(
     return Contender(backend, start, Counted(tables=not is_warm))
 
 
+def reader_and_kernel(backend: str = FASTEST, *, is_warm: bool) -> Contender:
+    """For schemes that hash a message together with its signature, and so parse it first."""
+
+    def start() -> Sampler:
+        table_size = WARM_TABLE_SIZE if is_warm else None
+        verifier = _kernel.Verifier(backend, DEFAULT_TABLE_BYTES, table_size)
+        reader_of = cache(partial(make_reader, Settings()))
+
+        def sample(workload: Workload) -> float:
+            reader = reader_of(workload.keyring)
+            parsed = (reader.read_batch(batch, batch.now) for batch in workload.batches)
+            reasons = (each.verdicts(b"", [], verifier).reasons for each in parsed)
+            return timed(lambda: b"".join(reasons).translate(_IS_VALID), workload.signatures)
+
+        return sample
+
+    return Contender(backend, start, Counted(hashing=True, parsing=True, tables=not is_warm))
+
+
 def worker(table_bytes: int) -> Contender:
     """All the work from framed records to the JSON lines of their verdicts."""
 
@@ -71,10 +91,12 @@ class Command:
 
     size: Size
     folder: Path
+    curve: str = "P-256"
 
     @cached_property
     def recording(self) -> Recording:
-        return Fleet("P-256", self.size.keys, TAMPERED).record(self.size.records, self.folder)
+        self.folder.mkdir(exist_ok=True)
+        return Fleet(self.curve, self.size.keys, TAMPERED).record(self.size.records, self.folder)
 
     def in_format(self, format: str) -> Recording:
         if format != "ocmf":
@@ -84,12 +106,12 @@ class Command:
             self.size.records, folder, as_ocmf=True
         )
 
-    def on_one_core(self, format: str) -> Contender:
+    def on_one_core(self, format: str, backend: str = FASTEST) -> Contender:
         def start() -> Sampler:
-            recording = self.in_format(format)
-            return lambda _: recording.verify("--threads", "1").cpu_seconds / self.size.records
+            recording, flags = self.in_format(format), ["--threads", "1", "--backend", backend]
+            return lambda _: recording.verify(*flags).cpu_seconds / self.size.records
 
-        return Contender(FASTEST, start, _EVERYTHING)
+        return Contender(backend, start, _EVERYTHING)
 
     def in_wall_time(self, name: str, threads: int) -> Contender:
         def start() -> Sampler:

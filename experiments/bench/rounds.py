@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from sigfleet.experiments.bench.contender import Contender, Sampler, Unavailable
+from sigfleet.experiments.bench.peers.openssl import LOADERS
 from sigfleet.experiments.bench.rivals import openssl_sampler
 from sigfleet.experiments.bench.workloads import Size, Workload
-from sigfleet.schemes.ecdsa import CURVES
 
 OPENSSL, OWN = "cryptography", "own"
 # An "overhead" is not a rate of verification on one core, so it is not compared with OpenSSL.
@@ -60,7 +60,7 @@ def measure(row: Row, size: Size) -> Result:
     for number, workload in zip(range(-row.warm_ups, rounds), row.workloads, strict=False):
         result.curve = workload.curve
         # OpenSSL lacks one of the curves.
-        is_compared = number >= 0 and row.kind != "overhead" and workload.curve in CURVES
+        is_compared = number >= 0 and row.kind != "overhead" and workload.curve in LOADERS
         before = openssl(workload) if is_compared else 0
         seconds = {}
         # Whoever went first goes last in the next round.

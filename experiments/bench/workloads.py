@@ -16,6 +16,7 @@ from sigfleet.common.curves import curve_named
 from sigfleet.common.keyring import KeyringData, make_reader
 from sigfleet.common.settings import Settings
 from sigfleet.experiments.bench import rare
+from sigfleet.experiments.bench.other_signers import ED25519, RSA, EdwardsSigner, RsaSigner
 from sigfleet.experiments.bench.signer import Key, Signed, Signer
 from sigfleet.experiments.commands import Recording
 from sigfleet.pipeline.sources.files import batches_in
@@ -84,13 +85,17 @@ class Fleet:
     """Sensors in a keyring, with records like the gateway's. Sensor i sends at rate i^−skew."""
 
     def __init__(self, curve: str, sensors: int, invalid: float = 0, skew: float = 0) -> None:
-        self._signer, self._invalid = _signer(curve, _NONCES), invalid
+        self._curve, self._signer, self._invalid = curve, _any_signer(curve, _NONCES), invalid
         keys = self._signer.keys(sensors)
         self._sensors = [(f"sensor-{i}", key) for i, key in enumerate(keys)]
         self._counters: dict[str, int] = {}
         self._weights = list(itertools.accumulate((i + 1) ** -skew for i in range(sensors)))
         entries = _json_lines(
-            {"key_id": name, "public_key": key.public.hex(), "curve": curve}
+            {
+                "key_id": name,
+                "public_key": key.public.hex(),
+                "curve": curve if curve != RSA else None,
+            }
             for name, key in self._sensors
         )
         self.keyring, self._sent = KeyringData("of the benchmark", entries), 0
@@ -118,7 +123,7 @@ class Fleet:
                 )
             )
         self._sent += count
-        return Workload(signer.curve.name, signatures, b"".join(records), self.keyring)
+        return Workload(self._curve, signatures, b"".join(records), self.keyring)
 
     def record(self, count: int, folder: Path, *, as_ocmf: bool = False) -> Recording:
         recording = Recording.inside(folder)
@@ -184,6 +189,13 @@ def never_seen(
         yield Workload.carrying_keys(curve, signatures, min(batch_size, len(keys)))
 
 
+def never_seen_ed25519(count: int) -> Iterator[Workload]:
+    signer = EdwardsSigner(Random(_SEED), count)
+    while True:
+        signatures = [signer.sign(key, signer.rng.randbytes(64)) for key in signer.keys(count)]
+        yield Workload.carrying_keys(ED25519, signatures)
+
+
 def wrapped_x(count: int) -> Iterator[Workload]:
     signer = _signer("P-256", nonces=1)
     while True:
@@ -197,6 +209,12 @@ def one_signer(
     key = signer.key_of(secret or signer.scalar())
     signatures = [sign(signer, key) for _ in range(count)]
     yield from itertools.repeat(Workload.carrying_keys("P-256", signatures))
+
+
+def _any_signer(curve: str, nonces: int) -> Signer | EdwardsSigner | RsaSigner:
+    if curve == ED25519:
+        return EdwardsSigner(Random(_SEED), nonces)
+    return RsaSigner(Random(_SEED)) if curve == RSA else _signer(curve, nonces)
 
 
 def _signer(curve: str, nonces: int) -> Signer:

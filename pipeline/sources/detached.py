@@ -65,14 +65,14 @@ class Detached:
     def _hash_for(self, reader: _kernel.Reader, now: float, limit: int) -> str:
         """A file that is too large for a record is hashed as it is read, so only once."""
         keys = [
-            (curve, hash or "sha256")
-            for key_id, _, _, curve, hash, _ in reader.entries(now)
+            (scheme, hash or "sha256")
+            for key_id, scheme, _, _, hash, _ in reader.entries(now)
             if reader.is_lone_key or key_id == self.key_id
         ]
-        if keys and not any(curve for curve, _ in keys):
+        if keys and not any(scheme.startswith(("ecdsa", "rsa")) for scheme, _ in keys):
             raise SigfleetError(
                 f"the record of {self.message_path} would exceed the limit of {limit:,} bytes, and "
-                "only ECDSA takes a digest: raise --max-record-bytes above 4/3 of the file's size"
+                "its scheme takes no digest: raise --max-record-bytes above 4/3 of the file's size"
             )
         first, *others = {self.hash} if self.hash else {hash for _, hash in keys} or {"sha256"}
         if others:

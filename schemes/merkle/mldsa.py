@@ -45,10 +45,12 @@ class MlDsaBase(Base):
         return as_predicate(lambda message, sig: key.verify(sig, message), InvalidSignature)
 
 
+PARAMETER_SETS = [
+    MlDsaBase("ML-DSA-44", MLDSA44PrivateKey, MLDSA44PublicKey, 1312, 2420),
+    MlDsaBase("ML-DSA-65", MLDSA65PrivateKey, MLDSA65PublicKey, 1952, 3309),
+    MlDsaBase("ML-DSA-87", MLDSA87PrivateKey, MLDSA87PublicKey, 2592, 4627, is_level_5=True),
+]
+
+
 def scheme() -> Scheme:
-    bases = [
-        MlDsaBase("ML-DSA-44", MLDSA44PrivateKey, MLDSA44PublicKey, 1312, 2420),
-        MlDsaBase("ML-DSA-65", MLDSA65PrivateKey, MLDSA65PublicKey, 1952, 3309),
-        MlDsaBase("ML-DSA-87", MLDSA87PrivateKey, MLDSA87PublicKey, 2592, 4627, is_level_5=True),
-    ]
-    return Merkle("merkle-mldsa", bases)
+    return Merkle("merkle-mldsa", PARAMETER_SETS)

@@ -37,7 +37,7 @@ def stands_for_program(key: bytes) -> bool:
 
 def ring_of(reader: _kernel.Reader, now: float) -> Ring:
     ring = defaultdict(list)
-    for key_id, scheme, key, _, _, objection in reader.entries(now, with_ecdsa=False):
+    for key_id, scheme, key, _, _, objection in reader.entries(now, external_only=True):
         if scheme == NAME and not stands_for_program(key):
             ring[key_id].append(Listed(key, objection))
     return ring

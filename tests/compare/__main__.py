@@ -22,7 +22,7 @@ _SHOWN_OF_A_CHUNK = 3
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--count", type=click.IntRange(1), default=10_000_000, help="Signatures in all.")
+@click.option("--count", type=click.IntRange(1), default=11_000_000, help="Signatures in all.")
 @click.option("--seed", default=0)
 @click.option("--processes", type=click.IntRange(1), default=len(usable_cores()))
 @click.option("--cache", type=Path, default="out/compare", help="For OpenSSL's verdicts.")

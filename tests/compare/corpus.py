@@ -14,11 +14,13 @@ from cryptography.hazmat.primitives.asymmetric.utils import (
 )
 
 from sigfleet.experiments.bench import rare
+from sigfleet.experiments.bench.other_signers import ED25519
 from sigfleet.experiments.bench.signer import Key, Signed, Signer
+from tests.compare import edwards
 from tests.support.constructions import constructed
 from tests.support.signatures import CURVES, HASHES
 
-# In thousandths. OpenSSL is three to six times slower on all but P-224 and P-256.
+# In ten thousands, of a full run. OpenSSL is three to six times slower on all but P-224 and P-256.
 SHARES = {
     "P-192": 20,
     "P-224": 80,
@@ -28,6 +30,7 @@ SHARES = {
     "P-521": 1,
     "brainpoolP256r1": 1,
     "brainpoolP384r1": 1,
+    ED25519: 100,
 }
 KINDS = ("valid", "altered", "constructed")
 _FIRST_CHUNK, _CHUNK = 1000, 10_000
@@ -58,6 +61,8 @@ class Chunk:
 
     def signatures(self) -> list[tuple[str, Signed]]:
         """Each with its kind, and shuffled, so that rare cases have ordinary neighbours."""
+        if self.curve == ED25519:
+            return edwards.signatures(Random(self.name), self.keys, self.size)
         rng, curve = Random(self.name), CURVES[self.curve]
         hash = rng.choice(["sha256"] * 4 + list(HASHES))
         signer = Signer(curve, rng, _NONCES, hash)
@@ -83,7 +88,7 @@ class Chunk:
 
 def chunks_of(count: int, seed: int) -> list[Chunk]:
     """So many signatures in all. A smaller count has the same full chunks, only fewer."""
-    totals = {curve: count * share // 1000 for curve, share in SHARES.items()}
+    totals = {curve: count * share // sum(SHARES.values()) for curve, share in SHARES.items()}
     totals["P-256"] += count - sum(totals.values())
     chunks = []
     for curve, total in totals.items():

@@ -40,7 +40,7 @@ class Run:
             size = int(self.largest_batch ** rng.random())
             batch = records.part(len(reasons), len(reasons) + size, first_byte)
             parsed = reader.read_batch(batch, 0)
-            reasons += parsed.verdicts(verifier.verify(parsed, "lanes", 1)[0], []).reasons
+            reasons += parsed.verdicts(verifier.verify(parsed, "lanes", 1)[0], [], verifier).reasons
             first_byte += len(batch.data)
         return bytes(reasons.translate(_ANSWERS.ljust(256, b"\2")))
 

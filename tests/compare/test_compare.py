@@ -26,9 +26,18 @@ def test_a_small_run_agrees(tmp_path):
     assert outcome.verdicts.total() == 1500 * len(_kernel.BACKENDS)
 
 
+def test_ed25519_agrees_on_every_backend_and_size(tmp_path):
+    chunk = Chunk("Ed25519", 0, 1000, seed=0)
+    outcome = compare(chunk, schedule([chunk])[chunk], tmp_path)
+    assert outcome.disagreements == []
+    assert outcome.verdicts.total() == 2000 * len(_kernel.BACKENDS) * len(TABLE_SIZES)
+    rare = [signed.is_valid for kind, signed in chunk.signatures() if kind == "constructed"]
+    assert 20 < sum(rare) < len(rare) - 20
+
+
 def test_the_full_run_meets_every_curve_backend_and_size():
-    runs = schedule(chunks_of(10_000_000, seed=0))
-    assert sum(chunk.size for chunk in runs) == 10_000_000
+    runs = schedule(chunks_of(11_000_000, seed=0))
+    assert sum(chunk.size for chunk in runs) == 11_000_000
     assert all(FASTEST in (run.backend for run in each) for each in runs.values())
     met = {(chunk.curve, run.backend, run.table_size) for chunk in runs for run in runs[chunk]}
     assert met == set(itertools.product(SHARES, _kernel.BACKENDS, TABLE_SIZES))

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import SIGFLEET, run
+from tests.support.meters import frame, reading, signed_16
+from tests.support.records import Device, write_lines
 
 MANUAL = Path(__file__).parents[2] / "docs" / "experiments.md"
 
@@ -47,6 +49,17 @@ def test_own_records_with_threads_and_planted_signatures(tmp_path):
     assert (rows[0]["per_worker"], rows[1]["N2"]) == ("4", "too large")
     assert not (tmp_path / "out" / "nodes-a1.csv").exists()
     assert "the 50 of readings" in experiment(tmp_path, *own, "--batch-sizes", 51).error
+
+
+def test_signatures_are_planted_in_the_values_of_a_log(tmp_path):
+    meter = Device("meter")
+    write_lines(tmp_path / "keys", [meter.entry()])
+    (tmp_path / "log").write_text(
+        "".join(f"{frame(signed_16(reading(meter, i)))}\n" for i in range(8))
+    )
+    own = ["nodes", "--records", "log", "--keys", "keys", "--algorithm", "A2", "--batch-sizes", 8]
+    (row,) = table(tmp_path, "nodes-a2", *own, "--bad", 1)
+    assert row["fallbacks"] == row["groups"] == "4"
 
 
 def test_the_manuals_algorithm_in_each_experiment(folder):

@@ -48,6 +48,10 @@ def reasons(verdicts):
     return [each.reason or "valid" for each in verdicts]
 
 
+def indented(text):
+    return json.dumps(json.loads(text), indent=2)
+
+
 def cases(table):
     return pytest.mark.parametrize(("data", "expected"), table.values(), ids=table)
 
@@ -63,6 +67,7 @@ def cases(table):
         "no elements": ({"v": []}, "missing_field"),
         "no array": ({"v": {"d": GOOD}}, "missing_field"),
         "no path": ({"w": 1}, "missing_field"),
+        "an array in base64": ({"v": b64(json.dumps([{"d": GOOD}]))}, "valid"),
         "an array in text": ({"v": json.dumps([{"d": GOOD}])}, "valid"),
         "the array twice": (f'{{"v":[],"v":{json.dumps([{"d": GOOD}])}}}', "repeated_field"),
         "the value twice": (f'{{"v":[{{"d":"","d":{json.dumps(GOOD)}}}]}}', "repeated_field"),
@@ -124,8 +129,19 @@ def test_a_path_that_cannot_be_parsed_is_refused(path):
         sigfleet.Verifier(fields={"ocmf": path})
 
 
-def test_a_title_may_have_brackets(read):
-    assert read(f"id;Value [hex]\n1;{GOOD.encode().hex()}\n", fields={"ocmf": "Value [hex]"})
+@pytest.mark.parametrize(
+    "title", ["Value [hex]", "form[data][value]", "value[hex] raw", "Val.[hex]", "Value..."]
+)
+def test_a_title_may_have_brackets_and_dots(title, read):
+    assert reasons(read(f"id;{title}\n1;{GOOD.encode().hex()}\n", fields={"ocmf": title})) == [
+        "valid"
+    ]
+
+
+@pytest.mark.parametrize("around", ["{}", "[{}]"])
+def test_a_file_of_indented_frames(around, read):
+    text = indented(around.format(frame(signed_16(GOOD), signed_16(BAD))))
+    assert reasons(read(f"{text}\n" * 3)) == ["valid", "bad_signature"] * 3
 
 
 def test_a_path_enters_a_jws_but_only_to_pick_the_key(read):
@@ -180,7 +196,27 @@ def test_a_path_enters_a_jws_but_only_to_pick_the_key(read):
         ),
         "cut short": (frame(signed_16(GOOD))[:-3], "bad_json"),
         "cut very short": ('sent [2,"m', "bad_json"),
-        "two on a line": (HEARTBEAT + frame(signed_16(BAD)), "bad_json"),
+        "two on a line": (HEARTBEAT + frame(signed_16(BAD)), "bad_signature"),
+        "an array": (f"[{frame(signed_16(GOOD))},{frame(signed_16(BAD))}]", "valid bad_signature"),
+        "text after it": (f"{{box5}} {frame(signed_16(GOOD))} (12ms)\x1b[0m", "valid"),
+        "a value after it": (f"{frame(signed_16(GOOD))} {b64(BAD)}", "bad_envelope"),
+        "indented": (indented(frame(signed_16(GOOD), signed_16(BAD))), "valid bad_signature"),
+        "indented and cut": (indented(frame(signed_16(GOOD)))[:-1], "bad_json"),
+        "EDL without a format": (frame({"value": edl(SMALL, b"1")}), "bad_signature"),
+        "other names": (
+            frame(signed_16(GOOD), {"Value": BAD, "Format": "SignedData"}),
+            "valid bad_signature",
+        ),
+        "in a vendor's data": (
+            json.dumps([2, "x", "DataTransfer", {"data": [BAD, json.dumps(signed_201(BAD))]}]),
+            "bad_signature bad_signature",
+        ),
+        "Alfen in a line of text": (f"Meter value: {alfen(SMALL)}", "bad_envelope"),
+        "base64 alone": (b64(pcdf(METER)), "bad_envelope"),
+        "hex in Python's repr": (
+            repr(json.loads(frame({"value": BAD.encode().hex()}))),
+            "bad_envelope",
+        ),
         "without its start": (frame(signed_16(BAD))[3:], "bad_envelope"),
         "another record": (json.dumps(METER.named()), "bad_envelope"),
     }
@@ -229,6 +265,7 @@ def test_ocpp_frames(data, expected, read):
             [xml_value(GOOD).replace("</value>", "<signedData/></value>")],
             "repeated_field",
         ),
+        "other names": ([f"<Value><Data>{BAD}</Data></Value>"], "missing_field"),
         "hidden data": ([f"<group>{xml_value(BAD)}</group>"], "bad_envelope"),
         "an unknown entity": (
             [xml_value(GOOD).replace("RD", "&x;"), xml_value(GOOD)],
@@ -270,6 +307,8 @@ def test_xml_is_hashed_as_its_characters(declared, saved, read):
         "cut after a value": (xml(xml_value(GOOD)).replace("</values>", ""), "never closed"),
         "a huge value": (xml(xml_value("x" * (2 << 20))), "--max-record-bytes"),
         "a table": ("time,celsius\n1,2\n3,4\n", "a table.*--field"),
+        "a table with quotes": ('a,b,c\n1,"x,y",3\n1,"x\n{",3\n', "a table.*--field"),
+        "a table with a title": ("sep=;\na;b\n1;2\n3;4\n", "a table.*--field"),
         "bz2": (bz2.compress(Random(1).randbytes(999)), "bz2 archive; unpack it"),
         "a picture": (
             b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + Random(1).randbytes(9999),
@@ -308,6 +347,10 @@ def test_a_tar_archive_of_records_is_not_read_as_records(read, tmp_path):
         "indented and cut": (
             [reading(METER, indent=2)[:40], reading(METER, indent=2)],
             "bad_envelope valid",
+        ),
+        "indented and cut, before base64": (
+            [reading(METER, indent=2)[:26], b64(GOOD), b64(BAD)],
+            "bad_envelope valid bad_signature",
         ),
         "a cut line": ([GOOD[:20], "junk", GOOD], "bad_envelope bad_envelope valid"),
     }

@@ -35,6 +35,8 @@ def tpm_key(device: Device, scheme: str = "0010") -> bytes:
 KEY_FORMS = {
     "C array": c_array(METER.point[1:]),
     "C declaration": f"const uint8_t key[65] = {c_array(METER.point)}",
+    "xxd -i": f"unsigned char key[] = {c_array(METER.spki)}\nunsigned int key_len = 91;\n",
+    "C with comments": c_array(METER.point).replace(", ", ", /* X, Y */ // both\n", 1),
     "OCPP, base16": b64(f"oca:base16:asn1:0x{METER.spki.hex(' ').upper()}"),
     "OCPP, base64": b64(f"oca:base64:asn1:{b64(METER.spki)}"),
     "OCPP, bare hex": b64(METER.spki.hex()),

@@ -22,7 +22,7 @@ def rounds(reader, records, **options):
     while verdicts is None:
         holds = verifier.verify(parsed, "lanes", 1)[0]
         sizes.append(len(holds))
-        verdicts = parsed.verdicts(holds, [])
+        verdicts = parsed.verdicts(holds, [], verifier)
     return sizes, [_kernel.REASONS[reason][1] for reason in verdicts.reasons]
 
 

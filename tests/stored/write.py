@@ -245,6 +245,14 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     f"keys-{framing.VERSION}-brainpool384": lambda folder: keys(
         folder, ("ecdsa", "brainpoolP384r1")
     ),
+    f"keys-{framing.VERSION}-standard": lambda folder: keys(
+        folder,
+        *(
+            each
+            for each in every_variant()
+            if each[0] in ("ed25519", "rsa-pkcs1", "rsa-pss", "ml-dsa")
+        ),
+    ),
     f"labels-{ledger.VERSION}": labels,
     f"program-{programs.VERSION}": program,
     f"program-{programs.VERSION}-bn": lambda folder: program(folder, "BN-382"),

@@ -163,5 +163,6 @@ dispatch_table! {
     Secp256k1: 4 words, 5 or 9 limbs;
     BrainpoolP256r1: 4 words, 5 or 9 limbs;
     BrainpoolP384r1: 6 words;
+    W25519: 4 words, 5 or 9 limbs;
     #[cfg(any(test, feature = "testing"))] Toy: 1 words, 1 or 1 limbs;
 }

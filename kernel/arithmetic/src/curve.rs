@@ -3,7 +3,7 @@
 use crate::int::{Int, hex};
 
 /// The constants of a curve y² = x³ + ax + b over F_p, with a generator (gx, gy) of prime order
-/// n. On every curve the cofactor is 1. n is below p and as long, except on secp224k1, where it is
+/// n. On every curve of ECDSA the cofactor is 1. n is below p and as long, except on secp224k1, where it is
 /// above p and one bit longer.
 pub struct Params {
     pub name: &'static str,
@@ -33,6 +33,9 @@ pub enum Curve {
     Secp256k1,
     BrainpoolP256r1,
     BrainpoolP384r1,
+    /// The curve of Ed25519 in this form (NIST SP 800-186, W-25519). It is none of ECDSA's `ALL`.
+    /// Its cofactor is 8, and only points of order n may be multiplied or doubled in rounds.
+    W25519,
     /// Small enough to try every nonce.
     #[cfg(any(test, feature = "testing"))]
     Toy,
@@ -65,6 +68,7 @@ impl Curve {
             Self::Secp256k1 => &SECP256K1,
             Self::BrainpoolP256r1 => &BRAINPOOL_P256R1,
             Self::BrainpoolP384r1 => &BRAINPOOL_P384R1,
+            Self::W25519 => &W25519,
             #[cfg(any(test, feature = "testing"))]
             Self::Toy => &TOY,
         }
@@ -263,6 +267,19 @@ const BRAINPOOL_P384R1: Params = Params {
              db7fcafe0cbd10e8e826e03436d646aaef87b2e247d4af1e"),
     gy: hex("8abe1d7520f9c2a45cb1eb8e95cfd55262b70b29feec5864\
              e19c054ff99129280e4646217791811142820341263c5315"),
+};
+
+const W25519: Params = Params {
+    name: "W-25519",
+    aliases: &[],
+    oid: &[],
+    bits: 253,
+    p: hex("7fffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffed"),
+    a: hex("2aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa984914a144"),
+    b: hex("7b425ed097b425ed097b425ed097b425ed097b425ed097b4260b5e9c7710c864"),
+    n: hex("1000000000000000000000000000000014def9dea2f79cd65812631a5cf5d3ed"),
+    gx: hex("2aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaad245a"),
+    gy: hex("20ae19a1b8a086b4e01edd2c7748d14c923d4d7e6d7c61b229e9c5a27eced3d9"),
 };
 
 #[cfg(any(test, feature = "testing"))]

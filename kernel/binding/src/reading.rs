@@ -18,6 +18,7 @@ use crate::inspecting::inspect;
 use crate::options::Options;
 use crate::values::{to_document, to_id, to_value};
 use crate::verdicts::VerdictColumns;
+use crate::verifying::Verifier;
 
 type EntryTuple<'a> =
     (&'a str, &'a str, Vec<u8>, Option<&'a str>, Option<&'a str>, Option<&'a str>);
@@ -95,16 +96,17 @@ impl Reader {
         self.keyring.as_ref().is_some_and(Keyring::is_lone_key)
     }
 
-    #[pyo3(signature = (now, *, with_ecdsa = true))]
-    fn entries(&self, now: f64, with_ecdsa: bool) -> Vec<EntryTuple<'_>> {
+    #[pyo3(signature = (now, *, external_only = false))]
+    fn entries(&self, now: f64, external_only: bool) -> Vec<EntryTuple<'_>> {
         let entries = self.keyring.iter().flat_map(Keyring::entries);
-        let wanted = entries.filter(|entry| with_ecdsa || entry.key.scheme != SchemeId::DEFAULT);
+        let wanted =
+            entries.filter(|entry| !external_only || matches!(entry.scheme, SchemeId::External(_)));
         let tuples = wanted.map(|entry| {
             let (key, hash) = (&entry.key, entry.hash.map(Hash::name));
             let objection = entry.objection(now).map(Reason::code);
             (
                 &*entry.id,
-                key.scheme.name(&self.options.schemes),
+                entry.scheme.name(&self.options.schemes),
                 key.data.to_bytes(),
                 key.data.curve(),
                 hash,
@@ -232,6 +234,7 @@ impl Parsed {
         py: Python<'_>,
         holds: &[u8],
         faults: Vec<Option<(String, String)>>,
+        verifier: &Verifier,
     ) -> PyResult<Option<VerdictColumns>> {
         if (holds.len(), faults.len())
             != (self.ecdsa().packed.signatures().len(), self.claims().len())
@@ -247,7 +250,10 @@ impl Parsed {
         let external = faults.into_iter().map(to_answer).collect::<PyResult<Vec<_>>>()?;
         let (records, trust) = (&mut self.records, self.reader.get().trust(self.now));
         Ok(py.detach(|| {
-            let is_done = records.advance(Delegated { ecdsa: &holds, external: &external }, trust);
+            let is_done = records.advance(
+                Delegated { ecdsa: &holds, external: &external, verifier: &verifier.0 },
+                trust,
+            );
             is_done.then(|| VerdictColumns(records.verdicts(trust, &self.files).collect()))
         }))
     }

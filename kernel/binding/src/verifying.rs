@@ -88,7 +88,7 @@ pub fn count_operations(
 
 /// A verifier on one backend, with its tables.
 #[pyclass(frozen)]
-pub struct Verifier(ecdsa::Verifier);
+pub struct Verifier(pub ecdsa::Verifier);
 
 #[pymethods]
 impl Verifier {

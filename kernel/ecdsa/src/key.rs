@@ -4,7 +4,7 @@ use sigfleet_arithmetic::int::{self, Int, is_below};
 use sigfleet_arithmetic::{Affine, Backend, Column, Curve, CurveOps, is_on_curve, square_roots};
 use smallvec::SmallVec;
 
-/// A point of its curve other than infinity; with cofactor 1, it has order n.
+/// A point of order n. With cofactor 1, that is any point of the curve but infinity.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PublicKey {
     curve: Curve,
@@ -34,6 +34,15 @@ impl PublicKey {
         // If there is no root, this y is not on the curve.
         let y = square_roots(&ops.y_squared(&Column::splat(ops.coordinates, &x))).0.to_ints(1)[0];
         Self::new(curve, x, if y.bit_vartime(0) == y_is_odd { y } else { p.wrapping_sub(&y) })
+    }
+
+    /// The first `count` of some points, which the caller knows to have order n.
+    pub fn of_rows(curve: Curve, points: &Affine, count: usize) -> impl Iterator<Item = Self> {
+        let (xs, ys, width) = (points.x.to_words(), points.y.to_words(), curve.words());
+        (0..count).map(move |row| {
+            let words = [&xs, &ys].into_iter().flat_map(|all| &all[row * width..][..width]);
+            Self { curve, words: words.copied().collect() }
+        })
     }
 
     pub fn generator(curve: Curve) -> Self {

@@ -95,7 +95,6 @@ pub fn known_signature(curve: Curve) -> [&'static str; 4] {
             "282358171d2a27ef2ab8a5230c30d83698152510856c9bf4\
              4ac2af853dd395aa627faeb05e071a21f444fdf7e25ffedb",
         ],
-        #[allow(unreachable_patterns, reason = "only tests have the toy curve")]
-        _ => unreachable!("tests call `verify_untested`"),
+        _ => unreachable!("no ECDSA key is on this curve, and tests call `verify_untested`"),
     }
 }

@@ -9,7 +9,7 @@ use crate::tables::Tables;
 use crate::workload::Workload;
 
 pub fn verify(share: Share, tables: &Tables, outcome: &mut Outcome) {
-    let workload = Workload::new(share, tables);
+    let workload = Workload::of_share(share, tables);
     let key_of = |index: usize| share.batch.entries()[index].key();
     let (mut indices, without_table): (Vec<usize>, Vec<usize>) =
         share.indices.iter().partition(|&&index| workload.has_table(key_of(index)));

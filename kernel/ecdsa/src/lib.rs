@@ -2,6 +2,7 @@
 //!
 //! Whatever the algorithm and backend, a signature holds exactly when FIPS 186-5, section 6.4.2,
 //! says that it does; a batch equation errs with probability 2⁻¹²⁸. Start reading at `verifier`.
+//! Ed25519 uses the same tables, through `Workload`.
 
 mod admission;
 mod batch;
@@ -31,3 +32,4 @@ pub use sigfleet_arithmetic::int::{Int, from_be_bytes};
 pub use sigfleet_arithmetic::{Backend, Curve, Params};
 pub use sizes::TABLE_SIZES;
 pub use verifier::{Algorithm, SelfTestFailed, Verifier};
+pub use workload::Workload;

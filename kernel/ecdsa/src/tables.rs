@@ -8,7 +8,6 @@ use sigfleet_arithmetic::mul::table::Table;
 use sigfleet_arithmetic::{ADDITIONS_PER_ROUND, Curve, CurveOps};
 
 use crate::admission::{Cache, Lookup, TableUse};
-use crate::batch::Batch;
 use crate::key::{PublicKey, pack_points};
 use crate::sizes::{GENERATOR_SIZES, KEY_SIZES, earned};
 
@@ -54,18 +53,18 @@ impl Tables {
         generator.table.get_or_insert_with(new_table).clone()
     }
 
-    /// For each key of `batch` that has `uses` in it, all on one curve, its kept table, if any.
+    /// For each of the `keys` that has `uses`, all on one curve, its kept table, if any.
     pub fn for_keys(
         &self,
         ops: &CurveOps,
-        batch: &Batch,
+        keys: &[&PublicKey],
         uses: &[usize],
     ) -> Vec<Option<Arc<Table>>> {
         let mut tables = vec![None; uses.len()];
         let mut to_build = KEY_SIZES.map(|_| Vec::new());
         let mut cache = lock(&self.keys);
         for (index, &uses) in uses.iter().enumerate().filter(|(_, uses)| **uses > 0) {
-            match cache.visit(batch.key(index), uses) {
+            match cache.visit(keys[index], uses) {
                 Lookup::Found(table) => tables[index] = Some(table),
                 Lookup::Earned(size) => to_build[size].push(index),
                 Lookup::Missing => {}
@@ -75,11 +74,11 @@ impl Tables {
 
         for (size, indices) in to_build.iter().enumerate() {
             for indices in indices.chunks(ADDITIONS_PER_ROUND) {
-                let keys: Vec<_> = indices.iter().map(|&index| batch.key(index)).collect();
-                let built = build(ops, &keys, KEY_SIZES[size].comb(ops.curve));
+                let points: Vec<_> = indices.iter().map(|&index| keys[index]).collect();
+                let built = build(ops, &points, KEY_SIZES[size].comb(ops.curve));
                 let mut cache = lock(&self.keys);
                 for (&index, table) in indices.iter().zip(built) {
-                    cache.install(batch.key(index), size, tables[index].insert(table.into()));
+                    cache.install(keys[index], size, tables[index].insert(table.into()));
                 }
             }
         }

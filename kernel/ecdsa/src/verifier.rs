@@ -11,6 +11,7 @@ use crate::batch::Batch;
 use crate::equation::Share;
 use crate::groups::plan::{Method, Multiplication, Multipliers, Plan, Search};
 use crate::groups::screen::screen;
+use crate::key::PublicKey;
 use crate::known_answers::{self, known_signature};
 use crate::outcome::Outcome;
 use crate::sizes::TABLE_SIZES;
@@ -44,7 +45,7 @@ impl std::error::Error for SelfTestFailed {}
 
 /// Verifies batches, and keeps tables from one to the next. Threads may share one.
 pub struct Verifier {
-    pub(crate) backend: Backend,
+    pub backend: Backend,
     pub(crate) tables: Tables,
 }
 
@@ -62,6 +63,17 @@ impl Verifier {
 
     pub fn table_use(&self) -> TableUse {
         self.tables.usage()
+    }
+
+    /// For a scheme that needs uG + vQ too. `ops` must be of this backend, and `key_of_each` gives
+    /// each signature's place among the `keys`.
+    pub fn workload<'a>(
+        &self,
+        ops: &'a CurveOps,
+        keys: Vec<&'a PublicKey>,
+        key_of_each: impl Iterator<Item = usize>,
+    ) -> Workload<'a> {
+        Workload::new(ops, keys, key_of_each, &self.tables)
     }
 
     pub fn verify(&self, batch: &Batch, algorithm: Algorithm) -> Result<Outcome, SelfTestFailed> {
@@ -120,7 +132,7 @@ impl Verifier {
     }
 
     fn in_groups(&self, share: Share, plan: Plan, multipliers: Multipliers, outcome: &mut Outcome) {
-        let workload = Workload::new(share, &self.tables);
+        let workload = Workload::of_share(share, &self.tables);
         let left = screen(share, Multiplication::Tables(&workload), plan, multipliers, outcome);
         individual::verify_each(share.with(&left), &mut outcome.holds);
     }

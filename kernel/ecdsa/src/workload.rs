@@ -4,17 +4,19 @@ use std::sync::Arc;
 
 use sigfleet_arithmetic::mul::sums::{Sums, Terms, sum};
 use sigfleet_arithmetic::mul::table::Table;
-use sigfleet_arithmetic::{ADDITIONS_PER_ROUND, Column, MAX_LANES};
+use sigfleet_arithmetic::{ADDITIONS_PER_ROUND, Column, CurveOps, MAX_LANES};
 
 use crate::equation::Share;
+use crate::key::PublicKey;
 use crate::sizes::KEY_SIZES;
 use crate::tables::{self, Tables};
 
 /// Some signatures, with the tables that they can use.
 pub struct Workload<'a> {
-    pub share: Share<'a>,
+    pub ops: &'a CurveOps,
+    keys: Vec<&'a PublicKey>,
     generator: Arc<Table>,
-    /// By the key's index in the batch.
+    /// For each of the keys.
     key_tables: Vec<Option<Arc<Table>>>,
 }
 
@@ -25,12 +27,22 @@ pub struct Run {
 }
 
 impl<'a> Workload<'a> {
-    pub fn new(share: Share<'a>, tables: &Tables) -> Self {
-        let Share { ops, batch, indices } = share;
-        let mut uses = vec![0; batch.key_count()];
-        indices.iter().for_each(|&index| uses[batch.entries()[index].key()] += 1);
-        let key_tables = tables.for_keys(ops, batch, &uses);
-        Self { share, generator: tables.for_generator(ops, indices.len()), key_tables }
+    /// `key_of_each` gives each signature's place among the `keys`.
+    pub(crate) fn new(
+        ops: &'a CurveOps,
+        keys: Vec<&'a PublicKey>,
+        key_of_each: impl Iterator<Item = usize>,
+        tables: &Tables,
+    ) -> Self {
+        let mut uses = vec![0; keys.len()];
+        key_of_each.for_each(|key| uses[key] += 1);
+        let key_tables = tables.for_keys(ops, &keys, &uses);
+        Self { ops, keys, generator: tables.for_generator(ops, uses.iter().sum()), key_tables }
+    }
+
+    pub(crate) fn of_share(Share { ops, batch, indices }: Share<'a>, tables: &Tables) -> Self {
+        let keys = (0..batch.key_count()).map(|key| batch.key(key)).collect();
+        Self::new(ops, keys, indices.iter().map(|&index| batch.entries()[index].key()), tables)
     }
 
     pub fn has_table(&self, key: usize) -> bool {
@@ -72,14 +84,14 @@ impl<'a> Workload<'a> {
 
     /// The point uG + vQ of each item of the `run`.
     pub fn combine(&self, run: &Run, (u, v): (Column, Column)) -> Sums {
-        let Share { ops, batch, .. } = self.share;
+        let ops = self.ops;
         let throwaways: Vec<Table>;
         let kept = run.keys.iter().map(|&key| self.key_tables[key].as_deref()).collect();
         let tables: Vec<&Table> = match kept {
             Some(tables) => tables,
             None => {
                 let by_key = || run.keys.chunk_by(|a, b| a == b);
-                let distinct: Vec<_> = by_key().map(|same| batch.key(same[0])).collect();
+                let distinct: Vec<_> = by_key().map(|same| self.keys[same[0]]).collect();
                 throwaways = tables::build(ops, &distinct, KEY_SIZES[0].comb(ops.curve));
                 let each = |(same, table): (&[usize], _)| std::iter::repeat_n(table, same.len());
                 by_key().zip(&throwaways).flat_map(each).collect()

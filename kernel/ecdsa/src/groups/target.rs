@@ -51,7 +51,7 @@ fn by_straus(Share { ops, batch, .. }: Share, terms: &[Term]) -> (Affine, Rows) 
 }
 
 fn by_tables(workload: &Workload, terms: &[Term], groups: usize) -> (Affine, Rows) {
-    let ops = workload.share.ops;
+    let ops = workload.ops;
     let (mut store, mut pairs) = (Store::new(ops), Vec::new());
     for run in workload.runs(&Vec::from_iter(0..terms.len()), |term| terms[term].key) {
         let u = Column::of(ops.scalars, &run.items, |&term| &terms[term].u);

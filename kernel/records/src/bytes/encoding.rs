@@ -39,7 +39,10 @@ fn whole_bytes(groups: &[&str]) -> Decoded {
 
 /// The bytes of `{0x30, 0x4F}`, with or without its braces, or a declaration around them.
 pub fn c_array(text: &str) -> Option<Vec<u8>> {
-    let text = text.trim().trim_end_matches(';').trim_end();
+    let code = without_comments(text.contains(['x', 'X']).then_some(text)?);
+    // `xxd -i` adds a declaration of the length.
+    let array = code.split_once(';').filter(|(_, after)| !after.contains([',', '{']));
+    let text = array.map_or(&*code, |(array, _)| array).trim();
     let items = match text.strip_suffix('}').and_then(|text| text.split_once('{')) {
         Some((declaration, items))
             if declaration.is_empty() || declaration.trim_end().ends_with('=') =>
@@ -53,6 +56,17 @@ pub fn c_array(text: &str) -> Option<Vec<u8>> {
         u8::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
     };
     items.trim_end().trim_end_matches(',').split(',').map(str::trim).map(byte).collect()
+}
+
+fn without_comments(mut code: &str) -> String {
+    let mut kept = String::new();
+    while let Some((before, after)) = code.split_once('/') {
+        let end = if after.starts_with('*') { "*/" } else { "\n" };
+        let is_comment = after.starts_with(['*', '/']);
+        kept.extend([before, if is_comment { " " } else { "/" }]);
+        code = if is_comment { after.split_once(end).map_or("", |(_, rest)| rest) } else { after };
+    }
+    kept + code
 }
 
 pub fn hex(text: &str) -> Decoded {
@@ -112,7 +126,7 @@ fn pem(text: &str) -> Decoded {
     }
 }
 
-/// Hex, else PEM, else base64.
+/// Hex, else PEM or OpenSSH's line of a key, else base64.
 pub fn any(text: &str) -> Decoded {
     let may_be_hex =
         |byte: u8| byte.is_ascii_hexdigit() || !byte.is_ascii_graphic() || b"xX:\\".contains(&byte);
@@ -122,6 +136,11 @@ pub fn any(text: &str) -> Decoded {
         whole_bytes(&groups)
     } else if text.contains("-----BEGIN") {
         pem(text)
+    } else if let Some(line) =
+        text.trim().strip_prefix("ssh-").filter(|line| line.contains(" AAAA"))
+    {
+        let key = line.split_whitespace().nth(1).filter(|_| !line.contains('\n'));
+        base64(key.ok_or("has several OpenSSH keys; list them in a table, or in a file each")?)
     } else {
         base64(text).or_else(|_| c_array(text).ok_or("is neither hex, base64 nor PEM"))
     }

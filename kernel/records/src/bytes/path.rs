@@ -8,25 +8,26 @@ pub const EVERY: &str = "[*]";
 
 /// Says why a path cannot be followed, if so.
 pub fn check(path: &str) -> Result<(), &'static str> {
-    if path.contains("..") {
+    let precedes_name = |dots| {
+        let mut pieces = path.split(dots).skip(1);
+        pieces.any(|piece: &str| piece.starts_with(|first: char| first.is_alphanumeric()))
+    };
+    if precedes_name("..") {
         return Err("has two dots in a row");
     }
     let mut pieces = path.split('[');
     let first = pieces.next().unwrap_or_default();
-    let mut before = first;
+    let (mut before, is_one_title) = (first, !precedes_name(".") && !path.contains(EVERY));
     for piece in pieces {
         let (index, after) = piece.split_once(']').ok_or("has a [ that is not closed")?;
         let is_index = index == "*" || index.parse::<isize>().is_ok();
-        // A column's title may give a unit, as in "Value [hex]".
-        let is_in_title = before.ends_with(' ')
-            || after.is_empty()
-                && path.len() == first.len() + 1 + piece.len()
-                && !first.contains('.');
+        // A column's title may have brackets, as in "Value [hex]" or "form[data][value]".
+        let is_in_title = before.ends_with(' ') || is_one_title && !is_index;
         if !is_index && (!is_in_title || index.is_empty() || index.contains([':', '*'])) {
             return Err("has brackets with neither a number, *, nor a last START:END in them");
         } else if after.contains(']') {
             return Err("has a ] that is not opened");
-        } else if !(after.is_empty() || after.starts_with('.') || is_in_title) {
+        } else if !(after.is_empty() || after.starts_with(['.', ' ']) || is_in_title) {
             return Err("lacks a dot after a ]");
         }
         before = after;

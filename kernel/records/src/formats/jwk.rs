@@ -5,12 +5,11 @@ use std::borrow::Cow;
 use super::options::Limits;
 use crate::bytes::encoding::{self, IS_PRIVATE};
 use crate::bytes::fields::{Field, Fields, Schema, Value};
-use crate::bytes::hash::Hash;
 use crate::reason::{Reason, Result};
 use crate::schemes;
-use crate::schemes::interface::{Alg, JwkReader, Parameters, bad_key};
+use crate::schemes::interface::{Alg, JwkReader, Parameters, SchemeId, bad_key};
 
-const UNKNOWN_TYPE: &str = "is not an ECDSA key: the kty of its JWK is not EC";
+const UNKNOWN_TYPE: &str = "is a JWK whose kty is not supported";
 const OCA: &str = "oca:";
 /// A compressed point of 192 bits.
 const MIN_HEX_DIGITS: usize = 50;
@@ -19,16 +18,16 @@ const MIN_HEX_DIGITS: usize = 50;
 struct JwkSchema;
 
 impl Schema for JwkSchema {
-    const NAMES: &[&str] = &["kty", "use", "key_ops", "alg", "crv", "x", "y", "d"];
+    const NAMES: &[&str] = &["kty", "use", "key_ops", "alg", "crv", "x", "y", "n", "e", "d"];
 }
 
-type Members<'a> = Fields<'a, JwkSchema, 8>;
+type Members<'a> = Fields<'a, JwkSchema, 10>;
 
 /// A public key that was given as a JWK.
 pub struct Jwk {
     pub spki: Vec<u8>,
-    /// The hash that its `alg` names.
-    pub hash: Option<Hash>,
+    /// What its `alg` names.
+    pub implied: Parameters,
 }
 
 impl Jwk {
@@ -37,7 +36,7 @@ impl Jwk {
         other_purpose(&members).map_or_else(|| Self::of(&members), |why| Err(bad_key(why)))
     }
 
-    /// Reads the key even if it is not meant for ECDSA signatures.
+    /// Reads the key even if it is not meant for signatures.
     pub fn read_for_any_purpose(json: &str) -> Result<Self> {
         Self::of(&read_members(json)?)
     }
@@ -49,9 +48,14 @@ impl Jwk {
     fn of(members: &Members) -> Result<Self> {
         // A JWK with a mistyped `kty` may still withdraw the point that it holds.
         let read = reader_of(members).or_else(|| schemes::jwk_reader("EC"));
-        let read = read.ok_or_else(|| bad_key(UNKNOWN_TYPE))?;
-        let hash = members.get("alg").and_then(algorithm_in).and_then(|implied| implied.hash);
-        Ok(Self { spki: read(&|name| members.get(name))?, hash })
+        let (_, read) = read.ok_or_else(|| bad_key(UNKNOWN_TYPE))?;
+        let implied = members.get("alg").and_then(algorithm_in).unwrap_or_default();
+        Ok(Self { spki: read(&|name| members.get(name))?, implied })
+    }
+
+    pub fn is_of_default_scheme(json: &str) -> bool {
+        let scheme = read_members(json).ok().and_then(|members| reader_of(&members));
+        scheme.is_none_or(|(scheme, _)| scheme == SchemeId::DEFAULT)
     }
 
     /// A set may hold keys for other algorithms, curves and uses, which are passed over (section 5).
@@ -70,7 +74,7 @@ fn read_members(json: &str) -> Result<Members<'_>> {
     if members.has("d") { Err(bad_key(IS_PRIVATE)) } else { Ok(members) }
 }
 
-fn reader_of(members: &Members) -> Option<JwkReader> {
+fn reader_of(members: &Members) -> Option<(SchemeId, JwkReader)> {
     schemes::jwk_reader(members.get("kty")?.text().ok()?)
 }
 
@@ -85,15 +89,16 @@ fn other_purpose(members: &Members) -> Option<&'static str> {
     let verifies = |key_ops: Field| {
         key_ops.items(1).is_ok_and(|operations| operations.iter().any(|each| is(each, "verify")))
     };
-    if reader_of(members).is_none() {
-        Some(UNKNOWN_TYPE)
-    } else if usage.is_none_or(|usage| is(usage.value, "sig"))
+    let Some((of_keys, _)) = reader_of(members) else { return Some(UNKNOWN_TYPE) };
+    if usage.is_none_or(|usage| is(usage.value, "sig"))
         && key_ops.is_none_or(verifies)
-        && alg.is_none_or(|alg| algorithm_in(alg).is_some())
+        && alg.is_none_or(|alg| {
+            algorithm_in(alg).and_then(|it| it.scheme).map(SchemeId::of_keys) == Some(of_keys)
+        })
     {
         None
     } else {
-        Some("is a JWK whose use, key_ops or alg is not for ECDSA signatures")
+        Some("is a JWK whose use, key_ops or alg is not for signatures that are supported")
     }
 }
 

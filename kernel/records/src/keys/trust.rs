@@ -62,10 +62,12 @@ impl<'a> Trust<'a> {
             }
             (None, _, Some(keys)) => {
                 let hash = signed.signer.parameters.hash.unwrap_or(Hash::Sha256);
+                let key = schemes::only_key(keys)?;
                 Ok(smallvec![Candidate {
                     id: None,
                     place: None,
-                    key: schemes::only_key(keys)?,
+                    key,
+                    scheme: signed.signer.parameters.scheme.unwrap_or(key.scheme),
                     hash,
                     objection: None,
                 }])
@@ -115,7 +117,9 @@ impl<'a> Trust<'a> {
             reason_for_none = Reason::KeyMismatch;
             // What an entry states, a record cannot override.
             if carried.is_none_or(|keys| keys.contains(&entry.key))
-                && stated.scheme.is_none_or(|scheme| scheme == entry.key.scheme)
+                && stated.scheme.is_none_or(|it| {
+                    it == entry.scheme || it.of_keys() == entry.scheme || it == entry.key.scheme
+                })
                 && stated.curve.is_none_or(|curve| Some(curve) == entry.key.data.curve())
                 && stated.hash.zip(entry.hash).is_none_or(|(stated, listed)| stated == listed)
             {
@@ -144,6 +148,12 @@ impl<'a> Trust<'a> {
             id: Some(&entry.id),
             place: Some(entry.place),
             key: &entry.key,
+            scheme: signed
+                .signer
+                .parameters
+                .scheme
+                .filter(|&it| it != entry.key.scheme)
+                .unwrap_or(entry.scheme),
             hash,
             objection,
         }

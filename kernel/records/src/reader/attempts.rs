@@ -179,7 +179,7 @@ impl Round {
         key: &Candidate,
         place: Option<u32>,
     ) -> Answer {
-        let scheme = key.key.scheme;
+        let scheme = key.scheme;
         let Remarks { needed_lenient_der, objection } =
             self.batches.of(scheme).push(signed, key)?;
         let reason = key.objection.or(objection).unwrap_or(Reason::Valid);

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::interface::{
-    Answer, Batch, Candidate, Content, Curve, Delegated, Encoded, Key, KeyData, Policy, Remarks,
-    Scheme, SchemeId, Signed,
+    Answer, Batch, Candidate, Curve, Delegated, Key, KeyData, Policy, Remarks, Scheme, SchemeId,
+    Signed,
 };
 use crate::bytes::hash::Hash;
-use crate::reason::{Reason, Result};
+use crate::reason::Result;
 
 /// Stands for each of `Options::schemes`.
 pub struct External;
@@ -73,17 +73,8 @@ impl KeyData for Vec<u8> {
 
 impl Batch for Claims {
     fn push(&mut self, signed: &Signed, Candidate { key, .. }: &Candidate) -> Result<Remarks> {
-        let SchemeId::External(place) = key.scheme else {
-            unreachable!("the key chose this batch")
-        };
-        let scheme = self.scheme_names[usize::from(place)].clone();
-        let (Content::Message(message), Encoded::Whole(signature)) =
-            (&signed.content, &signed.signature)
-        else {
-            let detail =
-                format!("{scheme} takes a message and a signature, not digest_hex, r or s");
-            return Err(Reason::BadField.because(detail));
-        };
+        let scheme = key.scheme.name(&self.scheme_names).to_owned();
+        let (message, signature) = signed.message_and_signature(&scheme)?;
         let (message, signature) = (message.to_vec(), signature.to_vec());
         self.claims.push(Claim { scheme, key: key.data.to_bytes(), message, signature });
         Ok(Remarks::default())

@@ -20,6 +20,22 @@ pub trait Scheme: Sync {
     /// Every key that `bytes` can mean: at least one.
     fn read_key(&self, id: SchemeId, bytes: &[u8], curve: Option<Curve>) -> Result<Vec<Key>>;
 
+    /// Whether a key for which no scheme is stated is this one's, sound or not. Any that no
+    /// scheme recognises is the default's.
+    fn recognises(&self, _bytes: &[u8], _curve: Option<Curve>) -> bool {
+        false
+    }
+
+    /// The name of the scheme that has this one's keys, if they serve others too.
+    fn keys_of(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether its signatures go to the caller, with those of the external schemes.
+    fn is_delegated(&self) -> bool {
+        false
+    }
+
     /// `external_names` are `Options::schemes`.
     fn new_batch(&self, policy: Policy, external_names: &[String]) -> Box<dyn Batch>;
 
@@ -61,6 +77,8 @@ pub trait Batch: Any + Send + Sync {
 pub struct Delegated<'a> {
     pub ecdsa: &'a [bool],
     pub external: &'a [Answer],
+    /// The caller's backend and tables, for the other schemes that can use them.
+    pub verifier: &'a sigfleet_ecdsa::Verifier,
 }
 
 /// What is unusual about a signature that could be read.
@@ -163,6 +181,18 @@ impl Signed<'_> {
             Signer { key_id, binary_id: binary_id.clone(), public_key, parameters: *parameters };
         Signed { signer, content, payload: None, signature, ..*self }
     }
+
+    /// For a scheme that takes neither a digest, nor r and s.
+    pub(crate) fn message_and_signature(&self, scheme: &str) -> Result<(&[u8], &[u8])> {
+        match (&self.content, &self.signature) {
+            (Content::Message(message), Encoded::Whole(bytes) | Encoded::Fixed(bytes)) => {
+                Ok((message, bytes))
+            }
+            _ => Err(Reason::BadField.because(format!(
+                "{scheme} takes a message and a signature, not digest_hex, r or s"
+            ))),
+        }
+    }
 }
 
 /// A key to try on a signature.
@@ -171,6 +201,8 @@ pub struct Candidate<'a> {
     pub id: Option<&'a str>,
     pub place: Option<u32>,
     pub key: &'a Key,
+    /// As the entry or the record names it, or else the key's.
+    pub scheme: SchemeId,
     pub hash: Hash,
     /// Why the record is untrusted even if this key signed it.
     pub objection: Option<Reason>,
@@ -217,6 +249,11 @@ impl std::hash::Hash for Key {
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write(&self.data.identity());
     }
+}
+
+#[inline]
+pub fn answer(holds: bool) -> Answer {
+    if holds { Ok(()) } else { Err(Reason::BadSignature.into()) }
 }
 
 pub fn bad_key(why: impl std::fmt::Display) -> Refusal {

@@ -2,8 +2,12 @@
 //! and a row here.
 
 pub mod ecdsa;
+mod ed25519;
 pub mod external;
 pub mod interface;
+mod key_info;
+mod mldsa;
+mod rsa;
 
 use std::any::Any;
 
@@ -14,7 +18,14 @@ use interface::{
 };
 
 /// The first is the default.
-static BUILT_IN: &[(&str, &dyn Scheme)] = &[("ecdsa", &ecdsa::Ecdsa)];
+static BUILT_IN: &[(&str, &dyn Scheme)] = &[
+    ("ecdsa", &ecdsa::Ecdsa),
+    ("ed25519", &ed25519::Ed25519),
+    ("rsa", &rsa::Rsa::EitherPadding),
+    ("rsa-pkcs1", &rsa::Rsa::Pkcs1),
+    ("rsa-pss", &rsa::Rsa::Pss),
+    ("ml-dsa", &mldsa::MlDsa),
+];
 
 fn built_in() -> impl Iterator<Item = SchemeId> + Clone {
     (0..BUILT_IN.len() as u8).map(SchemeId::BuiltIn)
@@ -31,13 +42,29 @@ impl SchemeId {
         }
     }
 
-    /// The external schemes share one row, after the table's.
+    /// The scheme of the keys that serve this one.
+    #[inline]
+    pub fn of_keys(self) -> Self {
+        let named = |name| built_in().find(|id| id.name(&[]) == name).expect("it is in the table");
+        self.scheme().keys_of().map_or(self, named)
+    }
+
+    /// Where its batch is. Those that the caller verifies share one, after the table's.
+    #[inline]
     fn row(self) -> usize {
-        if let Self::BuiltIn(row) = self { row.into() } else { BUILT_IN.len() }
+        match self {
+            Self::DEFAULT => 0,
+            Self::BuiltIn(row) if !self.scheme().is_delegated() => row.into(),
+            _ => BUILT_IN.len(),
+        }
     }
 
     fn scheme(self) -> &'static dyn Scheme {
-        BUILT_IN.get(self.row()).map_or(&external::External, |&(_, scheme)| scheme)
+        if let Self::BuiltIn(row) = self {
+            BUILT_IN[usize::from(row)].1
+        } else {
+            &external::External
+        }
     }
 }
 
@@ -57,16 +84,19 @@ pub fn read_parameters(
     let names = all.clone().map(|id| id.name(external_names));
     let scheme =
         scheme.map(|field| field.choice(named, Reason::UnknownScheme, names)).transpose()?;
-    let parameters = scheme.unwrap_or(SchemeId::DEFAULT).scheme().read_parameters(curve, hash)?;
+    let read = |id: SchemeId| id.scheme().read_parameters(curve, hash);
+    // A curve that ECDSA lacks may be another scheme's.
+    let mut others = built_in().filter(|_| scheme.is_none()).filter_map(|id| read(id).ok());
+    let parameters = read(scheme.unwrap_or(SchemeId::DEFAULT))
+        .or_else(|refusal| others.find(|found| found.curve.is_some()).ok_or(refusal))?;
     Ok(Parameters { scheme, ..parameters })
 }
 
-/// Every key that `bytes` can mean. If no scheme is stated, the first that can read them does.
+/// Every key that `bytes` can mean.
 pub fn read_key(bytes: &[u8], stated: Parameters) -> Result<Vec<Key>> {
-    let read = |id: SchemeId| id.scheme().read_key(id, bytes, stated.curve);
-    let mut others = built_in().skip(1).filter(|_| stated.scheme.is_none());
-    read(stated.scheme.unwrap_or(SchemeId::DEFAULT))
-        .or_else(|refusal| others.find_map(|id| read(id).ok()).ok_or(refusal))
+    let recognised = || built_in().find(|id| id.scheme().recognises(bytes, stated.curve));
+    let id = stated.scheme.or_else(recognised).unwrap_or(SchemeId::DEFAULT).of_keys();
+    id.scheme().read_key(id, bytes, stated.curve)
 }
 
 /// The one key among those that `read_key` gave.
@@ -90,8 +120,9 @@ pub fn algorithm(alg: Alg) -> Option<Parameters> {
     algorithms().find_map(|(known, parameters)| (known == alg).then_some(parameters))
 }
 
-pub fn jwk_reader(kty: &str) -> Option<JwkReader> {
-    built_in().find_map(|id| id.scheme().jwk_reader(kty))
+/// With the scheme of the keys that it reads.
+pub fn jwk_reader(kty: &str) -> Option<(SchemeId, JwkReader)> {
+    built_in().find_map(|id| Some((id, id.scheme().jwk_reader(kty)?)))
 }
 
 /// One batch for each scheme.
@@ -105,7 +136,7 @@ impl Batches {
 
     /// The batch of a scheme that the caller verifies.
     pub fn get<B: Batch>(&self) -> &B {
-        let found = self.0.iter().find_map(|batch| (&**batch as &dyn Any).downcast_ref());
+        let found = self.0.iter().rev().find_map(|batch| (&**batch as &dyn Any).downcast_ref());
         found.expect("every scheme has a batch")
     }
 

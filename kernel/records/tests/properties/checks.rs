@@ -108,7 +108,8 @@ fn verify(layout: &Layout, record: &[u8], options: &Options) -> Reason {
     let ecdsa = &vec![false; parsed.batches().get::<EcdsaBatch>().packed.signatures().len()];
     let external =
         &vec![Err(Reason::BadSignature.into()); parsed.batches().get::<Claims>().claims.len()];
-    assert!(parsed.advance(Delegated { ecdsa, external }, trust));
+    let verifier = &sigfleet_ecdsa::Verifier::new(sigfleet_ecdsa::Backend::PORTABLE, 0);
+    assert!(parsed.advance(Delegated { ecdsa, external, verifier }, trust));
     let verdicts = parsed.verdicts(trust, &[]).collect();
     let lines = to_json_lines(&verdicts, false);
     assert_eq!(to_json_lines(&from_json_lines(&lines).expect("they can be read"), false), lines);

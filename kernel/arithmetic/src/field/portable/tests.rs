@@ -67,7 +67,7 @@ fn check(multiplier: impl Multiplier) {
     check_products::<4>(multiplier);
     check_products::<6>(multiplier);
     check_products::<9>(multiplier);
-    reductions!(P192 P224 P256 P384 P521 Secp192k1 Secp224k1 Secp256k1 BrainpoolP256r1 BrainpoolP384r1 Toy);
+    reductions!(P192 P224 P256 P384 P521 Secp192k1 Secp224k1 Secp256k1 BrainpoolP256r1 BrainpoolP384r1 W25519 Toy);
 }
 
 #[test]

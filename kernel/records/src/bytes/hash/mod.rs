@@ -2,6 +2,7 @@
 
 mod lanes;
 mod queue;
+mod words;
 
 use sha2::Digest as _;
 
@@ -95,6 +96,13 @@ impl Hash {
             name.bytes().filter(|byte| !b"-_/".contains(byte)).map(|byte| byte.to_ascii_lowercase())
         }
         Self::ALL.iter().copied().find(|hash| letters(hash.name()).eq(letters(name)))
+    }
+
+    pub(crate) fn check_length(self, digest: &[u8]) -> Result<()> {
+        let (length, expected) = (digest.len(), self.length());
+        let detail =
+            || format!("digest_hex has {length} bytes, but {} gives {expected}", self.name());
+        if length == expected { Ok(()) } else { Err(Reason::BadField.because(detail())) }
     }
 
     pub fn read(field: Field) -> Result<Self> {

@@ -2,7 +2,7 @@
 
 use super::entry::Entries;
 use crate::bytes::fields::Value;
-use crate::bytes::{json, path};
+use crate::bytes::{encoding, json, path};
 use crate::formats::extraction::Extractor;
 use crate::formats::field_map::Source;
 use crate::formats::schemas::RecordFields;
@@ -73,11 +73,12 @@ fn each_item(
     Ok(())
 }
 
-/// A cell or a string may hold the array as text.
-fn items_of<'a>(array: &'a Value, nesting: usize) -> Vec<Value<'a>> {
+/// A cell or a string may hold the array as text, or in base64.
+fn items_of(array: &Value, nesting: usize) -> Vec<Value<'static>> {
     let (Value::Text(text) | Value::Other(text)) = array else { return Vec::new() };
-    let mut items = Vec::new();
-    let read = json::read_array(text.as_bytes(), nesting, |token| items.push(token.into()));
+    let (decoded, mut items) = (encoding::base64(text), Vec::new());
+    let json = decoded.as_deref().unwrap_or(text.as_bytes());
+    let read = json::read_array(json, nesting, |token| items.push(Value::from(token).to_owned()));
     read.map_or(Vec::new(), |()| items)
 }
 

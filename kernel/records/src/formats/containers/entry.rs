@@ -21,7 +21,11 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     pub fn read(bytes: &'a [u8], fields: &mut RecordFields<'a>) -> Self {
-        Self::decode(&mut Decoder::new(bytes), fields).expect("`Entries` wrote it")
+        // Experiments flip bits anywhere, to plant bad signatures.
+        Self::decode(&mut Decoder::new(bytes), fields).unwrap_or_else(|| {
+            let fault = Some(Reason::BadEnvelope.because("the entry is damaged"));
+            Self { place: "", fault, container: None }
+        })
     }
 
     fn decode(cbor: &mut Decoder<'a>, fields: &mut RecordFields<'a>) -> Option<Self> {
@@ -32,12 +36,13 @@ impl<'a> Entry<'a> {
                 0 => Value::Bytes(cbor.bytes().ok()?.into()),
                 _ => {
                     let kinds = [Value::Text, Value::Number, Value::Object, Value::Other];
-                    kinds[usize::from(kind - 1)](cbor.str().ok()?.into())
+                    kinds.get(usize::from(kind - 1))?(cbor.str().ok()?.into())
                 }
             };
+            RecordSchema::NAMES.get(usize::from(position))?;
             fields.set_at(position.into(), value);
         }
-        let reason = Reason::ALL[usize::from(reason)];
+        let reason = *Reason::ALL.get(usize::from(reason))?;
         let fault = (reason != Reason::Valid).then(|| reason.because(detail));
         let container = Some(&cbor.input()[cbor.position()..]).filter(|rest| !rest.is_empty());
         Some(Self { place, fault, container })

@@ -7,7 +7,7 @@ use quick_xml::events::Event;
 use super::entry::Entries;
 use crate::bytes::fields::{Schema, Value, missing};
 use crate::bytes::xml::{DOCTYPE, Element};
-use crate::formats::envelopes::edl;
+use crate::formats::envelopes::{edl, meters};
 use crate::formats::schemas::RecordFields;
 use crate::reason::Result;
 
@@ -84,6 +84,9 @@ pub fn open(xml: &[u8], entries: &mut Entries) -> Result<()> {
         }
         // Otherwise, taking a signature away would pass.
         ("value" | "signedData", None) => Err(missing("text in a <signedData> of this <value>")),
+        (_, None) if meters::is_mentioned(xml) => {
+            Err(missing("<signedData> around the signed value"))
+        }
         (_, None) => return Ok(()),
     };
     let read = value.map(|value| fields.set("ocmf", || value));

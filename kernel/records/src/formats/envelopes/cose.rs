@@ -222,9 +222,7 @@ fn algorithm(label: Label) -> Result<Parameters> {
     } else {
         None
     };
-    known.ok_or_else(|| {
-        Reason::UnknownAlgorithm.because(format!("alg {label} is not ECDSA on a supported curve"))
-    })
+    known.ok_or_else(|| Reason::UnknownAlgorithm.because(format!("alg {label} is not supported")))
 }
 
 fn read_key_id(cbor: &mut Decoder) -> Result<Vec<u8>> {

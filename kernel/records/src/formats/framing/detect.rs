@@ -3,12 +3,12 @@
 //! A line that is a whole record votes for its format. Any other line votes for the document that
 //! it stands in, if there is one: a CSV table, or JSON that spans lines.
 
-use super::brackets::{ocmf_bytes, opens_ocmf};
 use super::extent::{Finder, SLACK};
 use super::foreign::refuse_foreign;
 use super::header::{Subject, find_header, look_like_rows};
+use super::indented::{ocmf_bytes, opens_ocmf};
 use super::layout::{BYTE_ORDER_MARK, Format, Framing, FramingLost, Layout, without_mark};
-use super::sample::{Detected, Line, MAX_TITLES, Sample};
+use super::sample::{Detected, Line, MAX_TITLES, Sample, starts_like};
 use crate::bytes::fields::Schema;
 use crate::bytes::{encoding, json};
 use crate::formats::containers::ocpp;
@@ -279,7 +279,7 @@ impl<'a> Detector<'a> {
         let is_indented_json = is_indented
             && before.first().is_some_and(|first| matches!(first.text, [b'[' | b'{', ..]));
         let may_be_header = self.asked == Some(Format::Csv)
-            || self.asked.is_none() && !is_indented_json && line.starts_like().is_none();
+            || self.asked.is_none() && !is_indented_json && starts_like(line.text).is_none();
         let header = may_be_header.then(|| find_header(&self.sample, line, before, self.subject));
         Some(header.flatten().map(Document::Table))
     }
@@ -319,16 +319,22 @@ impl<'a> Detector<'a> {
         if self.asked.is_none() && self.reads_records() {
             refuse_foreign(self.sample.bytes, true)?;
             // A log may have many lines of its own before the first frame.
-            if self.sample.lines().any(|line| ocpp::has_frame(line.text)) {
+            let opens_frame = |line: Line| {
+                let rest = &self.sample.bytes[line.start..];
+                let bytes = ocpp::bytes_of_lines(rest, self.sample.is_all);
+                ocpp::has_frame(line.text)
+                    || bytes.is_some_and(|bytes| ocpp::has_frame(&rest[..bytes]))
+            };
+            if self.sample.lines().any(opens_frame) {
                 return Ok(Some(self.whole(Format::Ocpp, Framing::Lines)));
             } else if !self.sample.is_all && !self.is_paused {
                 return Ok(None);
             }
         }
-        let format = match (self.asked, lines.iter().find_map(Line::starts_like)) {
+        let format = match (self.asked, lines.iter().find_map(|line| starts_like(line.text))) {
             (Some(Format::Csv), _) if lines.is_empty() => Format::Json,
             (Some(Format::Csv), _) => return Err(self.subject.no_header()),
-            (None, None) if look_like_rows(&lines) => return Err(self.subject.no_header()),
+            (None, _) if look_like_rows(&lines) => return Err(self.subject.no_header()),
             (asked, started) => asked.or(started).unwrap_or(Format::Json),
         };
         Ok(Some(self.whole(format, Framing::Lines)))
@@ -346,10 +352,10 @@ impl<'a> Detector<'a> {
             whole_value(&bytes).or(cose::is_whole(&bytes).then_some(Format::Cose))
         };
         let format = match line.trim_ascii() {
+            line if self.reads_records() && ocpp::has_frame(line) => Format::Ocpp,
             line @ [b'{', ..] => self.format_of_object(line)?,
             line if jws::is_whole_compact(line) => Format::Jws,
             line if !self.reads_records() => whole_value(line)?,
-            line if ocpp::has_frame(line) => Format::Ocpp,
             line => whole_value(line).or_else(|| encoded(line))?,
         };
         self.may_be(format).then_some(format)

@@ -2,9 +2,11 @@
 
 use memchr::{memchr, memchr_iter, memchr2};
 
-use super::brackets::{Brackets, UNCLOSED_VALUE, ocmf_bytes, opens_ocmf};
-use super::layout::{BYTE_ORDER_MARK, Framing, Layout, record_on, without_mark};
+use super::indented::{ocmf_bytes, opens_ocmf};
+use super::layout::{BYTE_ORDER_MARK, Format, Framing, Layout, record_on, without_mark};
+use crate::bytes::brackets::{Brackets, UNCLOSED_VALUE};
 use crate::bytes::csv::{Dialect, Fault};
+use crate::formats::containers::ocpp;
 use crate::formats::containers::transparency::{self, Piece};
 use crate::formats::options::Limits;
 
@@ -92,6 +94,7 @@ impl Finder {
         };
         match self.layout.framing {
             Framing::Lines if self.has_meters => Ok(self.meter_value(window)),
+            Framing::Lines if self.layout.format == Format::Ocpp => Ok(self.log_line(window)),
             Framing::Lines => Ok(self.line(window)),
             Framing::Rows => self.row(window),
             Framing::Values => self.value(window),
@@ -178,6 +181,18 @@ impl Finder {
         let (record, lines) =
             (record_on(&text[..bytes], self.limits), self.lines_in(&text[..bytes]));
         Some(Extent { record, bytes, lines })
+    }
+
+    fn log_line<'a>(&mut self, window: Window<'a>) -> Option<Extent<'a>> {
+        let line = self.line(window)?;
+        if self.dropping.is_some() || self.newline() != b'\n' {
+            return Some(line);
+        }
+        let Some(bytes) = ocpp::bytes_of_lines(window.bytes, window.is_last) else {
+            return window.is_full.then_some(line);
+        };
+        let text = &window.bytes[..bytes];
+        Some(Extent { record: record_on(text, self.limits), bytes, lines: self.lines_in(text) })
     }
 
     fn element<'a>(&mut self, window: Window<'a>) -> Found<'a> {

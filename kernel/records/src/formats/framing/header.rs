@@ -1,7 +1,7 @@
 //! Recognises the header of a CSV table, and its separator.
 
 use super::layout::{Format, Framing, FramingLost, Layout};
-use super::sample::{Detected, Line, MAX_TITLES, Sample};
+use super::sample::{Detected, Line, MAX_TITLES, Sample, starts_like};
 use crate::bytes::csv::SEPARATORS;
 use crate::bytes::fields::Schema;
 use crate::formats::columns::Columns;
@@ -103,8 +103,8 @@ pub fn find_header(
     }
 
     // A line that starts like a record is no title. It gets a verdict, as a row.
-    let first_row = before.iter().find(|line| line.starts_like().is_some());
-    let mut titles = before.iter().take_while(|line| line.starts_like().is_none());
+    let first_row = before.iter().find(|line| starts_like(line.text).is_some());
+    let mut titles = before.iter().take_while(|line| starts_like(line.text).is_none());
     if let Some(row) = titles.find(|title| is_data(title.text, *separator)) {
         return refuse(
             row,
@@ -124,15 +124,36 @@ fn is_data(line: &[u8], separator: u8) -> bool {
     line.contains(&separator) && line.split(|byte| !is_encoded(byte)).any(|run| run.len() >= 44)
 }
 
-/// Several lines with a separator: as often in each, or with a key or signature in all but the first.
+/// Several rows with a separator: as often in each, or with a key or signature in all but the first.
 pub fn look_like_rows(lines: &[Line]) -> bool {
-    let [header, rows @ ..] = lines else { return false };
-    let separates = |&separator: &u8| {
-        let count = |line: &Line| line.text.iter().filter(|&&byte| byte == separator).count();
+    const MAX_ROWS_ABOVE: usize = 5;
+    let rows = unquoted_rows(lines);
+    let is_table = |table: &[Vec<u8>], separator: u8| {
+        let count = |row: &Vec<u8>| row.iter().filter(|&&byte| byte == separator).count();
+        let [header, rows @ ..] = table else { return false };
         count(header) > 0
-            && (rows.iter().all(|row| is_data(row.text, separator))
+            && (rows.iter().all(|row| is_data(row, separator))
                 || 10 * rows.iter().filter(|row| count(row) == count(header)).count()
                     > 8 * rows.len())
     };
-    !rows.is_empty() && SEPARATORS.iter().any(separates)
+    // Below titles, one row alone shows nothing.
+    let starts = (0..=MAX_ROWS_ABOVE).filter(|&start| rows.len() > start + 1 + start.min(1));
+    let mut tables = starts.map(|start| &rows[start..]);
+    rows.iter().all(|row| starts_like(row).is_none())
+        && tables.any(|table| SEPARATORS.iter().any(|&separator| is_table(table, separator)))
+}
+
+/// The lines joined into rows, with a space for each separator within quotes.
+fn unquoted_rows(lines: &[Line]) -> Vec<Vec<u8>> {
+    let (mut rows, mut row, mut is_quoted) = (Vec::new(), Vec::new(), false);
+    for line in lines {
+        for &byte in line.text {
+            is_quoted ^= byte == b'"';
+            row.push(if is_quoted && SEPARATORS.contains(&byte) { b' ' } else { byte });
+        }
+        if !is_quoted {
+            rows.push(std::mem::take(&mut row));
+        }
+    }
+    rows
 }

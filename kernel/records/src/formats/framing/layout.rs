@@ -50,7 +50,7 @@ impl Format {
 /// What ends a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framing {
-    /// A newline ends a record, unless that is indented OCMF.
+    /// A newline ends a record, unless that is indented OCMF or OCPP.
     Lines,
     /// JSON values, in an array or one after another, on as many lines as they like.
     Values,

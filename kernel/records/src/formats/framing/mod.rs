@@ -1,11 +1,11 @@
 //! Finds where each record of a stream starts and ends, and parses none. Only containers are
 //! opened, to count their entries.
 
-mod brackets;
 mod detect;
 mod extent;
 mod foreign;
 mod header;
+mod indented;
 mod layout;
 mod sample;
 mod spans;

@@ -24,14 +24,12 @@ pub struct Line<'a> {
     pub end: usize,
 }
 
-impl Line<'_> {
-    /// The format of the record that this line starts like, whole or not.
-    pub fn starts_like(&self) -> Option<Format> {
-        match self.text.trim_ascii_start() {
-            [b'{', ..] => Some(Format::Json),
-            text if jws::starts_compact(text) => Some(Format::Jws),
-            text => meters::meter_of(text).and_then(Format::of_meter),
-        }
+/// The format of the record that a line starts like, whole or not.
+pub fn starts_like(line: &[u8]) -> Option<Format> {
+    match line.trim_ascii_start() {
+        [b'{', ..] => Some(Format::Json),
+        text if jws::starts_compact(text) => Some(Format::Jws),
+        text => meters::meter_of(text).and_then(Format::of_meter),
     }
 }
 

@@ -13,7 +13,7 @@ use crate::formats::options::Options;
 use crate::formats::schemas::EntryFields;
 use crate::reason::{Reason, Result};
 use crate::schemes;
-use crate::schemes::interface::Key;
+use crate::schemes::interface::{Key, Parameters, SchemeId};
 
 const FORMAT_VERSION: &str = "1";
 
@@ -25,6 +25,8 @@ pub struct Entry {
     pub(crate) place: u32,
     pub(super) shares_id_with_next: bool,
     pub key: Key,
+    /// The key's, or one of those that such keys serve.
+    pub scheme: SchemeId,
     pub hash: Option<Hash>,
     pub(super) terms: Terms,
     /// Whether it was a key file of its own, which serves every record, whatever id that names.
@@ -45,8 +47,8 @@ impl Entry {
     }
 
     pub(super) fn says_the_same_as(&self, other: &Self) -> bool {
-        (&self.id, &self.key, self.hash, self.terms, self.is_lone)
-            == (&other.id, &other.key, other.hash, other.terms, other.is_lone)
+        (&self.id, &self.key, self.scheme, self.hash, self.terms, self.is_lone)
+            == (&other.id, &other.key, other.scheme, other.hash, other.terms, other.is_lone)
     }
 
     /// A key without an id is refused if it `needs_id`, and otherwise named by its fingerprint.
@@ -61,13 +63,24 @@ impl Entry {
 
         let stated = schemes::read_parameters([scheme, curve, hash], &options.schemes)?;
         let public_key = public_key.ok_or_else(|| missing("public_key"))?;
-        let (bytes, hash) = match as_jwk(public_key).map(Jwk::read).transpose()? {
-            Some(jwk) => (Cow::Owned(jwk.spki), stated.hash.or(jwk.hash)),
-            None => (jwk::key_bytes(public_key)?, stated.hash),
+        let (bytes, implied) = match as_jwk(public_key).map(Jwk::read).transpose()? {
+            Some(jwk) => (Cow::Owned(jwk.spki), jwk.implied),
+            None => (jwk::key_bytes(public_key)?, Parameters::default()),
         };
         let key = schemes::only_key(&schemes::read_key(&bytes, stated)?)?.clone();
         let id = id.map_or_else(|| key.fingerprint().into(), SmolStr::from);
-        Ok(Self { id, place: 0, shares_id_with_next: false, key, hash, terms, is_lone: false })
+        let (scheme, hash) = (stated.scheme.or(implied.scheme), stated.hash.or(implied.hash));
+        let scheme = scheme.unwrap_or(key.scheme);
+        Ok(Self {
+            id,
+            place: 0,
+            shares_id_with_next: false,
+            key,
+            scheme,
+            hash,
+            terms,
+            is_lone: false,
+        })
     }
 }
 

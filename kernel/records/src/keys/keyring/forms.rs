@@ -14,7 +14,7 @@ use crate::formats::options::Options;
 use crate::formats::schemas::EntrySchema;
 use crate::reason::{Reason, Refusal, Result};
 use crate::schemes;
-use crate::schemes::interface::Key;
+use crate::schemes::interface::{Key, SchemeId};
 
 /// A table is framed in batches, so that its text is never copied whole a second time.
 const BATCH_ENTRIES: usize = 4096;
@@ -86,6 +86,7 @@ impl KeyringFile {
         let text = without_mark(data).trim_ascii();
         let is_one_word = |line: &[u8]| !line.iter().any(|byte| b"\",;\t|{[".contains(byte));
         let is_pem = text.starts_with(b"-----BEGIN")
+            || text.starts_with(b"ssh-") && text.windows(5).any(|five| five == b" AAAA")
             || text.starts_with(b"Certificate:")
             || text.starts_with(b"Bag Attributes");
         let is_der = data.starts_with(&[0x30]) && data.iter().take(8).any(|&byte| byte < b'\t');
@@ -114,17 +115,19 @@ impl KeyringFile {
         let terms = self.read_terms_of_set(set, options)?;
         for (number, value) in (1..).zip(&keys.items(options.limits.nesting)?) {
             let json = Field { name: "each of keys", value }.object()?;
-            let read = if Jwk::is_for_another_purpose(json) {
+            let is_foreign = Jwk::is_for_another_purpose(json);
+            let mut read =
+                if is_foreign { Ok(()) } else { self.read_member_of_set(json, terms, options) };
+            // A set for ECDSA often has others' keys beside, such as a weak one of RSA.
+            if is_foreign || read.is_err() && !Jwk::is_of_default_scheme(json) {
                 self.notes.other_jwks.add(|| {
                     match &path::follow(value, "kid", options.limits.nesting)[..] {
                         [Value::Text(kid)] => format!("key {number} ({:?})", shortened(kid)),
                         _ => format!("key {number}"),
                     }
                 });
-                self.read_withdrawal(json, terms, options)
-            } else {
-                self.read_member_of_set(json, terms, options)
-            };
+                read = self.read_withdrawal(json, terms, options);
+            }
             read.map_err(|refusal| {
                 refusal.reason.because(format!("key {number}: {}", refusal.detail))
             })?;
@@ -168,7 +171,8 @@ impl KeyringFile {
             && row
                 .fields
                 .get("kty")
-                .is_some_and(|kty| kty.text().is_ok_and(|kty| schemes::jwk_reader(kty).is_some()));
+                .and_then(|kty| schemes::jwk_reader(kty.text().ok()?))
+                .is_some_and(|(scheme, _)| scheme == SchemeId::DEFAULT);
         terms.narrow(of_set);
         match row.into_key(options) {
             Ok(key) if terms != Terms::UNLIMITED => self.withdrawals.push((key, terms)),

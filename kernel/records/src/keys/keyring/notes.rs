@@ -59,9 +59,8 @@ impl Notes {
         let sentences = [
             (!names.is_empty()).then(|| format!("these fields are not read: {names}{more}")),
             self.comments.sentence("is commented out"),
-            self.other_jwks.sentence(
-                "is passed over, since its kty, crv, use, key_ops or alg is not for ECDSA signatures",
-            ),
+            self.other_jwks
+                .sentence("is passed over, since it is no key for signatures that are supported"),
             self.chains.sentence("has several certificates, and only the first counts"),
         ];
         sentences.into_iter().flatten()

@@ -4,10 +4,10 @@ use foldhash::HashMap;
 use sigfleet_ecdsa::{Curve, PublicKey, from_be_bytes};
 
 use super::signature::Decoded;
-use crate::bytes::hash::{Hash, HashQueue};
+use crate::bytes::hash::HashQueue;
 use crate::reason::{Reason, Result};
 use crate::schemes::interface::{
-    Answer, Batch, Candidate, Content, Delegated, Policy, Remarks, Signed,
+    Answer, Batch, Candidate, Content, Delegated, Policy, Remarks, Signed, answer,
 };
 
 /// A batch of ECDSA signatures. The caller verifies it, with the backend and tables of its choice.
@@ -15,7 +15,7 @@ pub struct EcdsaBatch {
     pub packed: sigfleet_ecdsa::Batch,
     /// From a key's place in the keyring to its index in the batch, which spares loading the key.
     listed_keys: HashMap<u32, (u32, Curve)>,
-    unhashed: HashQueue,
+    unhashed: HashQueue<u32>,
     policy: Policy,
 }
 
@@ -45,13 +45,15 @@ impl Batch for EcdsaBatch {
         let Decoded { r, s, needed_lenient_der } =
             super::signature::decode(&signed.signature, curve, policy.lenient_der)?;
         if let Content::Digest(digest) = &signed.content {
-            check_length(digest, candidate.hash)?;
+            candidate.hash.check_length(digest)?;
         }
         let index = packed.push_without_digest(key as usize, r, s, signed.hint);
         let mut set_digest = |index, digest: &[u8]| packed.set_digest(index, digest);
         match &signed.content {
             Content::Digest(digest) => set_digest(index, digest),
-            Content::Message(message) => unhashed.push(index, candidate.hash, message, set_digest),
+            Content::Message(message) => {
+                unhashed.push(index, candidate.hash, &[message], set_digest)
+            }
         }
         let is_refused =
             policy.low_s && from_be_bytes(s).is_none_or(|s| s > curve.params().n.shr_vartime(1));
@@ -63,13 +65,6 @@ impl Batch for EcdsaBatch {
     }
 
     fn verify(&self, delegated: Delegated) -> Vec<Answer> {
-        let answer = |&holds| if holds { Ok(()) } else { Err(Reason::BadSignature.into()) };
-        delegated.ecdsa.iter().map(answer).collect()
+        delegated.ecdsa.iter().copied().map(answer).collect()
     }
-}
-
-fn check_length(digest: &[u8], hash: Hash) -> Result<()> {
-    let (length, expected) = (digest.len(), hash.length());
-    let detail = || format!("digest_hex has {length} bytes, but {} gives {expected}", hash.name());
-    if length == expected { Ok(()) } else { Err(Reason::BadField.because(detail())) }
 }

@@ -4,17 +4,19 @@
 use std::sync::Arc;
 
 use sigfleet_ecdsa::{Curve, PublicKey, from_be_bytes};
-use spki::der::Decode;
-use spki::der::asn1::BitStringRef;
+use spki::ObjectIdentifier;
+use spki::der::asn1::{AnyRef, BitStringRef};
+use spki::der::{Decode, Tag};
 
-use super::key_info::{self, KeyInfo, is_private_key};
 use super::tpm;
 use crate::bytes::der::{self, Der};
 use crate::bytes::encoding::{self, IS_PRIVATE};
 use crate::bytes::fields::Field;
 use crate::reason::{Reason, Result};
 use crate::schemes::interface::{Key, KeyData, SchemeId, bad_key};
+use crate::schemes::key_info::{self, KeyInfo, is_private_key};
 
+const EC_PUBLIC_KEY: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.2.1");
 /// A certificate, its signed part, the SPKI, and that one's algorithm.
 const SEQUENCE_DEPTH: usize = 4;
 /// Without a stated curve, a compressed point is taken to be on the more usual one of its size.
@@ -28,7 +30,7 @@ impl KeyData for PublicKey {
     fn to_bytes(&self) -> Vec<u8> {
         let [x, y] = [self.x(), self.y()].map(|number| number.to_be_bytes());
         let start = x.len() - self.curve().bytes();
-        key_info::write(self.curve(), &x[start..], &y[start..])
+        spki_of(self.curve(), &x[start..], &y[start..])
     }
 
     fn curve(&self) -> Option<&'static str> {
@@ -51,16 +53,16 @@ pub fn read(scheme: SchemeId, bytes: &[u8], stated: Option<Curve>) -> Result<Vec
     if let Some((curve, [x, y])) = tpm::public_key(bytes)
         && let [Some(x), Some(y)] = [x, y].map(|number| padded(number, curve))
     {
-        return read(scheme, &key_info::write(curve, &x, &y), stated);
+        return read(scheme, &spki_of(curve, &x, &y), stated);
     }
-    let mut info = KeyInfo::read(bytes).filter(|info| info.is_ec && info.curve.is_some());
+    let mut info = KeyInfo::read(bytes).filter(|info| named_curve(info, None).is_ok());
     let mended;
     if info.is_none() && Der::sequence(bytes).is_some() {
         mended = der::with_shortest_lengths(bytes, SEQUENCE_DEPTH);
         info = KeyInfo::read(&mended);
     }
     let (point, curve) = match info {
-        Some(info) => (info.point, Some(named_curve(&info, stated)?)),
+        Some(info) => (info.key, Some(named_curve(&info, stated)?)),
         None => (without_bit_string(bytes), stated),
     };
     let may_be = |known: Curve| match curve {
@@ -95,13 +97,19 @@ pub fn read(scheme: SchemeId, bytes: &[u8], stated: Option<Curve>) -> Result<Vec
     })
 }
 
+/// For coordinates of the curve's width (RFC 5480).
+fn spki_of(curve: Curve, x: &[u8], y: &[u8]) -> Vec<u8> {
+    let name = AnyRef::new(Tag::ObjectIdentifier, curve.params().oid).ok();
+    key_info::write(EC_PUBLIC_KEY, name, &[&[4], x, y].concat())
+}
+
 /// RFC 7518, section 6.2.
 pub fn spki_of_jwk<'a>(member: &dyn Fn(&str) -> Option<Field<'a>>) -> Result<Vec<u8>> {
     let [Some(crv), Some(x), Some(y)] = ["crv", "x", "y"].map(member) else {
         return Err(bad_key("is a JWK that lacks crv, x or y"));
     };
     let curve = read_curve(crv)?;
-    Ok(key_info::write(curve, &coordinate(x, curve)?, &coordinate(y, curve)?))
+    Ok(spki_of(curve, &coordinate(x, curve)?, &coordinate(y, curve)?))
 }
 
 fn coordinate(field: Field, curve: Curve) -> Result<Vec<u8>> {
@@ -137,10 +145,12 @@ fn is_little_endian(point: &[u8], curve: Curve) -> bool {
 }
 
 fn named_curve(info: &KeyInfo, stated: Option<Curve>) -> Result<Curve> {
-    if !info.is_ec {
+    if !info.is_for(EC_PUBLIC_KEY) {
         return Err(bad_key("is not an ECDSA key"));
     }
-    let Some(curve) = info.curve else {
+    let Some(curve) =
+        Curve::ALL.into_iter().find(|curve| Some(curve.params().oid) == info.parameter)
+    else {
         return Err(Reason::UnknownCurve.because("public_key does not name a supported curve"));
     };
     match stated {

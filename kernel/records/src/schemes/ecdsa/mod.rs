@@ -2,7 +2,6 @@
 
 mod batch;
 mod key;
-mod key_info;
 mod signature;
 mod tpm;
 

@@ -1,27 +1,36 @@
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use sha2::{Digest, Sha256};
 
 use super::*;
 
 /// Every message must get its digest, once, on every instruction set.
-fn check(lengths: impl Iterator<Item = usize>, min_lanes: Option<usize>, rng: &mut StdRng) {
+fn check(lengths: impl Iterator<Item = usize> + Clone, min_lanes: Option<usize>, rng: &mut StdRng) {
+    check_with::<u32>(lengths.clone(), min_lanes, rng);
+    check_with::<u64>(lengths, min_lanes, rng);
+}
+
+fn check_with<W: Word>(
+    lengths: impl Iterator<Item = usize>,
+    min_lanes: Option<usize>,
+    rng: &mut StdRng,
+) {
     let messages: Vec<Vec<u8>> =
         lengths.map(|length| (0..length).map(|_| rng.random()).collect()).collect();
     let expected: Vec<_> =
-        messages.iter().map(|message| Sha256::digest(message).to_vec()).enumerate().collect();
-    for mut vectors in Vectors::available().map(Some).chain([None]) {
+        messages.iter().map(|message| W::HASH.of(message).bytes().to_vec()).enumerate().collect();
+    for mut vectors in Vectors::<W>::available().map(Some).chain([None]) {
         if let Some((vectors, min_lanes)) = vectors.as_mut().zip(min_lanes) {
             vectors.min_lanes = min_lanes;
         }
         let (mut queue, mut found) = (HashQueue { vectors, ..HashQueue::default() }, vec![]);
         let mut take = |index, digest: &[u8]| found.push((index, digest.to_vec()));
         for (index, message) in messages.iter().enumerate() {
-            queue.push(index, Hash::Sha256, message, &mut take);
+            let (head, tail) = message.split_at(message.len() / 3);
+            queue.push(index, W::HASH, &[head, tail], &mut take);
         }
         queue.flush(take);
         found.sort();
-        assert_eq!(found, expected, "{vectors:?}");
+        assert_eq!(found, expected, "{:?}", W::HASH);
     }
 }
 

@@ -1,40 +1,9 @@
-//! Finds the end of JSON without parsing it.
+//! Finds the end of an OCMF record that spans lines.
 
-use memchr::memmem;
+use memchr::{memchr_iter, memmem};
 
-use crate::formats::envelopes::ocmf;
-
-pub const UNCLOSED_VALUE: &str =
-    "a JSON value is not closed, so those after it cannot be told apart";
-
-/// Follows a JSON value just far enough to see it end.
-#[derive(Clone, Copy, Default)]
-pub struct Brackets {
-    depth: usize,
-    is_in_string: bool,
-    is_escaped: bool,
-}
-
-impl Brackets {
-    /// How many of these bytes belong to the value, if it ends among them.
-    pub fn end(&mut self, bytes: &[u8]) -> Result<Option<usize>, String> {
-        for (at, &byte) in bytes.iter().enumerate() {
-            match byte {
-                b'\n' if self.is_in_string => return Err(UNCLOSED_VALUE.into()),
-                _ if self.is_escaped => self.is_escaped = false,
-                b'\\' if self.is_in_string => self.is_escaped = true,
-                b'"' => self.is_in_string = !self.is_in_string,
-                _ if self.is_in_string => {}
-                b'{' | b'[' => self.depth += 1,
-                b'}' | b']' | b',' | b'\n' if self.depth == 0 => return Ok(Some(at)),
-                b'}' | b']' if self.depth == 1 => return Ok(Some(at + 1)),
-                b'}' | b']' => self.depth -= 1,
-                _ => {}
-            }
-        }
-        Ok(None)
-    }
-}
+use crate::bytes::brackets::Brackets;
+use crate::formats::envelopes::{meters, ocmf};
 
 /// Whether the line starts an OCMF record, and lacks its end.
 #[inline]
@@ -52,6 +21,7 @@ pub fn opens_ocmf(line: &[u8]) -> bool {
 pub fn ocmf_bytes(text: &[u8], is_all: bool) -> Option<usize> {
     let start = memmem::find(text, ocmf::HEADER.as_bytes())? + ocmf::HEADER.len();
     let next = memmem::find(&text[start..], ocmf::HEADER.as_bytes()).map(|at| start + at);
+    let next = other_value(&text[..next.unwrap_or(text.len())], is_all || next.is_some()).or(next);
     let text = &text[..next.unwrap_or(text.len())];
     let section_end = |start: usize| {
         let start = text.len() - text[start..].trim_ascii_start().len();
@@ -67,4 +37,13 @@ pub fn ocmf_bytes(text: &[u8], is_all: bool) -> Option<usize> {
     let is_indented = matches!(first_line.trim_ascii(), [.., b'{' | b'|']);
     let all = if next.is_some() { memchr::memrchr(b'\n', text).unwrap_or(0) } else { text.len() };
     (is_all || next.is_some()).then_some(if is_indented { all } else { 0 })
+}
+
+/// Where the first of the further lines starts that is a value in another format or encoding.
+fn other_value(text: &[u8], is_all: bool) -> Option<usize> {
+    memchr_iter(b'\n', text).map(|end| end + 1).find(|&start| {
+        let line = text[start..].split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+        let is_value = |line: &str| meters::meter_of(&meters::unwrapped(line.trim())).is_some();
+        (is_all || line.ends_with(b"\n")) && std::str::from_utf8(line).is_ok_and(is_value)
+    })
 }

@@ -1,18 +1,15 @@
-//! SubjectPublicKeyInfo (RFC 5480), alone or within an X.509 certificate (RFC 5280, section 4.1).
+//! SubjectPublicKeyInfo (RFC 5280), alone or within an X.509 certificate (section 4.1).
 
-use sigfleet_ecdsa::Curve;
 use spki::der::asn1::{AnyRef, BitStringRef};
 use spki::der::{Decode, Encode, Reader, SliceReader, Tag, Tagged};
 use spki::{AlgorithmIdentifierRef, ObjectIdentifier, SubjectPublicKeyInfoRef};
 
-const EC_PUBLIC_KEY: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.2.1");
-
 /// What an SPKI says.
 pub struct KeyInfo<'a> {
-    pub is_ec: bool,
-    /// `None` unless it names a supported curve.
-    pub curve: Option<Curve>,
-    pub point: &'a [u8],
+    /// The contents of its algorithm's identifier, and of another that may follow as a parameter.
+    algorithm: &'a [u8],
+    pub parameter: Option<&'a [u8]>,
+    pub key: &'a [u8],
 }
 
 impl<'a> KeyInfo<'a> {
@@ -25,27 +22,37 @@ impl<'a> KeyInfo<'a> {
     fn from_spki(spki: AnyRef<'a>) -> Option<Self> {
         let mut spki = elements(spki)?;
         let mut algorithm = elements(spki.decode().ok()?)?;
-        let point = spki.decode::<BitStringRef>().ok()?.as_bytes()?;
+        let key = spki.decode::<BitStringRef>().ok()?.as_bytes()?;
         let mut next_oid = || {
             let oid = algorithm.decode::<AnyRef>().ok()?;
             (oid.tag() == Tag::ObjectIdentifier).then(|| oid.value())
         };
-        let (is_ec, name) = (next_oid() == Some(EC_PUBLIC_KEY.as_bytes()), next_oid());
-        let curve = Curve::ALL.into_iter().find(|curve| Some(curve.params().oid) == name);
-        spki.is_finished().then_some(Self { is_ec, curve, point })
+        let (algorithm, parameter) = (next_oid()?, next_oid());
+        spki.is_finished().then_some(Self { algorithm, parameter, key })
+    }
+
+    pub fn is_for(&self, algorithm: ObjectIdentifier) -> bool {
+        self.algorithm == algorithm.as_bytes()
     }
 }
 
-/// The SPKI of a point whose coordinates have the curve's width.
-pub fn write(curve: Curve, x: &[u8], y: &[u8]) -> Vec<u8> {
-    let point = [&[4], x, y].concat();
-    let encode = || {
-        let parameters = Some(AnyRef::new(Tag::ObjectIdentifier, curve.params().oid)?);
-        let algorithm = AlgorithmIdentifierRef { oid: EC_PUBLIC_KEY, parameters };
-        let subject_public_key = BitStringRef::from_bytes(&point)?;
+pub fn write(oid: ObjectIdentifier, parameters: Option<AnyRef>, key: &[u8]) -> Vec<u8> {
+    let encode = |subject_public_key| {
+        let algorithm = AlgorithmIdentifierRef { oid, parameters };
         SubjectPublicKeyInfoRef { algorithm, subject_public_key }.to_der()
     };
-    encode().expect("a point is short enough for DER")
+    BitStringRef::from_bytes(key).and_then(encode).expect("a key is short enough for DER")
+}
+
+/// The parts of a key as OpenSSH packs it (RFC 4253, section 6.6), if it is of this `kind`.
+pub fn ssh_parts<'a, const N: usize>(mut bytes: &'a [u8], kind: &str) -> Option<[&'a [u8]; N]> {
+    let mut next = || {
+        let length = u32::from_be_bytes(bytes.split_off(..4)?.try_into().ok()?);
+        bytes.split_off(..length as usize)
+    };
+    next().filter(|name| *name == kind.as_bytes())?;
+    let parts = (0..N).map(|_| next()).collect::<Option<Vec<_>>>()?;
+    parts.try_into().ok().filter(|_| bytes.is_empty())
 }
 
 /// Both PKCS #8 and SEC 1 private keys start with a small version number.

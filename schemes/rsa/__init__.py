@@ -1,0 +1,1 @@
+"""RSA keys and signing, with either padding. The kernel verifies."""
