@@ -1,9 +1,10 @@
 //! Public keys, which are checked more strictly than OpenSSL does.
 
 use crypto_bigint::modular::ConstMontyForm;
-use crypto_bigint::{JacobiSymbol, U256, const_monty_params};
+use crypto_bigint::{U256, const_monty_params};
 
 use crate::forms::{D, Encoding, SIGN_BIT, words_of};
+use crate::squares::is_square;
 
 const_monty_params!(
     Prime,
@@ -43,7 +44,7 @@ impl PublicKey {
         } else if [Residue::ZERO, Residue::ONE, Residue::new(&Y_OF_ORDER_8).square()].contains(&yy)
         {
             Err(KeyError::SmallOrder)
-        } else if matches!(product.jacobi_symbol_vartime(), JacobiSymbol::One) {
+        } else if is_square(&product.retrieve(), Residue::MODULUS.as_ref()) {
             Ok(Self(encoding))
         } else {
             Err(KeyError::NotOnCurve)

@@ -11,6 +11,7 @@ mod forms;
 mod key;
 mod known_answer;
 mod lanes;
+mod squares;
 
 pub use batch::Batch;
 pub use key::{KeyError, PublicKey};

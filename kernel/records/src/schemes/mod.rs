@@ -84,11 +84,13 @@ pub fn read_parameters(
     let names = all.clone().map(|id| id.name(external_names));
     let scheme =
         scheme.map(|field| field.choice(named, Reason::UnknownScheme, names)).transpose()?;
-    let read = |id: SchemeId| id.scheme().read_parameters(curve, hash);
-    // A curve that ECDSA lacks may be another scheme's.
-    let mut others = built_in().filter(|_| scheme.is_none()).filter_map(|id| read(id).ok());
-    let parameters = read(scheme.unwrap_or(SchemeId::DEFAULT))
-        .or_else(|refusal| others.find(|found| found.curve.is_some()).ok_or(refusal))?;
+    let has_curve = |id: &SchemeId| {
+        let stated = curve.and_then(|field| field.text().ok());
+        let mut curves = id.scheme().algorithms().iter().filter_map(|(_, curve, _)| *curve);
+        stated.is_some_and(|stated| curves.any(|curve| curve.eq_ignore_ascii_case(stated)))
+    };
+    let reader = scheme.or_else(|| built_in().find(has_curve)).unwrap_or(SchemeId::DEFAULT);
+    let parameters = reader.scheme().read_parameters(curve, hash)?;
     Ok(Parameters { scheme, ..parameters })
 }
 

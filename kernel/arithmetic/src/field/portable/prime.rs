@@ -14,7 +14,7 @@ pub const fn limbs<const N: usize>(value: &Int) -> [u64; N] {
 enum Shape {
     /// 2ᵏ − 1, as on P-521. R is 1.
     Mersenne,
-    /// 2^(64N) − c with c below 2⁴⁸, as on secp256k1. R is 1.
+    /// 2ᵏ − c with c below 2⁴⁸, and k = 64N as on secp256k1, or 64N − 1 as on Ed25519. R is 1.
     Crandall,
     /// In p + 1, words 0, 2, 4, … are zero, as on P-256. R is 2^(64N).
     Sparse,
@@ -25,14 +25,15 @@ enum Shape {
 impl Shape {
     const fn of<const N: usize>(p: &Int) -> Self {
         let above = p.wrapping_add(&Int::ONE);
-        let complement = Int::ONE.unbounded_shl_vartime(64 * N as u32).wrapping_sub(p);
+        let bits = p.bit_width_vartime();
+        let complement = Int::ONE.unbounded_shl_vartime(bits).wrapping_sub(p);
         let mut word = 0;
         while word < N && above.as_words()[word] == 0 {
             word += 2;
         }
-        if above.trailing_zeros_vartime() == p.bit_width_vartime() {
+        if above.trailing_zeros_vartime() == bits {
             Self::Mersenne
-        } else if N > 2 && complement.bit_width_vartime() <= 48 {
+        } else if N > 2 && bits + 1 >= 64 * N as u32 && complement.bit_width_vartime() <= 48 {
             Self::Crandall
         } else if word == N {
             Self::Sparse
@@ -112,15 +113,20 @@ impl<M: Modulus, const N: usize> Prime<M, N> {
         Self::reduce_once(words::add(low, high).0, 0)
     }
 
-    /// 2^(64N) ≡ c, so the high half times c is added to the low. That leaves one word too many,
-    /// at most c, which is folded likewise.
+    /// 2ᵏ ≡ c, so the high half times c·2^(64N − k) is added to the low. What that leaves above
+    /// bit k fits a word, and is folded likewise.
     #[inline(always)]
     fn fold_words(multiplier: impl Multiplier, [low, high]: Wide<N>) -> [u64; N] {
         let c = Self::P[0].wrapping_neg();
-        let (lowest, upper) = multiplier.add_scaled(low, &high, c);
+        let (lowest, upper) = multiplier.add_scaled(low, &high, c << Self::SPARE_BITS);
+        let (mut kept, mut excess) = (words::shift_up(upper, lowest), upper[N - 1]);
+        if Self::SPARE_BITS == 1 {
+            excess = excess << 1 | kept[N - 1] >> 63;
+            kept[N - 1] &= u64::MAX >> 1;
+        }
         let mut folded = [0; N];
-        [folded[0], folded[1]] = multiplier.word_product(upper[N - 1], c);
-        let (sum, carry) = words::add(words::shift_up(upper, lowest), folded);
+        [folded[0], folded[1]] = multiplier.word_product(excess, c);
+        let (sum, carry) = words::add(kept, folded);
         Self::reduce_rarely(sum, carry)
     }
 
