@@ -10,6 +10,7 @@ import re
 import stat
 import tempfile
 from contextlib import suppress
+from typing import Any
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
@@ -21,6 +22,7 @@ from sigfleet.schemes.interface import PrivateKey
 from sigfleet.schemes.registry import SCHEMES, scheme_named
 from sigfleet.schemes.standard import StandardScheme
 
+_PSS_OID = bytes.fromhex("06092a864886f70d01010a")
 _OWNER_ONLY = 0o600
 _MAX_BYTES = 1 << 16
 _BEGIN, _END = b"-----BEGIN SIGFLEET PRIVATE KEY-----", b"-----END SIGFLEET PRIVATE KEY-----"
@@ -95,20 +97,25 @@ def _to_pkcs8(scheme: StandardScheme, key: PrivateKey) -> bytes:
 def _from_openssl_file(data: bytes) -> PrivateKey:
     """Reads PKCS #8 or OpenSSL's older forms, in PEM or DER. Raises ValueError."""
     is_pem = b"-----BEGIN" in data
+    is_ssh = b"BEGIN OPENSSH" in data
     load = serialization.load_pem_private_key if is_pem else serialization.load_der_private_key
+    loaded: Any  # OpenSSH has kinds of key that no scheme expects, and each passes over.
     try:
-        loaded = load(data, password=None)
+        loaded = serialization.load_ssh_private_key(data, None) if is_ssh else load(data, None)
     except TypeError:
-        raise ValueError("is encrypted; pass it as --key <(openssl pkey -in FILE)") from None
+        advice = "pass it as --key <(openssl pkey -in FILE)"
+        if is_ssh:
+            advice = "take the passphrase off a copy, with ssh-keygen -p"
+        raise ValueError(f"is encrypted; {advice}") from None
     except UnsupportedAlgorithm:
         loaded = None
     except ValueError:
         is_public = b"PUBLIC KEY-----" in data or b"CERTIFICATE-----" in data
         what = "holds only a public key" if is_public else "is not a private key in PEM or DER"
         raise ValueError(what) from None
-    stated = _SCHEME_LINE.search(data) if is_pem else None
+    stated = _stated_scheme(data)
     names = [name for name, row in SCHEMES.items() if row.is_standard]
-    for name in (name for name in names if not stated or stated[1] == name.encode()):
+    for name in (name for name in names if stated in (None, name)):
         with suppress(MissingExtraError):
             scheme = scheme_named(name)
             if (
@@ -118,6 +125,15 @@ def _from_openssl_file(data: bytes) -> PrivateKey:
             ):
                 return key
     raise ValueError(f"is not a key of {', '.join(names)}, on a curve that sigfleet signs with")
+
+
+def _stated_scheme(data: bytes) -> str | None:
+    if b"-----BEGIN" in data and (line := _SCHEME_LINE.search(data)):
+        return line[1].decode(errors="replace")
+    # `cryptography` does not tell that PKCS #8 limits a key to PSS.
+    first_line = re.search(rb"BEGIN PRIVATE KEY-----\s*([A-Za-z0-9+/]{32})", data)
+    header = base64.b64decode(first_line[1]) if first_line else data[:24]
+    return "rsa-pss" if _PSS_OID in header else None
 
 
 def _to_own_pem(key: PrivateKey) -> bytes:

@@ -53,7 +53,8 @@ def reader_and_kernel(backend: str = FASTEST, *, is_warm: bool) -> Contender:
         def sample(workload: Workload) -> float:
             reader = reader_of(workload.keyring)
             parsed = (reader.read_batch(batch, batch.now) for batch in workload.batches)
-            reasons = (each.verdicts(b"", [], verifier).reasons for each in parsed)
+            rounds = (each.verdicts(b"", [], verifier) for each in parsed)
+            reasons = (verdicts.reasons for verdicts in rounds if verdicts is not None)
             return timed(lambda: b"".join(reasons).translate(_IS_VALID), workload.signatures)
 
         return sample

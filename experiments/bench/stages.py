@@ -64,7 +64,7 @@ def _in_turn(recording: Recording, records: int) -> dict[str, float]:
         while batch := timed(FRAMING, next, batches, None):
             latest.append(timed(PARSING, reader.read_batch, batch, batch.now))
             holds, _, _ = timed(TABLES, verifier.verify, latest[-1], "lanes", 1)
-            verdicts = timed(RENDERING, latest[-1].verdicts, holds, [])
+            verdicts = timed(RENDERING, latest[-1].verdicts, holds, [], verifier)
             assert verdicts is not None, "each id has one key, so there is one round"
             lines = timed(RENDERING, verdicts.to_json_lines)
             if lines != checked.read(len(lines)):

@@ -30,7 +30,7 @@ class Rsa(StandardScheme):
         super().__init__(name, ["2048", "3072", "4096"])
 
     @abstractmethod
-    def padding(self, hash: hashes.HashAlgorithm, *, is_simulated: bool) -> AsymmetricPadding: ...
+    def padding(self, hash: hashes.HashAlgorithm) -> AsymmetricPadding: ...
 
     def generate(self, variant: str | None = None, seed: bytes | None = None) -> PrivateKey:
         bits = int(self.variant_named(variant))
@@ -55,7 +55,7 @@ class Rsa(StandardScheme):
 
     def signer(self, key: PrivateKey, options: Options = None, seed: bytes | None = None) -> Signer:
         private, (hash, fields) = self.to_openssl(key), chosen_hash(options, _HASHES)
-        padding = self.padding(hash, is_simulated=seed is not None)
+        padding = self.padding(hash)
         return Signer(
             lambda messages: [private.sign(each, padding, hash) for each in messages], fields
         )

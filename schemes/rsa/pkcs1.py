@@ -10,9 +10,7 @@ from sigfleet.schemes.rsa.keys import Rsa
 class Pkcs1(Rsa):
     """RSA with the padding of PKCS #1 v1.5."""
 
-    def padding(
-        self, hash: hashes.HashAlgorithm, *, is_simulated: bool
-    ) -> padding.AsymmetricPadding:
+    def padding(self, hash: hashes.HashAlgorithm) -> padding.AsymmetricPadding:
         return padding.PKCS1v15()
 
 

@@ -18,8 +18,8 @@ _detached_option = partial(option, section=_SECTION)
 class _Hashes(click.Choice[str]):
     """Takes the standards' spellings too, such as SHA-384."""
 
-    def normalize_choice(self, choice: str, ctx: click.Context | None) -> str:
-        return _kernel.hash_named(choice) or choice
+    def normalize_choice(self, choice: object, ctx: click.Context | None) -> str:
+        return _kernel.hash_named(str(choice)) or str(choice)
 
 
 detached_options = together(

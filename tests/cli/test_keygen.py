@@ -101,8 +101,8 @@ def test_keys_are_fresh_survive_their_file_and_never_show(name, tmp_path):
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("openssl genpkey -algorithm ed25519", "is not an ECDSA key on P-256"),
-        ("openssl ecparam -genkey -name secp192k1", "is not an ECDSA key on P-256"),
+        ("openssl genpkey -algorithm ed448", "is not a key of ecdsa, ed25519"),
+        ("openssl ecparam -genkey -name secp192k1", "is not a key of ecdsa, ed25519"),
         ("openssl ecparam -genkey -name P-256 | openssl pkey -pubout", "holds only a public key"),
         (
             "openssl ecparam -genkey -name P-256 | openssl pkey -aes128 -passout pass:abcd",

@@ -59,7 +59,7 @@ def test_signatures_are_planted_in_the_values_of_a_log(tmp_path):
     )
     own = ["nodes", "--records", "log", "--keys", "keys", "--algorithm", "A2", "--batch-sizes", 8]
     (row,) = table(tmp_path, "nodes-a2", *own, "--bad", 1)
-    assert row["fallbacks"] == row["groups"] == "4"
+    assert row["fallbacks"] == row["groups"] == "2"
 
 
 def test_the_manuals_algorithm_in_each_experiment(folder):

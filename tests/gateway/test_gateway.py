@@ -13,7 +13,7 @@ from sigfleet.common.keyring import KeyringData
 from sigfleet.common.settings import Settings
 from sigfleet.gateway.network import ATTACKS, Network
 from sigfleet.pipeline.sources.files import batch_of_lines
-from sigfleet.schemes.registry import OTHER_SCHEMES, scheme_named
+from sigfleet.schemes.registry import ECDSA, SCHEMES, scheme_named
 from sigfleet.worker.verifier import BatchVerifier
 from tests.support.commands import gateway, shell, verify
 from tests.support.records import lines, parse_lines
@@ -167,7 +167,7 @@ def test_a_stream_of_junk_alone_is_read(tmp_path):
     assert set(verified_by_the_command(tmp_path, *options)) == {"bad_json", "missing_field"}
 
 
-@pytest.mark.parametrize("scheme", OTHER_SCHEMES)
+@pytest.mark.parametrize("scheme", [name for name in SCHEMES if name != ECDSA])
 def test_every_scheme_gets_the_truth(scheme, tmp_path):
     # One sensor's readings fill a Merkle tree, and then part of another.
     options = [

@@ -5,7 +5,7 @@ import json
 import unicodedata
 
 import pytest
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519
+from cryptography.hazmat.primitives.asymmetric import ec, ed448
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -78,7 +78,7 @@ MALFORMED = [
     (record(public_key=DEVICE.pem, curve="P-384"), "bad_key", "is on P-256"),
     (record(public_key=DEVICE.pem * 2), "bad_key", "one PEM block"),
     (
-        record(public_key=spki(ed25519.Ed25519PrivateKey.from_private_bytes(bytes(32)))),
+        record(public_key=spki(ed448.Ed448PrivateKey.from_private_bytes(bytes(57)))),
         "bad_key",
         "not an ECDSA key",
     ),

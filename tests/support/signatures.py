@@ -196,7 +196,7 @@ class Case:
         return replace(self, s=self.curve.n - self.s, hint=self.hint ^ 1)
 
     def _padded(self, value: int) -> bytes:
-        return value.to_bytes((self.curve.p.bit_length() + 7) // 8)
+        return value.to_bytes((max(self.curve.p, value).bit_length() + 7) // 8)
 
 
 def oracle(case: Case) -> bool:

@@ -13,6 +13,7 @@ mod reading;
 mod replay;
 mod values;
 mod verdicts;
+mod verifier;
 mod verifying;
 
 #[pyo3::pymodule]
@@ -36,7 +37,9 @@ mod _kernel {
     #[pymodule_export]
     use super::verdicts::VerdictColumns;
     #[pymodule_export]
-    use super::verifying::{Verifier, count_operations, curve_parameters, largest_group};
+    use super::verifier::Verifier;
+    #[pymodule_export]
+    use super::verifying::{count_operations, curve_parameters, largest_group};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -18,7 +18,7 @@ use crate::inspecting::inspect;
 use crate::options::Options;
 use crate::values::{to_document, to_id, to_value};
 use crate::verdicts::VerdictColumns;
-use crate::verifying::Verifier;
+use crate::verifier::Verifier;
 
 type EntryTuple<'a> =
     (&'a str, &'a str, Vec<u8>, Option<&'a str>, Option<&'a str>, Option<&'a str>);

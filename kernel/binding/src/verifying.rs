@@ -10,6 +10,7 @@ use sigfleet_ecdsa::{
 use crate::ecdsa::big_endian;
 use crate::heap;
 use crate::reading::Parsed;
+use crate::verifier::Verifier;
 
 fn unknown(what: &str, name: &str) -> PyErr {
     PyValueError::new_err(format!("there is no {what} named {name:?} here"))
@@ -85,10 +86,6 @@ pub fn count_operations(
     let operations = (counts.products, search_products, counts.inversions, counts.roots, peak);
     Ok((counted(outcome).0, operations))
 }
-
-/// A verifier on one backend, with its tables.
-#[pyclass(frozen)]
-pub struct Verifier(pub ecdsa::Verifier);
 
 #[pymethods]
 impl Verifier {

@@ -13,14 +13,14 @@ pub use bytes::fields::Value;
 pub use bytes::hash::Hash;
 pub use bytes::json::read_object;
 pub use bytes::time::parse_time;
-pub use formats::containers::{Entry, open as open_container};
+pub use formats::containers::open as open_container;
+pub use formats::entry::Entry;
 pub use formats::extraction::Extractor;
 pub use formats::field_map::FieldMap;
-pub use formats::framing::{
-    Cursor, Format, Framer, Framing, FramingLost, Layout, Span, Subject, bytes_in, record_on,
-    records_in,
-};
-pub use formats::options::{Limits, Options};
+pub use formats::framing::{Cursor, Framer, Span, Subject, bytes_in, records_in};
+pub use formats::layout::{Format, Framing, FramingLost, Layout, record_on};
+pub use formats::limits::Limits;
+pub use formats::options::Options;
 pub use formats::record::decode;
 pub use formats::schemas::RecordFields;
 pub use keys::carried::CarriedKeys;

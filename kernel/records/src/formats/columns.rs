@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::field_map::{FieldMap, Source};
-use super::options::Limits;
+use super::limits::Limits;
 use crate::bytes::csv::{Cell, Dialect, Holds};
 use crate::bytes::fields::{Fields, Schema, Value, loosely_equal};
 use crate::reason::{Reason, Result};

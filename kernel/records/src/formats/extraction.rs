@@ -1,8 +1,8 @@
 //! From a framed record of any format to its fields.
 
 use super::columns::Columns;
-use super::containers::Entry;
-use super::framing::{Format, Framing, Layout};
+use super::entry::Entry;
+use super::layout::{Format, Framing, Layout};
 use super::options::Options;
 use super::schemas::{RecordFields, RecordSchema};
 use crate::bytes::fields::Value;

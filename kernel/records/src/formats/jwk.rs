@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::options::Limits;
+use super::limits::Limits;
 use crate::bytes::encoding::{self, IS_PRIVATE};
 use crate::bytes::fields::{Field, Fields, Schema, Value};
 use crate::reason::{Reason, Result};

@@ -3,11 +3,14 @@
 
 pub mod columns;
 pub mod containers;
+pub mod entry;
 pub mod envelopes;
 pub mod extraction;
 pub mod field_map;
 pub mod framing;
 pub mod jwk;
+pub mod layout;
+pub mod limits;
 pub mod options;
 pub mod record;
 pub mod schemas;

@@ -10,7 +10,8 @@ pub use parsed::Parsed;
 pub use verdict::{Detail, Id, Verdict};
 
 use crate::formats::extraction::Extractor;
-use crate::formats::framing::{Layout, Span};
+use crate::formats::framing::Span;
+use crate::formats::layout::Layout;
 use crate::formats::options::Options;
 use crate::formats::record;
 use crate::formats::schemas::RecordFields;

@@ -6,6 +6,7 @@ use super::interface::{
     Answer, Batch, Candidate, Curve, Delegated, Key, KeyData, Policy, Remarks, Scheme, SchemeId,
     Signed,
 };
+use super::key_info::KeyInfo;
 use crate::bytes::hash::Hash;
 use crate::reason::Result;
 
@@ -43,7 +44,7 @@ fn identity(key: &[u8]) -> [u8; 32] {
         [b's', b'f', b'p', b'k', _, label, rest @ ..] => {
             rest.get(usize::from(*label)..).unwrap_or(key)
         }
-        _ => key,
+        _ => KeyInfo::read(key).map_or(key, |info| info.key),
     };
     let digest = Hash::Sha256.of(body);
     let bytes = match body {

@@ -1,8 +1,8 @@
 //! Records whose `--field` paths have `[*]`. Several such paths go through their arrays in step.
 
-use super::entry::Entries;
 use crate::bytes::fields::Value;
 use crate::bytes::{encoding, json, path};
+use crate::formats::entry::Entries;
 use crate::formats::extraction::Extractor;
 use crate::formats::field_map::Source;
 use crate::formats::schemas::RecordFields;

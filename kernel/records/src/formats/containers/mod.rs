@@ -4,14 +4,12 @@
 //! one verdict for each record.
 
 mod arrays;
-mod entry;
 pub mod ocpp;
 pub mod transparency;
 
-pub use entry::{Entries, Entry};
-
+use super::entry::Entries;
 use super::extraction::Extractor;
-use super::framing::Format;
+use super::layout::Format;
 
 /// Gives the container's entries. One that cannot be read has a single entry, which says why.
 pub fn open(container: &[u8], extractor: &Extractor) -> Entries {

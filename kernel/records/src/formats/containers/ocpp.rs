@@ -2,13 +2,13 @@
 
 use memchr::{memchr_iter, memmem};
 
-use super::entry::Entries;
 use crate::bytes::brackets::Brackets;
 use crate::bytes::fields::{Fields, Schema, Value, missing};
 use crate::bytes::json::{self, Token};
+use crate::formats::entry::Entries;
 use crate::formats::envelopes::jws;
 use crate::formats::envelopes::meters::{is_mentioned, meter_of};
-use crate::formats::options::Limits;
+use crate::formats::limits::Limits;
 use crate::formats::schemas::RecordFields;
 use crate::reason::{Reason, Result};
 

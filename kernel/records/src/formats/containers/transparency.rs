@@ -4,9 +4,9 @@
 use quick_xml::Reader;
 use quick_xml::events::Event;
 
-use super::entry::Entries;
 use crate::bytes::fields::{Schema, Value, missing};
 use crate::bytes::xml::{DOCTYPE, Element};
+use crate::formats::entry::Entries;
 use crate::formats::envelopes::{edl, meters};
 use crate::formats::schemas::RecordFields;
 use crate::reason::Result;

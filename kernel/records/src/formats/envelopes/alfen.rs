@@ -3,7 +3,7 @@
 use data_encoding::BASE32;
 
 use super::shared::{Signatures, damaged, of_meter};
-use crate::formats::options::Limits;
+use crate::formats::limits::Limits;
 use crate::reason::Result;
 use crate::schemes::interface::Encoded;
 

@@ -5,7 +5,7 @@ use crate::bytes::encoding;
 use crate::bytes::fields::{Field, Schema, missing, owned};
 use crate::bytes::xml::Element;
 use crate::formats::jwk::key_bytes;
-use crate::formats::options::Limits;
+use crate::formats::limits::Limits;
 use crate::reason::{Reason, Result};
 use crate::schemes::interface::{Curve, Encoded};
 

@@ -7,7 +7,7 @@ use super::shared::{Signatures, check_count, damaged, one_payload};
 use crate::bytes::fields::{Field, Fields, Schema, Value, missing, owned};
 use crate::bytes::{encoding, json};
 use crate::formats::jwk::{Jwk, algorithm_in};
-use crate::formats::options::Limits;
+use crate::formats::limits::Limits;
 use crate::formats::schemas::{ENVELOPES, RecordSchema};
 use crate::reason::{Reason, Refusal, Result};
 use crate::schemes;

@@ -7,7 +7,7 @@ use super::shared::{Signatures, damaged, one_payload};
 use super::{alfen, edl, ocmf, pcdf};
 use crate::bytes::encoding;
 use crate::bytes::fields::Field;
-use crate::formats::options::Limits;
+use crate::formats::limits::Limits;
 use crate::reason::{Reason, Result};
 
 /// One format of signed values.

@@ -10,7 +10,7 @@ pub mod ocmf;
 mod pcdf;
 mod shared;
 
-use super::options::Limits;
+use super::limits::Limits;
 use crate::bytes::fields::Field;
 use crate::reason::{Reason, Result};
 use crate::schemes::interface::{Content, Parameters, Signed, Signer};

@@ -5,7 +5,7 @@ use crate::bytes::fields::{Field, Fields, Schema, missing, owned};
 use crate::bytes::hash::Hash;
 use crate::bytes::{encoding, json};
 use crate::formats::jwk;
-use crate::formats::options::Limits;
+use crate::formats::limits::Limits;
 use crate::reason::{Reason, Refusal, Result};
 use crate::schemes::ecdsa::curve_named;
 use crate::schemes::interface::{Content, Curve, Encoded, Parameters, SchemeId, Signed, Signer};

@@ -2,7 +2,7 @@
 
 use super::shared::{Signatures, damaged, of_meter};
 use crate::bytes::encoding;
-use crate::formats::options::Limits;
+use crate::formats::limits::Limits;
 use crate::reason::Result;
 use crate::schemes::interface::Encoded;
 

@@ -7,13 +7,13 @@ use super::extent::{Finder, SLACK};
 use super::foreign::refuse_foreign;
 use super::header::{Subject, find_header, look_like_rows};
 use super::indented::{ocmf_bytes, opens_ocmf};
-use super::layout::{BYTE_ORDER_MARK, Format, Framing, FramingLost, Layout, without_mark};
 use super::sample::{Detected, Line, MAX_TITLES, Sample, starts_like};
 use crate::bytes::fields::Schema;
 use crate::bytes::{encoding, json};
 use crate::formats::containers::ocpp;
 use crate::formats::envelopes::{cose, jws, meters, ocmf};
-use crate::formats::options::Limits;
+use crate::formats::layout::{BYTE_ORDER_MARK, Format, Framing, FramingLost, Layout, without_mark};
+use crate::formats::limits::Limits;
 use crate::formats::schemas::RecordSchema;
 
 /// How many lines vote. It is odd, so that two formats cannot tie in a long input.

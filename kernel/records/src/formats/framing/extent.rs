@@ -3,12 +3,12 @@
 use memchr::{memchr, memchr_iter, memchr2};
 
 use super::indented::{ocmf_bytes, opens_ocmf};
-use super::layout::{BYTE_ORDER_MARK, Format, Framing, Layout, record_on, without_mark};
 use crate::bytes::brackets::{Brackets, UNCLOSED_VALUE};
 use crate::bytes::csv::{Dialect, Fault};
 use crate::formats::containers::ocpp;
 use crate::formats::containers::transparency::{self, Piece};
-use crate::formats::options::Limits;
+use crate::formats::layout::{BYTE_ORDER_MARK, Format, Framing, Layout, record_on, without_mark};
+use crate::formats::limits::Limits;
 
 /// The bytes allowed for a byte-order mark and a line end around the longest record.
 pub const SLACK: usize = 16;

@@ -2,7 +2,7 @@
 
 use infer::MatcherType;
 
-use super::layout::FramingLost;
+use crate::formats::layout::FramingLost;
 
 /// Enough for the mark of a tar archive.
 const START_BYTES: usize = 512;

@@ -1,11 +1,11 @@
 //! Recognises the header of a CSV table, and its separator.
 
-use super::layout::{Format, Framing, FramingLost, Layout};
 use super::sample::{Detected, Line, MAX_TITLES, Sample, starts_like};
 use crate::bytes::csv::SEPARATORS;
 use crate::bytes::fields::Schema;
 use crate::formats::columns::Columns;
 use crate::formats::field_map::FieldMap;
+use crate::formats::layout::{Format, Framing, FramingLost, Layout};
 use crate::formats::schemas::{ENVELOPES, EntrySchema, JWS_MEMBERS, RecordSchema};
 
 /// What the input holds, which says how a CSV header is known.
@@ -124,10 +124,15 @@ fn is_data(line: &[u8], separator: u8) -> bool {
     line.contains(&separator) && line.split(|byte| !is_encoded(byte)).any(|run| run.len() >= 44)
 }
 
-/// Several rows with a separator: as often in each, or with a key or signature in all but the first.
+/// The lines as they stand count too, since a quote may be a stray one.
 pub fn look_like_rows(lines: &[Line]) -> bool {
+    are_rows(&unquoted_rows(lines))
+        || are_rows(&Vec::from_iter(lines.iter().map(|line| line.text.into())))
+}
+
+/// Several rows with a separator: as often in each, or with a key or signature in all but the first.
+fn are_rows(rows: &[Vec<u8>]) -> bool {
     const MAX_ROWS_ABOVE: usize = 5;
-    let rows = unquoted_rows(lines);
     let is_table = |table: &[Vec<u8>], separator: u8| {
         let count = |row: &Vec<u8>| row.iter().filter(|&&byte| byte == separator).count();
         let [header, rows @ ..] = table else { return false };

@@ -6,19 +6,19 @@ mod extent;
 mod foreign;
 mod header;
 mod indented;
-mod layout;
 mod sample;
 mod spans;
 
 pub use header::Subject;
-pub use layout::{Format, Framing, FramingLost, Layout, record_on, without_mark};
 pub use spans::{Records, Span, bytes_in, records_in};
 
 use std::collections::VecDeque;
 
 use super::containers;
 use super::extraction::Extractor;
-use super::options::{Limits, Options};
+use super::layout::{Format, Framing, FramingLost, Layout};
+use super::limits::Limits;
+use super::options::Options;
 use detect::Detector;
 use extent::{Extent, Finder, SLACK};
 

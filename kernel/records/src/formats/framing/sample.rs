@@ -1,7 +1,7 @@
 //! The start of an input, as the lines from which its layout is detected.
 
-use super::layout::{Format, Layout, without_mark};
 use crate::formats::envelopes::{jws, meters};
+use crate::formats::layout::{Format, Layout, without_mark};
 
 /// How many lines of titles or junk may stand before those that show the format.
 pub const MAX_TITLES: usize = 100;

@@ -1,5 +1,7 @@
 //! The forms of a keyring file: a table in JSON or CSV, a JWK set, or one key.
 
+use foldhash::HashMap;
+
 use super::entry::{Entry, Terms, read_is_revoked};
 use super::notes::{Notes, shortened};
 use super::row::Row;
@@ -8,13 +10,14 @@ use crate::bytes::fields::{Field, Fields, Schema, Value};
 use crate::bytes::{encoding, json, path};
 use crate::formats::columns::Columns;
 use crate::formats::field_map::FieldMap;
-use crate::formats::framing::{Format, Framer, FramingLost, Subject, records_in, without_mark};
+use crate::formats::framing::{Framer, Subject, records_in};
 use crate::formats::jwk::Jwk;
+use crate::formats::layout::{Format, FramingLost, without_mark};
 use crate::formats::options::Options;
 use crate::formats::schemas::EntrySchema;
 use crate::reason::{Reason, Refusal, Result};
 use crate::schemes;
-use crate::schemes::interface::{Key, SchemeId};
+use crate::schemes::interface::{Key, Parameters, SchemeId};
 
 /// A table is framed in batches, so that its text is never copied whole a second time.
 const BATCH_ENTRIES: usize = 4096;
@@ -86,15 +89,17 @@ impl KeyringFile {
         let text = without_mark(data).trim_ascii();
         let is_one_word = |line: &[u8]| !line.iter().any(|byte| b"\",;\t|{[".contains(byte));
         let is_pem = text.starts_with(b"-----BEGIN")
-            || text.starts_with(b"ssh-") && text.windows(5).any(|five| five == b" AAAA")
+            || text.starts_with(b"ssh-")
+                && text.windows(5).any(|five| five == b" AAAA")
+                && !text.iter().any(|byte| SEPARATORS.contains(byte))
             || text.starts_with(b"Certificate:")
             || text.starts_with(b"Bag Attributes");
         let is_der = data.starts_with(&[0x30]) && data.iter().take(8).any(|&byte| byte < b'\t');
         if text.is_empty() || data.len() > options.limits.record_bytes || has_pem_in_a_row(text) {
             return Ok(None);
         }
-        let binary = read(Value::Bytes(data.into()));
-        if binary.is_ok() || is_der {
+        let binary = (is_der || !is_text(data)).then(|| read(Value::Bytes(data.into())));
+        if let Some(binary) = binary.filter(|binary| binary.is_ok() || is_der) {
             binary
         } else if is_pem
             || is_one_word(text)
@@ -112,7 +117,7 @@ impl KeyringFile {
     }
 
     fn read_set(&mut self, set: &[u8], keys: Field, options: &Options) -> Result<()> {
-        let terms = self.read_terms_of_set(set, options)?;
+        let (terms, mut by_id) = (self.read_terms_of_set(set, options)?, HashMap::default());
         for (number, value) in (1..).zip(&keys.items(options.limits.nesting)?) {
             let json = Field { name: "each of keys", value }.object()?;
             let is_foreign = Jwk::is_for_another_purpose(json);
@@ -120,17 +125,36 @@ impl KeyringFile {
                 if is_foreign { Ok(()) } else { self.read_member_of_set(json, terms, options) };
             // A set for ECDSA often has others' keys beside, such as a weak one of RSA.
             if is_foreign || read.is_err() && !Jwk::is_of_default_scheme(json) {
+                let kid = match &path::follow(value, "kid", options.limits.nesting)[..] {
+                    [Value::Text(kid)] => Some(kid.to_string()),
+                    _ => None,
+                };
                 self.notes.other_jwks.add(|| {
-                    match &path::follow(value, "kid", options.limits.nesting)[..] {
-                        [Value::Text(kid)] => format!("key {number} ({:?})", shortened(kid)),
-                        _ => format!("key {number}"),
+                    let named = kid.as_ref().map(|kid| format!("{:?}", shortened(kid)));
+                    let facts =
+                        Vec::from_iter(named.into_iter().chain(read.err().map(|it| it.detail)));
+                    format!(
+                        "key {number}{}",
+                        if facts.is_empty() {
+                            String::new()
+                        } else {
+                            format!(" ({})", facts.join(": "))
+                        }
+                    )
+                });
+                read = self.read_withdrawal(json, terms, options).map(|keyless| {
+                    if let Some((kid, (scheme, terms))) = kid.zip(keyless) {
+                        by_id.entry((kid, scheme)).or_insert(terms).narrow(terms);
                     }
                 });
-                read = self.read_withdrawal(json, terms, options);
             }
             read.map_err(|refusal| {
                 refusal.reason.because(format!("key {number}: {}", refusal.detail))
             })?;
+        }
+        for Entry { id, key, .. } in &self.entries {
+            let terms = by_id.get(&(id.to_string(), key.scheme));
+            self.withdrawals.extend(terms.map(|&terms| (key.clone(), terms)));
         }
         Ok(())
     }
@@ -163,25 +187,33 @@ impl KeyringFile {
         Ok(())
     }
 
-    /// A JWK for another purpose adds no key, but may still withdraw one.
-    fn read_withdrawal(&mut self, json: &str, of_set: Terms, options: &Options) -> Result<()> {
+    /// A JWK for another purpose adds no key, but may still withdraw one. If its own key cannot be
+    /// read, this gives its scheme and terms, which then hold for its `kid`.
+    fn read_withdrawal(
+        &mut self,
+        json: &str,
+        of_set: Terms,
+        options: &Options,
+    ) -> Result<Option<(SchemeId, Terms)>> {
         let row = Row::from_json(json.as_bytes(), options, &mut Notes::default())?;
         let mut terms = row.strictest_terms();
-        let must_be_read = terms != Terms::UNLIMITED
-            && row
-                .fields
-                .get("kty")
-                .and_then(|kty| schemes::jwk_reader(kty.text().ok()?))
-                .is_some_and(|(scheme, _)| scheme == SchemeId::DEFAULT);
+        let reader = row.fields.get("kty").and_then(|kty| schemes::jwk_reader(kty.text().ok()?));
+        let limited = reader.filter(|_| terms != Terms::UNLIMITED).map(|(scheme, _)| scheme);
         terms.narrow(of_set);
-        match row.into_key(options) {
-            Ok(key) if terms != Terms::UNLIMITED => self.withdrawals.push((key, terms)),
-            Err(refusal) if must_be_read && refusal.reason != Reason::UnknownCurve => {
-                return Err(refusal);
-            }
+        let bare_key = |refusal| {
+            let jwk =
+                Jwk::read_for_any_purpose(json).ok().filter(|_| limited != Some(SchemeId::DEFAULT));
+            let keys = jwk.and_then(|jwk| schemes::read_key(&jwk.spki, Parameters::default()).ok());
+            keys.and_then(|mut keys| keys.pop()).ok_or(refusal)
+        };
+        match (row.into_key(options).or_else(bare_key), limited) {
+            (Ok(key), _) if terms != Terms::UNLIMITED => self.withdrawals.push((key, terms)),
+            (Err(refusal), _) if refusal.reason == Reason::UnknownCurve => {}
+            (Err(refusal), Some(SchemeId::DEFAULT)) => return Err(refusal),
+            (Err(_), Some(scheme)) => return Ok(Some((scheme, terms))),
             _ => {}
         }
-        Ok(())
+        Ok(None)
     }
 
     fn read_table(&mut self, data: &[u8], options: &Options) -> Result<(), KeyringError> {
@@ -228,6 +260,14 @@ impl KeyringFile {
         }
         Ok(())
     }
+}
+
+/// Any bytes of the right length are a key of ML-DSA, and half of them one of Ed25519. A table must
+/// not pass for that, in any encoding. A tenth of a key's bytes are control characters.
+fn is_text(data: &[u8]) -> bool {
+    let controls =
+        data.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
+    std::str::from_utf8(data).is_ok() || data.len() > 1000 && controls.count() < data.len() / 50
 }
 
 /// What follows the `#` or `//` that a line starts with.

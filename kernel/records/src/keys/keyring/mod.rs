@@ -18,7 +18,8 @@ use hashbrown::HashTable;
 pub use entry::Entry;
 pub use forms::KeyringError;
 
-use crate::formats::options::{Limits, Options};
+use crate::formats::limits::Limits;
+use crate::formats::options::Options;
 use crate::schemes::interface::Key;
 use entry::Terms;
 use forms::KeyringFile;

@@ -20,7 +20,7 @@ const MAX_BITS: usize = 8192;
 const MAX_EXPONENT_BYTES: usize = 8;
 
 /// A modulus and an exponent, big-endian and without leading zeros.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct PublicKey {
     pub n: Box<[u8]>,
     pub e: Box<[u8]>,
@@ -99,6 +99,6 @@ impl KeyData for PublicKey {
     }
 
     fn equals(&self, other: &Key) -> bool {
-        other.downcast() == Some(self)
+        other.downcast().is_some_and(|other: &Self| (&other.n, &other.e) == (&self.n, &self.e))
     }
 }

@@ -114,7 +114,7 @@ impl Scheme for Rsa {
     }
 
     fn jwk_reader(&self, kty: &str) -> Option<JwkReader> {
-        (kty == "RSA").then_some(key::spki_of_jwk)
+        matches!(kty, "RSA" | "RSA-HSM").then_some(key::spki_of_jwk)
     }
 }
 

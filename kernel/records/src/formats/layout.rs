@@ -1,7 +1,7 @@
 //! How the records of an input are written.
 
 use crate::formats::envelopes::meters::{METERS, Meter};
-use crate::formats::options::Limits;
+use crate::formats::limits::Limits;
 
 pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
