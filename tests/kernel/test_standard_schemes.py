@@ -93,7 +93,7 @@ def test_one_stream_with_replay_protection(options, tmp_path):
         7,
         *options,
     )
-    assert ended.column("reason") == ["bad_signature"] * 4 + [None] * 80 + ["replayed"] * 4
+    assert ended.column("reason") == ["bad_signature"] * 4 + [None] * 80 + ["seen_before"] * 4
 
 
 @pytest.mark.parametrize(
@@ -185,8 +185,12 @@ def test_explain_finds_a_newline(id, tmp_path):
 def test_a_table_is_no_key_whatever_its_length(length, encoding, tmp_path):
     table = f"key_id,public_key,status,Zähler\nold,{EC.point.hex()},revoked,1\n"
     (tmp_path / "revoked").write_bytes(table.encode(encoding).ljust(length))
-    keys = [write_lines(tmp_path / "keys", KEYS), tmp_path / "revoked"]
-    assert reasons([record("ec")], keys) == ["revoked_key"]
+    records, keys = (
+        write_lines(tmp_path / "records", [record("ec")]),
+        write_lines(tmp_path / "keys", KEYS),
+    )
+    ended = verify(records, "--keys", keys, "--keys", tmp_path / "revoked")
+    assert ended.column("reason") == ["revoked_key"]
 
 
 @pytest.mark.parametrize(
