@@ -200,6 +200,12 @@ def test_a_jwk_that_is_passed_over_still_revokes(withdrawal, tmp_path):
     keys = [withdrawal | {"status": "revoked"}, rsa_jwk(RSA) | {"kid": "rsa"}]
     path = write_lines(tmp_path / "keys", [{"keys": keys}])
     assert reasons([record("rsa")], path) == ["revoked_key"]
+    write_lines(path, [{"keys": keys[:1]}])
+    records, table = (
+        write_lines(tmp_path / "records", [record("rsa")]),
+        write_lines(tmp_path / "table", KEYS),
+    )
+    assert verify(records, "--keys", table, "--keys", path).column("reason") == ["revoked_key"]
 
 
 @pytest.mark.parametrize("algorithm", ["ed25519", "RSA", "RSA-PSS"])

@@ -1,7 +1,5 @@
 //! The forms of a keyring file: a table in JSON or CSV, a JWK set, or one key.
 
-use foldhash::HashMap;
-
 use super::entry::{Entry, Terms, read_is_revoked};
 use super::notes::{Notes, shortened};
 use super::row::Row;
@@ -59,6 +57,8 @@ pub struct KeyringFile {
     pub entries: Vec<Entry>,
     /// Limits from rows that add no key. They hold wherever else the key is listed.
     pub withdrawals: Vec<(Key, Terms)>,
+    /// The same from JWKs whose key cannot be read. They hold for that id's keys of that scheme.
+    pub keyless_withdrawals: Vec<(String, (SchemeId, Terms))>,
     pub notes: Notes,
 }
 
@@ -95,7 +95,10 @@ impl KeyringFile {
             || text.starts_with(b"Certificate:")
             || text.starts_with(b"Bag Attributes");
         let is_der = data.starts_with(&[0x30]) && data.iter().take(8).any(|&byte| byte < b'\t');
-        if text.is_empty() || data.len() > options.limits.record_bytes || has_pem_in_a_row(text) {
+        if text.is_empty()
+            || data.len() > options.limits.record_bytes
+            || !is_der && has_pem_in_a_row(text)
+        {
             return Ok(None);
         }
         let binary = (is_der || !is_text(data)).then(|| read(Value::Bytes(data.into())));
@@ -117,7 +120,7 @@ impl KeyringFile {
     }
 
     fn read_set(&mut self, set: &[u8], keys: Field, options: &Options) -> Result<()> {
-        let (terms, mut by_id) = (self.read_terms_of_set(set, options)?, HashMap::default());
+        let terms = self.read_terms_of_set(set, options)?;
         for (number, value) in (1..).zip(&keys.items(options.limits.nesting)?) {
             let json = Field { name: "each of keys", value }.object()?;
             let is_foreign = Jwk::is_for_another_purpose(json);
@@ -143,18 +146,12 @@ impl KeyringFile {
                     )
                 });
                 read = self.read_withdrawal(json, terms, options).map(|keyless| {
-                    if let Some((kid, (scheme, terms))) = kid.zip(keyless) {
-                        by_id.entry((kid, scheme)).or_insert(terms).narrow(terms);
-                    }
+                    self.keyless_withdrawals.extend(kid.zip(keyless));
                 });
             }
             read.map_err(|refusal| {
                 refusal.reason.because(format!("key {number}: {}", refusal.detail))
             })?;
-        }
-        for Entry { id, key, .. } in &self.entries {
-            let terms = by_id.get(&(id.to_string(), key.scheme));
-            self.withdrawals.extend(terms.map(|&terms| (key.clone(), terms)));
         }
         Ok(())
     }

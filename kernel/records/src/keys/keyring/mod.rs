@@ -172,6 +172,15 @@ fn merge(files: Vec<KeyringFile>) -> Vec<Entry> {
             }
         }
     }
+    let mut by_id = HashMap::<_, Terms>::default();
+    for (id, (scheme, terms)) in files.iter().flat_map(|file| &file.keyless_withdrawals) {
+        by_id.entry((id.as_str(), *scheme)).or_insert(*terms).narrow(*terms);
+    }
+    for Entry { id, key, .. } in files.iter().flat_map(|file| &file.entries) {
+        if let Some(&terms) = by_id.get(&(id.as_str(), key.scheme)) {
+            limits.entry(key.data.identity()).or_insert(terms).narrow(terms);
+        }
+    }
     let mut files = files.into_iter().map(|file| file.entries);
     let mut entries = files.next().unwrap_or_default();
     entries.extend(files.flatten());
