@@ -212,7 +212,7 @@ def test_each_field_that_is_not_read_is_named_once():
     keys = jwk_set(jwk(METER, kid="a", use="sig", x5t="?"), {"kty": "RSA", "n": "?"}, issuer="me")
     fields, passed_over = notes(keys)
     assert fields == 'these fields are not read: "issuer", "x5t"'
-    assert passed_over.startswith("key 2 is passed over")
+    assert passed_over.startswith("key 2 (public_key is a JWK that lacks n or e) is passed over")
     assert notes(lines([METER.entry(sigfleet_keyring=1, Status="active")])) == []
 
 
