@@ -6,14 +6,24 @@ from dataclasses import replace
 
 from sigfleet import _kernel
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, GROUP_SIZES
-from sigfleet.experiments.bench import frames, ours, rare, workloads
+from sigfleet.experiments.bench import frames, ours, rare
 from sigfleet.experiments.bench.contender import Contender, Sampler
+from sigfleet.experiments.bench.inputs import (
+    never_seen,
+    never_seen_ed25519,
+    one_signer,
+    ordinary,
+    repeating,
+    wrapped_x,
+    zipf,
+)
 from sigfleet.experiments.bench.other_signers import ED25519, RSA
 from sigfleet.experiments.bench.ours import FASTEST, Command
 from sigfleet.experiments.bench.rivals import CRYPTO_MB, ECDSA, LIBSECP256K1
 from sigfleet.experiments.bench.rounds import Kind, Row
 from sigfleet.experiments.bench.signer import Key, Signed, Signer
-from sigfleet.experiments.bench.workloads import Size, Workload, never_seen, one_signer, repeating
+from sigfleet.experiments.bench.workloads import Size, Workload
+from sigfleet.experiments.trials.forms import PAPER_ALGORITHMS
 
 _GROUP_SIZE = 4
 _RSA_KEYS = 4
@@ -70,7 +80,7 @@ def _commands(size: Size, command: Command) -> Iterator[Row]:
 
 def _many_keys(size: Size) -> Iterator[Row]:
     work = f"Kernel, {size.large_fleet_keys:,} keys, Zipf {_ZIPF_SKEW}"
-    traffic = workloads.zipf(size.large_fleet_keys, _ZIPF_SKEW, size.records // _ZIPF_WARM_UPS)
+    traffic = zipf(size.large_fleet_keys, _ZIPF_SKEW, size.records // _ZIPF_WARM_UPS)
     yield Row("zipf", work, "speed", ours.kernel(is_warm=False), traffic, warm_ups=_ZIPF_WARM_UPS)
     for backend in _kernel.BACKENDS:
         rival = CRYPTO_MB.contender(size.peer) if backend == FASTEST else None
@@ -93,22 +103,18 @@ def _other_curves(size: Size) -> Iterator[Row]:
 
 def _other_schemes(size: Size, ecdsa: Command) -> Iterator[Row]:
     command = Command(size, ecdsa.folder / ED25519, ED25519)
+    work = f"Parsing and kernel, {size.keys:,} keys"
     for backend in _kernel.BACKENDS:
-        work, own = (
-            f"Parsing and kernel, {size.keys:,} keys",
-            ours.reader_and_kernel(backend, is_warm=True),
-        )
+        own = ours.reader_and_kernel(backend, is_warm=True)
         yield Row(f"ed25519-warm-{backend}", work, "speed", own, _fleet(size, ED25519))
+    work = f"Whole command, {size.records:,} records"
     for backend in dict.fromkeys([FASTEST, _kernel.BACKENDS[-1]]):
-        work, own = (
-            f"Whole command, {size.records:,} records",
-            command.on_one_core("jsonl", backend),
-        )
+        own = command.on_one_core("jsonl", backend)
         sample = repeating(ED25519, size.keys, size.peer, ours.TAMPERED)
         yield Row(
             f"ed25519-command-{backend}", work, "speed", own, sample, warm_ups=0, is_command=True
         )
-    own, inputs = ours.reader_and_kernel(is_warm=False), workloads.never_seen_ed25519(size.cold)
+    own, inputs = ours.reader_and_kernel(is_warm=False), never_seen_ed25519(size.cold)
     yield Row("ed25519-never-seen", "Parsing and kernel, never-seen keys", "speed", own, inputs)
     own, inputs = ours.reader_and_kernel(is_warm=True), repeating(RSA, _RSA_KEYS, 4 * size.peer)
     yield Row("rsa", "Parsing and kernel", "speed", own, inputs)
@@ -121,7 +127,7 @@ def _slow_inputs(size: Size) -> Iterator[Row]:
         return Row(f"slow-{name}", work, "slow input", ours.worker(limit), inputs)
 
     def compressed(signer: Signer, key: Key) -> Signed:
-        return workloads.ordinary(signer, key).compressed()
+        return ordinary(signer, key).compressed()
 
     count = size.cold // 2
     paths: dict[str, tuple[str, Callable[[Signer, Key], Signed]]] = {
@@ -132,7 +138,7 @@ def _slow_inputs(size: Size) -> Iterator[Row]:
     for name, (work, sign) in paths.items():
         yield row(name, f"{work}, never-seen keys", never_seen(count, sign))
         yield row(f"{name}-table", f"{work}, the key G", one_signer(count, sign, secret=1))
-    yield row("wrapped", "x(R) = r + n, never-seen keys", workloads.wrapped_x(count))
+    yield row("wrapped", "x(R) = r + n, never-seen keys", wrapped_x(count))
     # The square root is hardest on P-224.
     for curve in ("P-256", "P-224"):
         inputs = never_seen(count, compressed, curve=curve)
@@ -150,7 +156,7 @@ def _slow_inputs(size: Size) -> Iterator[Row]:
 def _equations(size: Size) -> Iterator[Row]:
     star = ours.kernel(FASTEST, "ecdsa-star", GROUP_SIZES["ecdsa-star"].default, is_warm=False)
     yield Row("ecdsa-star", "ECDSA*, never-seen keys", "equation", star, never_seen(size.cold))
-    for algorithm, backend in itertools.product(["a1", "a2", "a3"], _kernel.BACKENDS):
+    for algorithm, backend in itertools.product(PAPER_ALGORITHMS, _kernel.BACKENDS):
         work = f"{algorithm.upper()}, one signer, groups of {_GROUP_SIZE}"
         kernel = ours.kernel(backend, algorithm, _GROUP_SIZE, is_warm=True)
         yield Row(f"{algorithm}-{backend}", work, "equation", kernel, one_signer(size.cold // 4))

@@ -9,10 +9,11 @@ from sigfleet.common.batches import Reply
 from sigfleet.common.keyring import make_reader
 from sigfleet.common.nodes import usable_cores
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
-from sigfleet.experiments import scale
+from sigfleet.experiments.bench import master_cost
 from sigfleet.experiments.bench.certified import Certified, with_certificates
 from sigfleet.experiments.bench.contender import Contender, Counted, Sampler, Unavailable, timed
-from sigfleet.experiments.bench.workloads import Fleet, Size, Workload
+from sigfleet.experiments.bench.fleet import Fleet
+from sigfleet.experiments.bench.workloads import Size, Workload
 from sigfleet.experiments.commands import Recording
 from sigfleet.worker.verifier import BatchVerifier
 
@@ -30,8 +31,7 @@ def kernel(
     """If warm, the tables are built before timing starts. If not, building them is timed."""
 
     def start() -> Sampler:
-        table_size = WARM_TABLE_SIZE if is_warm else None
-        verifier = _kernel.Verifier(backend, DEFAULT_TABLE_BYTES, table_size)
+        verifier = _new_verifier(backend, is_warm)
 
         def sample(workload: Workload) -> float:
             batches = workload.parsed
@@ -47,13 +47,12 @@ def reader_and_kernel(backend: str = FASTEST, *, is_warm: bool) -> Contender:
     """For schemes that hash a message together with its signature, and so parse it first."""
 
     def start() -> Sampler:
-        table_size = WARM_TABLE_SIZE if is_warm else None
-        verifier = _kernel.Verifier(backend, DEFAULT_TABLE_BYTES, table_size)
+        verifier = _new_verifier(backend, is_warm)
         reader_of = cache(partial(make_reader, Settings()))
 
         def sample(workload: Workload) -> float:
             reader = reader_of(workload.keyring)
-            parsed = (reader.read_batch(batch, batch.now) for batch in workload.batches)
+            parsed = (batch.parse(reader) for batch in workload.batches)
             rounds = (each.verdicts(b"", [], verifier) for each in parsed)
             reasons = (verdicts.reasons for verdicts in rounds if verdicts is not None)
             return timed(lambda: b"".join(reasons).translate(_IS_VALID), workload.signatures)
@@ -79,6 +78,10 @@ def worker(table_bytes: int) -> Contender:
         return sample
 
     return Contender(FASTEST, start, _EVERYTHING)
+
+
+def _new_verifier(backend: str, is_warm: bool) -> _kernel.Verifier:
+    return _kernel.Verifier(backend, DEFAULT_TABLE_BYTES, WARM_TABLE_SIZE if is_warm else None)
 
 
 def _render(reply: Reply) -> bytes:
@@ -112,12 +115,13 @@ class Command:
                 raise Unavailable(
                     "Parquet needs pyarrow: pip install 'sigfleet[parquet]'."
                 ) from None
-        if format != "ocmf":
-            return self.recording.as_csv() if format == "csv" else self.recording
-        (folder := self.folder / format).mkdir()
-        return Fleet("P-256", self.size.keys, TAMPERED).record(
-            self.size.records, folder, as_ocmf=True
-        )
+        if format == "csv":
+            return self.recording.as_csv()
+        if format == "ocmf":
+            (folder := self.folder / format).mkdir()
+            fleet = Fleet("P-256", self.size.keys, TAMPERED)
+            return fleet.record(self.size.records, folder, as_ocmf=True)
+        return self.recording
 
     def on_one_core(self, format: str, backend: str = FASTEST) -> Contender:
         def start() -> Sampler:
@@ -146,6 +150,6 @@ class Command:
 
     def command_and_master(self) -> Contender:
         def sample(_: Workload) -> float:
-            return scale.measure(self.recording, scale.IN_PARTS).seconds
+            return master_cost.measure(self.recording, master_cost.IN_PARTS).seconds
 
         return Contender("", lambda: sample)

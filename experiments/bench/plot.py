@@ -24,7 +24,7 @@ class Bar(NamedTuple):
     colour: str
 
 
-def shown(results: Sequence[Result]) -> list[Result]:
+def worth_plotting(results: Sequence[Result]) -> list[Result]:
     """Our speeds, the peers', and of the slow inputs only the slowest."""
     slow = [each for each in results if each.row.kind == "slow input"]
     slowest = sorted(slow, key=lambda each: median(each.ratios()))[:1]

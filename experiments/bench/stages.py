@@ -11,8 +11,8 @@ from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData, make_reader
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
+from sigfleet.experiments.bench.fleet import Fleet
 from sigfleet.experiments.bench.ours import FASTEST, Command
-from sigfleet.experiments.bench.workloads import Fleet
 from sigfleet.experiments.commands import Recording
 from sigfleet.pipeline.sources.files import read_batches
 
@@ -39,7 +39,7 @@ def measure(command: Command) -> dict[str, float]:
     rounds = []
     for _ in range(min(_MAX_ROUNDS, size.command_rounds)):
         whole = command.recording.verify("--threads", "1").cpu_seconds
-        seconds = _in_turn(command.recording, size.records)
+        seconds = _time_stages(command.recording, size.records)
         seconds[START_UP] = one_record.verify("--threads", "1").cpu_seconds
         rounds.append(seconds | {REST: whole - sum(seconds.values())})
     return {
@@ -47,7 +47,7 @@ def measure(command: Command) -> dict[str, float]:
     }
 
 
-def _in_turn(recording: Recording, records: int) -> dict[str, float]:
+def _time_stages(recording: Recording, records: int) -> dict[str, float]:
     """The verdicts must be those that the command has just written, which were checked."""
     seconds = dict.fromkeys([FRAMING, PARSING, TABLES, RENDERING], 0.0)
 
@@ -62,7 +62,7 @@ def _in_turn(recording: Recording, records: int) -> dict[str, float]:
     latest: deque[_kernel.Parsed] = deque(maxlen=_BATCHES_AGAIN)
     with recording.verdicts.open("rb") as checked:
         while batch := timed(FRAMING, next, batches, None):
-            latest.append(timed(PARSING, reader.read_batch, batch, batch.now))
+            latest.append(timed(PARSING, batch.parse, reader))
             holds, _, _ = timed(TABLES, verifier.verify, latest[-1], "lanes", 1)
             verdicts = timed(RENDERING, latest[-1].verdicts, holds, [], verifier)
             assert verdicts is not None, "each id has one key, so there is one round"

@@ -73,7 +73,9 @@ def _findings(results: Sequence[Result], by_stage: Sequence[Table], size: Size) 
         "Versions": versions(*rivals.versions()),
         "Rounds": f"{size.rounds}, and {size.command_rounds} of the whole command",
     }
-    absences = dict.fromkeys(why for result in results for why in result.absences)
+    warnings = list(dict.fromkeys(why for result in results for why in result.absences))
+    if size != FULL:
+        warnings.append(_QUICK)
     found = [tables.speeds(results), tables.comparisons(results), *by_stage]
     return Findings(
         "bench",
@@ -82,14 +84,14 @@ def _findings(results: Sequence[Result], by_stage: Sequence[Table], size: Size) 
         figures=[],
         tables=[table for table in [*found, tables.samples(results)] if table.rows],
         setting=setting,
-        warnings=[*absences, *[_QUICK] * (size != FULL)],
+        warnings=warnings,
     )
 
 
 def _with_plot(findings: Findings, results: Sequence[Result]) -> Findings:
     from sigfleet.experiments.bench import plot  # Only this needs matplotlib.
 
-    if not (shown := plot.shown(results)):
+    if not (shown := plot.worth_plotting(results)):
         return findings
     title = "ECDSA signatures verified on one core, as a multiple of cryptography"
     files = plot.draw(shown, f"{title}\n{cpu_name()}")

@@ -9,19 +9,20 @@ import pytest
 
 from sigfleet import _kernel
 from sigfleet.common.errors import SigfleetError
-from sigfleet.experiments.bench import rounds, suite, tables, workloads
+from sigfleet.experiments.bench import inputs, rounds, suite, tables
 from sigfleet.experiments.bench.contender import Contender, Unavailable
+from sigfleet.experiments.bench.fleet import Fleet
 from sigfleet.experiments.bench.ours import kernel, worker
 from sigfleet.experiments.bench.rivals import CRYPTO_MB, ECDSA, LIBSECP256K1
 from sigfleet.experiments.bench.rounds import OWN, Result, Row
 from sigfleet.experiments.bench.stages import STAGES
-from sigfleet.experiments.bench.workloads import Fleet, Size
+from sigfleet.experiments.bench.workloads import Size
 
 TINY = Size(1, 1, keys=2, large_fleet_keys=20, peer=4, warm=32, cold=32, records=200)
 
 
 def row_of(name, contender=None, rival=None, kind="speed"):
-    return Row(name, "work", kind, contender, workloads.repeating("P-256", 2, 8), rival)
+    return Row(name, "work", kind, contender, inputs.repeating("P-256", 2, 8), rival)
 
 
 def test_a_run_writes_every_row_and_stage(tmp_path):

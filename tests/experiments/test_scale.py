@@ -4,7 +4,8 @@ import pytest
 
 from sigfleet.common.errors import SigfleetError
 from sigfleet.experiments import scale
-from sigfleet.experiments.bench.workloads import Fleet
+from sigfleet.experiments.bench import master_cost
+from sigfleet.experiments.bench.fleet import Fleet
 
 
 def test_a_small_run_shows_what_passes_through_the_master():
@@ -24,4 +25,4 @@ def test_a_wrong_verdict_spoils_the_measurement(skips_valid, tmp_path):
     recording = Fleet("P-256", 3).record(20, tmp_path)
     recording.truth.write_text(recording.truth.read_text().replace('"valid"', '"invalid"', 1))
     with pytest.raises(SigfleetError, match="the truth is"):
-        scale.measure(recording, scale.Mode("", skips_valid=skips_valid))
+        master_cost.measure(recording, master_cost.Mode("", skips_valid=skips_valid))
