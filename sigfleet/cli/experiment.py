@@ -11,7 +11,7 @@ import click
 from sigfleet.cli.declaring import command, given_options, number, option, whole_number
 from sigfleet.cli.options import field_pair
 from sigfleet.cli.ranks import cluster_options, ranks_in_use
-from sigfleet.cli.terminal import as_plain_line, progress_bar
+from sigfleet.cli.terminal import announce, as_plain_line, progress_bar
 from sigfleet.cluster.hostfile import Hostfile
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.extras import needing
@@ -38,13 +38,18 @@ EXPERIMENTS = {
 }
 _RANKS_OF_PAPER = 7
 _REPEATS, _QUICK_REPEATS = 7, 3
-# The options that only some experiments take.
+# The flags that only some experiments take. With any other experiment they are an error...
 _TAKEN_BY = {
-    "algorithms": ("nodes", "crossover", "soundness"),
-    **dict.fromkeys(("threads", "batch_sizes"), ("nodes", "cluster")),
-    **dict.fromkeys(("bad_rate", "records", "keys", "fields"), ("nodes",)),
-    **dict.fromkeys(("nodes", "cores", "link_gbits", "latency_us"), ("cluster",)),
+    "--curve": ("nodes", "crossover", "cluster", "invalid", "attacks"),
+    "--signers": ("nodes", "cluster", "invalid"),
+    "--group-size": ("nodes", "curves", "invalid"),
+    "--algorithm": ("nodes", "crossover", "soundness"),
+    **dict.fromkeys(("--threads", "--batch-sizes"), ("nodes", "cluster")),
+    **dict.fromkeys(("--bad", "--records", "--keys", "--field"), ("nodes",)),
+    **dict.fromkeys(("--nodes", "--cores", "--link", "--latency"), ("cluster",)),
 }
+# ...except these, which only get a note.
+_ONLY_NOTED = ("--curve", "--signers", "--group-size")
 
 _nodes_option = partial(option, section="The nodes experiment")
 _model_option = partial(option, section="The cluster to predict")
@@ -180,20 +185,15 @@ def experiment(
     from sigfleet.experiments.trials.lab import Lab
     from sigfleet.experiments.trials.options import Options
 
-    for given in given_options():
-        if name not in ("all", *(takers := _TAKEN_BY.get(given.name or "", EXPERIMENTS))):
-            raise SigfleetError(f"{given.opts[-1]} is for {', '.join(takers)}, not for {name}")
+    _check_flags(name)
     options = Options(
         ranks=ranks_in_use(ranks, hostfile, default=_RANKS_OF_PAPER),
         repeats=repeats or (_QUICK_REPEATS if choices["is_quick"] else _REPEATS),
         **choices,
     )
     with needing("experiments", "experiment"):
-        for package in (
-            "matplotlib",
-            "numpy",
-            "simpy",
-        ):  # Fail now, not after minutes of measuring.
+        # Fail now, not after minutes of measuring.
+        for package in ("matplotlib", "numpy", "simpy"):
             import_module(package)
     folder = Folder(out)
     warnings: dict[str, None] = {}
@@ -210,6 +210,16 @@ def experiment(
     for warning in [*warnings, *left_out]:
         click.echo(as_plain_line(warning), err=True)
     click.echo(f"Wrote {as_plain_line(str(folder.report))}, and the files beside it.", err=True)
+
+
+def _check_flags(name: str) -> None:
+    for flag in (given.opts[-1] for given in given_options()):
+        takers = _TAKEN_BY.get(flag, EXPERIMENTS)
+        if name == "all" or name in takers:
+            continue
+        if flag not in _ONLY_NOTED:
+            raise SigfleetError(f"{flag} is for {', '.join(takers)}, not for {name}")
+        announce(f"{flag} has no effect except in {', '.join(takers)}")
 
 
 def _step(name: str, step: str, runs: int) -> AbstractContextManager[Callable[[int], None]]:

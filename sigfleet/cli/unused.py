@@ -16,14 +16,6 @@ class _Rule(NamedTuple):
     why: str
 
 
-def _for_experiments(flag: str, names: str) -> _Rule:
-    def is_unused(given: Mapping[str, Any]) -> bool:
-        is_experiment = given["out"] is not None
-        return is_experiment and given["name"] not in ("all", *names.split(", "))
-
-    return _Rule(flag, is_unused, f"except in {names}")
-
-
 _RULES = [
     _Rule(
         "--group-size",
@@ -52,9 +44,6 @@ _RULES = [
         lambda given: (given["url"] or "").lower().startswith("http"),
         "over HTTP",
     ),
-    _for_experiments("--curve", "nodes, crossover, cluster, invalid, attacks"),
-    _for_experiments("--signers", "nodes, cluster, invalid"),
-    _for_experiments("--group-size", "nodes, curves, invalid"),
 ]
 
 

@@ -360,6 +360,12 @@ def test_bad_usage_is_one_line_and_writes_nothing(arguments, cause, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_flag_that_an_experiment_ignores_gets_a_note(tmp_path):
+    ended = experiment("mklhs", *BRIEF, "--signers", 2, "--out", tmp_path)
+    assert ended.status == 0, ended.stderr
+    assert "sigfleet: --signers has no effect except in nodes, cluster, invalid\n" in ended.stderr
+
+
 @pytest.mark.parametrize(
     ("victim", "cause"), [(None, "stopped by SIGINT"), (1, "the cluster was lost")]
 )
