@@ -18,6 +18,7 @@ _NO_ATTACK = "none"
 _LOSSLESS = Radio(delay=0.05)
 _LOSSY = Radio(loss=0.02, delay=0.05, duplicates=0.01)
 
+_COLUMNS = ["attack", "readings", "records", "caught", "missing", "undetected", "silent_sensors"]
 _MEANINGS = (
     "caught: records that the verifier refused. missing: readings that got no verdict at all. "
     "undetected: records that the attacker sent or carried, and that are valid."
@@ -52,17 +53,16 @@ def run(lab: Lab) -> Findings:
         f"The same, when each hop loses {_LOSSY.loss:.0%} of packets and repeats "
         f"{_LOSSY.duplicates:.0%}. Compare each row with the first."
     )
+    by_radio = {"lossless": lossless, "lossy": lossy}
+    samples = [[radio, *row] for radio, outcomes in by_radio.items() for row in _rows(outcomes)]
+    lossless_caption = f"No packet is lost. {_MEANINGS}"
     tables = [
-        _table("attacks", "What signatures catch", f"No packet is lost. {_MEANINGS}", lossless),
-        _table("attacks-lossy", "On a lossy radio", lossy_caption, lossy),
+        Table("attacks", "What signatures catch", lossless_caption, _COLUMNS, _rows(lossless)),
+        Table("attacks-lossy", "On a lossy radio", lossy_caption, _COLUMNS, _rows(lossy)),
         _reasons_table(lossless),
-        _audit_table({"lossless": lossless, "lossy": lossy}),
+        _audit_table(by_radio),
+        Table.samples("attacks", "Every run.", ["radio", *_COLUMNS], samples),
     ]
-    radios = zip(("lossless", "lossy"), tables, strict=False)
-    rows = [[radio, *row] for radio, table in radios for row in table.rows]
-    tables.append(
-        Table("attacks-samples", "Samples", "Every run.", ["radio", *tables[0].columns], rows, True)
-    )
     caption = (
         f"Simulated: {readings:,} readings, rate {_RATE}. Each sensor's route to the sink, on a "
         f"radio that loses nothing. {_MEANINGS}"
@@ -85,17 +85,15 @@ def _try_each(lab: Lab, keys: Reader, readings: int, radio: Radio) -> dict[str, 
     return outcomes
 
 
-def _table(name: str, title: str, caption: str, outcomes: Mapping[str, Outcome]) -> Table:
-    columns = ["attack", "readings", "records", "caught", "missing", "undetected", "silent_sensors"]
-    rows: list[list[Cell]] = [
+def _rows(outcomes: Mapping[str, Outcome]) -> list[list[Cell]]:
+    return [
         [
             *(attack, outcome.network.readings_taken, len(outcome.verdicts)),
             *(outcome.reasons.total(), outcome.missing, outcome.undetected),
-            len(outcome.found("silent")),
+            len(outcome.ids_with("silent")),
         ]
         for attack, outcome in outcomes.items()
     ]
-    return Table(name, title, caption, columns, rows)
 
 
 def _reasons_table(outcomes: Mapping[str, Outcome]) -> Table:
@@ -114,8 +112,8 @@ def _audit_table(radios: Mapping[str, Mapping[str, Outcome]]) -> Table:
     rows: list[list[Cell]] = []
     for radio, outcomes in radios.items():
         for attack, outcome in outcomes.items():
-            cut_off, silent = outcome.cut_off, outcome.found("silent")
-            sets = [cut_off, silent & cut_off, silent - cut_off, *map(outcome.found, others)]
+            cut_off, silent = outcome.cut_off, outcome.ids_with("silent")
+            sets = [cut_off, silent & cut_off, silent - cut_off, *map(outcome.ids_with, others)]
             rows.append([radio, attack, *map(len, sets)])
     caption = (
         "Numbers of ids. cut_off: the attacker broke their routes. found: of those, the audit "

@@ -55,7 +55,8 @@ class Outcome:
         fates = zip(self.network.sensors, self.network.routes.fate, strict=True)
         return {sensor.name for sensor, fate in fates if fate in (BLACKHOLE, HELLO_FLOOD)}
 
-    def found(self, finding: str) -> set[str]:
+    def ids_with(self, finding: str) -> set[str]:
+        """The key ids for which the audit reports this finding."""
         return {key_id for key_id, findings in self.findings.items() if finding in findings}
 
     @property

@@ -45,6 +45,7 @@ class Costs:
     verdict_bytes: float
 
     def to_verify(self, records: int) -> float:
+        """On the line through the two nearest measurements, which may be extended."""
         after = min(max(1, bisect_left(self.verifying, (records, 0))), len(self.verifying) - 1)
         slope, intercept = statistics.linear_regression(
             *zip(*self.verifying[after - 1 : after + 1], strict=True)
@@ -67,7 +68,7 @@ class Hardware:
 
 
 def shares_each(records: int, workers: int, threads: int) -> int:
-    """One for each thread, unless that makes them tiny, or larger than `verify` would."""
+    """A worker's shares: one a thread, unless they would be tiny or exceed the batch size."""
     own = records / workers
     rounds = math.ceil(own / threads / DEFAULT_BATCH_SIZE)
     return max(1, min(threads * rounds, int(own // _MIN_SHARE)))
@@ -92,7 +93,7 @@ class Simulation:
         self._cores = {name: Resource(clock, cores) for name, cores in hardware.cores.items()}
         self._threads = [Resource(clock, hardware.threads) for _ in hardware.machines]
         # Each rank has one thread for messages, and the master's link has two directions.
-        self._carriers = [Resource(clock) for _ in hardware.machines]
+        self._message_threads = [Resource(clock) for _ in hardware.machines]
         self._link_out, self._link_in = Resource(clock), Resource(clock)
         self._master_active_at = 0.0
         self._scheduler = Scheduler(tasks_for(hardware.threads), shares=EqualShares())
@@ -122,17 +123,17 @@ class Simulation:
         carried = records if self._is_scattered else 0
         handling = costs.message + carried * costs.copy
 
-        yield from self._work(MASTER, self._carriers, handling)
+        yield from self._work(MASTER, self._message_threads, handling)
         self._master_active_at = self._clock.now
         yield from self._travel(worker, self._link_out, carried * costs.record_bytes)
-        yield from self._work(worker, self._carriers, handling)
+        yield from self._work(worker, self._message_threads, handling)
         yield from self._work(worker, self._threads, costs.hand_over + costs.to_verify(records))
-        yield from self._work(worker, self._carriers, costs.message)
+        yield from self._work(worker, self._message_threads, costs.message)
         yield from self._travel(worker, self._link_in, carried * costs.verdict_bytes)
         # The longer the master has waited, the longer it sleeps. Half a sleep is left on average.
         sleep = (self._clock.now - self._master_active_at) * SLEEP_SHARE
         yield self._clock.timeout(max(0, sleep - MIN_SLEEP) / 2)
-        yield from self._work(MASTER, self._carriers, costs.message)
+        yield from self._work(MASTER, self._message_threads, costs.message)
         self._master_active_at = self._clock.now
         self._apply(self._scheduler.answered(worker, send.task.number, _reply(records)))
 

@@ -2,11 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.settings import GROUP_SIZES
-from sigfleet.experiments.paper import alike, operations
+from sigfleet.experiments.paper.counts import COUNTING_NOTE, count_all
 from sigfleet.experiments.paper.crossover_tables import SIGNERS, Gains, Point
+from sigfleet.experiments.paper.like_for_like import (
+    TUNED_NOTE,
+    chosen_forms,
+    individual_form,
+    method_note,
+)
 from sigfleet.experiments.paper.published import ONE_SIGNER
 from sigfleet.experiments.reporting.findings import Findings
 from sigfleet.experiments.trials.estimate import MICROSECONDS, Estimate
@@ -37,16 +44,16 @@ def run(lab: Lab) -> Findings:
         traffic = lab.traffic(1 if signers == ONE_SIGNER else total, total)
         lab.load(traffic.keyring, key_tables=False)
         lab.build_tables(traffic.whole, workers=1)
-        forms = forms or alike.chosen_forms(lab, traffic.whole)
+        forms = forms or chosen_forms(lab, traffic.whole)
         points += _measure(lab, signers, traffic, forms, sizes, groups)
-    gains = Gains(points, operations.count_all(lab, options.paper_algorithms))
+    gains = Gains(points, count_all(lab, options.paper_algorithms))
     notes = [
-        f"Table VIII is answered by counting operations. {operations.METHOD}",
+        f"Table VIII is answered by counting operations. {COUNTING_NOTE}",
         f"For the timed answers, one worker verifies valid {options.curve} signatures, all by one "
         "signer or each by another. Times are its CPU time, without parsing, hashing or messages. "
         "A size pays if even the lower quartile of its gains exceeds 1, so that noise is not taken "
-        f"for a gain. {alike.method(forms, 'group')}",
-        f"{alike.TUNED} They are timed on {groups} groups, since 8 or 16 run side by side. No key "
+        f"for a gain. {method_note(forms, 'group')}",
+        f"{TUNED_NOTE} They are timed on {groups} groups, since 8 or 16 run side by side. No key "
         "keeps a table here.",
     ]
     title = "Crossover: the group sizes at which batching pays"
@@ -69,49 +76,57 @@ class _Times:
         pairs = zip(self.samples[over, signatures], self.samples[form, signatures], strict=True)
         return Estimate.of(theirs.kernel_cpu / ours.kernel_cpu for theirs, ours in pairs)
 
+    def fallbacks(self, form: Form, signatures: int) -> int:
+        return max(run.fallbacks for run in self.samples[form, signatures])
+
+
+class _Variants(NamedTuple):
+    """The two ways to time a form at one group size. Each is None if the size is too large."""
+
+    form: Form
+    size: int
+    # One group, on the arithmetic of individual verification.
+    plain: Form | None
+    # Many groups, as `verify` runs the algorithm.
+    tuned: Form | None
+
 
 def _measure(
     lab: Lab, signers: str, traffic: Traffic, forms: list[Form], sizes: Sequence[int], groups: int
 ) -> Iterator[Point]:
-    singly = alike.individual(lab)
-    pairs = [
-        (
-            form,
-            size,
-            replace(form, group_size=size) if form.bears(size) else None,
-            _tuned(lab, form, size),
-        )
-        for form in forms
-        for size in sizes
-    ]
+    singly = individual_form(lab)
+    variants = [_variants(lab, form, size) for form in forms for size in sizes]
     plan: list[tuple[Form, int]] = []
-    for _, size, like, tuned in sorted(pairs, key=lambda pair: pair[1]):
-        plan += [(each, size) for each in (singly, like) if each and like]
-        plan += [(each, size * groups) for each in (INDIVIDUAL, LANES, tuned) if each and tuned]
-    times = _Times(
-        lab.measure(signers, {(form, n): Case(form, traffic.first(n)) for form, n in plan})
-    )
+    for _, size, plain, tuned in sorted(variants, key=lambda each: each.size):
+        if plain:
+            plan += [(singly, size), (plain, size)]
+        if tuned:
+            plan += [(each, size * groups) for each in (INDIVIDUAL, LANES, tuned)]
+    cases = {(form, count): Case(form, traffic.first(count)) for form, count in plan}
+    times = _Times(lab.measure(signers, cases))
 
-    for form, size, like, tuned in pairs:
+    for form, size, plain, tuned in variants:
         point, many = Point(signers, replace(form, group_size=size)), size * groups
-        if like:
-            point.lone_us, point.lone_gain = (
-                times.micros(like, size),
-                times.gain(like, singly, size),
-            )
-            point.fallbacks += max(run.fallbacks for run in times.samples[like, size])
+        if plain:
+            point.lone_us = times.micros(plain, size)
+            point.lone_gain = times.gain(plain, singly, size)
+            point.fallbacks += times.fallbacks(plain, size)
         if tuned:
             point.signature_us = times.micros(tuned, many, per=many)
             point.gain = times.gain(tuned, INDIVIDUAL, many)
             point.gain_over_lanes = times.gain(tuned, LANES, many)
-            point.fallbacks += max(run.fallbacks for run in times.samples[tuned, many])
-        if like or tuned:
+            point.fallbacks += times.fallbacks(tuned, many)
+        if plain or tuned:
             yield point
 
 
+def _variants(lab: Lab, form: Form, size: int) -> _Variants:
+    plain = replace(form, group_size=size) if form.fits(size) else None
+    return _Variants(form, size, plain, _tuned(lab, form, size))
+
+
 def _tuned(lab: Lab, form: Form, size: int) -> Form | None:
-    """The same algorithm as `verify` has it, if that bears the size."""
-    if form.is_users or (lab.options.is_quick and size >= _TOO_SLOW_FOR_QUICK[form.algorithm]):
+    if form.is_own_check or (lab.options.is_quick and size >= _TOO_SLOW_FOR_QUICK[form.algorithm]):
         return None
     largest = form.group_size if form.is_unsound else GROUP_SIZES[form.algorithm].largest
     return Form(form.algorithm, size, form.is_unsound) if size <= largest else None

@@ -1,13 +1,14 @@
 """The tables, figures and claims of the `crossover` experiment."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import TypeAlias
 
-from sigfleet.experiments.paper import alike, operations
-from sigfleet.experiments.paper.operations import Counted
+from sigfleet.experiments.paper.counts import COUNTING_NOTE, Counted
+from sigfleet.experiments.paper.like_for_like import TUNED_NOTE
 from sigfleet.experiments.paper.published import CLAIMS, MANY_SIGNERS, ONE_SIGNER, PAPER, SOURCE
 from sigfleet.experiments.reporting.findings import Cell, Figure, Panel, Series, SourceClaim, Table
 from sigfleet.experiments.trials.estimate import Estimate
@@ -67,12 +68,12 @@ class Gains:
             algorithms = dict.fromkeys(
                 point.form.algorithm for point in self._points if gain(point)
             )
-            is_alike = name == "one"
+            has_claim = name == "one"
             panels = [
-                [self._panel(each, signers, gain, is_alike) for each in algorithms]
+                [self._panel(each, signers, gain, has_claim) for each in algorithms]
                 for signers in SIGNERS
             ]
-            caption = f"The shaded sizes are those claimed in {PAPER}." if is_alike else alike.TUNED
+            caption = f"The shaded sizes are those claimed in {PAPER}." if has_claim else TUNED_NOTE
             if algorithms:
                 axes = "group size", "times as fast"
                 caption = f"Batching pays above the line. {caption}"
@@ -93,10 +94,9 @@ class Gains:
 
     def _sizes_that_pay(self) -> Iterator[Table]:
         rows: list[list[Cell]] = []
+        timed_rows: list[list[Cell]] = []
         for line in self._lines:
             form, signers = line[0].form, line[0].signers
-            claim = CLAIMS.get((form.algorithm, signers))
-            claimed = "{} to {}".format(*claim) if claim else None if form.is_users else "none"
             timed = [_paying_in_time(line, gain) for *_, gain in _GAINS.values()]
             tried = as_ranges([(point.form.group_size, True) for point in line])
             counted = [
@@ -107,15 +107,18 @@ class Gains:
                 size, gain = best.form.group_size, best.gain
             else:
                 gains = [(p.lone_gain.median, p.form.group_size) for p in line if p.lone_gain]
-                (gain, size), answer = max(gains), f"{timed[0]} (timed)"
+                gain, size = max(gains)
+                answer = f"{timed[0]} (timed)"
+            claimed = _claimed(form, signers)
             rows.append([form.label, signers, claimed, *timed, tried, size, answer, gain])
+            timed_rows.append([form.label, signers, *timed, tried])
         names, timed_columns = ["form", "signers"], [column for column, *_ in _GAINS.values()]
         yield Table(
             "crossover",
             "Table VIII: the group sizes that pay",
             f"paper_claims is Table VIII of {PAPER}, which is about the published, unsound forms. "
             "A size pays if one equation takes fewer operations than individual verification. "
-            + operations.METHOD,
+            + COUNTING_NOTE,
             [*names, "paper_claims", *timed_columns, "tried", "best_size", "pays", "best_gain"],
             rows,
             printed=[*names, "paper_claims", "pays", "best_size", "best_gain"],
@@ -127,26 +130,20 @@ class Gains:
             "A2 and A3, whose polynomials take time to store. The tuned ones change with the "
             "backend.",
             [*names, "like against like", "tuned, over individual", "tuned, over lanes", "tried"],
-            [[*row[:2], *row[3:7]] for row in rows],
+            timed_rows,
         )
 
     def _fastest(self) -> Table:
-        bests = [
-            min(timed, key=lambda pair: pair[0].median)
-            for line in self._lines
-            if (timed := [(point.signature_us, point) for point in line if point.signature_us])
-        ]
-        bests.sort(key=lambda b: (SIGNERS.index(b[1].signers), b[1].form.is_unsound, b[0].median))
-        rows: list[list[Cell]] = [
-            [
-                p.signers,
-                p.form.label,
-                p.form.group_size,
-                *_time(us),
-                *_medians(p.gain, p.gain_over_lanes),
-            ]
-            for us, p in bests
-        ]
+        def micros(point: Point) -> float:
+            return point.signature_us.median if point.signature_us else math.inf
+
+        bests = [min(line, key=micros) for line in self._lines]
+        bests.sort(key=lambda p: (SIGNERS.index(p.signers), p.form.is_unsound, micros(p)))
+        rows: list[list[Cell]] = []
+        for p in bests:
+            if p.signature_us:
+                times = *_time(p.signature_us), *_medians(p.gain, p.gain_over_lanes)
+                rows.append([p.signers, p.form.label, p.form.group_size, *times])
         columns = ["signers", "form", "group_size", "us_per_signature", "spread_pct"]
         return Table(
             "crossover-fastest",
@@ -157,19 +154,11 @@ class Gains:
         )
 
     def _times(self) -> Table:
-        rows: list[list[Cell]] = [
-            [
-                *(
-                    p.form.label,
-                    p.signers,
-                    p.form.group_size,
-                    *_time(p.lone_us),
-                    *_time(p.signature_us),
-                ),
-                *(*_medians(p.lone_gain, p.gain, p.gain_over_lanes), p.fallbacks),
-            ]
-            for p in self._points
-        ]
+        rows: list[list[Cell]] = []
+        for p in self._points:
+            times = *_time(p.lone_us), *_time(p.signature_us)
+            gains = _medians(p.lone_gain, p.gain, p.gain_over_lanes)
+            rows.append([p.form.label, p.signers, p.form.group_size, *times, *gains, p.fallbacks])
         columns = [
             *("form", "signers", "group_size", "lone_us", "lone_spread_pct"),
             *("us_per_signature", "spread_pct", "lone_gain", "gain", "over_lanes", "fallbacks"),
@@ -188,6 +177,14 @@ class Gains:
         ]
         claim = CLAIMS.get((algorithm, signers)) if has_claim else None
         return Panel(f"{Form(algorithm).title}, {signers}", series, claim)
+
+
+def _claimed(form: Form, signers: str) -> str | None:
+    """The sizes at which the paper says that a form pays."""
+    if form.is_own_check:
+        return None
+    claim = CLAIMS.get((form.algorithm, signers))
+    return "{} to {}".format(*claim) if claim else "none"
 
 
 def _paying(line: Sequence[Counted]) -> str:

@@ -2,8 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
-from sigfleet.experiments.paper import alike, published
+from sigfleet.experiments.paper import published
+from sigfleet.experiments.paper.like_for_like import (
+    TOO_LARGE,
+    TUNED_NOTE,
+    in_groups_of,
+    method_note,
+    paper_forms,
+)
 from sigfleet.experiments.paper.published import MANY_SIGNERS, ONE_SIGNER
 from sigfleet.experiments.reporting.findings import Figure, Findings, Panel, SourceClaim, Table
 from sigfleet.experiments.trials.estimate import MILLISECONDS, Estimate
@@ -16,62 +25,60 @@ _QUICK_TUNED_SIZES = _TUNED_SIZES[:6]
 _AXES = "batch size", "CPU ms"
 
 
+class _Panels(NamedTuple):
+    """The times on one curve with one kind of signer."""
+
+    # On the arithmetic of individual verification, for comparison with the paper.
+    plain: Panel
+    tuned: Panel
+
+
 def run(lab: Lab) -> Findings:
     group_size = lab.options.group_size
-    forms = alike.capped(alike.paper_forms([*PAPER_ALGORITHMS]), group_size)
+    forms = in_groups_of(paper_forms([*PAPER_ALGORITHMS]), group_size)
     tuned = [Form.sound(algorithm, group_size) for algorithm in PAPER_ALGORITHMS]
-    pairs = [
+    grid = [
         [_measure(lab, curve, signers, forms, tuned) for curve in published.CURVES]
         for signers in (ONE_SIGNER, MANY_SIGNERS)
     ]
-    like, unlike = ([[pair[side] for pair in row] for row in pairs] for side in (0, 1))
-    method = alike.method(forms, "batch")
+    plain_panels = [[each.plain for each in row] for row in grid]
+    tuned_panels = [[each.tuned for each in row] for row in grid]
+    method = method_note(forms, "batch")
     groups = ", ".join(f"{form.title} {form.group_size}" for form in tuned)
-    tuning = f"{alike.TUNED} Groups: {groups}."
+    tuning = f"{TUNED_NOTE} Groups: {groups}."
 
-    drawn = [[panel.without(LANES) for panel in row] for row in like]
+    drawn = [[panel.without(LANES) for panel in row] for row in plain_panels]
     figures = [
         Figure("curves", "Time against batch size", method, *_AXES, drawn),
-        Figure("curves-tuned", "Time against batch size, tuned", tuning, *_AXES, unlike),
-        *(
-            Figure(
-                _file_name(panel),
-                f"Time against batch size: {panel.title}",
-                method,
-                *_AXES,
-                [[panel]],
-            )
-            for row in drawn
-            for panel in row
-        ),
+        Figure("curves-tuned", "Time against batch size, tuned", tuning, *_AXES, tuned_panels),
     ]
-    tables = [_table(panel, method) for row in like for panel in row]
-    for panel in (panel for row in unlike for panel in row):
+    for panel in chain(*drawn):
+        title = f"Time against batch size: {panel.title}"
+        figures.append(Figure(_file_name(panel), title, method, *_AXES, [[panel]]))
+    tables = [_table(panel, method) for panel in chain(*plain_panels)]
+    for panel in chain(*tuned_panels):
         table = Table.of(panel, f"{_file_name(panel)}-tuned", f"CPU ms. {tuning}", "batch_size")
         tables.append(replace(table, title=f"{table.title}, tuned"))
     notes = [
         "One worker verifies a batch of valid signatures, all by one signer or each by another. "
         "Times are its CPU time in the kernel, without parsing, hashing or messages.",
         f"{method} A line ends at its limit.",
-        f"{alike.TUNED} No key keeps a table here. With vectors, 8 or 16 groups run side by side, "
+        f"{TUNED_NOTE} No key keeps a table here. With vectors, 8 or 16 groups run side by side, "
         "so time is nearly flat until a batch fills them.",
     ]
     title = "Curves: time against batch size on P-192, P-224 and P-256"
-    claims = [] if group_size else list(_claims(like[0][-1]))
+    claims = [] if group_size else list(_claims(plain_panels[0][-1]))
     return Findings("curves", title, notes, figures, tables, claims=claims)
 
 
-def _measure(
-    lab: Lab, curve: str, signers: str, forms: list[Form], tuned: list[Form]
-) -> tuple[Panel, Panel]:
-    """Like against like, and tuned."""
+def _measure(lab: Lab, curve: str, signers: str, forms: list[Form], tuned: list[Form]) -> _Panels:
     is_quick = lab.options.is_quick
     sides = [
         ([INDIVIDUAL, LANES, *forms], _QUICK_SIZES if is_quick else _SIZES),
         ([INDIVIDUAL, LANES, *tuned], _QUICK_TUNED_SIZES if is_quick else _TUNED_SIZES),
     ]
-    most = max(sizes[-1] for _, sizes in sides)
-    traffic = lab.traffic(1 if signers == ONE_SIGNER else most, most, curve)
+    largest = max(sizes[-1] for _, sizes in sides)
+    traffic = lab.traffic(1 if signers == ONE_SIGNER else largest, largest, curve)
     lab.load(traffic.keyring, key_tables=False)
     lab.build_tables(traffic.whole, workers=1)
     title = f"{curve}, {signers}"
@@ -80,7 +87,7 @@ def _measure(
         for own_forms, sizes in sides
         for size in sizes
         for form in own_forms
-        if form.bears(size)
+        if form.fits(size)
     }
     samples = lab.measure(title, cases)
 
@@ -88,17 +95,16 @@ def _measure(
         runs = samples.get((form, size))
         return Estimate.of((run.kernel_cpu for run in runs), MILLISECONDS) if runs else None
 
-    like, unlike = (Panel.of(title, *side, time) for side in sides)
-    return like, unlike
+    return _Panels(*(Panel.of(title, own_forms, sizes, time) for own_forms, sizes in sides))
 
 
 def _table(panel: Panel, method: str) -> Table:
-    table = Table.of(panel, _file_name(panel), f"CPU ms. {method}", "batch_size", alike.TOO_LARGE)
+    table = Table.of(panel, _file_name(panel), f"CPU ms. {method}", "batch_size", TOO_LARGE)
     return replace(table, printed=[name for name in table.columns[:-1] if name != LANES.label])
 
 
 def _claims(panel: Panel) -> Iterator[SourceClaim]:
-    singly = dict(panel.series[0].points)
+    singly = panel.by_label()[INDIVIDUAL.label]
     losses = {
         series.form.title: next((x for x, y in series.points if y.median > singly[x].median), None)
         for series in panel.series

@@ -6,17 +6,26 @@ node k, and the time with k nodes.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from random import Random
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.experiments.paper import alike, published
-from sigfleet.experiments.paper.nodes_tables import NodeSamples
+from sigfleet.experiments.paper import published
+from sigfleet.experiments.paper.like_for_like import (
+    TUNED_NOTE,
+    chosen_forms,
+    in_groups_of,
+    individual_form,
+    method_note,
+)
+from sigfleet.experiments.paper.nodes_tables import CaseKey, NodeSamples
 from sigfleet.experiments.reporting.findings import Figure, Findings, Panel, SourceClaim
 from sigfleet.experiments.trials.estimate import MILLISECONDS, Estimate
 from sigfleet.experiments.trials.forms import LANES, PAPER_ALGORITHMS, Form
 from sigfleet.experiments.trials.lab import Case, Lab
 from sigfleet.experiments.trials.options import Options
 from sigfleet.experiments.trials.traffic import Traffic, Workload
+from sigfleet.experiments.trials.trial import Sample
 from sigfleet.schemes.keyrings import load_reader
 
 _PAPER_SIZES = [1 << power for power in range(1, 7)]
@@ -31,42 +40,42 @@ def run(lab: Lab) -> Findings:
     lab.load(traffic.keyring, key_tables=True)
     for workers in (0, nodes - 1):
         lab.build_tables(traffic.whole, workers)
-    serial = alike.individual(lab)
-    forms = alike.capped(alike.chosen_forms(lab, traffic.whole), options.group_size)
-    sound, tuned = [form for form in forms if not form.is_unsound], [*options.tuned_forms(), LANES]
+    serial = individual_form(lab)
+    forms = in_groups_of(chosen_forms(lab, traffic.whole), options.group_size)
+    sound = [form for form in forms if not form.is_unsound]
+    unsound = [form for form in forms if form.is_unsound]
+    tuned = [*options.tuned_forms(), LANES]
     counts = [
         k for k in range(1, nodes + 1) if k <= _NODES_OF_PAPER or k.bit_count() == 1 or k == nodes
     ]
 
     clean = {size: traffic.first(size) for size in tuned_sizes}
     planted = _with_bad(options, traffic, tuned_sizes if options.bad_rate else sizes)
-    main, other = (planted, clean) if options.bad_rate else (clean, planted)
-    plans = {
-        True: [
-            *_cases(options, sound, sizes, counts, main),
-            *_cases(options, [form for form in forms if form.is_unsound], sizes, [nodes], main),
-            *_cases(options, tuned, tuned_sizes, counts, main),
-            *_cases(options, [serial], tuned_sizes, [1, nodes], main),
-        ],
-        False: [
-            *_cases(options, sound, sizes, [nodes], other),
-            *_cases(options, [serial], sizes, [1], other),
-        ],
+    # The fallback table needs both kinds of batch. All else is timed on the kind that --bad chose.
+    main, control = (planted, clean) if options.bad_rate else (clean, planted)
+    main_cases = {
+        **_cases(options, sound, sizes, counts, main),
+        **_cases(options, unsound, sizes, [nodes], main),
+        **_cases(options, tuned, tuned_sizes, counts, main),
+        **_cases(options, [serial], tuned_sizes, [1, nodes], main),
     }
-    cases = {(is_main, key): case for is_main, plan in plans.items() for key, case in plan}
-    samples = lab.measure(f"{nodes} nodes", cases)
-    results, others = (
-        NodeSamples({key: samples[is_main, key] for key, _ in plan}, counts, serial)
-        for is_main, plan in plans.items()
+    control_cases = {
+        **_cases(options, sound, sizes, [nodes], control),
+        **_cases(options, [serial], sizes, [1], control),
+    }
+    results, controls = (
+        NodeSamples(samples, counts, serial)
+        for samples in _measure_together(lab, f"{nodes} nodes", main_cases, control_cases)
     )
-    with_bad, without = (results, others) if options.bad_rate else (others, results)
+    with_bad, all_valid = (results, controls) if options.bad_rate else (controls, results)
 
-    every = [serial, LANES, *forms, *tuned[:-1]]
+    every = [serial, LANES, *forms, *options.tuned_forms()]
     sizes_of = {form: sizes if form in forms else tuned_sizes for form in every}
-    tables = [
-        *(results.by_node(form, sizes) for form in sound),
-        *[with_bad.fallback(without, sound, {size: planted[size] for size in sizes})] * bool(sound),
-        *(results.by_node(form, sizes) for form in forms if form.is_unsound),
+    tables = [results.by_node(form, sizes) for form in sound]
+    if sound:
+        tables.append(with_bad.fallback(all_valid, sound, {size: planted[size] for size in sizes}))
+    tables += [
+        *(results.by_node(form, sizes) for form in unsound),
         *(results.by_node(form, tuned_sizes) for form in tuned),
         *(results.by_count(form, sizes_of[form]) for form in [*sound, *tuned]),
         results.scaling({form: sizes_of[form] for form in [*sound, *tuned]}),
@@ -75,18 +84,18 @@ def run(lab: Lab) -> Findings:
         published.node_times(),
     ]
     figures = [
-        _times(results, "nodes-time", alike.method(forms, "share"), [serial, *forms], sizes),
-        _times(results, "nodes-time-tuned", alike.TUNED, [serial, *tuned], tuned_sizes),
+        _times(results, "nodes-time", method_note(forms, "share"), [serial, *forms], sizes),
+        _times(results, "nodes-time-tuned", TUNED_NOTE, [serial, *tuned], tuned_sizes),
         _speed_up(results, tuned, tuned_sizes[-1]),
     ]
     title = f"Nodes: one batch on a master and {nodes - 1} workers"
-    is_papers = nodes == _NODES_OF_PAPER and options.threads == 1 and not options.bad_rate
-    claims = list(_claims(results, forms)) if is_papers and sizes == _PAPER_SIZES else []
+    is_as_in_paper = nodes == _NODES_OF_PAPER and options.threads == 1 and not options.bad_rate
+    claims = list(_claims(results, forms)) if is_as_in_paper and sizes == _PAPER_SIZES else []
     return Findings("nodes", title, _notes(options, forms), figures, tables, claims=claims)
 
 
 def _traffic_and_sizes(lab: Lab) -> tuple[Traffic, list[int], list[int]]:
-    """With the batch sizes of the paper's forms, and of the tuned ones."""
+    """The traffic, the batch sizes for the paper's forms, and those for the tuned forms."""
     options = lab.options
     sizes = list(options.batch_sizes or _PAPER_SIZES)
     tuned = list(options.batch_sizes or (_QUICK_TUNED_SIZES if options.is_quick else _TUNED_SIZES))
@@ -115,15 +124,24 @@ def _cases(
     sizes: Sequence[int],
     counts: Sequence[int],
     workloads: Mapping[int, Workload],
-) -> Iterator[tuple[tuple[Form, int, int], Case]]:
-    """Those that the forms can bear, by form, batch size and number of nodes."""
-    for size in sizes:
-        for form in forms:
-            for count in counts:
-                is_serial = form.algorithm == "individual" and count == 1
-                threads = 1 if is_serial else options.threads
-                if form.bears(math.ceil(size / (max(1, count - 1) * threads))):
-                    yield (form, size, count), Case(form, workloads[size], count - 1, threads)
+) -> dict[CaseKey, Case]:
+    """Leaves out each case whose shares are too large for its form."""
+    cases = {}
+    for size, form, count in product(sizes, forms, counts):
+        is_serial = form.algorithm == "individual" and count == 1
+        threads = 1 if is_serial else options.threads
+        if form.fits(math.ceil(size / (max(1, count - 1) * threads))):
+            cases[form, size, count] = Case(form, workloads[size], count - 1, threads)
+    return cases
+
+
+def _measure_together(
+    lab: Lab, step: str, *plans: Mapping[CaseKey, Case]
+) -> list[dict[CaseKey, list[Sample]]]:
+    """The samples of each plan. They share their rounds, so drift affects all plans alike."""
+    cases = {(n, key): case for n, plan in enumerate(plans) for key, case in plan.items()}
+    samples = lab.measure(step, cases)
+    return [{key: samples[n, key] for key in plan} for n, plan in enumerate(plans)]
 
 
 def _notes(options: Options, forms: list[Form]) -> list[str]:
@@ -135,8 +153,8 @@ def _notes(options: Options, forms: list[Form]) -> list[str]:
         f"The master splits a batch of {records} evenly among the workers' threads "
         f"({options.threads} each), and gathers their verdicts. A share of one is verified singly, "
         f"with no batch equation.{bad if options.bad_rate else ''}",
-        alike.method(forms, "share"),
-        alike.TUNED,
+        method_note(forms, "share"),
+        TUNED_NOTE,
         "The master and the workers are those of verify. Every time here includes parsing and "
         "hashing, but not the writing of verdicts.",
         "Ranks poll for messages and sleep in between, for 0.1 ms or a tenth of the time waited so "
@@ -153,7 +171,9 @@ def _times(
         Panel.of("busiest thread (CPU)", forms, sizes, results.compute),
     ]
     title = f"Time for one batch on {results.counts[-1]} nodes"
-    return Figure(name, title + ", tuned" * (LANES in forms), method, "batch size", "ms", [panels])
+    if LANES in forms:
+        title += ", tuned"
+    return Figure(name, title, method, "batch size", "ms", [panels])
 
 
 def _speed_up(results: NodeSamples, forms: list[Form], size: int) -> Figure:
@@ -169,7 +189,9 @@ def _speed_up(results: NodeSamples, forms: list[Form], size: int) -> Figure:
         "own would gain if messages were free. The cluster experiment adds the messages."
     )
     title = "Speed-up of the tuned forms"
-    return Figure("nodes-speed-up", title, caption, "workers", "speed-up", [[panel]], "linear", 1)
+    return Figure(
+        "nodes-speed-up", title, caption, "workers", "speed-up", [[panel]], "linear", level=1
+    )
 
 
 def _claims(results: NodeSamples, forms: list[Form]) -> Iterator[SourceClaim]:
@@ -183,11 +205,8 @@ def _claims(results: NodeSamples, forms: list[Form]) -> Iterator[SourceClaim]:
         ).median
 
     gain = min(busiest(results.serial, 16, 1) / busiest(form, 16) for form in theirs)
-    claim, measured = (
-        "At 16 signatures, each node beats one serial node",
-        f"{gain:.1f} times as fast",
-    )
-    yield SourceClaim(published.SOURCE, claim, measured, gain > 1)
+    claim = "At 16 signatures, each node beats one serial node"
+    yield SourceClaim(published.SOURCE, claim, f"{gain:.1f} times as fast", gain > 1)
     times = [busiest(form, 32) for form in theirs]
     ratio, claim = max(times) / min(times), "At 32, A1, A2 and A3 take the same time"
     yield SourceClaim(published.SOURCE, claim, f"{ratio:.1f} times apart", ratio < 1.2)

@@ -4,21 +4,25 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from operator import attrgetter
+from typing import TypeAlias
 
-from sigfleet.experiments.paper.alike import TOO_LARGE
+from sigfleet.experiments.paper.like_for_like import TOO_LARGE
 from sigfleet.experiments.reporting.findings import Cell, Table
 from sigfleet.experiments.trials.estimate import MICROSECONDS, MILLISECONDS, Estimate
 from sigfleet.experiments.trials.forms import LANES, Form
 from sigfleet.experiments.trials.traffic import Workload
 from sigfleet.experiments.trials.trial import Sample
 
+# A form, a batch size and a number of nodes.
+CaseKey: TypeAlias = tuple[Form, int, int]
+
 
 @dataclass(frozen=True)
 class NodeSamples:
     """Every timed run of the experiment, and the tables that are made of them."""
 
-    # By form, batch size and number of nodes. A case that its form cannot bear is absent.
-    samples: Mapping[tuple[Form, int, int], list[Sample]]
+    # A case that is too large for its form is absent.
+    samples: Mapping[CaseKey, list[Sample]]
     # The numbers of nodes; the last is the whole cluster, and the default in the methods below.
     counts: Sequence[int]
     # Individual verification.
@@ -53,15 +57,17 @@ class NodeSamples:
             )
         columns = ["batch_size", "individual", *(f"N{node}" for node in range(1, nodes + 1))]
         details = ["N1_spread_pct", "per_worker", "group_sizes", "groups", "fallbacks", "form"]
-        has_fallbacks = any(row[-1] for row in rows)
+        caption = (
+            "Wall ms. individual: one thread verifies the whole batch, a signature at a time. N1: "
+            "the master, from scatter to gather. The others: a worker verifying its share, or "
+            f"empty if it got none. {_grouping_note(form)}"
+        )
+        if any(_fell_back(self.runs(form, size)) for size in sizes):
+            caption += " Bad signatures made some fall back: the CSV file says which."
         return Table(
             f"nodes-{form.file_stem}",
             f"{_heading(form)}: the time of each node",
-            "Wall ms. individual: one thread verifies the whole batch, a signature at a time. N1: "
-            "the master, from scatter to gather. The others: a worker verifying its share, or "
-            f"empty if it got none. {_cutting(form)}"
-            + " Bad signatures made some fall back: the CSV file says which."
-            * has_fallbacks,
+            caption,
             [*columns, *details, "arithmetic", "fell_back"],
             rows,
             printed=columns,
@@ -107,7 +113,7 @@ class NodeSamples:
             f"nodes-{form.file_stem}-with-k",
             f"{_heading(form)}: the time with k nodes",
             "Wall ms. One node verifies alone; k nodes are a master and k - 1 workers. "
-            + _cutting(form),
+            + _grouping_note(form),
             [*columns, "speed_up", "efficiency"],
             rows,
             printed=columns,
@@ -200,7 +206,7 @@ def _cell(time: Estimate | None) -> Cell:
 
 
 def _node_times(runs: list[Sample]) -> list[float]:
-    """Of each worker that got a share."""
+    """The median wall time of each worker that got a share."""
     by_node = zip(*(run.nodes for run in runs), strict=True)
     return [Estimate.of((each.wall for each in node), MILLISECONDS).median for node in by_node]
 
@@ -214,19 +220,22 @@ def _names(ranks: list[int]) -> str:
 
 
 def _heading(form: Form) -> str:
-    return form.label + ", tuned" * (form.arithmetic == "tuned")
+    return f"{form.label}, tuned" if form.arithmetic == "tuned" else form.label
 
 
-def _cutting(form: Form) -> str:
+def _grouping_note(form: Form) -> str:
     if form.is_one_equation:
         return f"A share is one equation of up to {form.group_size}, on individual's arithmetic."
-    groups = f"Shares are cut into groups of {form.group_size}. " * (form.group_size > 1)
-    unlike = "It has vectors and tables, which individual lacks." * (form.arithmetic == "tuned")
-    return (groups + unlike).strip()
+    sentences = []
+    if form.group_size > 1:
+        sentences.append(f"Shares are cut into groups of {form.group_size}.")
+    if form.arithmetic == "tuned":
+        sentences.append("It has vectors and tables, which individual lacks.")
+    return " ".join(sentences)
 
 
 def _per_worker(run: Sample) -> str:
-    """The records of each, idle workers aside."""
+    """How many records each busy worker got, such as "10 or 11"."""
     return " or ".join(map(str, sorted({node.records for node in run.nodes})))
 
 

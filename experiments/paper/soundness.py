@@ -4,10 +4,10 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator
 from random import Random
+from typing import NamedTuple
 
 from sigfleet.common.curves import curve_named
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.keyring import KeyringData
 from sigfleet.common.output import json_lines, to_json
 from sigfleet.experiments.bench.peers import openssl
 from sigfleet.experiments.bench.signer import Signed
@@ -25,7 +25,7 @@ from sigfleet.experiments.reporting.findings import (
 from sigfleet.experiments.trials.estimate import Estimate
 from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, Form
 from sigfleet.experiments.trials.lab import Case, Lab
-from sigfleet.experiments.trials.traffic import Workload
+from sigfleet.experiments.trials.traffic import Workload, keyring_of
 from sigfleet.gateway.packets import Reading
 from sigfleet.gateway.sensor import Sensor
 from sigfleet.schemes.registry import ECDSA, scheme_named
@@ -48,12 +48,21 @@ _NOTES = [
 ]
 
 
+class _Attempt(NamedTuple):
+    """What one form made of one kind of group, in one run."""
+
+    # The indices of the bad signatures that it called valid.
+    bad_accepted: set[int]
+    groups: int
+    fallbacks: int
+
+
 def run(lab: Lab) -> Findings:
     groups = _QUICK_GROUPS if lab.options.is_quick else _GROUPS
     rng, ecdsa = Random(f"{lab.options.seed} forger"), scheme_named(ECDSA)
     sensors = {curve: Sensor(f"sensor-{curve}", ecdsa, curve, rng) for curve in published.CURVES}
-    keys = json_lines(sensor.keyring_entry() for sensor in sensors.values())
-    lab.load(KeyringData("of the experiment", keys), key_tables=True)
+    keyring = keyring_of(sensor.keyring_entry() for sensor in sensors.values())
+    lab.load(keyring, key_tables=True)
 
     rows: list[list[Cell]] = []
     samples: list[list[Cell]] = []
@@ -65,15 +74,17 @@ def run(lab: Lab) -> Findings:
             size = len(readings) // groups
             workload = Workload.of(readings)
             records.append(json_lines(reading.record() for reading in readings))
-            bad[kind] += (bad_here := workload.truth.count(False))
+            bad_here = workload.truth.count(False)
+            bad[kind] += bad_here
             for form in _forms(lab, size):
                 attempts = [_attempt(lab, Case(form, workload)) for _ in range(lab.options.repeats)]
-                accepted = len({index for wrong, *_ in attempts for index in wrong})
+                accepted = len({index for each in attempts for index in each.bad_accepted})
                 passed.setdefault(kind, Counter())[form.label] += accepted
                 case = kind, curve, form.label, size, bad_here
-                rows.append([*case, accepted, *attempts[-1][1:]])
-                for repeat, (wrong, *counts) in enumerate(attempts, 1):
-                    samples.append([*case, len(wrong), *counts, repeat])
+                rows.append([*case, accepted, attempts[-1].groups, attempts[-1].fallbacks])
+                for repeat, each in enumerate(attempts, 1):
+                    counts = len(each.bad_accepted), each.groups, each.fallbacks
+                    samples.append([*case, *counts, repeat])
 
     columns = ["kind", "curve", "form", "group_size", "bad", "bad_accepted", "groups", "fallbacks"]
     caption = "fallbacks counts the groups that the batch check did not accept."
@@ -81,9 +92,9 @@ def run(lab: Lab) -> Findings:
     tables = [
         _summary(forms, bad, passed),
         Table("soundness-curves", "By curve", caption, columns, rows),
-        Table("soundness-samples", "Samples", "Every run.", [*columns, "repeat"], samples, True),
+        Table.samples("soundness", "Every run.", [*columns, "repeat"], samples),
     ]
-    files = {"soundness-records.jsonl": b"".join(records), "soundness-keys.jsonl": keys}
+    files = {"soundness-records.jsonl": b"".join(records), "soundness-keys.jsonl": keyring.data}
     title = "Soundness: forgeries that the published checks accept"
     fooled = [passed[_OUTSIDER][form.label] for form in forms if form.is_unsound]
     claim = "A batch check is as secure as individual verification"
@@ -141,14 +152,14 @@ def _forms(lab: Lab, group_size: int) -> list[Form]:
     ]
 
 
-def _attempt(lab: Lab, case: Case) -> tuple[set[int], int, int]:
-    """The bad signatures that were accepted, the groups, and the fallbacks."""
-    truth, (valid, sample) = case.workload.truth, lab.run_unchecked(case)
+def _attempt(lab: Lab, case: Case) -> _Attempt:
+    truth = case.workload.truth
+    valid, sample = lab.run_unchecked(case)
     wrong = {index for index, is_valid in enumerate(truth) if valid[index] != is_valid}
     # The only error that is expected: a form that is not known to be sound accepts a bad signature.
-    if any(truth[index] or not (case.form.is_unsound or case.form.is_users) for index in wrong):
+    if any(truth[index] or not (case.form.is_unsound or case.form.is_own_check) for index in wrong):
         raise SigfleetError(f"the verdicts of {case.form.label} differ from the truth")
-    return wrong, sample.groups, sample.fallbacks
+    return _Attempt(wrong, sample.groups, sample.fallbacks)
 
 
 def _summary(forms: list[Form], bad: Counter[str], passed: dict[str, Counter[str]]) -> Table:
@@ -163,7 +174,7 @@ def _summary(forms: list[Form], bad: Counter[str], passed: dict[str, Counter[str
 
 def _figure(forms: list[Form], bad: Counter[str], passed: dict[str, Counter[str]]) -> Figure:
     def bar(kind: str, form: Form) -> Series:
-        return Series(form, [(0, Estimate.of([100 * passed[kind][form.label] / bad[kind]]))])
+        return Series(form, [(0, Estimate.exact(100 * passed[kind][form.label] / bad[kind]))])
 
     panels = [Panel(kind, [bar(kind, form) for form in forms]) for kind in (_OUTSIDER, _OWNER)]
     caption = "OpenSSL refuses every one of these signatures."

@@ -31,6 +31,18 @@ class Table:
         rows = [[row[place] for place in places] for row in self.rows]
         return replace(self, columns=self.printed or self.columns, rows=rows, printed=())
 
+    def row_named(self, name: str) -> dict[str, Cell]:
+        """The first row that begins with `name`, by column."""
+        row = next(row for row in self.rows if row[0] == name)
+        return dict(zip(self.columns, row, strict=True))
+
+    @classmethod
+    def samples(
+        cls, experiment: str, caption: str, columns: Sequence[str], rows: Sequence[Sequence[Cell]]
+    ) -> Self:
+        """The raw data, which is written as EXPERIMENT-samples.csv and not printed."""
+        return cls(f"{experiment}-samples", "Samples", caption, columns, rows, is_data_only=True)
+
     @classmethod
     def of(
         cls, panel: "Panel", name: str, caption: str, x_column: str, absent: Cell = None
@@ -72,6 +84,10 @@ class Panel:
     ) -> Self:
         """A line has no point where `y` gives None."""
         return cls(title, [Series(f, [(x, it) for x in xs if (it := y(f, x))]) for f in forms])
+
+    def by_label(self) -> dict[str, dict[float, Estimate]]:
+        """Each line's y by x."""
+        return {series.form.label: dict(series.points) for series in self.series}
 
     def without(self, form: Form) -> Self:
         return replace(self, series=[each for each in self.series if each.form != form])
@@ -122,5 +138,5 @@ class Findings:
     claims: Sequence[SourceClaim] = ()
 
     def float_file(self, table: Table) -> str:
-        """NAME.tex is the whole section, so a table of the same name gives way."""
-        return f"{table.name}{'-table' * (table.name == self.name)}.tex"
+        """The name of a table's LaTeX file. NAME.tex is taken by the whole section."""
+        return f"{table.name}-table.tex" if table.name == self.name else f"{table.name}.tex"

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from sigfleet.experiments.reporting.findings import Figure, Findings, Table
-from sigfleet.experiments.reporting.text import is_text_column, shown
+from sigfleet.experiments.reporting.text import format_cell, is_text_column
 
 _NEEDS = r"% Needs \usepackage{booktabs,graphicx}."
 _ESCAPES = {
@@ -57,7 +57,7 @@ def as_section(findings: Findings) -> str:
 
 
 def _text(text: str) -> str:
-    return "".join(_ESCAPES.get(each) or _as_ascii(each) for each in shown(text))
+    return "".join(_ESCAPES.get(each) or _as_ascii(each) for each in format_cell(text))
 
 
 def _as_ascii(character: str) -> str:
@@ -83,7 +83,7 @@ def _figure(figure: Figure) -> str:
 
 def _floats(table: Table, setting: str) -> Iterator[str]:
     table = table.as_printed()
-    rows = [list(map(shown, row)) for row in table.rows]
+    rows = [list(map(format_cell, row)) for row in table.rows]
     headers = [
         textwrap.wrap(name.replace("_", " "), _HEADER_CHARACTERS, break_long_words=False)
         for name in table.columns

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from urllib.parse import quote
 
 from sigfleet.experiments.reporting.findings import Findings
-from sigfleet.experiments.reporting.text import grid, shown
+from sigfleet.experiments.reporting.text import format_cell, grid
 
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
@@ -61,7 +61,7 @@ def as_html(
 
 
 def _text(text: str) -> str:
-    return html.escape(shown(text))
+    return html.escape(format_cell(text))
 
 
 def _warning(text: str) -> str:

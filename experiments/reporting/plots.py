@@ -37,7 +37,10 @@ def draw(figure: Figure) -> dict[str, bytes]:
         for axes, panel in zip(axes_row, panels, strict=True):
             axes.set_title(panel.title, fontsize=8, y=1)  # Placing it automatically is slow.
             axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
-            (_draw_bars if figure.x_scale == "bars" else _draw_lines)(axes, panel, figure)
+            if figure.x_scale == "bars":
+                _draw_bars(axes, panel)
+            else:
+                _draw_lines(axes, panel, figure)
             axes.label_outer()
 
     add_legend(canvas, lambda label: (not label[0].isupper(), label), 2 if columns == 1 else 4)
@@ -51,14 +54,15 @@ def add_legend(canvas: Canvas, order: Callable[[str], Any] = lambda _: 0, column
         handles, labels = axes.get_legend_handles_labels()
         legend.update(zip(labels, handles, strict=True))
     if labels := sorted(legend, key=order):
-        handles = [legend[label] for label in labels]
-        style: dict[str, Any] = {
-            "ncols": columns,
-            "frameon": False,
-            "columnspacing": 1,
-            "fontsize": "small",
-        }
-        canvas.legend(handles, labels, loc="outside lower center", **style)
+        canvas.legend(
+            [legend[label] for label in labels],
+            labels,
+            loc="outside lower center",
+            ncols=columns,
+            frameon=False,
+            columnspacing=1,
+            fontsize="small",
+        )
 
 
 # Publishers refuse Type 3 fonts, which are matplotlib's default. 42 is TrueType.
@@ -84,35 +88,41 @@ def _draw_lines(axes: Axes, panel: Panel, figure: Figure) -> None:
     if figure.level is not None:
         axes.axhline(figure.level, color="#444444", linewidth=0.8)
 
-    plain = ticker.FuncFormatter(
-        lambda value, _: f"{value:,.0f}" if value >= 1000 else f"{value:g}"
-    )
-    axes.set_yscale("log")
-    axes.yaxis.set_major_formatter(plain)
-    axes.yaxis.set_minor_locator(ticker.NullLocator())
+    # The panels share their axes, so the ticks depend on the points of them all.
     every = [series for row in figure.panels for each in row for series in each.series]
-    heights = [estimate.median for series in every for _, estimate in series.points]
+    points = [point for series in every for point in series.points]
+    _mark_y_axis(axes, [y.median for _, y in points])
+    _mark_x_axis(axes, sorted({x for x, _ in points}), figure.x_scale)
+    axes.grid(alpha=0.25)
+
+
+def _mark_y_axis(axes: Axes, heights: list[float]) -> None:
     span = max(heights) / min(heights)
     marks = (1, 1.5, 2, 3, 5, 7) if span < 20 else (1, 2, 5) if span < 200 else (1,)
+    axes.set_yscale("log")
     axes.yaxis.set_major_locator(ticker.LogLocator(subs=marks))
+    axes.yaxis.set_minor_locator(ticker.NullLocator())
+    axes.yaxis.set_major_formatter(_tick_label)
 
-    ticks = sorted({x for series in every for x, _ in series.points})
-    if figure.x_scale == "doubling":
-        ticks = [x for x in ticks if int(x).bit_count() == 1] or ticks
-    if figure.x_scale == "linear":
+
+def _mark_x_axis(axes: Axes, ticks: list[float], scale: str) -> None:
+    if scale == "linear":
         axes.xaxis.set_major_locator(ticker.MaxNLocator(8, integer=True, steps=[1, 2, 10]))
+        return
+    if scale == "share":
+        axes.set_xscale("symlog", linthresh=ticks[1], linscale=0.4)
+        axes.set_xlim(-0.3 * ticks[1], 1.3 * ticks[-1])
     else:
-        if figure.x_scale == "share":
-            axes.set_xscale("symlog", linthresh=ticks[1], linscale=0.4)
-            axes.set_xlim(-0.3 * ticks[1], 1.3 * ticks[-1])
-        else:
-            axes.set_xscale("log", base=2)
-        axes.xaxis.set_major_locator(
-            ticker.FixedLocator(ticks[:: math.ceil(len(ticks) / _MAX_TICKS)])
-        )
-        axes.xaxis.set_minor_locator(ticker.NullLocator())
-        axes.xaxis.set_major_formatter(plain)
-    axes.grid(alpha=0.25)
+        axes.set_xscale("log", base=2)
+        ticks = [x for x in ticks if int(x).bit_count() == 1] or ticks
+    step = math.ceil(len(ticks) / _MAX_TICKS)
+    axes.xaxis.set_major_locator(ticker.FixedLocator(ticks[::step]))
+    axes.xaxis.set_minor_locator(ticker.NullLocator())
+    axes.xaxis.set_major_formatter(_tick_label)
+
+
+def _tick_label(value: float, _position: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:g}"
 
 
 def _style(series: Series, position: int) -> tuple[str, str]:
@@ -137,7 +147,7 @@ def _draw_line(axes: Axes, series: Series, position: int) -> None:
     )
 
 
-def _draw_bars(axes: Axes, panel: Panel, figure: Figure) -> None:
+def _draw_bars(axes: Axes, panel: Panel) -> None:
     bars = axes.barh(
         [series.form.label for series in panel.series],
         [series.points[0][1].median for series in panel.series],

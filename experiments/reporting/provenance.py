@@ -1,7 +1,6 @@
 """Adds to an experiment's findings how, where and with what they were measured."""
 
 import socket
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from importlib import metadata
@@ -11,7 +10,7 @@ from sigfleet.experiments.reporting.findings import Cell, Findings, Table
 from sigfleet.experiments.trials.estimate import MILLISECONDS
 from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
-from sigfleet.experiments.trials.trial import RankInfo
+from sigfleet.experiments.trials.trial import RankInfo, cores_by_machine
 
 _UNSOUND = (
     'A form marked "published (unsound)" is the check as the paper prints it, without random '
@@ -35,7 +34,11 @@ def with_provenance(findings: Findings, lab: Lab) -> Findings:
     notes, tables = list(findings.notes), list(findings.tables)
     if ranks:
         tables.append(_ranks_table(findings.name, ranks))
-    if is_timed := bool(lab.log or lab.log_here):
+    warnings = []
+    if lab.log or lab.local_log:
+        warnings += shared_cores(ranks)
+        if options.is_quick:
+            warnings.append(_QUICK)
         notes.append(
             f"Each time is the median of {options.repeats} runs after a warm-up run, and the runs "
             "of different cases take turns. A spread is the interquartile range in per cent of the "
@@ -43,11 +46,11 @@ def with_provenance(findings: Findings, lab: Lab) -> Findings:
         )
     if lab.log:
         tables.append(_samples_table(findings.name, lab))
-    if lab.log_here:
-        tables.append(_samples_here(findings.name + "-local" * bool(lab.log), lab))
+    if lab.local_log:
+        name = f"{findings.name}-local" if lab.log else findings.name
+        tables.append(_local_samples_table(name, lab))
     if any(measured.case.form.is_unsound for measured in lab.log):
         notes.append(_UNSOUND)
-    warnings = [*shared_cores(ranks), *[_QUICK] * options.is_quick] if is_timed else []
     warnings += findings.warnings
     figures = [
         replace(each, caption=f"{each.caption} {footer(lab)}".strip()) for each in findings.figures
@@ -60,7 +63,7 @@ def with_provenance(findings: Findings, lab: Lab) -> Findings:
 def footer(lab: Lab) -> str:
     """The setting in one sentence, if anything was timed."""
     if not (ranks := lab.ranks) or not lab.log:
-        return f"Timed on {cpu_name()}, in one process." if lab.log_here else ""
+        return f"Timed on {cpu_name()}, in one process." if lab.local_log else ""
     backends = _distinct(each.backend for each in ranks)
     crowding = ", oversubscribed" if shared_cores(ranks) else ""
     return f"Timed on {ranks[-1].cpu}, {backends} backend, {len(ranks)} ranks{crowding}."
@@ -68,14 +71,13 @@ def footer(lab: Lab) -> str:
 
 def shared_cores(ranks: Sequence[RankInfo]) -> list[str]:
     """A statement for each machine that has more threads than the cores that they may use."""
-    machines: dict[str, list[RankInfo]] = defaultdict(list)
-    for each in ranks:
-        machines[each.machine].append(each)
     statements = []
-    for sharing in machines.values():
-        cores = len({core for each in sharing for core in each.cores})
+    for machine, cores in cores_by_machine(ranks).items():
+        sharing = [each for each in ranks if each.machine == machine]
         if (threads := sum(each.threads for each in sharing)) > cores:
-            who = f"{len(sharing)} ranks" + f" with {threads} threads" * (threads > len(sharing))
+            who = f"{len(sharing)} ranks"
+            if threads > len(sharing):
+                who += f" with {threads} threads"
             statements.append(
                 f"Oversubscribed: {who} share {cores} core{'s' * (cores > 1)} on "
                 f"{_distinct(each.host for each in sharing)}. Wall times include waiting for a "
@@ -127,19 +129,16 @@ def _samples_table(name: str, lab: Lab) -> Table:
         "arithmetic",
     ]
     caption = "Every timed run, with a row for each share of it."
-    return Table(f"{name}-samples", "Samples", caption, columns, rows, is_data_only=True)
+    return Table.samples(name, caption, columns, rows)
 
 
-def _samples_here(name: str, lab: Lab) -> Table:
+def _local_samples_table(name: str, lab: Lab) -> Table:
     rows: list[list[Cell]] = []
-    for step, key, times in lab.log_here:
+    for step, key, times in lab.local_log:
         parts = key if isinstance(key, tuple) else (key,)
         size = next((part for part in parts if isinstance(part, int)), None)
         words = (part.label if isinstance(part, Form) else part for part in parts)
         case = ", ".join(word for word in words if isinstance(word, str))
         rows += [[step, case, size, n, each * MILLISECONDS] for n, each in enumerate(times, 1)]
-    columns, caption = (
-        ["step", "case", "size", "repeat", "cpu_ms"],
-        "Every run timed in one process.",
-    )
-    return Table(f"{name}-samples", "Samples", caption, columns, rows, is_data_only=True)
+    columns = ["step", "case", "size", "repeat", "cpu_ms"]
+    return Table.samples(name, "Every run timed in one process.", columns, rows)

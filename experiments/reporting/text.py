@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"-?[0-9.]*")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def shown(cell: Cell, digits: int = _DIGITS_SHOWN) -> str:
+def format_cell(cell: Cell, digits: int = _DIGITS_SHOWN) -> str:
     """The cell on one line. A float gets `digits` significant digits, and no exponent."""
     if isinstance(cell, float):
         decimals = digits - 1 - math.floor(math.log10(abs(cell))) if cell else 0
@@ -26,7 +26,7 @@ def shown(cell: Cell, digits: int = _DIGITS_SHOWN) -> str:
 
 def as_csv(table: Table) -> str:
     def without_formula(cell: Cell) -> str:
-        text = shown(cell, _DIGITS_IN_CSV)
+        text = format_cell(cell, _DIGITS_IN_CSV)
         is_formula = isinstance(cell, str) and text.lstrip().startswith(_FORMULA_STARTS)
         return f"'{text}" if is_formula else text
 
@@ -43,7 +43,7 @@ def as_plain_text(table: Table) -> str:
 def grid(table: Table, escape: Callable[[str], str], style: str) -> str:
     """The table in one of `tabulate`'s styles, with text to the left and numbers to the right."""
     table = table.as_printed()
-    rows = [[escape(shown(cell)) for cell in row] for row in table.rows]
+    rows = [[escape(format_cell(cell)) for cell in row] for row in table.rows]
     sides = ["left" if is_text_column(table, i) else "right" for i in range(len(table.columns))]
     headers = list(map(escape, table.columns))
     return tabulate(rows, headers, style, colalign=sides, disable_numparse=True)
@@ -61,13 +61,13 @@ def as_markdown(findings: Findings) -> str:
 
 def is_text_column(table: Table, column: int) -> bool:
     """A few words among numbers, such as "too large", do not make it one."""
-    cells = [shown(row[column]) for row in table.rows]
+    cells = [format_cell(row[column]) for row in table.rows]
     return not any(cell and _NUMBER.fullmatch(cell) for cell in cells)
 
 
 def _markdown(text: str) -> str:
     # An underscore within a word is no emphasis, and column names are full of them.
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", shown(text))
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", format_cell(text))
 
 
 def _markdown_blocks(findings: Findings) -> Iterator[str]:

@@ -6,14 +6,12 @@ from dataclasses import replace
 from functools import partial
 
 from sigfleet.common.extras import MissingExtraError
-from sigfleet.common.keyring import KeyringData
-from sigfleet.common.output import json_lines
 from sigfleet.experiments.reporting.findings import Cell, Findings, Table
 from sigfleet.experiments.schemes.workloads import messages
 from sigfleet.experiments.trials.estimate import MICROSECONDS, MILLISECONDS, Estimate
 from sigfleet.experiments.trials.forms import LANES
 from sigfleet.experiments.trials.lab import Case, Lab, Measured
-from sigfleet.experiments.trials.traffic import Workload
+from sigfleet.experiments.trials.traffic import Workload, keyring_of
 from sigfleet.experiments.trials.trial import Sample
 from sigfleet.gateway.network import Network
 from sigfleet.gateway.packets import Reading
@@ -36,10 +34,11 @@ class SchemeTraffic:
         self.count = self.sensors * _TREE * self.workers
         self._network = Network(self.sensors, None, options.seed, {}, scheme_name=name)
         self.key = self._network.sensors[0].key
-        self.lengths: list[int] = []
+        self.signature_lengths: list[int] = []
+        # The latest case of each kind, by `is_single`, for the log.
         self.cases: dict[bool, Case] = {}
 
-    def keyring(self) -> Iterator[dict[str, str]]:
+    def keyring_entries(self) -> Iterator[dict[str, str]]:
         for sensor in self._network.sensors:
             yield sensor.keyring_entry() | {"key_id": f"{self.scheme.name} {sensor.name}"}
 
@@ -47,12 +46,13 @@ class SchemeTraffic:
         readings = list(self._network.readings(count))
         return [replace(each, key_id=f"{self.scheme.name} {each.key_id}") for each in readings]
 
-    def verify(self, lab: Lab, is_alone: bool) -> Sample:
-        readings = self.readings(1 if is_alone else self.count)
-        if not is_alone:
-            self.lengths += [len(reading.signature) for reading in readings]
-        self.cases[is_alone] = Case(LANES, Workload.of(readings), 1 if is_alone else self.workers)
-        return lab.run(self.cases[is_alone])
+    def verify(self, lab: Lab, is_single: bool) -> Sample:
+        """Times one new reading, for its latency, or else a batch for all workers."""
+        readings = self.readings(1 if is_single else self.count)
+        if not is_single:
+            self.signature_lengths += [len(reading.signature) for reading in readings]
+        self.cases[is_single] = Case(LANES, Workload.of(readings), 1 if is_single else self.workers)
+        return lab.run(self.cases[is_single])
 
 
 def run(lab: Lab) -> Findings:
@@ -63,19 +63,20 @@ def run(lab: Lab) -> Findings:
         except MissingExtraError as error:
             warnings.append(f"Left out: {error}")
     ecdsa = schemes[ECDSA]
-    entries = json_lines(entry for each in schemes.values() for entry in each.keyring())
-    lab.load(KeyringData("of the experiment", entries), key_tables=True)
+    keyring = keyring_of(entry for each in schemes.values() for entry in each.keyring_entries())
+    lab.load(keyring, key_tables=True)
     lab.build_tables(Workload.of(ecdsa.readings(ecdsa.count)), ecdsa.workers)
 
     signing = _time_signing(lab, schemes)
     runs = {
-        (name, is_alone): partial(traffic.verify, lab, is_alone)
+        (name, is_single): partial(traffic.verify, lab, is_single)
         for name, traffic in schemes.items()
-        for is_alone in (False, True)
+        for is_single in (False, True)
     }
-    samples = lab.in_turn("verifying", runs)
+    samples = lab.interleave("verifying", runs)
     lab.log += [
-        Measured(name, schemes[name].cases[alone], samples[name, alone]) for name, alone in runs
+        Measured(name, schemes[name].cases[is_single], samples[name, is_single])
+        for name, is_single in runs
     ]
     rows = [
         _row(traffic, signing[name], samples[name, False], samples[name, True])
@@ -114,7 +115,9 @@ def _time_signing(lab: Lab, schemes: dict[str, SchemeTraffic]) -> dict[str, Esti
 
     signers = {name: each.scheme.signer(each.key, seed=b"") for name, each in schemes.items()}
     works = {name: partial(sign, signer) for name, signer in signers.items()}
-    return {name: each.times(1 / _TREE) for name, each in lab.time_here("signing", works).items()}
+    return {
+        name: each.scaled(1 / _TREE) for name, each in lab.time_locally("signing", works).items()
+    }
 
 
 def _row(
@@ -126,7 +129,7 @@ def _row(
     verify_one = Estimate.of(run.shares[0].cpu for run in alone)
     latency = sign.median * scheme.batch_size + verify_one.median
     return [
-        *(scheme.name, traffic.key.variant, round(statistics.mean(traffic.lengths))),
+        *(scheme.name, traffic.key.variant, round(statistics.mean(traffic.signature_lengths))),
         *(len(scheme.public_key(traffic.key)), sign.median * MICROSECONDS),
         *(per_core.median, per_cluster.median, per_core.spread, latency * MILLISECONDS),
         *(scheme.batch_size - 1, "yes" if scheme.caveat else "no"),

@@ -1,7 +1,6 @@
 """ElGamal screening: the source's timing and sweeps, and the faults of its printed form."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from random import Random
 
@@ -13,8 +12,8 @@ from sigfleet.experiments.reporting.findings import (
     SourceClaim,
     Table,
 )
-from sigfleet.experiments.schemes import elgamal_printed as printed
-from sigfleet.experiments.schemes.elgamal_printed import Forgery, Signed, Textbook
+from sigfleet.experiments.schemes.elgamal_faults import FORGED_PAIR, PRINTED, SOUND, faults_table
+from sigfleet.experiments.schemes.elgamal_printed import GROUP, Textbook
 from sigfleet.experiments.schemes.workloads import all_valid, genuine_claims, time_each
 from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
@@ -28,12 +27,11 @@ _SWEPT, _SWEPT_SIZES = 1000, [_SIZE, *range(50, 1001, 50)]
 _QUICK_SWEPT, _QUICK_SWEPT_SIZES = GROUP_SIZE, [8, 16, GROUP_SIZE]
 _TRIALS, _QUICK_TRIALS = 50, 2
 
-_SINGLY, _SOUND = Form("singly"), Form("sound screening")
-_PRINTED = Form("screening", is_unsound=True)
+_SINGLY = Form("singly")
 _SCHEME = scheme()
 
 _NOTES = [
-    f"One process verifies valid signatures in the group {printed.GROUP}, on gmpy2. Times are CPU "
+    f"One process verifies valid signatures in the group {GROUP}, on gmpy2. Times are CPU "
     "time without parsing. Sound screening is the elgamal scheme: a subgroup of prime order, "
     "random multipliers and one multi-exponentiation. The published form has a primitive root, "
     "MD5, no multipliers and separate exponentiations. It accepts forgeries.",
@@ -46,20 +44,24 @@ def run(lab: Lab) -> Findings:
     is_quick = lab.options.is_quick
     claims = genuine_claims(_SCHEME, 1, _QUICK_SWEPT if is_quick else _SWEPT, lab.options.seed)
     by_count, by_size = _by_count(lab, claims), _by_size(lab, claims)
-    singly, sound, unsound = (dict(each.points)[_COUNT].median for each in by_count.series)
+    times = by_count.by_label()
+    singly, sound, unsound = (
+        times[form.label][_COUNT].median for form in (_SINGLY, SOUND, PRINTED)
+    )
     published_gain = f"{float(_PUBLISHED_SINGLY) / float(_PUBLISHED_SCREENED):.2f}"
     headline: list[list[Cell]] = [
-        ["the source", _PRINTED.label, _PUBLISHED_SINGLY, _PUBLISHED_SCREENED, published_gain],
-        ["measured", _PRINTED.label, singly, unsound, singly / unsound],
-        ["measured", _SOUND.label, singly, sound, singly / sound],
+        ["the source", PRINTED.label, _PUBLISHED_SINGLY, _PUBLISHED_SCREENED, published_gain],
+        ["measured", PRINTED.label, singly, unsound, singly / unsound],
+        ["measured", SOUND.label, singly, sound, singly / sound],
     ]
     columns = ["origin", "form", "singly_ms", "screened_ms", "gain"]
+    faults = faults_table(_QUICK_TRIALS if is_quick else _TRIALS, Random(lab.options.seed))
     tables = [
         _gains(lab, claims[:GROUP_SIZE]),
         Table("elgamal", f"{_COUNT} messages", f"In groups of {_SIZE}.", columns, headline),
         Table.of(by_count, "elgamal-by-count", "CPU ms for all.", "messages"),
         Table.of(by_size, "elgamal-by-size", "CPU ms for all.", "group_size"),
-        _faults(_QUICK_TRIALS if is_quick else _TRIALS, Random(lab.options.seed)),
+        faults,
     ]
     figures = [
         Figure(f"elgamal-{name}", f"Time by {x}", "One signer.", x, "CPU ms", [[panel]], "linear")
@@ -68,9 +70,10 @@ def run(lab: Lab) -> Findings:
             ("by-size", "group size", by_size),
         ]
     ]
-    _, _, trials, accepted, _ = tables[-1].rows[2]
+    forged = faults.row_named(FORGED_PAIR)
+    trials, accepted = forged["trials"], forged[PRINTED.label]
     source, gain = "The ElGamal post", singly / unsound
-    findings = [
+    source_claims = [
         SourceClaim(
             source,
             f"Screening is {published_gain}× as fast as single checks",
@@ -85,7 +88,7 @@ def run(lab: Lab) -> Findings:
         ),
     ]
     title = "ElGamal: screening signatures in groups"
-    return Findings("elgamal", title, _NOTES, figures, tables, claims=findings)
+    return Findings("elgamal", title, _NOTES, figures, tables, claims=source_claims)
 
 
 def _verify(claims: Sequence[Claim], group_size: int) -> bool:
@@ -100,7 +103,7 @@ def _gains(lab: Lab, of_one_signer: Sequence[Claim]) -> Table:
         "one signer": partial(_verify, of_one_signer, GROUP_SIZE),
         "many signers": partial(_verify, of_many, GROUP_SIZE),
     }
-    seconds = lab.time_here("the default group", works)
+    seconds = lab.time_locally("the default group", works)
     singly = seconds.pop("singly").median
     rows: list[list[Cell]] = [[who, singly / each.median] for who, each in seconds.items()]
     caption = f"CPU time of single checks over that of sound screening in groups of {GROUP_SIZE}."
@@ -114,8 +117,8 @@ def _by_count(lab: Lab, claims: Sequence[Claim]) -> Panel:
     signed = [book.sign(x, claim.message, rng) for claim in claims[: counts[-1]]]
     forms: dict[Form, Callable[[int], bool]] = {
         _SINGLY: lambda count: _verify(claims[:count], 1),
-        _SOUND: lambda count: _verify(claims[:count], _SIZE),
-        _PRINTED: lambda count: all(
+        SOUND: lambda count: _verify(claims[:count], _SIZE),
+        PRINTED: lambda count: all(
             book.screens(signed[at : at + _SIZE]) for at in range(0, count, _SIZE)
         ),
     }
@@ -125,39 +128,5 @@ def _by_count(lab: Lab, claims: Sequence[Claim]) -> Panel:
 
 def _by_size(lab: Lab, claims: Sequence[Claim]) -> Panel:
     sizes = _QUICK_SWEPT_SIZES if lab.options.is_quick else _SWEPT_SIZES
-    works = {(_SOUND, size): partial(_verify, claims, size) for size in sizes}
+    works = {(SOUND, size): partial(_verify, claims, size) for size in sizes}
     return time_each(lab, f"{len(claims)} messages", works)
-
-
-def _faults(trials: int, rng: Random) -> Table:
-    book = Textbook.printed()
-
-    def with_multipliers(group: Sequence[Signed]) -> bool:
-        return book.screens(group, [rng.getrandbits(128) for _ in group])
-
-    def with_characters(group: Sequence[Signed]) -> bool:
-        return all(map(book.characters_agree, group)) and with_multipliers(group)
-
-    cases: list[tuple[str, Forgery, str, Callable[[Sequence[Signed]], bool]]] = [
-        ("honest signatures", printed.honest, "", book.screens),
-        ("two messages swapped", printed.swapped, "", book.screens),
-        ("a pair made from the public key", printed.from_public_key, "", book.screens),
-        ("q added to each s", printed.shifted_by_q, "", book.screens),
-        ("moved to another message", printed.oversized_r, "no check of r < p", book.screens),
-        ("made from nothing", printed.for_generator_two, "g = 2", replace(book, g=2).screens),
-        ("an error of -1", printed.off_by_minus_one, "multipliers", with_multipliers),
-        ("an error of -1", printed.off_by_minus_one, "multipliers, characters", with_characters),
-    ]
-    rows: list[list[Cell]] = []
-    for name, forge, variation, accepts in cases:
-        unsound = sum(accepts(forge(book, rng)) for _ in range(trials))
-        groups = (forge(Textbook.like_sound(), rng) for _ in range(trials))
-        outcomes = (_SCHEME.verify([each.as_claim() for each in group]) for group in groups)
-        sound = sum(all(result is True for result in each.results) for each in outcomes)
-        rows.append([name, variation, trials, unsound, sound])
-    caption = (
-        "Groups accepted. Each forgery is made anew for each form's own numbers. The variation "
-        "applies to the published form: characters is a check of Legendre symbols."
-    )
-    columns = ["signatures", "variation", "trials", _PRINTED.label, _SOUND.label]
-    return Table("elgamal-faults", "Forgeries", caption, columns, rows)

@@ -5,12 +5,10 @@ Wu, Zhou and Fu, "Improved blockchain-based ECDSA batch verification scheme" (20
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from hashlib import sha256
 from random import Random
 
-from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
-
 from sigfleet.common.arithmetic.points import INFINITY, points_of
+from sigfleet.common.settings import Settings
 from sigfleet.experiments.paper.published import MANY_SIGNERS, ONE_SIGNER
 from sigfleet.experiments.reporting.findings import (
     Cell,
@@ -20,17 +18,19 @@ from sigfleet.experiments.reporting.findings import (
     SourceClaim,
     Table,
 )
-from sigfleet.experiments.schemes.ktp_faults import faults_table
+from sigfleet.experiments.schemes.ktp_faults import HONEST_PAIR, PRINTED, faults_table
 from sigfleet.experiments.schemes.ktp_printed import CURVE
 from sigfleet.experiments.schemes.workloads import all_valid, genuine_claims, time_each
 from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
+from sigfleet.experiments.trials.traffic import Traffic
 from sigfleet.gateway.network import Network
-from sigfleet.schemes.ecdsa import multiple_of_generator
 from sigfleet.schemes.interface import Claim
+from sigfleet.schemes.keyrings import load_reader
 from sigfleet.schemes.ktp.signatures import GROUP_SIZE, scheme, terms_of
 from sigfleet.schemes.screening import draw_multipliers
 from sigfleet.worker.reference import individual, star
+from sigfleet.worker.reference.batch import signatures_in
 from sigfleet.worker.reference.individual import Signature
 
 _ECDSA_SINGLY, _ECDSA_BATCH = "ECDSA individual", "ECDSA batch"
@@ -69,7 +69,7 @@ def run(lab: Lab) -> Findings:
     panels = [_measure(lab, signers) for signers in (ONE_SIGNER, MANY_SIGNERS)]
     rows: list[list[Cell]] = []
     for panel in panels:
-        times = {series.form.label: dict(series.points) for series in panel.series}
+        times = panel.by_label()
         for form, by_size in times.items():
             for size, time in by_size.items():
                 published = _published(panel.title, form, int(size))
@@ -77,13 +77,14 @@ def run(lab: Lab) -> Findings:
                 rows.append([panel.title, form, size, time.median, time.spread, published, gain])
     columns = ["signers", "form", "batch_size", "ms", "spread_pct", "published_ms", "gain"]
     caption = f"Times are for the whole batch. gain is the time of {_SINGLY} over this form's."
-    tables = [
-        Table("ktp", "The paper's Tables 3 and 4", caption, columns, rows),
-        faults_table(_QUICK_TRIALS if lab.options.is_quick else _TRIALS, Random(lab.options.seed)),
-    ]
+    faults = faults_table(
+        _QUICK_TRIALS if lab.options.is_quick else _TRIALS, Random(lab.options.seed)
+    )
+    tables = [Table("ktp", "The paper's Tables 3 and 4", caption, columns, rows), faults]
     caption = "Each batch is one equation."
     figure = Figure("ktp", "Time against batch size", caption, "batch size", "CPU ms", [panels])
-    _, trials, accepted, _ = tables[-1].rows[1]
+    honest = faults.row_named(HONEST_PAIR)
+    trials, accepted = honest["trials"], honest[PRINTED]
     last = {series.form.label: series.points[-1] for series in panels[0].series}
     (size, singly), (_, batch) = last[_SINGLY], last[_BATCH]
     source, gain = "Wu et al. 2025", singly.median / batch.median
@@ -134,15 +135,5 @@ def _all_hold_without_kglp(claims: Sequence[Claim]) -> bool:
 
 
 def _ecdsa_signatures(signers: int, count: int, seed: int) -> list[Signature]:
-    network = Network(signers, CURVE.name, seed, {}, hints=True)
-    secrets = {sensor.name: int.from_bytes(sensor.key.secret) for sensor in network.sensors}
-    return [
-        Signature(
-            CURVE,
-            multiple_of_generator(CURVE.name, secrets[reading.key_id]),
-            int.from_bytes(sha256(reading.message.encode()).digest()),
-            *decode_dss_signature(reading.signature),
-            reading.recovery_id,
-        )
-        for reading in network.readings(count)
-    ]
+    traffic = Traffic.of(Network(signers, CURVE.name, seed, {}, hints=True), count)
+    return signatures_in(traffic.whole.batch.parse(load_reader(Settings(), traffic.keyring)))

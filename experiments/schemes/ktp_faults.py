@@ -11,7 +11,9 @@ from sigfleet.experiments.schemes.workloads import all_valid
 from sigfleet.schemes.interface import Claim
 from sigfleet.schemes.ktp.signatures import all_hold, scheme
 
+HONEST_PAIR, PRINTED = "2 honest signatures", "KTP published (unsound)"
 _SCHEME = scheme()
+# How many signed messages an attacker is taken to have seen.
 _OVERHEARD = 100
 
 Move = Callable[[int, int, int, int], tuple[int, int]]
@@ -20,7 +22,7 @@ Move = Callable[[int, int, int, int], tuple[int, int]]
 def faults_table(trials: int, rng: Random) -> Table:
     cases: dict[str, Callable[[], tuple[bool, bool]]] = {
         "1 honest signature": lambda: _honest(1, rng),
-        "2 honest signatures": lambda: _honest(2, rng),
+        HONEST_PAIR: lambda: _honest(2, rng),
         "4 honest signatures": lambda: _honest(4, rng),
         "16 honest signatures": lambda: _honest(16, rng),
         "moved to another message, by s": lambda: _moved(printed.moved_by_s, rng),
@@ -38,7 +40,7 @@ def faults_table(trials: int, rng: Random) -> Table:
         f"{_OVERHEARD} random ones covered {covered:.0%} of all messages. As the printed batch "
         "check accepts nothing, the last row uses the repaired one without its multipliers."
     )
-    columns = ["signatures", "trials", "KTP published (unsound)", "KTP repaired"]
+    columns = ["signatures", "trials", PRINTED, "KTP repaired"]
     return Table("ktp-faults", "Faults", caption, columns, rows)
 
 

@@ -109,10 +109,10 @@ def _measure(lab: Lab, name: str) -> dict[int, Costs]:
 
     steps = {"sign": lambda size: len(sign(size)) == len(signed[size]), "verify": verify}
     works = {(size, step): partial(work, size) for size in sizes for step, work in steps.items()}
-    seconds = lab.time_here(name, works)
+    seconds = lab.time_locally(name, works)
 
     def cost(size: int, step: str) -> Estimate:
-        return seconds[size, step].times(MICROSECONDS / len(signed[size]))
+        return seconds[size, step].scaled(MICROSECONDS / len(signed[size]))
 
     return {n: Costs(len(signed[n][0]), cost(n, "sign"), cost(n, "verify")) for n in sizes}
 

@@ -33,7 +33,8 @@ _CYCLES = {
     ("Eval", _BN): (666_542, 3_346_135),
     ("Verify", _BN): (10_814_364, 14_702_224),
 }
-_SHARE_BYTES = {_BLS: 32, _BN: 48}
+# In the paper, a sum is one point, and a scalar for each signer.
+_POINT_BYTES, _SCALAR_BYTES = 48, {_BLS: 32, _BN: 48}
 
 _NOTES = [
     f"As in the paper, each signer has {READINGS_EACH} readings, and weights have 32 bits. Times "
@@ -51,40 +52,23 @@ def run(lab: Lab) -> Findings:
     fleets = [Fleet(curve, counts[-1], lab.options.seed) for curve in _CURVES]
     sums = {fleet.curve: [SumOf(fleet, signers) for signers in counts] for fleet in fleets}
     panels = [_sweep(lab, curve, each) for curve, each in sums.items()]
-    tabled = {
+    paper_sized = {
         curve: each[counts.index(min(_PAPER_SIGNERS, counts[-1]))] for curve, each in sums.items()
     }
-
-    rows: list[list[Cell]] = []
-    for panel in panels:
-        for each, *points in zip(sums[panel.title], *(s.points for s in panel.series), strict=True):
-            whole, bare, singly = (time for _, time in points)
-            sizes = each.signers, len(each.signature), each.bytes_of_readings
-            times = (
-                whole.median,
-                whole.spread,
-                bare.median,
-                whole.median / bare.median,
-                singly.median,
-            )
-            rows.append([panel.title, *sizes, *times])
-
-    columns = ["curve", "signers", "sum_bytes", "readings_bytes", "sum_ms", "spread_pct"]
-    columns += ["bare_ms", "ratio", "readings_ms"]
-    caption = "Signature bytes and time to verify, for one sum and for the readings that it covers."
     tables = [
-        Table("mklhs-sums", "Sums by number of signers", caption, columns, rows),
-        _operations(lab, tabled),
-        _sizes(tabled),
+        _sums_table(sums, panels),
+        _operations(lab, paper_sized),
+        _sizes(paper_sized),
     ]
     caption = f"Each signer has {READINGS_EACH} readings."
     figure = Figure("mklhs", "Time to verify", caption, "signers", "CPU ms", [panels])
     are_as_published = all(
-        len(each.signature) == 48 + _SHARE_BYTES[curve] * each.signers
+        len(each.signature) == _published_bytes(curve, each.signers)
         for curve, own in sums.items()
         for each in own
     )
-    measured = f"{len(tabled[_BLS].signature)} bytes for {tabled[_BLS].signers} signers on {_BLS}"
+    example = paper_sized[_BLS]
+    measured = f"{len(example.signature)} bytes for {example.signers} signers on {_BLS}"
     claim = SourceClaim(
         "Aranha and Pagnin 2019",
         "A sum is one point, and a scalar a signer",
@@ -100,18 +84,33 @@ def _sweep(lab: Lab, curve: str, sums: list[SumOf]) -> Panel:
     return time_each(lab, curve, works)
 
 
+def _sums_table(sums: dict[str, list[SumOf]], panels: list[Panel]) -> Table:
+    rows: list[list[Cell]] = []
+    for panel in panels:
+        times = panel.by_label()
+        for each in sums[panel.title]:
+            whole, bare, singly = (times[name][each.signers] for name in (_SUM, _BARE, _READINGS))
+            sizes = each.signers, len(each.signature), each.bytes_of_readings
+            sum_times = whole.median, whole.spread, bare.median, whole.median / bare.median
+            rows.append([panel.title, *sizes, *sum_times, singly.median])
+    columns = ["curve", "signers", "sum_bytes", "readings_bytes", "sum_ms", "spread_pct"]
+    columns += ["bare_ms", "ratio", "readings_ms"]
+    caption = "Signature bytes and time to verify, for one sum and for the readings that it covers."
+    return Table("mklhs-sums", "Sums by number of signers", caption, columns, rows)
+
+
 def _operations(lab: Lab, sums: dict[str, SumOf]) -> Table:
-    # Each with how many of the paper's units it does.
+    # Each function, and the number of readings or signers that its time is divided by.
     works: dict[tuple[str, str], tuple[Callable[[], bool], int]] = {}
     for curve, each in sums.items():
         works["KeyGen", curve] = each.fleet.make_key, 1
         works["Sign", curve] = each.fleet.sign, READINGS_EACH
         works["Eval", curve] = each.combine, each.signers
         works["Verify", curve] = each.verify, each.signers
-    seconds = lab.time_here("operations", {key: work for key, (work, _) in works.items()})
+    seconds = lab.time_locally("operations", {key: work for key, (work, _) in works.items()})
     rows: list[list[Cell]] = []
     for (operation, curve), (_, units) in works.items():
-        time = seconds[operation, curve].times(MICROSECONDS / units)
+        time = seconds[operation, curve].scaled(MICROSECONDS / units)
         published = (cycles / _PAPER_CYCLES_PER_US for cycles in _CYCLES[operation, curve])
         rows.append([curve, operation, time.median, time.spread, *published])
     columns = ["curve", "operation", "us", "spread_pct", "published_us", "schabhuser_published_us"]
@@ -122,12 +121,24 @@ def _operations(lab: Lab, sums: dict[str, SumOf]) -> Table:
 def _sizes(sums: dict[str, SumOf]) -> Table:
     rows: list[list[Cell]] = []
     for curve, each in sums.items():
-        t, share = each.signers, _SHARE_BYTES[curve]
-        rows.append([curve, "a reading", len(each.claims[0].signature), 48 + share, 384])
-        rows.append([curve, f"{t} signers", len(each.signature), 48 + share * t, 144 + 240 * t])
+        t = each.signers
+        for name, signature, signers in [
+            ("a reading", each.claims[0].signature, 1),
+            (f"{t} signers", each.signature, t),
+        ]:
+            published = _published_bytes(curve, signers), _schabhuser_bytes(signers)
+            rows.append([curve, name, len(signature), *published])
     columns = ["curve", "signature_of", "bytes", "published", "schabhuser_published"]
     caption = (
         "The paper's reading is a point and the value. Ours leaves the value in the message, and "
         "adds a point for the rest of the message, and the names of its fields."
     )
     return Table("mklhs-sizes", "Signature sizes", caption, columns, rows)
+
+
+def _published_bytes(curve: str, signers: int) -> int:
+    return _POINT_BYTES + _SCALAR_BYTES[curve] * signers
+
+
+def _schabhuser_bytes(signers: int) -> int:
+    return 144 + 240 * signers

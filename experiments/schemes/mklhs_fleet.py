@@ -51,7 +51,7 @@ class SumOf:
         self.fleet, self.signers = fleet, signers
         self.claims = fleet.claims[: signers * READINGS_EACH]
         self.bytes_of_readings = sum(len(claim.signature) for claim in self.claims)
-        self._ring = {claim.key.hex(): [Listed(claim.key, None)] for claim in self.claims}
+        self._keyring = {claim.key.hex(): [Listed(claim.key, None)] for claim in self.claims}
         decoded = [signed for signed in map(readings.decode, self.claims) if signed]
         self._inputs = {each.reading.label: (each.reading.value, each.gamma) for each in decoded}
         weighted = list(zip(self._inputs, fleet.weights, strict=False))
@@ -68,12 +68,12 @@ class SumOf:
         curve, width = self._sum.curve, self._sum.curve.scalar_bytes
         self._domain = curve.domain("LABEL")
         self._gamma = curve.read_point(self.signature[:POINT_BYTES])
-        self._ready = []
+        self._bare_arguments = []
         for signer in range(signers):
             own = weighted[signer * READINGS_EACH :][:READINGS_EACH]
             terms = [(curve.scalar(weight), delimited(*label.parts())) for label, weight in own]
             mu = self.signature[POINT_BYTES + signer * width :][:width]
-            self._ready.append((mu, terms, own[0][0].key.point))
+            self._bare_arguments.append((mu, terms, own[0][0].key.point))
 
     def combine(self) -> bool:
         return self._sum.combine(self._inputs) == (self._message, self.signature)
@@ -84,7 +84,7 @@ class SumOf:
     def verify_bare(self) -> bool:
         curve, pairing = self._sum.curve, self._sum.curve.pairing
         pairs = [(self._gamma, curve.minus_g2)]
-        for mu, terms, key in self._ready:
+        for mu, terms, key in self._bare_arguments:
             hashed = [(weight, pairing.hash_to_g1(self._domain, label)) for weight, label in terms]
             pairs.append((pairing.weighted_sum([(mu, curve.g1), *hashed]), key))
         return pairing.pairings_cancel(pairs)
@@ -94,4 +94,4 @@ class SumOf:
 
     def _resolved(self) -> WeightedSum:
         (program,) = programs = Programs.read([("of the experiment", self._program)])
-        return programs.resolve(program, self._ring)
+        return programs.resolve(program, self._keyring)

@@ -31,9 +31,11 @@ def all_valid(outcome: Outcome) -> bool:
 
 def time_each(lab: Lab, title: str, works: Mapping[tuple[Form, int], Callable[[], bool]]) -> Panel:
     """CPU milliseconds against size, with a line for each form."""
-    seconds = lab.time_here(title, works)
+    seconds = lab.time_locally(title, works)
     series = [
-        Series(form, [(x, y.times(MILLISECONDS)) for (its, x), y in seconds.items() if its == form])
+        Series(
+            form, [(x, y.scaled(MILLISECONDS)) for (its, x), y in seconds.items() if its == form]
+        )
         for form in dict.fromkeys(form for form, _ in works)
     ]
     return Panel(title, series)

@@ -43,9 +43,12 @@ class Cluster:
 
     def load(self, setup: Setup) -> list[RankInfo]:
         """Give every rank the keyring and empty tables. Says where each runs, the master first."""
-        alone, on_all = (Trial(n, setup=setup).ping() for n in (0, self._ranks - 1))
-        notes = *self._local.verify(alone).notes, *self._submit(on_all).notes[:-1]
-        return sorted((msgpack.decode(n, type=RankInfo) for n in notes), key=attrgetter("rank"))
+        notes = self._local.verify(Trial(0, setup=setup).ping()).notes
+        *worker_notes, _master_times = self._submit(
+            Trial(self._ranks - 1, setup=setup).ping()
+        ).notes
+        ranks = (msgpack.decode(note, type=RankInfo) for note in (*notes, *worker_notes))
+        return sorted(ranks, key=attrgetter("rank"))
 
     def run(self, trial: Trial, batch: Batch) -> tuple[VerdictColumns, Sample]:
         if trial.workers == 0:
@@ -65,8 +68,8 @@ class Cluster:
         self._threads.shutdown(cancel_futures=True)
 
     def _run_alone(self, parts: list[Batch]) -> tuple[VerdictColumns, Sample]:
-        each = self._threads.map if len(parts) > 1 else map
-        verdicts, notes = Reply.join(list(each(self._local.verify, parts)))
+        map_parts = self._threads.map if len(parts) > 1 else map
+        verdicts, notes = Reply.join(list(map_parts(self._local.verify, parts)))
         shares = [msgpack.decode(note, type=Share) for note in notes]
         whole = Share.together(shares)
         return verdicts, Sample(whole.wall, whole.cpu, shares)
@@ -76,7 +79,7 @@ class Cluster:
             program.__name__, self._start, self._ranks, self._hostfile, self._on_message
         )
         reply = self._engine.submit(batch).result()
-        # The engine recovers from faults, but a share that was done again has no honest time, and
+        # The engine recovers from faults, but a share that was done again has no valid time, and
         # a new worker has no tables. It reports a fault before any reply that the fault touched.
         if self._faults:
             raise SigfleetError(f"the cluster was lost, in whole or in part: {self._faults[0]}")

@@ -14,7 +14,7 @@ from sigfleet.schemes.keyrings import load_reader
 from sigfleet.worker.reference.group import SECURITY_BITS
 
 CURVE = "P-256"
-# What each costs in products.
+# The cost of an inversion and of a square root, in field products.
 INVERSION, ROOT = 50, 260
 # A1 stops at the signs that fit, so its count depends on the group. Those of A2 and A3 hardly do.
 GROUPS, _GROUPS_OF_A2_AND_A3 = 16, 2
@@ -40,9 +40,10 @@ class Operations(NamedTuple):
 
 
 def count(form: Form, traffic: Traffic, seed: int) -> list[Operations]:
-    """Of each of some valid groups. The multipliers are seeded, since no verdict is used."""
+    """Counts several valid groups. The multipliers may be seeded, since no verdict is used."""
     size, rng, reader = form.group_size, Random(seed), load_reader(Settings(), traffic.keyring)
-    groups, counts = _GROUPS_OF_A2_AND_A3 if form.algorithm in ("a2", "a3") else GROUPS, []
+    groups = _GROUPS_OF_A2_AND_A3 if form.algorithm in ("a2", "a3") else GROUPS
+    counts = []
     for group in traffic.first(size * groups).batch.split(groups):
         bits = 1 if form.is_unsound else SECURITY_BITS + size
         multipliers = [1, *(rng.getrandbits(bits) | 1 for _ in range(size - 1))]

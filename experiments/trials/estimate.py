@@ -19,7 +19,12 @@ class Estimate(NamedTuple):
 
         return cls(*(scale * numpy.percentile(list(values), [50, 25, 75])).tolist())
 
-    def times(self, factor: float) -> "Estimate":
+    @classmethod
+    def exact(cls, value: float) -> Self:
+        """For a value that was counted or computed, and so has no spread."""
+        return cls(value, value, value)
+
+    def scaled(self, factor: float) -> "Estimate":
         return Estimate(*(value * factor for value in self))
 
     @property

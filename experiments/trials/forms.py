@@ -25,7 +25,7 @@ class Form:
     # As the paper prints it, without random multipliers. Forgeries pass.
     is_unsound: bool = False
     arithmetic: Arithmetic = "tuned"
-    # As in the paper, a batch or share is one equation. Then `group_size` is the most it bears.
+    # As in the paper, a whole batch or share is one equation. `group_size` is then its limit.
     is_one_equation: bool = False
 
     @classmethod
@@ -39,24 +39,24 @@ class Form:
         largest = _kernel.largest_group(algorithm, as_published=True)
         return cls(algorithm, min(group_size, largest), is_unsound=True)
 
-    def bears(self, signatures: int) -> bool:
+    def fits(self, signatures: int) -> bool:
         return not self.is_one_equation or signatures <= self.group_size
 
     @property
-    def is_users(self) -> bool:
-        """Whether it is a FILE.py:FUNCTION."""
+    def is_own_check(self) -> bool:
+        """Whether it is the user's own batch check, named as FILE.py:FUNCTION."""
         return ":" in self.algorithm
 
     @property
     def file_stem(self) -> str:
         name = re.sub(r"[^a-z0-9]+", "-", self.algorithm.lower().replace(".py:", "-")).strip("-")
-        is_tuned = self.arithmetic == "tuned" and self.algorithm in PAPER_ALGORITHMS
-        return (
-            "own-" * self.is_users
-            + name
-            + "-published-unsound" * self.is_unsound
-            + "-tuned" * is_tuned
-        )
+        if self.is_own_check:
+            name = f"own-{name}"
+        if self.is_unsound:
+            name += "-published-unsound"
+        if self.arithmetic == "tuned" and self.algorithm in PAPER_ALGORITHMS:
+            name += "-tuned"
+        return name
 
     @property
     def title(self) -> str:

@@ -46,14 +46,14 @@ class Measured(NamedTuple):
 
 
 class Lab:
-    """What one experiment measures with. It keeps every sample for the report."""
+    """Runs and times the cases of one experiment, and keeps every sample for the report."""
 
     def __init__(self, cluster: Cluster, options: Options, progress: Progress) -> None:
         self.options = options
         self.ranks: list[RankInfo] = []
         self.log: list[Measured] = []
-        # Of what was timed without any rank: the step, the case, and the seconds of each repeat.
-        self.log_here: list[tuple[str, Hashable, list[float]]] = []
+        # From `time_locally`: the step, the case, and the seconds of each repeat.
+        self.local_log: list[tuple[str, Hashable, list[float]]] = []
         self.cluster, self.progress = cluster, progress
 
     def traffic(self, signers: int, count: int, curve: str | None = None) -> Traffic:
@@ -66,18 +66,22 @@ class Lab:
         self.ranks = self.cluster.load(Setup(changed, keyring, self.options.own_checks))
 
     def build_tables(self, workload: Workload, workers: int) -> None:
-        """Have these workers, or with none this process, build their tables."""
+        """Warm up the tables of the first `workers` workers, or of this process if that is 0."""
         # A copy for each, since any worker may meet any key later.
         copies = [workload.first(_WARM_UP_BATCH)] * max(1, workers)
         self.run(Case(LANES, Workload.join(copies), workers))
 
     def measure(self, step: str, cases: Mapping[Key, Case]) -> dict[Key, list[Sample]]:
-        samples = self.in_turn(step, {key: partial(self.run, case) for key, case in cases.items()})
+        samples = self.interleave(
+            step, {key: partial(self.run, case) for key, case in cases.items()}
+        )
         self.log += [Measured(step, case, samples[key]) for key, case in cases.items()]
         return samples
 
-    def time_here(self, step: str, works: Mapping[Key, Callable[[], bool]]) -> dict[Key, Estimate]:
-        """CPU seconds in this process, without any rank. Each work tells whether it was right."""
+    def time_locally(
+        self, step: str, works: Mapping[Key, Callable[[], bool]]
+    ) -> dict[Key, Estimate]:
+        """CPU seconds in this process. Each function returns whether its result was right."""
 
         def timed(key: Key) -> float:
             started = time.thread_time()
@@ -85,11 +89,13 @@ class Lab:
                 raise SigfleetError(f"in {step}, the result of {key} differs from the truth")
             return time.thread_time() - started
 
-        seconds = self.in_turn(step, {key: partial(timed, key) for key in works})
-        self.log_here += [(step, key, each) for key, each in seconds.items()]
+        seconds = self.interleave(step, {key: partial(timed, key) for key in works})
+        self.local_log += [(step, key, each) for key, each in seconds.items()]
         return {key: Estimate.of(each) for key, each in seconds.items()}
 
-    def in_turn(self, step: str, runs: Mapping[Key, Callable[[], Value]]) -> dict[Key, list[Value]]:
+    def interleave(
+        self, step: str, runs: Mapping[Key, Callable[[], Value]]
+    ) -> dict[Key, list[Value]]:
         """Each round runs every case once, so drift in the machine's speed affects all alike."""
         values: dict[Key, list[Value]] = {key: [] for key in runs}
         rounds = 1 + self.options.repeats

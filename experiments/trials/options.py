@@ -51,8 +51,8 @@ class Options:
                 )
         if len({Form(check.name).file_stem for check in self.own_checks}) < len(self.own_checks):
             raise SigfleetError("two of your algorithms have the same name: rename a file")
-        self.tuned_forms()
-        Network(1, self.curve, self.seed, {})
+        self.tuned_forms()  # Refuses a bad --group-size.
+        Network(1, self.curve, self.seed, {})  # Refuses a bad --curve.
 
     @cached_property
     def own_checks(self) -> tuple[OwnCheck, ...]:
@@ -64,7 +64,7 @@ class Options:
 
     @property
     def shared_arithmetic(self) -> Arithmetic:
-        """That of both sides of a comparison with the paper."""
+        """The arithmetic for both sides of a comparison. A user's check runs only in Python."""
         return "reference" if self.own_checks else "textbook"
 
     def settings(self) -> Settings:

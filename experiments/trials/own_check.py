@@ -25,7 +25,7 @@ class CurveGroup(EllipticCurve):
 
 @dataclass(frozen=True)
 class OwnCheck:
-    """The file's text travels to the ranks, so they need no copy of it."""
+    """A user's batch check. Its source travels to the ranks, so they need no copy of the file."""
 
     file: str
     function: str
@@ -45,14 +45,14 @@ class OwnCheck:
 
     def load(self) -> Callable[[Sequence[Signature]], bool]:
         module = sys.modules[self.name] = ModuleType(self.name)
-        with self._blamed():
+        with self._reporting_errors():
             exec(compile(self.source, self.file, "exec", dont_inherit=True), vars(module))
         if not callable(function := getattr(module, self.function, None)):
             raise SigfleetError(f"{self.file} has no function {self.function!r}")
 
         def accepts(group: Sequence[Signature]) -> bool:
             curve, law = group[0].curve, points_of(group[0].curve)
-            with self._blamed():
+            with self._reporting_errors():
                 answer = function(
                     CurveGroup(law.p, law.a, law.b, curve.n, (curve.gx, curve.gy)), group
                 )
@@ -63,7 +63,7 @@ class OwnCheck:
         return accepts
 
     @contextmanager
-    def _blamed(self) -> Iterator[None]:
+    def _reporting_errors(self) -> Iterator[None]:
         try:
             yield
         except (Exception, SystemExit) as error:

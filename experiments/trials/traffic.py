@@ -1,7 +1,7 @@
 """Signed records whose truth is known, with the keyring that goes with them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 from typing import Self
@@ -40,13 +40,13 @@ class Workload:
         return cls(Batch.join([part.batch for part in parts]), truth)
 
     def first(self, count: int) -> Self:
-        """If there are fewer, they repeat. No verdict is cached, so a repeat costs as much."""
+        """The first `count` records, repeated if there are too few. No verdict is ever cached."""
         if count > len(self.truth):
             return self.join([self] * -(-count // len(self.truth))).first(count)
         return type(self)(self.batch.part(0, count), self.truth[:count])
 
     def with_bad(self, count: int, reader: _kernel.Reader, rng: Random) -> Self:
-        """With this many of the valid records, or all of them, altered after signing."""
+        """A copy in which up to `count` valid records were altered after signing."""
         valid = [place for place, is_valid in enumerate(self.truth) if is_valid]
         records, truth = self.batch.split(len(self.truth)), list(self.truth)
         for place in rng.sample(valid, min(count, len(valid))):
@@ -63,8 +63,7 @@ class Traffic:
 
     @classmethod
     def of(cls, network: Network, count: int) -> Self:
-        entries = json_lines(sensor.keyring_entry() for sensor in network.sensors)
-        keyring = KeyringData("of the experiment", entries)
+        keyring = keyring_of(sensor.keyring_entry() for sensor in network.sensors)
         return cls(keyring, Workload.of(list(network.readings(count))))
 
     @classmethod
@@ -94,8 +93,12 @@ class Traffic:
         return self.whole.first(count)
 
 
+def keyring_of(entries: Iterable[Mapping[str, str]]) -> KeyringData:
+    return KeyringData("of the experiment", json_lines(entries))
+
+
 def _altered(record: Batch, reader: _kernel.Reader, rng: Random) -> Batch:
-    """Flips one bit, so that in any format the signature still joins a group, and fails it."""
+    """Flips a bit that leaves the key and r intact, so the signature joins a group and fails it."""
     genuine = signatures_in(record.parse(reader))
     for place in rng.sample(range(len(record.data)), len(record.data)):
         data = bytearray(record.data)

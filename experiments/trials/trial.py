@@ -1,5 +1,7 @@
 """What a timed run asks of the ranks, and what they measure. Times are in seconds."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import attrgetter
@@ -28,7 +30,7 @@ class Setup:
 class Trial:
     """How to verify one batch. It travels as the batch's `variant`."""
 
-    # How many workers share the batch. With none, the command verifies it alone.
+    # How many workers share the batch. With 0, the command's own process verifies it.
     workers: int
     form: Form = LANES
     # The shares that each worker gets, which its threads verify side by side.
@@ -60,14 +62,14 @@ class Share:
     # From framed records to their verdicts: parsing, hashing and verifying.
     wall: float
     cpu: float
-    # Verifying alone.
+    # Of the verifying only, without parsing and hashing.
     kernel_cpu: float
     # By its host's monotonic clock.
     began: float = 0.0
 
     @classmethod
     def together(cls, shares: list[Self]) -> Self:
-        """Those of one rank as one, from the first's start to the last's end."""
+        """Merges one rank's shares. The wall time runs from the earliest start to the last end."""
         counts = ("records", "groups", "fallbacks", "cpu", "kernel_cpu")
         totals = {name: sum(map(attrgetter(name), shares)) for name in counts}
         began = min(share.began for share in shares)
@@ -77,7 +79,7 @@ class Share:
 
 @dataclass(frozen=True)
 class Sample:
-    """The times of one trial. The master's run from taking the batch to joining its verdicts."""
+    """The times of one trial. The master is timed from taking the batch to joining its verdicts."""
 
     wall: float
     master_cpu: float
@@ -119,3 +121,11 @@ class RankInfo:
     # Empty for rank 0, which the command stands in for, perhaps from outside MPI.
     mpi: str
     threads: int = 1
+
+
+def cores_by_machine(ranks: Iterable[RankInfo]) -> dict[str, int]:
+    """How many distinct cores the ranks on each machine may use."""
+    cores: dict[str, set[int]] = defaultdict(set)
+    for each in ranks:
+        cores[each.machine].update(each.cores)
+    return {machine: len(own) for machine, own in cores.items()}

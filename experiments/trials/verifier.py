@@ -86,7 +86,7 @@ class TrialVerifier(BatchVerifier):
         return result
 
     def _by_reference(self, form: Form, signatures: list[Signature]) -> tuple[bytes, int, int]:
-        if form.is_users:
+        if form.is_own_check:
             return verify_in_groups(self._own_checks[form.algorithm], signatures, form.group_size)
         if form.is_unsound:
             accepts = partial(_accepts_as_published, form.algorithm)

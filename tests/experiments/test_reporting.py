@@ -8,7 +8,7 @@ import pytest
 from sigfleet.cli.experiment import EXPERIMENTS
 from sigfleet.experiments.reporting.findings import Findings, Table
 from sigfleet.experiments.reporting.folder import Folder
-from sigfleet.experiments.reporting.text import shown
+from sigfleet.experiments.reporting.text import format_cell
 
 AWKWARD = r"=1+1 <b>a_b</b> & 5% \input{x} | [y](z)"
 
@@ -17,7 +17,7 @@ AWKWARD = r"=1+1 <b>a_b</b> & 5% \input{x} | [y](z)"
     ("number", "text"), [(0.0, "0"), (0.00012345, "0.000123"), (1.5, "1.50"), (12345.6, "12346")]
 )
 def test_numbers_have_three_digits_and_no_exponent(number, text):
-    assert shown(number) == text
+    assert format_cell(number) == text
 
 
 def findings(name, text="plain"):

@@ -1,4 +1,4 @@
-"""Like against like: the forms that are compared with the paper, all on one arithmetic."""
+"""The forms that are compared with the paper. For fairness, all run on the same arithmetic."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from sigfleet.experiments.trials.lab import Case, Lab
 from sigfleet.experiments.trials.traffic import Workload
 
 TOO_LARGE = "too large"
-TUNED = (
+TUNED_NOTE = (
     "The tuned forms are those of verify, and are not compared with the paper: they have vector "
     "instructions, tables and small groups, and individual has none of these. Their fair baseline "
     "is lanes, which has the first two and no batch equation."
@@ -18,17 +18,17 @@ _ARITHMETIC = {
     "textbook": "scalar kernel code with no tables, which is the same on every backend",
     "reference": "the reference arithmetic, in Python",
 }
-# A check of the user's own bears a size until one equation takes this long.
-_BEARABLE_SECONDS = 0.25
+# The size limit of a user's check is the first size at which one equation takes this long.
+_MAX_EQUATION_SECONDS = 0.25
 _OWN_SIZES = [*range(2, 17), 20, 24, 28, 32, 48, 64]
 
 
-def individual(lab: Lab) -> Form:
+def individual_form(lab: Lab) -> Form:
     return replace(INDIVIDUAL, arithmetic=lab.options.shared_arithmetic)
 
 
 def paper_forms(algorithms: list[str], arithmetic: Arithmetic = "textbook") -> list[Form]:
-    """The sound forms and then the published ones, each with the largest size that it bears."""
+    """The sound forms and then the published ones, each with its largest group size."""
     return [
         Form(name, _kernel.largest_group(name, as_published=True), is_unsound, arithmetic, True)
         for is_unsound in (False, True)
@@ -43,7 +43,7 @@ def chosen_forms(lab: Lab, workload: Workload) -> list[Form]:
     return [*own, *paper_forms(options.paper_algorithms, options.shared_arithmetic)]
 
 
-def capped(forms: list[Form], group_size: int | None) -> list[Form]:
+def in_groups_of(forms: list[Form], group_size: int | None) -> list[Form]:
     """In groups of `--group-size`, if it is given."""
     if group_size is None:
         return forms
@@ -53,7 +53,7 @@ def capped(forms: list[Form], group_size: int | None) -> list[Form]:
     ]
 
 
-def method(forms: list[Form], unit: str) -> str:
+def method_note(forms: list[Form], unit: str) -> str:
     """Says how the forms are alike. `unit` is what one equation covers."""
     if not forms:
         return "No algorithm with a batch equation was chosen."
@@ -67,6 +67,6 @@ def method(forms: list[Form], unit: str) -> str:
 def _own_form(lab: Lab, name: str, workload: Workload) -> Form:
     for size in _OWN_SIZES:
         form = Form(name, size, arithmetic="reference", is_one_equation=True)
-        if lab.run(Case(form, workload.first(size), workers=0)).kernel_cpu > _BEARABLE_SECONDS:
+        if lab.run(Case(form, workload.first(size), workers=0)).kernel_cpu > _MAX_EQUATION_SECONDS:
             break
     return form
