@@ -132,7 +132,7 @@ clean:
 	@touch $@
 
 .venv/installed: .venv/created pyproject.toml $(KERNEL_SOURCES)
-	@echo "Building the kernel, which takes two or three minutes on two cores."
+	@echo "Building the kernel, which takes about four minutes on two cores."
 	@$(INSTALL) --no-build-isolation --editable '.[service,experiments,parquet]'
 	@$(BIN)/python -m compileall -q sigfleet/*.py $(dir $(wildcard sigfleet/*/__init__.py))
 	@touch $@
