@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sigfleet.common.errors import COULD_NOT_FINISH, SigfleetError
 from sigfleet.common.settings import ALGORITHMS
-from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.recording import Recording
 from sigfleet.gateway.network import Network
 
 RANKS, SENSORS, READINGS, TAMPERED = 7, 50, 30_000, 0.01

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sigfleet import _kernel
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, GROUP_SIZES
-from sigfleet.experiments.bench import frames, ours, rare
+from sigfleet.experiments.bench import frames, ours
 from sigfleet.experiments.bench.contender import Contender, Sampler
 from sigfleet.experiments.bench.inputs import (
     never_seen,
@@ -17,12 +17,14 @@ from sigfleet.experiments.bench.inputs import (
     wrapped_x,
     zipf,
 )
-from sigfleet.experiments.bench.other_signers import ED25519, RSA
 from sigfleet.experiments.bench.ours import FASTEST, Command
 from sigfleet.experiments.bench.rivals import CRYPTO_MB, ECDSA, LIBSECP256K1
 from sigfleet.experiments.bench.rounds import Kind, Row
-from sigfleet.experiments.bench.signer import Key, Signed, Signer
 from sigfleet.experiments.bench.workloads import Size, Workload
+from sigfleet.experiments.signers import rare
+from sigfleet.experiments.signers.ecdsa import Key, Signed, Signer
+from sigfleet.experiments.signers.ed25519 import ED25519
+from sigfleet.experiments.signers.rsa import RSA
 from sigfleet.experiments.trials.forms import PAPER_ALGORITHMS
 
 _GROUP_SIZE = 4

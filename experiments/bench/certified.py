@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.recording import Recording
 
 
 class Certified(NamedTuple):

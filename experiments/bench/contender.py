@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.experiments.bench.signer import Signed
 from sigfleet.experiments.bench.workloads import Workload
+from sigfleet.experiments.signers.ecdsa import Signed
 
 # Verifies, and gives the seconds for one signature. It keeps its tables between calls.
 Sampler: TypeAlias = Callable[[Workload], float]

@@ -9,10 +9,11 @@ import msgspec
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.curves import curve_named
 from sigfleet.common.keyring import KeyringData
-from sigfleet.experiments.bench.other_signers import ED25519, RSA, EdwardsSigner, RsaSigner
-from sigfleet.experiments.bench.signer import Signer
 from sigfleet.experiments.bench.workloads import Workload
-from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.recording import Recording
+from sigfleet.experiments.signers.ecdsa import Signer
+from sigfleet.experiments.signers.ed25519 import ED25519, EdwardsSigner
+from sigfleet.experiments.signers.rsa import RSA, RsaSigner
 
 SEED = 1
 _NONCES = 1021

@@ -26,7 +26,7 @@ def polars_frame(command: Command) -> Contender:
         def sample(_: object) -> float:
             started = time.process_time()
             verdicts = sigfleet.verify(frame, recording.keyring)
-            result = frame.with_columns(polars.DataFrame(verdicts.to_arrow())["verdict"])
+            result = frame.with_columns(polars.DataFrame(verdicts.to_arrow().select(["verdict"])))
             seconds = time.process_time() - started
             result.select("id", "verdict").write_parquet(recording.verdicts)
             recording.check_verdicts()

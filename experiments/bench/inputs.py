@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from random import Random
 
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
-from sigfleet.experiments.bench import rare
 from sigfleet.experiments.bench.fleet import SEED, Fleet, ecdsa_signer
-from sigfleet.experiments.bench.other_signers import ED25519, EdwardsSigner
-from sigfleet.experiments.bench.signer import Key, Signed, Signer
 from sigfleet.experiments.bench.workloads import Workload
+from sigfleet.experiments.signers import rare
+from sigfleet.experiments.signers.ecdsa import Key, Signed, Signer
+from sigfleet.experiments.signers.ed25519 import ED25519, EdwardsSigner
 
 
 def repeating(curve: str, keys: int, count: int, invalid: float = 0) -> Iterator[Workload]:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.settings import Settings
-from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.recording import Recording
 from sigfleet.pipeline.job import Job
 from sigfleet.pipeline.report import Report
 

@@ -14,7 +14,7 @@ from sigfleet.experiments.bench.certified import Certified, with_certificates
 from sigfleet.experiments.bench.contender import Contender, Counted, Sampler, Unavailable, timed
 from sigfleet.experiments.bench.fleet import Fleet
 from sigfleet.experiments.bench.workloads import Size, Workload
-from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.recording import Recording
 from sigfleet.worker.verifier import BatchVerifier
 
 FASTEST = _kernel.BACKENDS[0]

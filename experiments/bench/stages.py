@@ -13,7 +13,7 @@ from sigfleet.common.keyring import KeyringData, make_reader
 from sigfleet.common.settings import DEFAULT_TABLE_BYTES, Settings
 from sigfleet.experiments.bench.fleet import Fleet
 from sigfleet.experiments.bench.ours import FASTEST, Command
-from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.recording import Recording
 from sigfleet.pipeline.sources.files import read_batches
 
 STAGES = START_UP, FRAMING, PARSING, TABLES, ARITHMETIC, RENDERING, REST = (

@@ -9,7 +9,7 @@ from sigfleet import _kernel
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch
 from sigfleet.common.keyring import KeyringData, make_reader
 from sigfleet.common.settings import Settings
-from sigfleet.experiments.bench.signer import Signed
+from sigfleet.experiments.signers.ecdsa import Signed
 from sigfleet.pipeline.sources.files import batches_in
 
 

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 
 from sigfleet.common.arithmetic.points import Affine, points_of
 from sigfleet.common.curves import Curve
-from sigfleet.experiments.bench.signer import Signed, encoded
+from sigfleet.experiments.signers.ecdsa import Signed, encoded
 
 
 class Forger:

@@ -10,7 +10,6 @@ from sigfleet.common.curves import curve_named
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import json_lines, to_json
 from sigfleet.experiments.bench.peers import openssl
-from sigfleet.experiments.bench.signer import Signed
 from sigfleet.experiments.paper import published
 from sigfleet.experiments.paper.forgeries import Forger
 from sigfleet.experiments.reporting.findings import (
@@ -22,6 +21,7 @@ from sigfleet.experiments.reporting.findings import (
     SourceClaim,
     Table,
 )
+from sigfleet.experiments.signers.ecdsa import Signed
 from sigfleet.experiments.trials.estimate import Estimate
 from sigfleet.experiments.trials.forms import INDIVIDUAL, LANES, Form
 from sigfleet.experiments.trials.lab import Case, Lab

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sigfleet.common.nodes import usable_cores
-from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.machine import cpu_name
+from sigfleet.experiments.recording import Recording
 from sigfleet.experiments.serving.losses import Trials
 from sigfleet.experiments.serving.overload import RECORDS_A_REQUEST, overload
 from sigfleet.gateway.network import Network

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Protocol
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.recording import Recording
 from sigfleet.experiments.serving.mosquitto import Mosquitto
 from sigfleet.experiments.serving.peer import Peer
 from sigfleet.experiments.serving.served import FILTER, Served, protection

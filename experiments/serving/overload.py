@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.recording import Recording
 from sigfleet.experiments.serving.served import Served
 from sigfleet.experiments.serving.waiting import wait_for_count
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import psutil
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.recording import Recording
 from sigfleet.experiments.reporting.text import aligned
 from sigfleet.experiments.serving import relay
 from sigfleet.experiments.serving.floods import flood_http, flood_mqtt

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sigfleet.common.nodes import usable_cores
-from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.machine import cpu_name
+from sigfleet.experiments.recording import Recording
 from sigfleet.experiments.reporting.text import aligned
 from sigfleet.experiments.serving import small, stalls
 from sigfleet.experiments.serving.served import Served, protection

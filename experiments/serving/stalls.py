@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.recording import Recording
 from sigfleet.experiments.reporting.text import aligned
 from sigfleet.experiments.serving.served import Served
 

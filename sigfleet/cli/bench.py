@@ -10,7 +10,7 @@ from sigfleet.common.extras import needing
 _CORE = "With core"
 _MODULES = {
     "core": "bench.suite",
-    "scale": "scale",
+    "scale": "bench.scale",
     "service": "serving.speed",
     "endurance": "serving.endurance",
 }
@@ -26,7 +26,9 @@ _MODULES = {
     section=_CORE,
     help="The rows whose names begin so, such as warm, slow, command or stages. May be repeated.",
 )
-@option("--out", metavar="DIR", section=_CORE, help="Also write JSON, tables and a plot here.")
+@option(
+    "-o", "--out", metavar="DIR", section=_CORE, help="Also write JSON, tables and a plot here."
+)
 def bench(subject: str, quick: bool, only: tuple[str, ...], out: str | None) -> None:
     """Measure speed, or try the service at length.
 
@@ -34,7 +36,7 @@ def bench(subject: str, quick: bool, only: tuple[str, ...], out: str | None) -> 
     NAME is one of:
       core       speed per core, beside OpenSSL and other peers (the default)
       scale      the master's cost for a record, and how many cores it can feed
-      service    the service's speed in bulk and for a lone request; its cost at rest
+      service    the service's rates, its waits beside large work, and its cost at rest
       endurance  seven ranks under load, restarts and SIGKILL; it needs mosquitto
     """
     choices = {"only": only, "out": out} if subject == "core" else {}

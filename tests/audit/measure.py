@@ -9,7 +9,7 @@ from random import Random
 import click
 
 from sigfleet.common.curves import curve_named
-from sigfleet.experiments.bench.signer import Key, Signer
+from sigfleet.experiments.signers.ecdsa import Key, Signer
 from tests.support.commands import SIGFLEET
 
 

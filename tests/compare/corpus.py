@@ -13,9 +13,9 @@ from cryptography.hazmat.primitives.asymmetric.utils import (
     encode_dss_signature,
 )
 
-from sigfleet.experiments.bench import rare
-from sigfleet.experiments.bench.other_signers import ED25519
-from sigfleet.experiments.bench.signer import Key, Signed, Signer
+from sigfleet.experiments.signers import rare
+from sigfleet.experiments.signers.ecdsa import Key, Signed, Signer
+from sigfleet.experiments.signers.ed25519 import ED25519
 from tests.compare import edwards
 from tests.support.constructions import constructed
 from tests.support.signatures import CURVES, HASHES

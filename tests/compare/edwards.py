@@ -3,7 +3,8 @@
 from functools import cache
 from random import Random
 
-from sigfleet.experiments.bench.other_signers import (
+from sigfleet.experiments.signers.ecdsa import Key, Signed
+from sigfleet.experiments.signers.ed25519 import (
     EdwardsSigner,
     L,
     P,
@@ -12,7 +13,6 @@ from sigfleet.experiments.bench.other_signers import (
     encoded,
     multiple,
 )
-from sigfleet.experiments.bench.signer import Key, Signed
 
 _ORDER_8 = (
     0x1FD5B9A006394A28E933993238DE4ABB5C193C7013E5E238DEA14646C545D14A,

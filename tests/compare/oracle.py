@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sigfleet.experiments.bench.peers import openssl
-from sigfleet.experiments.bench.signer import Signed
+from sigfleet.experiments.signers.ecdsa import Signed
 
 
 def verdicts_of(curve: str, signatures: Sequence[Signed], cache: Path) -> bytes:

@@ -3,8 +3,7 @@ import re
 import pytest
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.experiments import scale
-from sigfleet.experiments.bench import master_cost
+from sigfleet.experiments.bench import master_cost, scale
 from sigfleet.experiments.bench.fleet import Fleet
 
 

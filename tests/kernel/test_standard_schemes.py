@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.serialization import (
 )
 
 import sigfleet
-from sigfleet.experiments.bench.other_signers import P, encoded
+from sigfleet.experiments.signers.ed25519 import P, encoded
 from tests.compare.edwards import TORSION
 from tests.support.commands import SIGFLEET, run, shell, verify
 from tests.support.envelopes import b64url, jwk

@@ -3,7 +3,7 @@
 import pytest
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.recording import Recording
 from sigfleet.experiments.serving.overload import RECORDS_A_REQUEST, flat_peaks, overload
 from sigfleet.gateway.network import Network
 

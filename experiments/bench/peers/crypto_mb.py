@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 
 from sigfleet.common.curves import curve_named
 from sigfleet.experiments.bench.contender import Unavailable
-from sigfleet.experiments.bench.signer import Signed
+from sigfleet.experiments.signers.ecdsa import Signed
 
 _LANES, _STATUS_BITS = 8, 4
 _Pointers = ctypes.c_char_p * _LANES

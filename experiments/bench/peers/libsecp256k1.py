@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from importlib import import_module, metadata
 
-from sigfleet.experiments.bench.signer import Signed
+from sigfleet.experiments.signers.ecdsa import Signed
 
 _coincurve, _binding = import_module("coincurve"), import_module("coincurve._libsecp256k1")
 VERSION = f"in coincurve {metadata.version('coincurve')}"

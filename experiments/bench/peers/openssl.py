@@ -10,8 +10,9 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, utils
 from cryptography.hazmat.primitives.serialization import load_der_public_key
 
-from sigfleet.experiments.bench.other_signers import ED25519, RSA
-from sigfleet.experiments.bench.signer import Signed
+from sigfleet.experiments.signers.ecdsa import Signed
+from sigfleet.experiments.signers.ed25519 import ED25519
+from sigfleet.experiments.signers.rsa import RSA
 from sigfleet.schemes.ecdsa import CURVES
 
 VERSION = backend.openssl_version_text()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import ecdsa  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
-from sigfleet.experiments.bench.signer import Signed
+from sigfleet.experiments.signers.ecdsa import Signed
 
 VERSION = ecdsa.__version__
 _CURVES = {"P-256": ecdsa.NIST256p}

@@ -8,7 +8,7 @@ import itertools
 
 from sigfleet.common.arithmetic.modular import inverse
 from sigfleet.common.arithmetic.points import points_of
-from sigfleet.experiments.bench.signer import Key, Nonce, Signed, Signer, encoded
+from sigfleet.experiments.signers.ecdsa import Key, Nonce, Signed, Signer, encoded
 
 
 def with_u1(signer: Signer, key: Key, u1: int) -> Signed:

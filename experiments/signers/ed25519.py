@@ -1,4 +1,4 @@
-"""Signers of Ed25519 and RSA for measurements and tests. Like `Signer`, never use them for real."""
+"""Signs with Ed25519 in a few microseconds, for measurements and tests only."""
 
 import hashlib
 import itertools
@@ -6,11 +6,9 @@ from random import Random
 
 from sigfleet.common.arithmetic.modular import inverse, to_gmp
 from sigfleet.common.arithmetic.points import Affine
-from sigfleet.experiments.bench.signer import Key, Signed
-from sigfleet.schemes.interface import Signer
-from sigfleet.schemes.registry import scheme_named
+from sigfleet.experiments.signers.ecdsa import Key, Signed
 
-ED25519, RSA = "Ed25519", "RSA-2048"
+ED25519 = "Ed25519"
 P = to_gmp(2**255 - 19)
 L = 2**252 + 27742317777372353535851937790883648493
 _D = -121665 * inverse(121666, P) % P
@@ -67,20 +65,3 @@ class EdwardsSigner:
             self._here = (self._here[0] + scalar) % L, add(self._here[1], point)
             walked.append(self._here)
         return walked
-
-
-class RsaSigner:
-    """OpenSSL signs, with the padding of PKCS #1. A key's `secret` is its number."""
-
-    def __init__(self, rng: Random) -> None:
-        self.rng, self._scheme = rng, scheme_named("rsa-pkcs1")
-        self._signers: list[Signer] = []
-
-    def keys(self, count: int) -> list[Key]:
-        keys, first = [self._scheme.generate() for _ in range(count)], len(self._signers)
-        self._signers += map(self._scheme.signer, keys)
-        return [Key(i, self._scheme.public_key(key)) for i, key in enumerate(keys, first)]
-
-    def sign(self, key: Key, message: bytes) -> Signed:
-        (signature,) = self._signers[key.secret].sign([message])
-        return Signed(key.public, "sha256", message, False, signature, True)

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from sigfleet.common.nodes import usable_cores
 from sigfleet.common.settings import Settings
-from sigfleet.experiments import stand_in
+from sigfleet.experiments.bench import stand_in
 from sigfleet.experiments.bench.contender import timed
 from sigfleet.experiments.bench.fleet import Fleet
 from sigfleet.experiments.bench.master_cost import IN_PARTS, Cost, Mode, measure, run_without_faults
 from sigfleet.experiments.bench.peers import openssl
-from sigfleet.experiments.commands import Recording
 from sigfleet.experiments.machine import cpu_name
+from sigfleet.experiments.recording import Recording
 from sigfleet.experiments.reporting.text import aligned
 from sigfleet.pipeline.job import Job
 from sigfleet.pipeline.report import Report

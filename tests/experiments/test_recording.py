@@ -3,7 +3,7 @@
 import pytest
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.experiments.commands import Recording, require_truth
+from sigfleet.experiments.recording import Recording, require_truth
 from sigfleet.gateway.network import Network
 from tests.support.records import write_lines
 

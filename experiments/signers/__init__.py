@@ -1,0 +1,1 @@
+"""Fast signers for measurements and tests. They give away their secrets, so suit nothing else."""
