@@ -15,7 +15,7 @@ MEANINGS = {
     "gap": "Counters are missing",
     "open_transaction": "A transaction lacks its begin or its end",
     "duplicate": "One counter twice, with the same message",
-    "bad_records": "Some are not valid; anyone can send such",
+    "bad_records": "Some records in its name are not valid",
     "unknown": "The keyring lacks the id",
 }
 
@@ -40,6 +40,8 @@ class Result:
             caveats.append(f"Records that name no device, and so are in no row: {self.nameless:,}.")
         if not self.overview.has_counters and self.report.settings.counter_field is None:
             caveats.append("To find gaps, duplicates and conflicts, give --counter-field.")
+        if unread := self.report.tally.by_reason["malformed", "bad_counter"]:
+            caveats.append(f"Records with no usable counter at --counter-field: {unread:,}.")
         if not self.looked_for_stops:
             caveats.append("To find devices that stopped, give --silent-after and --time-field.")
         return caveats

@@ -49,8 +49,8 @@ class AuditSink:
         """Workers send their verdicts here, and write none."""
 
     def deliver_range(self, task: RenderRange, verified: RangeVerified, rendered: Rendered) -> None:
-        assert rendered.lines is not None
-        self.add(VerdictColumns.from_bytes(rendered.lines))
+        assert rendered.data is not None
+        self.add(VerdictColumns.from_bytes(rendered.data))
         self._on_added(task.range.size, rendered.counts)
 
     def devices(

@@ -21,11 +21,11 @@ class Part(NamedTuple):
     # Whether it must survive a power cut, since replay counters will be saved after it.
     is_durable: bool
 
-    def write(self, lines: Bytes) -> None:
+    def write(self, data: Bytes) -> None:
         """Raises OSError, also where the folder of this name is not the run's."""
         if Path(self.folder, RUN_FILE).read_bytes() != self.run_token.encode():
             raise OSError("the folder belongs to another run")
-        write_atomically(Path(self.folder, self.name), lines, is_durable=self.is_durable)
+        write_atomically(Path(self.folder, self.name), data, is_durable=self.is_durable)
 
 
 def write_atomically(path: Path, data: Bytes, *, is_durable: bool = False) -> None:

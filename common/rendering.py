@@ -2,13 +2,14 @@
 
 import zlib
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 from xxhash import xxh3_128
 
 from sigfleet._kernel import VerdictColumns
 from sigfleet.common.batches import Bytes
+from sigfleet.common.output import Output
 from sigfleet.common.verdicts import count_reasons
 
 # In place of a format: the verdicts stay columns, for a sink in the command.
@@ -20,7 +21,7 @@ class Style(NamedTuple):
 
     format: str = "jsonl"
     skips_valid: bool = False
-    # Whether they are the first of their file. In Parquet, they are then all of it.
+    # Whether they are the first of their file.
     starts_file: bool = False
 
 
@@ -28,40 +29,55 @@ class Rendered(Struct, frozen=True, tag=True):
     """Some verdicts as they are written, with what the report and the journal need to know."""
 
     # None if a worker has written them to their part.
-    lines: memoryview | None
+    data: memoryview | None
     size: int
     digest: str
-    # Of all records, with a line or not: each reason number that occurs, with its count.
+    # Of all records, written or skipped: each reason number that occurs, with its count.
     counts: list[tuple[int, int]]
     # Each record's reason number, packed by zlib.
     packed_reasons: bytes
 
 
-def _to_parquet(verdicts: VerdictColumns, starts_file: bool) -> memoryview:
-    if not starts_file:
-        return verdicts.to_bytes()  # For the command, which alone can write a file's row groups.
-    from sigfleet.common.arrow import batches_of, stream_of
-    from sigfleet.common.tables.writing import VERDICT_ENCODINGS, to_parquet
+class FileWriter(Protocol):
+    """Makes one file of verdicts that come as `COLUMNS`. `finish` writes its footer."""
 
-    return to_parquet(stream_of(batches_of(verdicts)), **VERDICT_ENCODINGS)
+    def write(self, columns: Bytes, /) -> None: ...
+    def finish(self) -> None: ...
+    def close(self) -> None: ...
 
 
-# Each takes the verdicts and `starts_file`. A format's name is also the suffix of its files.
-OUTPUT_FORMATS: dict[str, Callable[[VerdictColumns, bool], memoryview]] = {
-    "jsonl": lambda verdicts, _: verdicts.to_json_lines(),
-    "csv": VerdictColumns.to_csv,
-    "parquet": _to_parquet,
+class OutputFormat(NamedTuple):
+    """How verdicts become a file or a part."""
+
+    # It takes the verdicts and `starts_file`.
+    render: Callable[[VerdictColumns, bool], memoryview]
+    has_header: bool
+    # If the format has a footer, `render` gives only whole files, and a longer one needs this.
+    writer: Callable[[Output], FileWriter] | None = None
+
+
+def _parquet() -> OutputFormat:
+    from sigfleet.common.tables.verdicts import VerdictTable, as_whole_file
+
+    return OutputFormat(lambda verdicts, _: as_whole_file(verdicts), True, VerdictTable)
+
+
+# Each loads its format, which may need an extra. A format's name is also the suffix of its files.
+OUTPUT_FORMATS: dict[str, Callable[[], OutputFormat]] = {
+    "jsonl": lambda: OutputFormat(lambda verdicts, _: verdicts.to_json_lines(), has_header=False),
+    "csv": lambda: OutputFormat(VerdictColumns.to_csv, has_header=True),
+    "parquet": _parquet,
 }
 
 
 def render(verdicts: VerdictColumns, style: Style) -> Rendered:
     shown, reasons = verdicts.without_valid() if style.skips_valid else verdicts, verdicts.reasons
     if style.format == COLUMNS:
-        lines = shown.to_bytes()
+        data = shown.to_bytes()
     else:
-        lines = OUTPUT_FORMATS[style.format](shown, style.starts_file)
+        data = OUTPUT_FORMATS[style.format]().render(shown, style.starts_file)
     packed = zlib.compress(reasons, level=1)
-    return Rendered(lines, len(lines), digest_of(lines), count_reasons(reasons), packed)
+    return Rendered(data, len(data), digest_of(data), count_reasons(reasons), packed)
 
 
 def digest_of(*parts: Bytes) -> str:

@@ -32,7 +32,7 @@ _ENCODING_MARKS = {
 _UNREADABLE = {
     b"PK\x03\x04": "a workbook or a ZIP archive; save it as CSV UTF-8, or unpack it",
     b"\xd0\xcf\x11\xe0": "a workbook; save it as CSV UTF-8",
-    PARQUET_MARK: "Parquet, which can be read only as a file of its own, and not packed or piped",
+    PARQUET_MARK: "Parquet, which is read only as a file of its own: not compressed, piped or sent",
     b"PARE\x15": "encrypted Parquet; decrypt it",
     b"ARROW1\0": "an Arrow or Feather file; save it as Parquet, or verify its table in Python",
     b"\xfd7zX": "packed by xz; unpack it",

@@ -142,13 +142,13 @@ class Explainer:
         if found:
             return list(found.changes)
         if not attempts:
-            lack = "No key of the ring made this signature" if self._ring else "There is no key"
+            lack = "No key of the keyring made this signature" if self._ring else "There is no key"
             return [f"{lack}. Give the device's key with --keys."]
         has_message = attempts[0].message is not None
         names = dict.fromkeys(
             name for name, undo in MISTAKES if has_message or next(undo(attempts[0]), None)
         )
-        tried = ", ".join([*names, *["another key of the ring"] * bool(self._ring)])
+        tried = ", ".join([*names, *["another key of the keyring"] * bool(self._ring)])
         cut = " The message is large, so not all were tried in pairs." * budget.is_spent
         cut += " Only the digest is at hand, so the message was not varied." * (not has_message)
         return [f"No cause was found. None of the usual mistakes makes it hold ({tried}).{cut}"]
@@ -164,7 +164,7 @@ class Explainer:
                 else "Either the record's key_id is wrong, or that device uses another's."
             )
             hashed = {"message": None, "digest_hex": digest(attempt.hash)}
-            change = f"It was signed by another key of the ring, {entry.key_id}. {cause}"
+            change = f"It was signed by another key of the keyring, {entry.key_id}. {cause}"
             yield attempt.but(change, **hashed if attempt.takes_digest else {})
 
 

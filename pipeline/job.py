@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.common.extras import needing
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.output import STANDARD_OUTPUT, Output, StagedOutput, refuse_overwriting
+from sigfleet.common.rendering import OUTPUT_FORMATS
 from sigfleet.pipeline.bottleneck import bottleneck
 from sigfleet.pipeline.checkpoint.fingerprint import can_be_read_again, fingerprint_of
 from sigfleet.pipeline.checkpoint.progress import Progress, Recut
@@ -73,9 +73,7 @@ class Job(Request):
     def _destinations(self, files: list[str]) -> Destinations:
         copies = [self.valid_path, self.rejected_path]
         valid, rejected = (StagedOutput.if_possible(path) if path else None for path in copies)
-        if self.output_format == "parquet":
-            with needing("parquet", "Parquet"):
-                import pyarrow  # noqa: F401
+        OUTPUT_FORMATS[self.output_format]()  # A missing extra is named before any work.
         verdicts: Output
         if self.output_path.endswith(os.sep):
             verdicts = PartsOutput(
@@ -151,7 +149,7 @@ class Job(Request):
         now: float,
         opened: ExitStack,
     ) -> Progress | None:
-        if not isinstance(output := to.verdicts, StagedOutput) or to.is_one_parquet_file:
+        if not isinstance(output := to.verdicts, StagedOutput) or to.has_footer:
             return None
         # As seen from the output, so that the two can be moved together.
         state = self.state_path and os.path.relpath(self.state_path, output.final_path)

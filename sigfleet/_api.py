@@ -134,7 +134,7 @@ class Verifier:
             return self._run(batches, MemorySink())
         if isinstance(records, str | bytes | Mapping):
             raise TypeError(
-                "records must be a list, as in [record], or a file as pathlib.Path(name)"
+                "records must be a list, as in [record], a table, or a file as pathlib.Path(name)"
             )
         if format not in ("auto", "jsonl"):
             raise TypeError("format is that of a file; in a list, give records as {'jws': token}")

@@ -94,10 +94,10 @@ class RangeWorker:
         if task.refusals:
             verdicts = verdicts.refused(task.refusals)
         rendered = render(verdicts, task.style)
-        if task.part and rendered.lines is not None:
+        if task.part and rendered.data is not None:
             with suppress(OSError):  # The folder is out of reach or full, so the command writes.
-                task.part.write(rendered.lines)
-                return replace(rendered, lines=None)
+                task.part.write(rendered.data)
+                return replace(rendered, data=None)
         return rendered
 
     def _read_and_verify(self, records: Range) -> _Kept | Unreadable | Declined:
@@ -142,8 +142,8 @@ class RangeWorker:
     def _whole_files(self, records: Range, framing: Framing) -> Iterator[Batch]:
         for number, file in enumerate(records.files):
             with self._opened(records, number) as read:
-                if framing.is_parquet(read):
-                    yield from framing.of_parquet(framing.open_parquet(read, file.size), file.name)
+                if parquet := framing.parquet_in(read, file.size):
+                    yield from framing.of_parquet(parquet, file.name)
                 else:
                     yield from framing.of_stream(_blocks(read, 0), file.name)
 

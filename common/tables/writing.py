@@ -16,13 +16,6 @@ with needing("parquet", "Parquet"):
 # Large enough to pack well, and small enough for many workers to share a file.
 _GROUP_ROWS, _GROUP_BYTES = 1 << 17, 64 << 20
 
-# A dictionary of ids would cost time and save nothing.
-VERDICT_ENCODINGS = {
-    "use_dictionary": ["key_id", "verdict", "reason", "file", "detail"],
-    "column_encoding": {"index": "DELTA_BINARY_PACKED"},
-    "write_statistics": ["index", "verdict"],
-}
-
 
 class _File(io.RawIOBase):
     """A function, as the file that pyarrow writes to."""

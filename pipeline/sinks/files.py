@@ -11,7 +11,7 @@ from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import Output, StagedOutput
 from sigfleet.common.parts import Part
 from sigfleet.common.ranges import RangeVerified, RenderRange
-from sigfleet.common.rendering import Rendered, Style, render
+from sigfleet.common.rendering import COLUMNS, OUTPUT_FORMATS, Rendered, Style, render
 from sigfleet.common.verdicts import count_reasons
 from sigfleet.pipeline.checkpoint.progress import Progress, Recut
 from sigfleet.pipeline.delivery import Delivery
@@ -44,9 +44,11 @@ class Destinations:
     format: str = "jsonl"
 
     @property
-    def is_one_parquet_file(self) -> bool:
-        """Such a file can be read only once it has its footer, so no run can take it up."""
-        return self.format == "parquet" and not isinstance(self.verdicts, PartsOutput)
+    def has_footer(self) -> bool:
+        """Whether the verdicts go to one file that cannot be read, or resumed, before it ends."""
+        return bool(OUTPUT_FORMATS[self.format]().writer) and not isinstance(
+            self.verdicts, PartsOutput
+        )
 
     def outputs(self) -> list[Output]:
         """The verdicts come last: once they have their name, all else is finished."""
@@ -64,14 +66,15 @@ class Destinations:
         """To end the message of a run that fails."""
         output = self.verdicts
         if isinstance(output, StagedOutput) and output.is_unfinished():
-            remedy = "" if self.is_one_parquet_file else " (see --resume)"
+            remedy = "" if self.has_footer else " (see --resume)"
             return f"; the verdicts so far are in {output.partial_path}{remedy}"
         return ""
 
     def require_resumable(self) -> None:
-        if self.is_one_parquet_file:
+        if self.has_footer:
             raise SigfleetError(
-                "--resume cannot continue one Parquet file: write parts, with -o DIR/"
+                f"--resume cannot continue one {self.format.title()} file: "
+                "write parts, with -o DIR/"
             )
         if not isinstance(output := self.verdicts, StagedOutput):
             raise SigfleetError(
@@ -106,11 +109,10 @@ class FileSink:
         self._parts = to.verdicts if isinstance(to.verdicts, PartsOutput) else None
         for output in to.outputs():
             opened.enter_context(closing(output))
-        self._table = None
-        if to.is_one_parquet_file:
-            from sigfleet.pipeline.sinks.table import VerdictTable
-
-            self._table = opened.enter_context(closing(VerdictTable(to.verdicts)))
+        self._format = OUTPUT_FORMATS[to.format]()
+        self._writer = None
+        if self._format.writer and to.has_footer:
+            self._writer = opened.enter_context(closing(self._format.writer(to.verdicts)))
         self._copies: list[_Copies] = []
         if whole_rows:
             from sigfleet.pipeline.sinks.rows import Rows
@@ -119,16 +121,16 @@ class FileSink:
         else:
             copies = [(to.valid, True), (to.rejected, False)]
             self._copies += [Originals(output, valid=valid) for output, valid in copies if output]
-        # What goes into a Parquet file is delivered only with its footer.
-        has_footer = bool(self._table or whole_rows)
+        # What goes into a file with a footer is delivered only once that is written.
+        has_footer = to.has_footer or whole_rows is not None
         self._saves_each_batch = not has_footer and (progress is None or progress.spends_counters)
         if guard and self._saves_each_batch:
             opened.enter_context(guard.saving())
 
     def style_from(self, index: int) -> Style:
         """For the verdicts that start at this index."""
-        starts_file = bool(self._parts) or (index == 0 and not self._table)
-        return Style(self._to.format, self._to.skips_valid, starts_file)
+        format = COLUMNS if self._writer else self._to.format
+        return Style(format, self._to.skips_valid, starts_file=bool(self._parts) or index == 0)
 
     def catch_up(self, batches: Recut) -> None:
         """Go over what earlier runs finished. Only their verdicts are kept; the rest is remade."""
@@ -145,8 +147,8 @@ class FileSink:
         with delivery.screen() as screening:
             verdicts = screening.verdicts.result()
             rendered = render(verdicts, self.style_from(batch.place_of(0).number))
-            # Only JSON Lines has no header, so that batches can share a part.
-            part = None if self._to.format == "jsonl" else self.next_part()
+            # Without a header, batches can share a part.
+            part = self.next_part() if self._format.has_header else None
             self._write(batch, rendered, verdicts.counters() if self._guard else b"", part)
             self._copy(batch, verdicts.reasons)
             self._sync_if_saving()
@@ -154,7 +156,7 @@ class FileSink:
         self._on_written(len(batch.data), rendered.counts)
 
     def next_part(self) -> Part | None:
-        """Where a worker is to write the next range. None if it is to send the lines here."""
+        """Where a worker is to write the next range. None if it is to send the verdicts here."""
         if not (self._parts and self._progress):
             return None
         self._progress.begin()  # It locks the folder, before any earlier part is removed.
@@ -168,8 +170,8 @@ class FileSink:
     def finish(self) -> None:
         for copy in self._copies:
             copy.finish()
-        if self._table:
-            self._table.finish()
+        if self._writer:
+            self._writer.finish()
         if self._guard:
             self._sync()
         for output in self._to.outputs():
@@ -191,10 +193,10 @@ class FileSink:
         if self._progress:
             self._progress.begin()
         if self._parts and part:
-            self._parts.add(part, rendered.size, rendered.lines)
+            self._parts.add(part, rendered.size, rendered.data)
         else:
-            assert rendered.lines is not None
-            (self._table or self._to.verdicts).write(rendered.lines)
+            assert rendered.data is not None
+            (self._writer or self._to.verdicts).write(rendered.data)
         if self._progress:
             self._progress.note(records, rendered, counters)
 

@@ -87,11 +87,11 @@ class PartsOutput(StagedOutput):
         self._close_part()
         return Part(str(self._folder), self._next_name(), token, self._is_durable)
 
-    def add(self, part: Part, size: int, lines: Bytes | None) -> None:
-        """With `lines`, the worker could not write the part."""
-        if lines is not None:
+    def add(self, part: Part, size: int, data: Bytes | None) -> None:
+        """With `data`, the worker could not write the part."""
+        if data is not None:
             with explained(f"write {os.path.join(self.final_path, part.name)}"):
-                part.write(lines)
+                part.write(data)
         self._sizes[part.name] = size
 
     def write(self, *parts: Bytes) -> None:

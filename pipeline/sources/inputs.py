@@ -94,9 +94,7 @@ class Input:
         return self.stamp.size if self.stamp else 0
 
     def parquet_in(self, descriptor: int, framing: Framing) -> "ParquetFile | None":
-        if self.stamp is None or not framing.is_parquet(partial(os.pread, descriptor)):
-            return None
-        return framing.open_parquet(partial(self._read_at, descriptor), self.size)
+        return self.stamp and framing.parquet_in(partial(self._read_at, descriptor), self.size)
 
     def hold(self) -> None:
         """Keep it open until `release`, so that it can be read on after a rename."""

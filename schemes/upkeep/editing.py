@@ -41,6 +41,8 @@ def add_key(path: str, key_path: str, fields: Mapping[str, str], settings: Setti
             return _kernel.with_key_added(options, data, key_file, pairs)
 
     (new,) = _keys_of(key_path, added(b""), Settings())
+    if new.not_before is not None and new.not_after is not None and new.not_before > new.not_after:
+        raise SigfleetError(f"cannot add {key_path}: it would end before it starts")
     with _locked(path, may_create=True) as file:
         old = _table_in(file, settings)
         is_new_csv = not old.strip() and path.lower().endswith(".csv")

@@ -14,7 +14,8 @@ from sigfleet.common.secret import read_token
 def listening_address(text: str) -> Address:
     """HOST:PORT or [IPV6]:PORT. Without a host it is loopback."""
     host, _, port = text.rpartition(":")
-    if not (port.isascii() and port.isdecimal() and len(port) < 6 and int(port) < 1 << 16):
+    is_port = port.isascii() and port.isdecimal() and len(port) < 6 and int(port) < 1 << 16
+    if "/" in host or not is_port:
         raise SigfleetError(f"--http {text} is not HOST:PORT, as in 127.0.0.1:8080")
     return Address(host.strip("[]") or "127.0.0.1", int(port))
 

@@ -17,7 +17,7 @@ _MIN_POLL_SECONDS, _MAX_POLL_SECONDS = 0.001, 0.05
 _MAX_LINGER_SECONDS = 10
 
 
-class Connection(asyncio.Protocol):
+class Connection(asyncio.BufferedProtocol):
     """Used by one task, which takes each request, receives its body and sends a response."""
 
     # That of the socket, and the one to write to. They differ under TLS.
@@ -25,8 +25,15 @@ class Connection(asyncio.Protocol):
     _transport: asyncio.Transport
 
     def __init__(
-        self, client: socket.socket, host: str, tls: ssl.SSLContext | None, timeout: float
+        self,
+        client: socket.socket,
+        host: str,
+        tls: ssl.SSLContext | None,
+        timeout: float,
+        read_buffer: memoryview,
     ) -> None:
+        """Connections may share a `read_buffer`, since it is emptied as soon as it is filled."""
+        self._read_buffer = read_buffer
         self._socket, self.host, self._tls, self._timeout = client, host, tls, timeout
         self._loop = asyncio.get_running_loop()
         self._parser = RequestParser()
@@ -132,8 +139,11 @@ class Connection(asyncio.Protocol):
         if self._tls:
             self._tcp.pause_reading()  # Until TLS takes over.
 
-    def data_received(self, data: bytes) -> None:
-        self._parser.feed(data)
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._read_buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self._parser.feed(bytes(self._read_buffer[:nbytes]))
         # Nothing counts the requests that wait for their turn, so read no more of them.
         if len(self._parser.requests) > (self._request is None) and not self._is_read_paused:
             self._is_read_paused = True

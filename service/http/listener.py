@@ -19,6 +19,7 @@ _SPARE_FILES = 64
 _RETRY_SECONDS = 0.1
 # For requests whose refusal is still being written when the service ends.
 _GRACE_SECONDS = 0.1
+_READ_BYTES = 256 << 10
 
 
 class Listener:
@@ -31,6 +32,8 @@ class Listener:
         self._capacity = asyncio.Semaphore(max(1, _allow_many_files() - _SPARE_FILES))
         self._sockets: list[socket.socket] = []
         self._tasks: set[asyncio.Task[None]] = set()
+        # Left to itself, asyncio maps and unmaps this much memory for every read.
+        self._read_buffer = memoryview(bytearray(_READ_BYTES))
 
     def start(self) -> str:
         """Returns the URL, with the actual port if port 0 was given."""
@@ -80,7 +83,7 @@ class Listener:
                 self._spawn(self._run(client, address[0]))
 
     async def _run(self, client: socket.socket, host: str) -> None:
-        connection = Connection(client, host, self._access.tls, self._timeout)
+        connection = Connection(client, host, self._access.tls, self._timeout, self._read_buffer)
         try:
             with suppress(OSError):
                 await connection.open()

@@ -139,6 +139,8 @@ def _summary(result: "Result", stream: TextIO) -> Iterator[str]:
     yield from verdict_lines(report.tally, stream)
     devices = sum(health.values()) - health["unknown"]
     headline = f"Devices that need attention: {health['faulty']:,} of {devices:,}"
+    if health["unknown"]:
+        headline += f"; unknown ids: {health['unknown']:,}"
     yield "\n" + coloured(headline, not health["faulty"], stream)
     width = len(f"{max(findings.values()):,}") + 2
     for name, meaning in MEANINGS.items():

@@ -65,7 +65,9 @@ def _algorithm(text: str) -> str:
 
 @command(example="sigfleet experiment nodes --quick --out out")
 @click.argument("name", metavar="NAME", type=click.Choice([*EXPERIMENTS, "all"]))
-@option("--out", metavar="DIR", required=True, help="Write tables, plots and report.html here.")
+@option(
+    "-o", "--out", metavar="DIR", required=True, help="Write tables, plots and report.html here."
+)
 @option("--quick", "is_quick", is_flag=True, help="Small sizes and few repeats.")
 @option(
     "--backend",

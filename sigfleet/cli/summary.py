@@ -31,9 +31,7 @@ def summary(report: Report) -> str:
         *verdict_lines(report.tally, sys.stderr),
     ]
     if report.unsigned:
-        lines.append(
-            f"Without a signature, and so a verdict: {report.unsigned:,} frames or entries."
-        )
+        lines.append(f"{report.unsigned:,} frames or entries had no signature, and got no verdict.")
     if report.bottleneck:
         lines.append(report.bottleneck)
     if report.resumed_records:

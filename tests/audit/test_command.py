@@ -96,7 +96,7 @@ def test_the_terminal_shows_totals_and_the_worst_devices():
     options = ["--keys", "keys", "--counter-field", "seq"]
     said = audit(*options, input=lines([*strangers, *counters, "{junk"])).stdout.decode()
     words = [" ".join(line.split()) for line in said.splitlines()]
-    assert "Devices that need attention: 1 of 1" in words
+    assert "Devices that need attention: 1 of 1; unknown ids: 20" in words
     assert "20 unknown The keyring lacks the id" in words
     first = words.index("key_id records valid missing findings") + 1
     assert words[first : first + 2] == [
@@ -105,6 +105,12 @@ def test_the_terminal_shows_totals_and_the_worst_devices():
     ]
     assert "and 11 more; -o and --html list them" in words
     assert "Records that name no device, and so are in no row: 1." in words
+
+
+def test_a_mistyped_counter_field_is_named():
+    record = METER.named(json.dumps({"seq": 1}))
+    said = audit("--keys", "keys", "--counter-field", "sequence", input=lines([record])).stdout
+    assert b"no usable counter at --counter-field: 1." in said
 
 
 def test_a_sound_fleet_has_status_0_and_hears_what_was_not_looked_for():

@@ -91,8 +91,8 @@ CASES = {
     "deep JSON": (METER.named(message="[" * 1200 + "]" * 1200), ["None of the usual mistakes"]),
     "spaces in OCMF": ({"ocmf": ocmf(METER).replace('":', '": ')}, ["no spaces"]),
     "hex as text": (METER.named(message="32312e35"), ["message_hex"]),
-    "another key": (OTHER.named(key_id="meter"), ["another key of the ring, other"]),
-    "an unknown id": (OTHER.named(key_id="Other"), ["another key of the ring, other"]),
+    "another key": (OTHER.named(key_id="meter"), ["another key of the keyring, other"]),
+    "an unknown id": (OTHER.named(key_id="Other"), ["another key of the keyring, other"]),
     "two at once": (
         METER.named("21.5\n", "sha512", message="21.5"),
         ["trailing newline", "sha512"],

@@ -240,3 +240,10 @@ def test_mistakes_change_nothing(tmp_path, key_file):
     ]:
         assert cause in keys(*arguments).error
     assert (ring.read_bytes(), new.exists()) == (line(A.entry()), False)
+
+
+def test_a_key_may_last_one_day_but_not_less(tmp_path, key_file):
+    add = ["add", "--keys", tmp_path / "keys", "--key-id", "c", key_file, "--not-after=2030-01-31"]
+    assert "end before it starts" in keys(*add, "--not-before=2030-02-01").error
+    assert not (tmp_path / "keys").exists()
+    assert keys(*add, "--not-before=2030-01-31").status == 0

@@ -44,6 +44,7 @@ def test_an_export_is_read_as_it_is_beside_a_usual_keyring(tmp_path, ranks):
         ({"status": "Status"}, [*IGNORED, "State"], '"paid" is not one of active, revoked'),
         ({"key_id": "No", "public_key": "Key"}, IGNORED, "--key-field NAME=COLUMN"),
         ({"message": "Serial"}, IGNORED, '"message" is not one of key_id'),
+        ({"Serial": "key_id"}, IGNORED, "put the field first: key_id=Serial"),
         ({"key_id": "names[*]"}, IGNORED, "cannot have"),
     ],
 )

@@ -10,9 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from sigfleet.common.errors import SigfleetError
-from sigfleet.pipeline.sinks.files import FileSink
 from tests.support.commands import in_process_and_on_ranks, verify
-from tests.support.jobs import joined_parts, run_job
+from tests.support.jobs import interrupted, joined_parts, run_job
 from tests.support.records import Device, lines, mixed_traffic, write_lines
 from tests.support.tables import outcomes
 
@@ -49,19 +48,10 @@ def test_all_fields_equal_those_of_json_lines(output, ranks, format, folder):
 @each_format
 @pytest.mark.parametrize("output", ["out", "out/"])
 @pytest.mark.parametrize("threads", [1, 2])
-def test_a_resumed_job_equals_one_pass(threads, output, format, monkeypatch):
+def test_a_resumed_job_equals_one_pass(threads, output, format):
     options = {"output": output, "output_format": format, "skips_valid": True, "threads": threads}
-    write, calls = FileSink._write, iter(range(5))
-
-    def failing(*arguments):
-        if next(calls, None) is None:
-            raise SigfleetError("interrupted")
-        write(*arguments)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(FileSink, "_write", failing)
-        with pytest.raises(SigfleetError, match="verdicts so far"):
-            run_job("records", batch_size=8, **options)
+    with interrupted("_write", after=5, saying="verdicts so far"):
+        run_job("records", batch_size=8, **options)
     expected = outcomes(verify("records", "--skip-valid").lines)
     if (output, format) == ("out", "parquet"):
         kept = outcomes(read("out.partial", format))

@@ -18,10 +18,9 @@ import sigfleet
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.ranges import Range, RangeVerified, VerifyRange
 from sigfleet.master.excerpts import _excerpt
-from sigfleet.pipeline.sinks.files import FileSink
 from sigfleet.worker.ranges import RangeWorker
 from tests.support.commands import SIGFLEET, in_process_and_on_ranks, read_json, run, verify
-from tests.support.jobs import run_job
+from tests.support.jobs import interrupted, run_job
 from tests.support.records import parse_lines
 from tests.support.tables import by_the_command, outcomes, readings, table_of, write_keys
 
@@ -132,18 +131,9 @@ def test_a_worker_that_cannot_see_the_file_is_sent_its_row_groups(expected, monk
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_a_job_resumes_within_a_row_group(threads, expected, monkeypatch):
-    deliver, calls = FileSink.deliver, iter(range(9))
-
-    def failing(*arguments):
-        if next(calls, None) is None:
-            raise SigfleetError("interrupted")
-        deliver(*arguments)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(FileSink, "deliver", failing)
-        with pytest.raises(SigfleetError, match="see --resume"):
-            job("r.parquet", threads=1, batch_size=7)
+def test_a_job_resumes_within_a_row_group(threads, expected):
+    with interrupted("deliver", after=9, saying="see --resume"):
+        job("r.parquet", threads=1, batch_size=7)
     report, verdicts = job("r.parquet", threads=threads, batch_size=3, resumes=True)
     assert (report.resumed_records, outcomes(verdicts)) == (63, expected)
 
@@ -283,7 +273,7 @@ def test_a_long_value_that_a_dictionary_repeats_takes_little_memory():
 @pytest.mark.parametrize("group_rows", [20_000, 10**9], ids=["many groups", "one group"])
 def test_ten_times_the_rows_take_no_more_memory(group_rows):
     peaks = []
-    for rows in (200_000, 2_000_000):
+    for rows in (600_000, 6_000_000):  # Fewer would not fill the queues.
         noise = pa.py_buffer(Random(0).randbytes(64 * rows))
         signatures = pa.Array.from_buffers(pa.binary(64), rows, [None, noise])
         same = pa.repeat("stranger", rows)
@@ -292,5 +282,5 @@ def test_ten_times_the_rows_take_no_more_memory(group_rows):
         options = ["--threads=2", "--output-format=parquet", "-o", "out", "--batch-size=4096"]
         peaks.append(peak_mebibytes("big", *options))
         assert pq.read_metadata("out").num_rows == rows
-    # The larger file has 110 MiB more.
+    # The larger file has 330 MiB more.
     assert peaks[1] < peaks[0] + 45

@@ -9,7 +9,7 @@ from sigfleet.common.errors import SigfleetError
 from sigfleet.pipeline.checkpoint.journal import Journal
 from sigfleet.pipeline.sinks.files import FileSink
 from tests.support.commands import in_process_and_on_ranks, read_json, verify
-from tests.support.jobs import joined_parts, run_job
+from tests.support.jobs import interrupted, joined_parts, run_job
 from tests.support.records import Device, lines, mixed_traffic, parse_lines, write_lines
 
 METER = Device("meter")
@@ -96,7 +96,7 @@ def test_a_bad_keyring_leaves_the_earlier_run_whole(folder):
 
 @pytest.mark.parametrize("output", ["out/", "out"])
 @pytest.mark.parametrize("skips_valid", [False, True])
-def test_a_resumed_job_with_replays_equals_one_pass(output, skips_valid, folder, monkeypatch):
+def test_a_resumed_job_with_replays_equals_one_pass(output, skips_valid, folder):
     counters = [*range(150), *range(100, 200), 5000, 7]
     write_lines(folder / "records", [METER.named(json.dumps({"seq": n})) for n in counters])
     options = {
@@ -105,17 +105,8 @@ def test_a_resumed_job_with_replays_equals_one_pass(output, skips_valid, folder,
         "skips_valid": skips_valid,
     }
     run_job("records", output="whole", threads=1, state_path="other", **options)
-    deliver, calls = FileSink.deliver_range, iter(range(6))
-
-    def failing(*arguments):
-        if next(calls, None) is None:
-            raise SigfleetError("interrupted")
-        deliver(*arguments)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(FileSink, "deliver_range", failing)
-        with pytest.raises(SigfleetError, match="see --resume"):
-            run_job("records", output=output, state_path="state", **options)
+    with interrupted("deliver_range", after=6, saying="see --resume"):
+        run_job("records", output=output, state_path="state", **options)
     assert not (folder / "out/manifest.json").exists()
 
     report = run_job(

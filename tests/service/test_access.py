@@ -81,6 +81,7 @@ def test_a_bad_broker_url_is_refused_without_repeating_it(url):
         (["--keys", "absent"], "cannot read the keyring absent"),
         (["--http", "127.0.0.1:BUSY"], "address already in use"),
         (["--http", "nonsense"], "HOST:PORT"),
+        (["--http", "http://127.0.0.1:0"], "HOST:PORT"),
         (["--format", "auto"], "--format"),
         (["--counter-field", "seq"], "--state"),
         (["--tls-cert", "keys.jsonl"], "not a certificate"),

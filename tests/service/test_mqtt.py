@@ -13,7 +13,7 @@ from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv5
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
-from sigfleet.experiments.commands import Recording
+from sigfleet.experiments.recording import Recording
 from sigfleet.experiments.serving.endurance import ATTACKS
 from sigfleet.experiments.serving.losses import Trials
 from sigfleet.experiments.serving.served import FILTER
@@ -391,6 +391,29 @@ def test_readiness_follows_the_broker(serve_on, tmp_path):
             broker.restart()
             service.wait_for("mqtt_session_lost")
             wait_until(lambda: service.get("/readyz").status == 200, "it is ready again")
+
+
+def test_a_retained_reading_is_not_answered_again_after_a_reconnection(serve_on, tmp_path):
+    with mosquitto(tmp_path) as broker, serve_on(broker) as service, Peer(broker.port) as peer:
+        peer.send("sigfleet/in/retained", reading(1), retain=True)
+        peer.send("sigfleet/in/before", reading(2))
+        wait_until(lambda: service.metric("requests_total", outcome="answered") == 2, "both end")
+        # Its acknowledgement went to the broker before this answer did.
+        peer.send("sigfleet/in/last", reading(3))
+        peer.wait_for(3)
+        broker.restart()
+        service.wait_for("mqtt_disconnected")
+        wait_until(lambda: service.get("/readyz").status == 200, "it is ready again")
+        peer.send("sigfleet/in/after", reading(4))
+        wait_until(lambda: peer.below("sigfleet/out/after"), "the next reading is answered")
+        assert len(peer.below("sigfleet/out/retained")) == 1
+
+
+def test_tls_to_a_plain_broker_is_named(keys, tmp_path):
+    with mosquitto(tmp_path) as broker:
+        url = f"mqtts://127.0.0.1:{broker.port}"
+        with Served("--keys", keys, "--mqtt", url, awaited="mqtt_disconnected") as service:
+            assert "it may want mqtt://" in service.events("mqtt_disconnected")[0]["detail"]
 
 
 @pytest.mark.parametrize("version", VERSIONS)

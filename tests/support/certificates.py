@@ -60,12 +60,14 @@ class Holder:
         """A genuine one that carries the chain."""
         return self.device.carrying(**{"public_key": pem_of(self.chain).decode(), **changes})
 
-    def crl(self, *revoked: "Holder", years=(2020, 2099), extensions=()) -> bytes:
-        """In PEM. Its `extensions` are critical."""
+    def crl(self, *revoked: "Holder", years=(2020, 2099), extensions=(), of_entries=()) -> bytes:
+        """In PEM. Its `extensions`, and those `of_entries`, are critical."""
         start, end = map(year, years)
         builder = x509.CertificateRevocationListBuilder(self.certificate.subject, start, end)
         for each in revoked:
             entry = x509.RevokedCertificateBuilder(each.certificate.serial_number, start)
+            for extension in of_entries:
+                entry = entry.add_extension(extension, critical=True)
             builder = builder.add_revoked_certificate(entry.build())
         for each in extensions:
             builder = builder.add_extension(each, critical=True)
@@ -80,7 +82,7 @@ def holder(
     device: Device | None = None,
     serial: int | None = None,
 ) -> Holder:
-    """`name` is a common name, or a whole subject. The `extensions` are critical."""
+    """`name` is a common name, or a whole subject. Only key identifiers are not critical."""
     device = device or Device(name)
     subject = x509.Name.from_rfc4514_string(name if "=" in name else f"CN={name}")
     by, signer = (issuer.certificate.subject, issuer.device) if issuer else (subject, device)
@@ -88,7 +90,8 @@ def holder(
         by, subject, device.key.public_key(), serial or next(_serials), *map(year, years)
     )
     for each in extensions:
-        builder = builder.add_extension(each, critical=True)
+        is_identifier = isinstance(each, x509.SubjectKeyIdentifier | x509.AuthorityKeyIdentifier)
+        builder = builder.add_extension(each, critical=not is_identifier)
     return Holder(device, builder.sign(signer.key, hashes.SHA256()), issuer)
 
 

@@ -1,11 +1,16 @@
 """Runs of `verify` in this process, and what they leave in a folder of parts."""
 
 import json
+from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
+from sigfleet.common.errors import SigfleetError
 from sigfleet.common.settings import Settings
 from sigfleet.pipeline.job import Job
 from sigfleet.pipeline.report import Report
+from sigfleet.pipeline.sinks.files import FileSink
 
 
 def run_job(
@@ -21,6 +26,22 @@ def run_job(
         **options,
     )
     return job.run(None, lambda *_: None)
+
+
+@contextmanager
+def interrupted(method: str, *, after: int, saying: str):
+    """The job within must fail, since this method of its sink does after so many calls."""
+    original, calls = getattr(FileSink, method), iter(range(after))
+
+    def failing(*arguments):
+        if next(calls, None) is None:
+            raise SigfleetError("interrupted")
+        original(*arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(FileSink, method, failing)
+        with pytest.raises(SigfleetError, match=saying):
+            yield
 
 
 def joined_parts(folder: Path) -> bytes:

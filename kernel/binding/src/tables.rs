@@ -1,5 +1,8 @@
 //! Rows of a table, from Python's `TableRows`.
 
+use std::ops::Range;
+use std::slice;
+
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyMemoryView};
@@ -42,7 +45,23 @@ pub struct TableRows {
     rows: u64,
 }
 
-type Cells<'a> = Box<dyn Iterator<Item = Value<'a>> + 'a>;
+/// The cells of one chunk that are still to be read.
+enum Cells<'a> {
+    Arrow(Array<'a>, Range<usize>),
+    Objects(slice::Iter<'a, Value<'static>>),
+}
+
+impl<'a> Iterator for Cells<'a> {
+    type Item = Value<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Value<'a>> {
+        match self {
+            Self::Arrow(array, rows) => rows.next().map(|row| array.value(row)),
+            Self::Objects(values) => values.next().map(Value::borrowed),
+        }
+    }
+}
 
 fn to_type(format: &Bound<'_, PyAny>) -> PyResult<ArrayType> {
     let kind = ArrayType::from_format(&format.extract::<String>()?);
@@ -88,11 +107,8 @@ impl Chunk {
 
     fn cells_from(&self, first: usize) -> Cells<'_> {
         match self {
-            Self::Arrow(arrow) => {
-                let array = arrow.array();
-                Box::new((arrow.start + first..arrow.stop).map(move |row| array.value(row)))
-            }
-            Self::Objects(values) => Box::new(values[first..].iter().map(Value::borrowed)),
+            Self::Arrow(arrow) => Cells::Arrow(arrow.array(), arrow.start + first..arrow.stop),
+            Self::Objects(values) => Cells::Objects(values[first..].iter()),
         }
     }
 }

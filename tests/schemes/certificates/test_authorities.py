@@ -7,6 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import cbor2
 import pytest
 from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding
 
 import sigfleet
 from sigfleet.schemes.certificates.authorities import Authorities
@@ -89,6 +92,19 @@ def test_a_keyring_may_revoke_an_issuer():
     records = [METER.record(), STOLEN.device.named(), DIRECT.record()]
     verdicts = sigfleet.verify(records, keys, ca=ROOT.pem)
     assert [each.reason for each in verdicts] == ["revoked_key", "revoked_key", None]
+
+
+def test_a_new_key_that_the_old_one_certified_can_be_revoked():
+    def by(identifier):
+        return x509.AuthorityKeyIdentifier(identifier, None, None)
+
+    old = authority("root", None, x509.SubjectKeyIdentifier(b"old"))
+    new = authority(
+        "root", old, x509.SubjectKeyIdentifier(b"new"), by(b"old"), device=Device("new")
+    )
+    record, ca = holder("meter", new, by(b"new")).record(), old.pem + new.pem
+    assert outcome(record, ca=ca, crl=old.crl() + new.crl()) == "valid"
+    assert outcome(record, ca=ca, crl=old.crl(new) + new.crl()) == "untrusted: revoked_certificate"
 
 
 def test_the_latest_crl_must_be_fresh_whatever_an_older_one_promised():
@@ -252,6 +268,19 @@ def test_a_crl_among_the_authorities_counts_and_no_certificate_among_the_crls_do
 
 UNKNOWN = x509.UnrecognizedExtension(x509.ObjectIdentifier("1.2.3.4"), b"\5\0")
 INDIRECT = x509.IssuingDistributionPoint(None, None, False, False, None, True, False)
+OF_AUTHORITIES = x509.IssuingDistributionPoint(None, None, False, True, None, False, False)
+
+
+def crl_that_names_sha1():
+    """`cryptography` will not sign one, so the algorithm's identifier is changed afterwards."""
+    builder = x509.CertificateRevocationListBuilder(
+        MIDDLE.certificate.subject, year(2020), year(2099)
+    )
+    der = builder.sign(rsa.generate_private_key(65537, 2048), hashes.SHA256()).public_bytes(
+        Encoding.DER
+    )
+    pkcs1 = bytes.fromhex("2a864886f70d0101")
+    return der.replace(pkcs1 + b"\x0b", pkcs1 + b"\x05")
 
 
 @pytest.mark.parametrize(
@@ -270,6 +299,8 @@ INDIRECT = x509.IssuingDistributionPoint(None, None, False, False, None, True, F
         ({"crl": ROOT.crl(extensions=[x509.DeltaCRLIndicator(1)])}, "delta CRL"),
         ({"crl": ROOT.crl(extensions=[INDIRECT])}, "indirect"),
         ({"crl": ROOT.crl(extensions=[UNKNOWN])}, "1.2.3.4 is not understood"),
+        ({"crl": ROOT.crl(DIRECT, of_entries=[UNKNOWN])}, "extension 1.2.3.4 is not"),
+        ({"crl": crl_that_names_sha1()}, "signed with sha1"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -318,3 +349,10 @@ def test_a_job_is_not_resumed_under_another_crl_nor_written_over_one(tmp_path, f
     assert verify(*job).status == 2
     (tmp_path / "crl").write_bytes(MIDDLE.crl(METER))
     assert "an authority or a CRL" in verify(*job, "--resume").stderr
+
+
+@pytest.mark.parametrize(("scope", "is_noted"), [([], False), ([OF_AUTHORITIES], True)])
+def test_a_crl_of_authorities_alone_is_none_for_devices(tmp_path, scope, is_noted):
+    (tmp_path / "ca").write_bytes(ROOT.pem + ROOT.crl(extensions=scope))
+    ended = verify("--ca", tmp_path / "ca", input=lines([DIRECT.record()]))
+    assert (ended.status, "has no CRL" in ended.stderr) == (0, is_noted)

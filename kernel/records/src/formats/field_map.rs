@@ -52,7 +52,7 @@ impl FieldMap {
         let mut map = Self::default();
         for [name, path] in fields {
             let name = if METERS.iter().any(|meter| meter.name == name) { "ocmf" } else { name };
-            map.add::<RecordSchema>(one_of(&names, name)?, path)?;
+            map.add::<RecordSchema>(one_of(&names, name, path)?, path)?;
         }
         time_field.map(|path| map.add::<RecordSchema>(TIME, path)).transpose()?;
         for Mapping { name, position, .. } in &map.mappings {
@@ -71,7 +71,7 @@ impl FieldMap {
         let replaced = bits_of::<EntrySchema>(ignored.iter());
         let mut map = Self { mappings: Vec::new(), replaced, ignored };
         for [name, path] in fields {
-            map.add::<EntrySchema>(one_of(EntrySchema::MAPPABLE, name)?, path)?;
+            map.add::<EntrySchema>(one_of(EntrySchema::MAPPABLE, name, path)?, path)?;
         }
         match map.has_arrays() {
             true => Err(format!("a path into a keyring's entry cannot have {}", path::EVERY)),
@@ -227,9 +227,12 @@ fn bits_of<S: Schema>(names: impl Iterator<Item = impl AsRef<str>>) -> u32 {
     names.filter_map(|name| S::position(name.as_ref())).fold(0, |bits, at| bits | 1 << at)
 }
 
-fn one_of(names: &[&'static str], name: &str) -> Result<&'static str, String> {
+fn one_of(names: &[&'static str], name: &str, path: &str) -> Result<&'static str, String> {
     let known = names.iter().copied().find(|known| *known == name);
-    known.ok_or_else(|| format!("{name:?} is not one of {}", names.join(", ")))
+    known.ok_or_else(|| match names.contains(&path) {
+        true => format!("{name:?} is no field of ours; put the field first: {path}={name}"),
+        false => format!("{name:?} is not one of {}", names.join(", ")),
+    })
 }
 
 pub(super) fn without_slice(path: &str) -> (&str, Option<Slice>) {

@@ -24,7 +24,9 @@ pub fn with_key_id<'s, 'r>(
         None => named,
     };
     if listed != expected {
-        return Err(Reason::KeyMismatch.because(format!("its topic names the key {expected}")));
+        return Err(
+            Reason::KeyMismatch.because(format!("its topic names another key, {expected:?}"))
+        );
     }
     Ok(Cow::Borrowed(signed))
 }

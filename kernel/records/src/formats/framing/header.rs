@@ -55,10 +55,10 @@ impl Subject {
             match self {
                 Self::Records(_) => {
                     "it seems to be a table, but no CSV header names the columns key_id, message and signature; \
-                map other names with --field NAME=COLUMN"
+                map other names with --field NAME=COLUMN, such as --field 'ocmf=Signed Value' for a meter's records"
                 }
                 Self::Keys(_) => {
-                    "no CSV header names the columns key_id and public_key; \
+                    "no CSV header names both key_id and public_key; \
                 map other names with --key-field NAME=COLUMN"
                 }
             }
