@@ -14,7 +14,7 @@ from sigfleet.audit.table import table_for
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.output import Output, StagedOutput, refuse_overwriting
 from sigfleet.pipeline.report import Report
-from sigfleet.pipeline.run import FileRun, Request
+from sigfleet.pipeline.run import FileRun, RunOptions
 from sigfleet.pipeline.sources.inputs import files_in, refuse_writing_among
 from sigfleet.schemes.keyrings import load_reader
 
@@ -26,7 +26,7 @@ WORST_DEVICES = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuditJob(Request):
+class AuditJob(RunOptions):
     """What the user asks of `audit`. Its settings must have `audits`."""
 
     table_path: str | None = None

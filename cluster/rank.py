@@ -20,7 +20,7 @@ from sigfleet.cluster.world import MASTER, World
 from sigfleet.common.errors import COULD_NOT_FINISH, SigfleetError, describe
 
 # A worker's main loop. It ends when the master sends a `Dismiss`.
-Work: TypeAlias = Callable[[World], NoReturn]
+WorkerLoop: TypeAlias = Callable[[World], NoReturn]
 # Rank 0's main loop, which serves the supervisor's requests.
 Relay: TypeAlias = Callable[[Link, World], None]
 
@@ -29,7 +29,7 @@ class _Dismissed(BaseException):
     """Ends a worker's loop normally."""
 
 
-def run_rank(lead: Callable[[World], int], work: Work) -> int:
+def run_rank(lead: Callable[[World], int], work: WorkerLoop) -> int:
     """Runs `lead` on the master and `work` on the other ranks. Returns this rank's exit status."""
     world = World()
     try:
@@ -41,7 +41,7 @@ def run_rank(lead: Callable[[World], int], work: Work) -> int:
     return status
 
 
-def run_supervised_rank(address: str, relay: Relay, work: Work) -> int:
+def run_supervised_rank(address: str, relay: Relay, work: WorkerLoop) -> int:
     """The main function of a rank that a `Launch` started. `address` is the link's socket."""
     use_launch_folder_for_shared_memory(address)
     return run_rank(partial(_run_supervised_master, address, relay), work)
@@ -76,7 +76,7 @@ def _run_master(world: World, lead: Callable[[World], int]) -> int:
     return status
 
 
-def _run_worker(world: World, work: Work) -> int:
+def _run_worker(world: World, work: WorkerLoop) -> int:
     world.on_death = _fail_if_master_died
     world.post(MASTER, greeting())
     with suppress(_Dismissed):

@@ -3,12 +3,13 @@
 import bisect
 import itertools
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, Self, TypeAlias
 
 from sigfleet import _kernel
 from sigfleet._kernel import VerdictColumns
+from sigfleet.common.errors import SigfleetError
 
 # Views let records be cut, sent and received without a copy. Nothing writes to one that is in use.
 Bytes: TypeAlias = bytes | memoryview
@@ -148,6 +149,47 @@ class BatchJoiner:
     def take(self) -> list[Batch]:
         parts, self._parts, self.records, self._bytes = self._parts, [], 0, 0
         return parts
+
+
+def joined(batches: Iterable[Batch], max_records: int) -> Iterator[Batch]:
+    """The batches of small files or messages, made as full as those of a large one."""
+    joiner = BatchJoiner(max_records)
+    try:
+        for batch in batches:
+            if not joiner.fits(batch):
+                yield Batch.join(joiner.take())
+            joiner.add(batch)
+    except SigfleetError:
+        # The files before the one that failed are still owed their verdicts.
+        yield from map(Batch.join, filter(None, [joiner.take()]))
+        raise
+    yield from map(Batch.join, filter(None, [joiner.take()]))
+
+
+class BatchStream:
+    """An iterator of batches, from which an exact number of records can be taken."""
+
+    def __init__(self, batches: Iterator[Batch]) -> None:
+        self._batches = batches
+        self._ahead: list[Batch] = []
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Batch:
+        return self._ahead.pop() if self._ahead else next(self._batches)
+
+    def take(self, records: int) -> list[Batch]:
+        """Empty if there are not so many."""
+        parts = []
+        while records and (batch := next(self, None)):
+            if batch.records > records:
+                # In halves, or else many small takes would each add up all the rest.
+                self._ahead.extend(reversed(batch.split(2)))
+            else:
+                parts.append(batch)
+                records -= batch.records
+        return [] if records else parts
 
 
 class Reply(NamedTuple):

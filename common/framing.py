@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from sigfleet import _kernel
-from sigfleet.common.batches import Batch, BatchJoiner, Layout
+from sigfleet.common.batches import Batch, Layout
 from sigfleet.common.compression import Block
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.settings import Settings
@@ -68,10 +68,14 @@ class Framing:
         text = as_utf8(blocks, self._settings.gzip_ratio)
         return self._batches(self._start(find_buffer), text, file)
 
+    def is_parquet(self, read: ReadAt) -> bool:
+        return self.format == "parquet" or (
+            self.format == "auto" and read(len(PARQUET_MARK), 0) == PARQUET_MARK
+        )
+
     def parquet_in(self, read: ReadAt, size: int) -> "ParquetFile | None":
         """The file as Parquet, or None if it is to be read as a stream."""
-        is_found = self.format == "auto" and read(len(PARQUET_MARK), 0) == PARQUET_MARK
-        return self.open_parquet(read, size) if is_found or self.format == "parquet" else None
+        return self.open_parquet(read, size) if self.is_parquet(read) else None
 
     def open_parquet(
         self, read: ReadAt, size: int, footer: "Footer | None" = None
@@ -120,20 +124,6 @@ class Framing:
             if self.cursor:
                 break
         return self.cursor
-
-    def joined(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """The batches of small files, made as full as those of a large one."""
-        joiner = BatchJoiner(self.batch_size)
-        try:
-            for batch in batches:
-                if not joiner.fits(batch):
-                    yield Batch.join(joiner.take())
-                joiner.add(batch)
-        except SigfleetError:
-            # The files before the one that failed are still owed their verdicts.
-            yield from map(Batch.join, filter(None, [joiner.take()]))
-            raise
-        yield from map(Batch.join, filter(None, [joiner.take()]))
 
     def _start(self, find_buffer: FindBuffer = lambda: None) -> _kernel.Framer:
         self._row = None

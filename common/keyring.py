@@ -1,9 +1,7 @@
 """A keyring as bytes, which is how it reaches the workers. Only the kernel decodes it."""
 
-import json
 import math
 import os
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,16 +10,11 @@ from typing import NamedTuple, Self
 from sigfleet import _kernel
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.common.key_folder import read_key_folder
+from sigfleet.common.reading import name_of
 from sigfleet.common.settings import Settings
 from sigfleet.common.unpacking import PARQUET_MARK, unpacked
 
-# Only these are cut from a file's name, since an id such as 10.0.0.7 has dots of its own.
-_ENDING = r"\.(pem|pub|public|der|crt|cer|cert|key|jwk|json|hex|b64|txt|bin|gz|zst)"
-_KEY_FILE_ENDINGS = re.compile(rf"(?i)({_ENDING})+$")
-# A key that was set aside, or an editor's copy of it, must not go on signing under a new id.
-_SET_ASIDE = re.compile(
-    rf"(?i){_ENDING}[^a-z]|[~#]$|\.(bak|backup|old|orig|rej|save|swp|tmp|disabled|revoked)$"
-)
 # Several keyrings travel as this mark, then each one's length and bytes.
 _SEVERAL = b"\0sigfleet keyrings\0"
 _LENGTH_BYTES = 8
@@ -113,7 +106,7 @@ class KeyringData:
             start = end + _LENGTH_BYTES
             end = start + int.from_bytes(self.data[end:start])
             parts.append(self.data[start:end])
-        # With neither there would be no keyring, under which any record's own key is accepted.
+        # An empty list would mean that there is no keyring, and accept any record's own key.
         return parts if parts or self.authorities else [b""]
 
     def origin(self, part: int) -> Origin:
@@ -137,7 +130,7 @@ def make_reader(
         return _kernel.Reader(options, [])
     assert bool(examine) == bool(keyring.authorities)
     parts = keyring.parts()
-    names = [_as_unicode(keyring.origin(n).path) for n in range(len(parts))]
+    names = [name_of(keyring.origin(n).path) for n in range(len(parts))]
     try:
         return _kernel.Reader(options, list(zip(names, parts, strict=True)), examine, notes)
     except ValueError as error:
@@ -160,13 +153,8 @@ def text_of_file(data: bytes, gzip_ratio: int) -> bytes:
     return lines_of_batches(file.record_batches(None, DEFAULT_BATCH_SIZE))
 
 
-def _as_unicode(path: str) -> str:
-    """A path need not be valid Unicode."""
-    return path.encode(errors="replace").decode()
-
-
 def _named_bytes(kind: str, given: str | bytes, gzip_ratio: int) -> NamedBytes:
-    name = "given" if isinstance(given, bytes) else _as_unicode(given)
+    name = "given" if isinstance(given, bytes) else name_of(given)
     with explained(f"read the {kind} {name}"):
         data = given if isinstance(given, bytes) else Path(given).read_bytes()
         return NamedBytes(name, unpacked(data, gzip_ratio))
@@ -176,27 +164,5 @@ def _read(path: str, gzip_ratio: int) -> tuple[Origin, bytes]:
     with explained(f"read the keyring {path}"):
         if not os.path.isdir(path):
             return Origin(path), text_of_file(Path(path).read_bytes(), gzip_ratio)
-        names = sorted(each.name for each in Path(path).iterdir() if not each.is_dir())
-    files, entries = list(filter(_is_key_file, names)), []
-    for name in files:
-        with explained(f"read the key file {Path(path, name)}"):
-            key = unpacked(Path(path, name).read_bytes(), gzip_ratio)
-        entries.append(_entry(_KEY_FILE_ENDINGS.sub("", name), key))
-    return Origin(path, files), "\n".join(entries).encode()
-
-
-def _is_key_file(name: str) -> bool:
-    name = re.sub(r"(?i)\.(gz|zst)$", "", name)  # As a rotation leaves it: a.pem.1.gz.
-    is_set_aside = _SET_ASIDE.search(name) and not _KEY_FILE_ENDINGS.search(name)
-    return not (name.startswith((".", "#")) or is_set_aside)
-
-
-def _entry(key_id: str, key_file: bytes) -> str:
-    try:
-        text = key_file.decode("utf-8-sig").strip()
-    except UnicodeDecodeError:
-        text = key_file.hex()
-    if re.match(r"\{(?!\s*0)", text):  # An array in C has braces too.
-        # A JWK is an entry itself, so that its status and dates are read.
-        return f'{{"key_id":{json.dumps(key_id)},{" ".join(text[1:].splitlines())}'
-    return json.dumps({"key_id": key_id, "public_key": text})
+    files, lines = read_key_folder(path, gzip_ratio)
+    return Origin(path, files), lines

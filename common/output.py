@@ -137,6 +137,15 @@ def write_whole(path: str, data: bytes) -> None:
         file.truncate()
 
 
+def sync_folder(path: str | os.PathLike[str]) -> None:
+    """Wait until the names in it would survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def refuse_overwriting(written: Iterable[str], read: Iterable[str] = ()) -> None:
     """Refuse to write a file twice, or over one that is read. "-" is a standard stream."""
     in_use = {_identity(0 if path == "-" else path): "read" for path in read}

@@ -105,7 +105,10 @@ class Unreadable(Struct, frozen=True, tag=True):
 
 
 class Declined(Struct, frozen=True, tag=True):
-    """The range is damaged, changed, too dense or deadly. The command frames its records itself."""
+    """The command must frame this range itself.
+
+    It is damaged, has changed, holds too many records, or was held by workers that died.
+    """
 
 
 RangeTask: TypeAlias = VerifyRange | RenderRange

@@ -52,14 +52,16 @@ class OutputFormat(NamedTuple):
     # It takes the verdicts and `starts_file`.
     render: Callable[[VerdictColumns, bool], memoryview]
     has_header: bool
-    # If the format has a footer, `render` gives only whole files, and a longer one needs this.
+    # For a format with a footer: joins many batches into one file. `render` then makes only parts.
     writer: Callable[[Output], FileWriter] | None = None
 
 
 def _parquet() -> OutputFormat:
     from sigfleet.common.tables.verdicts import VerdictTable, as_whole_file
 
-    return OutputFormat(lambda verdicts, _: as_whole_file(verdicts), True, VerdictTable)
+    return OutputFormat(
+        lambda verdicts, _: as_whole_file(verdicts), has_header=True, writer=VerdictTable
+    )
 
 
 # Each loads its format, which may need an extra. A format's name is also the suffix of its files.

@@ -11,7 +11,7 @@ from sigfleet.common.compression import Block, codec_of, decompressed
 # Takes a length and an offset, like `os.pread`.
 ReadAt: TypeAlias = Callable[[int, int], bytes]
 
-# Its name, and the first byte of Thrift's, since a line of text may start with the name too.
+# The magic bytes and the first of a page header, since a line of text may start with PAR1 too.
 PARQUET_MARK = b"PAR1\x15"
 
 _MARK_BYTES = 4

@@ -13,9 +13,9 @@ from sigfleet.gateway.attacker import PACKET_ATTACKS, REPLAY, TAMPER, Attacker
 from sigfleet.gateway.field import Field
 from sigfleet.gateway.packets import Arrival, Packet, Reading
 from sigfleet.gateway.radio import PERFECT, Radio, require_rate
+from sigfleet.gateway.replay import ReplayWindows
 from sigfleet.gateway.routing import ROUTING_ATTACKS, WORMHOLE, Routes
 from sigfleet.gateway.sensor import Measurement, Sensor
-from sigfleet.gateway.sink import Sink
 from sigfleet.schemes.registry import ECDSA, scheme_named
 
 ATTACKS = (*PACKET_ATTACKS, *ROUTING_ATTACKS)
@@ -59,7 +59,7 @@ class Network:
         ]
         outsider = Sensor("attacker", scheme, variant, self._rng("attacker"), hints)
         self._attacker = Attacker(attacks, seed, outsider, self.sensors)
-        self._sink = Sink()
+        self._replay_windows = ReplayWindows()
 
         self.readings_taken = 0
         # A heap of (arrival time, tie-breaker, the reading's counter, arrival).
@@ -145,5 +145,5 @@ class Network:
     def _is_repeat(self, packet: Packet, seq: int) -> bool:
         """Only a valid signature moves a sensor's replay window."""
         if isinstance(packet, Reading) and packet.truth == "valid":
-            return not self._sink.admits(packet.key_id, seq)
+            return not self._replay_windows.admits(packet.key_id, seq)
         return False

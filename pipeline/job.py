@@ -7,15 +7,16 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from sigfleet.common.batches import BatchStream
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.output import STANDARD_OUTPUT, Output, StagedOutput, refuse_overwriting
 from sigfleet.common.rendering import OUTPUT_FORMATS
 from sigfleet.pipeline.bottleneck import bottleneck
 from sigfleet.pipeline.checkpoint.fingerprint import can_be_read_again, fingerprint_of
-from sigfleet.pipeline.checkpoint.progress import Progress, Recut
+from sigfleet.pipeline.checkpoint.progress import Progress
 from sigfleet.pipeline.report import Report
-from sigfleet.pipeline.run import FileRun, Request
+from sigfleet.pipeline.run import FileRun, RunOptions
 from sigfleet.pipeline.sinks.files import Destinations, FileSink
 from sigfleet.pipeline.sinks.parts import PartsOutput
 from sigfleet.pipeline.sources.detached import Detached
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job(Request):
+class Job(RunOptions):
     """What the user asks of `verify`. It joins the files to the pipeline."""
 
     # If set, the inputs are its two files.
@@ -115,7 +116,7 @@ class Job(Request):
         run = FileRun(self, [] if self.detached else files, now, report, opened)
         source = run.source
         settings = self.detached.settings(self.settings) if self.detached else self.settings
-        batches = Recut(
+        batches = BatchStream(
             self.detached.batches(settings, keyring, now) if self.detached else source.batches()
         )
         guard = self._open_guard(opened)

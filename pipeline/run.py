@@ -13,6 +13,7 @@ from sigfleet.common.errors import SigfleetError
 from sigfleet.common.events import Event, OnEvent
 from sigfleet.common.framing import Framing
 from sigfleet.common.keyring import KeyringData
+from sigfleet.common.reading import STANDARD_INPUT
 from sigfleet.common.settings import Settings
 from sigfleet.pipeline.bottleneck import Effort
 from sigfleet.pipeline.engines import RANK_PROGRAM, Engine, start_engine
@@ -20,7 +21,7 @@ from sigfleet.pipeline.pipeline import Pipeline, max_open_for
 from sigfleet.pipeline.ranges import RangeRun, Sink
 from sigfleet.pipeline.report import Report
 from sigfleet.pipeline.sources.files import FileSource
-from sigfleet.pipeline.sources.inputs import STANDARD_INPUT, wait_briefly_for_standard_input
+from sigfleet.pipeline.sources.inputs import wait_briefly_for_standard_input
 
 if TYPE_CHECKING:
     from sigfleet.cluster.world import World
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class RunOptions:
     """The inputs, keys and engine that the user asks for."""
 
     # Files, pipes and folders.
@@ -68,27 +69,27 @@ class FileRun:
     _engine: Engine
 
     def __init__(
-        self, request: Request, files: list[str], now: float, report: Report, opened: ExitStack
+        self, options: RunOptions, files: list[str], now: float, report: Report, opened: ExitStack
     ) -> None:
-        self._request, self._report, self._opened = request, report, opened
-        batch_size = request.batch_size or DEFAULT_BATCH_SIZE * max(1, request.ranks - 1)
-        framing = Framing(request.format, request.settings, batch_size, now)
+        self._options, self._report, self._opened = options, report, opened
+        batch_size = options.batch_size or DEFAULT_BATCH_SIZE * max(1, options.ranks - 1)
+        framing = Framing(options.format, options.settings, batch_size, now)
         # No record is read before the engine has started.
         self.source = FileSource(files, framing, lambda: self._engine.input_buffer())
         opened.callback(self.source.close)
 
     def start(self, world: "World | None", settings: Settings, keyring: KeyringData | None) -> None:
-        request, report = self._request, self._report
+        options, report = self._options, self._report
 
         def note(event: Event) -> None:
             report.events.append(event)
-            request.on_event(event)
+            options.on_event(event)
 
-        start, ranks = Start(settings, keyring), request.ranks
-        engine = start_engine(start, ranks, world, request.hostfile, note, request.rank_program)
+        start, ranks = Start(settings, keyring), options.ranks
+        engine = start_engine(start, ranks, world, options.hostfile, note, options.rank_program)
         self._engine = self._opened.enter_context(closing(engine))
         report.notes += engine.keyring_notes
-        request.on_notes(report.notes)
+        options.on_notes(report.notes)
 
     def verify(
         self,
@@ -99,7 +100,7 @@ class FileRun:
         needs_records: bool = False,
     ) -> None:
         """`batches` are the source's first. A sink that `needs_records` gets no ranges."""
-        source, engine, report, ranks = self.source, self._engine, self._report, self._request.ranks
+        source, engine, report, ranks = self.source, self._engine, self._report, self._options.ranks
         began, nodes = Effort.so_far(source), engine.nodes()
         run = partial(Pipeline(engine, guard, max_open_for(nodes)).run, sink=sink.deliver)
         threads = sum(node.threads for node in nodes)

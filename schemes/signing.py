@@ -5,15 +5,14 @@ import os
 import select
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.output import json_lines
+from sigfleet.common.reading import STANDARD_INPUT, opened_input
 from sigfleet.schemes.interface import Signer
 from sigfleet.schemes.keyfiles import holds_private_key
 
-STANDARD_INPUT = "-"
 _READ_BYTES = 1 << 16
 
 
@@ -43,14 +42,14 @@ def whole_files(paths: Sequence[str], size: int, max_bytes: int) -> Iterator[lis
     for start in range(0, len(paths), size):
         batch = []
         for path in paths[start : start + size]:
-            with _opened(path) as (file, name):
+            with opened_input(path) as (file, name):
                 batch.append(Message(file.read(max_bytes + 1), name))
         yield batch
 
 
 def lines_of(path: str, size: int, deadline: float, max_bytes: int) -> Iterator[list[Message]]:
     """A batch closes when it has `size` lines, or its first has waited `deadline` seconds."""
-    with _opened(path) as (file, name):
+    with opened_input(path) as (file, name):
         waiting: list[Message] = []
         number, due = 0, 0.0
         readable = select.poll()
@@ -97,15 +96,6 @@ def signed_records(
             yield record
         for message in batch[len(accepted) :]:
             raise SigfleetError(f"cannot sign {message.place}: {_refusal(message, max_bytes)}")
-
-
-@contextmanager
-def _opened(path: str) -> Iterator[tuple[BinaryIO, str]]:
-    is_standard = path == STANDARD_INPUT
-    name = "standard input" if is_standard else os.fsencode(path).decode(errors="replace")
-    source = 0 if is_standard else path
-    with explained(f"read {name}"), open(source, "rb", closefd=not is_standard) as file:
-        yield file, name
 
 
 def _read_lines(descriptor: int, start: bytes, max_bytes: int) -> tuple[list[bytes], bytes | None]:

@@ -15,8 +15,8 @@ from sigfleet.pipeline.delivery import Delivery
 from sigfleet.pipeline.pipeline import Pipeline
 from sigfleet.service.refusals import stopping
 
-# The engine verifies fewer records at once, beside its other work. Nor does it split them: one
-# worker verifies them faster than several can be woken.
+# A batch with fewer records skips the engine's queue, and is not split: one worker verifies it
+# sooner than several can be woken.
 MIN_SHARE = 128
 # How long records wait for others while the engine is busy. An idle engine gets them at once.
 _LINGER_SECONDS = 0.002
@@ -78,7 +78,7 @@ class _Lane:
     def __init__(self, pipeline: Pipeline[Batch], batch_size: int) -> None:
         self._pipeline = pipeline
         self._size = batch_size
-        # By class of size, in the order of their turns. None is empty.
+        # By class of size, in the order of their turns. No queue is empty.
         self._queues: dict[int, deque[_Piece]] = {}
         self._has_waiting = asyncio.Event()
         # A batch is not closed before the pipeline can take it, so that it fills meanwhile.

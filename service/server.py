@@ -40,7 +40,7 @@ def serve(plan: Plan, world: "World | None") -> None:
     keys = KeyringWatch(plan.keyring_paths, plan.settings, metrics)
     start = Start(plan.settings, keys.first, MIN_SHARE)
     on_event = partial(_note_event, metrics)
-    guard = ReplayGuard(plan.state_path, counts=plan.settings.counter_field is not None)
+    guard = ReplayGuard(plan.state_path, checks_counters=plan.settings.counter_field is not None)
     with (
         closing(guard),
         guard.saving(),

@@ -21,9 +21,11 @@ from sigfleet.audit.result import MEANINGS
 from sigfleet.cli.commands import sigfleet as root
 from sigfleet.cli.keys import FINDINGS
 from sigfleet.common.events import Kind
+from sigfleet.common.settings import Settings
+from sigfleet.pipeline.report import Report
 from sigfleet.service import log
 from sigfleet.service.refusals import CAUSES
-from tests.support.commands import shell
+from tests.support.commands import read_json, shell
 from tests.support.records import Device, line, write_lines
 from tests.support.service import Served, mosquitto
 
@@ -100,13 +102,18 @@ def service(folder: Path) -> Iterator[str]:
     keys = write_lines(folder / "keys", [METER.entry()])
     with mosquitto(folder) as broker, Served("--keys", keys, "--mqtt", broker.url) as served:
         for route, methods in json.loads(served.get("/openapi.json").body)["paths"].items():
-            for method in methods:
+            for method, operation in methods.items():
                 answer = served.post(line(METER.named())) if method == "post" else served.get(route)
                 yield f"route {method.upper()} {route} answers {answer.status}"
+                for each in operation.get("parameters", ()):
+                    yield (taken := f"route {route} takes the {each['in']} {each['name']}")
+                    yield from (f"{taken} as {choice}" for choice in each["schema"].get("enum", ()))
         for family in text_string_to_metric_families(served.get("/metrics").body.decode()):
             for sample in family.samples:
                 if sample.name.startswith("sigfleet_"):
                     yield f"metric {sample.name} {family.type} {sorted(sample.labels)}"
+                if outcome := sample.labels.get("outcome"):
+                    yield f"metric {sample.name} of {sample.labels['transport']} has {outcome}"
 
 
 def statuses(folder: Path) -> Iterator[str]:
@@ -117,6 +124,21 @@ def statuses(folder: Path) -> Iterator[str]:
         for given in ("valid", "mixed", "empty", "--unknown"):
             ended = shell(f"sigfleet {command} {given}", folder)
             yield f"status {command} {given} is {ended.status}"
+    write_lines(folder / "keys", [METER.entry()])
+    write_lines(folder / "shared", [METER.entry(), METER.entry(key_id="twin")])
+    for given in (
+        "verify --help-all",
+        *(f"audit {records} --keys keys" for records in ("valid", "mixed", "absent")),
+        *(f"keys check --keys {keys}" for keys in ("keys", "shared", "absent")),
+    ):
+        yield f"status {given} is {shell(f'sigfleet {given}', folder).status}"
+
+
+def report_fields(folder: Path) -> Iterator[str]:
+    """Some fields are there only if they have something to say."""
+    report = Report(Settings(), has_keyring=True, unsigned=1, notes=["note"], bottleneck="disk")
+    report.write(str(folder / "report"))
+    yield from (f"field of the report {name}" for name in read_json(folder / "report"))
 
 
 def promised(*, of_service: bool) -> set[str]:
@@ -130,7 +152,7 @@ def compare(promises: set[str], today: set[str]) -> None:
 
 
 def test_the_api_and_the_commands_keep_their_promises(tmp_path):
-    observed = {*statuses(tmp_path), *columns(tmp_path)}
+    observed = {*statuses(tmp_path), *columns(tmp_path), *report_fields(tmp_path)}
     compare(promised(of_service=False), {*python_api(), *commands(), *codes(), *observed})
 
 
@@ -148,6 +170,8 @@ def test_the_api_is_documented_and_can_be_listed():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        observed = {*service(Path(scratch)), *statuses(Path(scratch)), *columns(Path(scratch))}
+        observed = {
+            each for of in (service, statuses, columns, report_fields) for each in of(Path(scratch))
+        }
     every = {*PROMISES.read_text().splitlines(), *python_api(), *commands(), *codes(), *observed}
     PROMISES.write_text("".join(f"{each}\n" for each in sorted(every)))

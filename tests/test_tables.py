@@ -163,7 +163,7 @@ def test_no_python_runs_for_a_row_and_no_message_is_copied():
         (with_column("signature", TABLE["tags"]), {}, "'signature' has the type list"),
         (with_column("message", pa.array([{"t": 1}] * 200)), {}, "'message' has the type struct"),
         (TABLE.drop_columns("signature")[:0], {}, "no column named signature, only 'id', 'key_id'"),
-        (TABLE, {"signature": "sigg"}, "no column named sigg, only"),
+        (TABLE, {"signature": "sigg"}, "no column for signature=sigg, only"),
         (TABLE.to_pandas().rename(columns={"signature": "sig"}), {}, "'sig', 'tags'"),
         (TABLE.to_pandas().assign(message=[1, "a"] * 100), {}, "'message' must have values of one"),
         (pl.from_arrow(TABLE).with_columns(id=pl.lit(1, pl.Int128)), {}, "'id' has the type"),

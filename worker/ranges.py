@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from xxhash import xxh3_128
 
 from sigfleet._kernel import VerdictColumns
-from sigfleet.common.batches import Batch
+from sigfleet.common.batches import Batch, joined
 from sigfleet.common.compression import BLOCK_BYTES, Block
 from sigfleet.common.extras import MissingExtraError
 from sigfleet.common.framing import Framing
@@ -127,7 +127,7 @@ class RangeWorker:
                 assert end is not None
                 extent = start.offset, end.offset, end.line
             else:
-                verify(framing.joined(self._whole_files(records, framing)))
+                verify(joined(self._whole_files(records, framing), records.batch_size))
         except (_DeclinedError, MissingExtraError):
             return Declined()
         except OSError as error:

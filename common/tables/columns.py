@@ -42,10 +42,12 @@ def columns_in(schema: Any, settings: Settings) -> list[Column]:
     if _SIGNATURE_FIELDS.isdisjoint(field for own in fields for field, _ in own):
         names = [repr(each.name) for each in schema.children]
         shown = ", ".join(names[:_MAX_NAMES_SHOWN]) + " …" * (len(names) > _MAX_NAMES_SHOWN)
-        mapped = (path for name, path in settings.fields if name in _SIGNATURE_FIELDS)
-        wanted = next(mapped, "signature")
+        mapped = (
+            f"for {name}={path}" for name, path in settings.fields if name in _SIGNATURE_FIELDS
+        )
+        wanted = next(mapped, "named signature")
         raise SigfleetError(
-            f"the table has no column named {wanted}, only {shown or 'none'}; map other names "
+            f"the table has no column {wanted}, only {shown or 'none'}; map other names "
             "with --field NAME=COLUMN, or in Python with fields={NAME: COLUMN}"
         )
     return columns

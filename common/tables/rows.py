@@ -1,4 +1,4 @@
-"""The rows of an Arrow table, as buffers that the kernel reads where they lie."""
+"""The rows of an Arrow table, as buffers that the kernel reads in place."""
 
 import ctypes
 from collections.abc import Iterable, Iterator, Sequence

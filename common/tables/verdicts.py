@@ -1,10 +1,12 @@
 """`--output-format parquet`"""
 
+import io
+
 from sigfleet._kernel import VerdictColumns
 from sigfleet.common.arrow import batches_of, stream_of
 from sigfleet.common.batches import Bytes
 from sigfleet.common.output import Output
-from sigfleet.common.tables.writing import ParquetWriter, to_parquet
+from sigfleet.common.tables.writing import ParquetWriter
 
 # A dictionary of ids would cost time and save nothing.
 _ENCODINGS = {
@@ -15,7 +17,11 @@ _ENCODINGS = {
 
 
 def as_whole_file(verdicts: VerdictColumns) -> memoryview:
-    return to_parquet(stream_of(batches_of(verdicts)), **_ENCODINGS)
+    file = io.BytesIO()
+    writer = ParquetWriter(file.write, **_ENCODINGS)
+    writer.write(stream_of(batches_of(verdicts)))
+    writer.finish()
+    return file.getbuffer()
 
 
 class VerdictTable:

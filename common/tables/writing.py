@@ -70,12 +70,3 @@ class ParquetWriter:
         held, self._held, self._rows, self._bytes = self._held, [], 0, 0
         if held:
             self._writer.write_table(pyarrow.concat_tables(held))
-
-
-def to_parquet(stream: ArrowStream, **encodings: Any) -> memoryview:
-    """A whole file."""
-    file = io.BytesIO()
-    writer = ParquetWriter(file.write, **encodings)
-    writer.write(stream)
-    writer.finish()
-    return file.getbuffer()

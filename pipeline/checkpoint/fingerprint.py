@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 
 from sigfleet.common.errors import explained
 from sigfleet.common.keyring import KeyringData
+from sigfleet.common.reading import STANDARD_INPUT
 from sigfleet.common.rendering import digest_of
 from sigfleet.common.settings import Settings
-from sigfleet.pipeline.sources.inputs import STANDARD_INPUT
 
 # As JSON would give them back. Journals hold them, so their names and forms must stay.
 Fingerprint: TypeAlias = dict[str, Any]

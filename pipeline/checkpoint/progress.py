@@ -4,10 +4,10 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from sigfleet._kernel import VerdictColumns
-from sigfleet.common.batches import Batch, Bytes
+from sigfleet.common.batches import Batch, BatchStream, Bytes
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import StagedOutput
 from sigfleet.common.ranges import RangeVerified
@@ -20,37 +20,12 @@ class Finished(NamedTuple):
     """Records that an earlier run finished, with their verdicts as they were written."""
 
     batches: list[Batch]
-    lines: bytes
+    written: bytes
     entry: Entry
 
     def counters(self) -> bytes:
-        return self.entry.counters or VerdictColumns.from_json_lines(self.lines).counters()
-
-
-class Recut:
-    """Batches, of which the first can be taken in other sizes than they came in."""
-
-    def __init__(self, batches: Iterator[Batch]) -> None:
-        self._batches = batches
-        self._ahead: list[Batch] = []
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> Batch:
-        return self._ahead.pop() if self._ahead else next(self._batches)
-
-    def take(self, records: int) -> list[Batch]:
-        """Empty if there are not so many."""
-        parts = []
-        while records and (batch := next(self, None)):
-            if batch.records > records:
-                # In halves, or else many small takes would each add up all the rest.
-                self._ahead.extend(reversed(batch.split(2)))
-            else:
-                parts.append(batch)
-                records -= batch.records
-        return [] if records else parts
+        """A journal of version 1 has none, and its verdicts are always JSON Lines."""
+        return self.entry.counters or VerdictColumns.from_json_lines(self.written).counters()
 
 
 class Progress:
@@ -92,21 +67,21 @@ class Progress:
                 "continue it with --resume, or move it away"
             )
 
-    def finished_batches(self, batches: Recut) -> Iterator[Finished]:
+    def finished_batches(self, batches: BatchStream) -> Iterator[Finished]:
         """What earlier runs finished, as far as their output is sound. `batches` keeps the rest."""
         if not self._has_begun:
             return
         with self._output.reading_kept() as read:
             for entry in self._journal.entries():
-                lines = read(max(0, entry.verdict_bytes))
-                if digest_of(lines) != entry.verdicts_digest:
+                written = read(max(0, entry.verdict_bytes))
+                if digest_of(written) != entry.verdicts_digest:
                     return
                 taken = batches.take(len(entry.reasons))
                 if not taken or _digest_in(entry, taken) != entry.records_digest:
                     raise self._refusal("the input")
                 self._output.kept_bytes += entry.verdict_bytes
                 self.earlier_seconds = entry.seconds
-                yield Finished(taken, lines, entry)
+                yield Finished(taken, written, entry)
 
     def begin(self) -> None:
         """Call it before anything is written to the output."""

@@ -17,7 +17,7 @@ class KeyReusedError(SigfleetError):
     """An `Idempotency-Key` came again with another body."""
 
 
-class Request(NamedTuple):
+class RequestIdentity(NamedTuple):
     """Identifies a request by hashes, from which neither the token nor the body can be read."""
 
     key: bytes
@@ -36,7 +36,7 @@ class Answer(NamedTuple):
     expires_at: float
     lines: bytes
 
-    def lines_for(self, request: Request) -> bytes | None:
+    def lines_for(self, request: RequestIdentity) -> bytes | None:
         if self.expires_at <= time.time():
             return None
         if self.body_hash != request.body_hash:

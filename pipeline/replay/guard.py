@@ -13,7 +13,7 @@ from sigfleet import _kernel
 from sigfleet.common.batches import Bytes
 from sigfleet.common.errors import SigfleetError, describe
 from sigfleet.pipeline.replay import answers
-from sigfleet.pipeline.replay.answers import Answer, AnswerLimits, Request
+from sigfleet.pipeline.replay.answers import Answer, AnswerLimits, RequestIdentity
 from sigfleet.pipeline.replay.screening import Answered, Screening, T, Unscreened
 from sigfleet.pipeline.replay.state import StateFile
 
@@ -41,16 +41,16 @@ class _Open:
 class ReplayGuard:
     """Refuses readings whose counters were used before. Threads may share it.
 
-    Without a path its state is in memory. Without `counts` it only keeps answers for retries.
-    Commits take effect at once, and reach the file with the next `save`, each answer in the same
-    transaction as its counters.
+    Without a path its state is in memory. Unless it `checks_counters`, it only keeps answers for
+    retries. Commits take effect at once, and reach the file with the next `save`, each answer in
+    the same transaction as its counters.
     """
 
     def __init__(
-        self, path: str | None, *, counts: bool = True, limits: AnswerLimits | None = None
+        self, path: str | None, *, checks_counters: bool = True, limits: AnswerLimits | None = None
     ) -> None:
         self._limits = limits or AnswerLimits()
-        self._counts = counts
+        self._checks_counters = checks_counters
         self._counters = _kernel.Counters()
         self._tickets = itertools.count()
         self._open: dict[int, _Open] = {}
@@ -70,7 +70,7 @@ class ReplayGuard:
     def screen(self, unscreened: Unscreened[T]) -> Screening[T]:
         """Marks replays. Call it in arrival order, with verdicts that are delivered together."""
         self.check()
-        counters = unscreened.counters() if self._counts else None
+        counters = unscreened.counters() if self._checks_counters else None
         with self._lock:
             ticket = next(self._tickets)
             screening = Screening[T](partial(self._settle, ticket))
@@ -80,7 +80,7 @@ class ReplayGuard:
             screening.verdicts.set_result(unscreened.refused(refusals))
         return screening
 
-    def answer(self, request: Request) -> bytes | None:
+    def answer(self, request: RequestIdentity) -> bytes | None:
         """The lines committed for `request`. Raises KeyReusedError. It may wait for a save."""
         with self._file_lock, self._file.reading() as database:
             kept = self._unsaved_answers.get(request.key)
@@ -162,7 +162,7 @@ class ReplayGuard:
                 waiting.blockers.remove(ticket)
                 if not waiting.blockers and waiting.ticket in self._open:
                     freed.append((waiting, self._claim(waiting)))
-        if self._counts or answered:
+        if self._checks_counters or answered:
             self._has_unsaved.set()
         for waiting, refusals in freed:
             if refusals is not None:

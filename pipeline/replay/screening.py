@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Generic, Protocol, Self, TypeAlias, TypeVar
 from sigfleet.common.batches import Bytes
 
 if TYPE_CHECKING:
-    from sigfleet.pipeline.replay.answers import Request
+    from sigfleet.pipeline.replay.answers import RequestIdentity
 
 # A request with an idempotency key, and the response to repeat if it comes again.
-Answered: TypeAlias = "tuple[Request, bytes] | None"
+Answered: TypeAlias = "tuple[RequestIdentity, bytes] | None"
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)

@@ -6,14 +6,14 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
-from sigfleet.common.batches import Batch, Bytes
+from sigfleet.common.batches import Batch, BatchStream, Bytes
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import Output, StagedOutput
 from sigfleet.common.parts import Part
 from sigfleet.common.ranges import RangeVerified, RenderRange
 from sigfleet.common.rendering import COLUMNS, OUTPUT_FORMATS, Rendered, Style, render
 from sigfleet.common.verdicts import count_reasons
-from sigfleet.pipeline.checkpoint.progress import Progress, Recut
+from sigfleet.pipeline.checkpoint.progress import Progress
 from sigfleet.pipeline.delivery import Delivery
 from sigfleet.pipeline.sinks.originals import Originals
 from sigfleet.pipeline.sinks.parts import PartsOutput
@@ -122,8 +122,10 @@ class FileSink:
             copies = [(to.valid, True), (to.rejected, False)]
             self._copies += [Originals(output, valid=valid) for output, valid in copies if output]
         # What goes into a file with a footer is delivered only once that is written.
-        has_footer = to.has_footer or whole_rows is not None
-        self._saves_each_batch = not has_footer and (progress is None or progress.spends_counters)
+        delivers_at_end = to.has_footer or whole_rows is not None
+        self._saves_each_batch = not delivers_at_end and (
+            progress is None or progress.spends_counters
+        )
         if guard and self._saves_each_batch:
             opened.enter_context(guard.saving())
 
@@ -132,7 +134,7 @@ class FileSink:
         format = COLUMNS if self._writer else self._to.format
         return Style(format, self._to.skips_valid, starts_file=bool(self._parts) or index == 0)
 
-    def catch_up(self, batches: Recut) -> None:
+    def catch_up(self, batches: BatchStream) -> None:
         """Go over what earlier runs finished. Only their verdicts are kept; the rest is remade."""
         for finished in self._progress.finished_batches(batches) if self._progress else ():
             reasons = finished.entry.reasons

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sigfleet.common.batches import Bytes
 from sigfleet.common.errors import SigfleetError, explained
-from sigfleet.common.output import Output, StagedOutput
+from sigfleet.common.output import Output, StagedOutput, sync_folder
 from sigfleet.common.parts import RUN_FILE, TEMPORARY_PREFIX, Part, write_atomically
 from sigfleet.common.rendering import OUTPUT_FORMATS
 
@@ -108,11 +108,7 @@ class PartsOutput(StagedOutput):
         if self._open_part:
             self._open_part[1].sync()
         with explained(self._action):
-            folder = os.open(self._folder, os.O_RDONLY)
-            try:
-                os.fsync(folder)  # For the names of new parts.
-            finally:
-                os.close(folder)
+            sync_folder(self._folder)
 
     def finish(self) -> None:
         self._begin()

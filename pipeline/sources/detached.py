@@ -11,14 +11,15 @@ from functools import partial
 from sigfleet import _kernel
 from sigfleet.common.batches import Batch
 from sigfleet.common.compression import BLOCK_BYTES
-from sigfleet.common.errors import SigfleetError, explained
+from sigfleet.common.errors import SigfleetError
 from sigfleet.common.hashes import digest_by
 from sigfleet.common.keyring import KeyringData
+from sigfleet.common.reading import opened_input
 from sigfleet.common.settings import Settings
 from sigfleet.common.unpacking import unpacked
 from sigfleet.pipeline.sources.files import batches_in
-from sigfleet.pipeline.sources.inputs import STANDARD_INPUT
 from sigfleet.schemes.keyrings import load_reader
+from sigfleet.schemes.registry import takes_digest
 
 # `openssl dgst -hex` puts the file's name before the signature, or with -r after it.
 _LABELLED_HEX = re.compile(r"[\w/-]*\(.*\)= ([0-9a-f:]{32,})|([0-9a-f]{32,}) \*.+")
@@ -70,7 +71,7 @@ class Detached:
             for key_id, scheme, _, _, hash, _ in reader.entries(now)
             if reader.is_lone_key or key_id == self.key_id
         ]
-        if keys and not any(scheme.startswith(("ecdsa", "rsa")) for scheme, _ in keys):
+        if keys and not any(takes_digest(scheme) for scheme, _ in keys):
             raise SigfleetError(
                 f"the record of {self.message_path} would exceed the limit of {limit:,} bytes, and "
                 "its scheme takes no digest: raise --max-record-bytes above 4/3 of the file's size"
@@ -86,11 +87,7 @@ def _record(**fields: str | None) -> bytes:
 
 
 def _blocks(path: str) -> Iterator[bytes]:
-    is_standard = path == STANDARD_INPUT
-    with (
-        explained("read standard input" if is_standard else f"read {path}"),
-        open(0 if is_standard else path, "rb", closefd=not is_standard) as file,
-    ):
+    with opened_input(path) as (file, _):
         yield from iter(partial(file.read, BLOCK_BYTES), b"")
 
 

@@ -4,15 +4,17 @@ import copy
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
-from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch, Layout
+from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch, Layout, joined
 from sigfleet.common.compression import BLOCK_BYTES
 from sigfleet.common.errors import explained
 from sigfleet.common.framing import Cursor, FindBuffer, Framing
 from sigfleet.common.ranges import Range
+from sigfleet.common.reading import STANDARD_INPUT
 from sigfleet.common.settings import FILE_FORMATS, Settings, require_one_of
-from sigfleet.pipeline.sources.inputs import STANDARD_INPUT, Input, files_in
+from sigfleet.pipeline.sources.inputs import Input, files_in
 from sigfleet.pipeline.sources.planner import RangePlanner, Readable
 
 # Smaller files share batches, at the price of a copy.
@@ -29,8 +31,8 @@ class Dealt(NamedTuple):
 class FileSource:
     """The records of all inputs, numbered as one sequence.
 
-    Until it `is_finished`, take all that `batches` gives, then all that `ranges` gives, and so on.
-    Each ends at the first input that is the other's.
+    Alternate between `batches` and `ranges` until it `is_finished`. Each stops at the first input
+    that the other must handle.
     """
 
     def __init__(
@@ -66,10 +68,10 @@ class FileSource:
         )
 
     def batches(self) -> Iterator[Batch]:
-        """None is empty."""
+        """Every batch has at least one record."""
         while self._unread and not self._readable_of(self._unread[0]):
             if _is_small(self._unread[0]):
-                yield from self.framing.joined(self._of_small_files())
+                yield from joined(self._of_small_files(), self.framing.batch_size)
             else:
                 yield from self._of_next_file(self._find_buffer)
 
@@ -97,7 +99,8 @@ class FileSource:
 
     def frame_whole(self, inputs: Iterable[Input]) -> Iterator[Batch]:
         """In place of a range that no worker could read."""
-        return self.framing.joined(each for input in inputs for each in self._of_file(input))
+        batches = (each for input in inputs for each in self._of_file(input))
+        return joined(batches, self.framing.batch_size)
 
     def frame_split(self, input: Input, start: Cursor, stop: int | None) -> Iterator[Batch]:
         """Likewise. Afterwards, `framing.cursor` is where its last record ended."""
@@ -114,7 +117,7 @@ class FileSource:
         if not (first and first.stamp):
             return False
         with first.opened() as descriptor:
-            return first.parquet_in(descriptor, self.framing) is not None
+            return self.framing.is_parquet(partial(os.pread, descriptor))
 
     def whole_rows(self) -> Iterator[tuple[str, Any]]:
         """The Parquet inputs once more, as record batches with all columns, and their files."""
@@ -174,7 +177,7 @@ def batches_in(
 
 
 def batch_of_lines(data: bytes, now: float) -> Batch:
-    """All of some JSON Lines, numbered from 0."""
+    """All of some JSON Lines as one batch, numbered from 0. For experiments and tests."""
     parts = list(batches_in(data, "jsonl", Settings(), len(data), now))
     return Batch.join(parts or [Batch(memoryview(b""), memoryview(b""), Layout(), [], now)])
 

@@ -12,12 +12,11 @@ from typing import TYPE_CHECKING
 from sigfleet.common.compression import BLOCK_BYTES, Block
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.framing import Framing
+from sigfleet.common.reading import STANDARD_INPUT, name_of
 from sigfleet.common.stamps import FileStamp, changed
 
 if TYPE_CHECKING:
     from sigfleet.common.tables.parquet import ParquetFile
-
-STANDARD_INPUT = "-"
 
 # Records wait no longer for their batch to fill, unless a whole block comes in that time.
 _LINGER_SECONDS, _PIPE_BLOCK_BYTES = 0.02, 4 << 20
@@ -75,7 +74,7 @@ class Input:
 
     def __init__(self, path: str, folder: str) -> None:
         """`folder` is the current one, since a worker may run in another."""
-        self.path, self.name = path, os.fsencode(path).decode(errors="replace")
+        self.path, self.name = path, name_of(path)
         self._file = 0 if path == STANDARD_INPUT else path
         self._action = "read standard input" if path == STANDARD_INPUT else f"read {self.name}"
         self.stamp: FileStamp | None = None

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.framing import Cursor, Framing
 from sigfleet.common.ranges import Range, Split
+from sigfleet.common.reading import STANDARD_INPUT
 from sigfleet.common.stamps import FileStamp
 from sigfleet.common.tables.pages import RowGroup
 from sigfleet.common.unpacking import is_plain
-from sigfleet.pipeline.sources.inputs import STANDARD_INPUT, Input
+from sigfleet.pipeline.sources.inputs import Input
 
 if TYPE_CHECKING:
     from sigfleet.common.tables.parquet import ParquetFile

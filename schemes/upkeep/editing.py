@@ -13,6 +13,7 @@ from sigfleet import _kernel
 from sigfleet.common.errors import SigfleetError, explained
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.locks import try_to_lock
+from sigfleet.common.output import sync_folder
 from sigfleet.common.settings import Settings
 from sigfleet.common.unpacking import PARQUET_MARK, unpacked
 from sigfleet.schemes.keyrings import load_reader
@@ -143,12 +144,7 @@ def _replace(old: BinaryIO, path: str, data: bytes) -> None:
         with suppress(FileNotFoundError):
             os.unlink(temporary)
         raise
-    # Otherwise a power cut could undo a revocation.
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    sync_folder(folder)  # Otherwise a power cut could undo a revocation.
 
 
 def _copy_access(old: int, new: int) -> None:

@@ -32,7 +32,9 @@ class Connection(asyncio.BufferedProtocol):
         timeout: float,
         read_buffer: memoryview,
     ) -> None:
-        """Connections may share a `read_buffer`, since it is emptied as soon as it is filled."""
+        """Connections of one event loop may share a `read_buffer`: asyncio fills it and calls
+        `buffer_updated` in one step, and that copies the bytes out.
+        """
         self._read_buffer = read_buffer
         self._socket, self.host, self._tls, self._timeout = client, host, tls, timeout
         self._loop = asyncio.get_running_loop()
@@ -103,10 +105,10 @@ class Connection(asyncio.BufferedProtocol):
         request.body = None
         return body
 
-    async def send(self, response: Response, *, sure: bool = False) -> bool:
-        """Whether the client got it all. With `sure`, that means that its TCP has said so."""
+    async def send(self, response: Response, *, awaits_ack: bool = False) -> bool:
+        """True if it was sent; with `awaits_ack`, once the client's TCP has acknowledged it."""
         try:
-            if sure and receipt.CAN_TELL:
+            if awaits_ack and receipt.CAN_TELL:
                 # The file keeps the socket open for questions, should asyncio close it meanwhile.
                 with self._socket.makefile("rb", buffering=0):
                     await self._write(response)
@@ -144,7 +146,7 @@ class Connection(asyncio.BufferedProtocol):
 
     def buffer_updated(self, nbytes: int) -> None:
         self._parser.feed(bytes(self._read_buffer[:nbytes]))
-        # Nothing counts the requests that wait for their turn, so read no more of them.
+        # Pipelined requests are not counted in the backlog, so stop reading while one waits.
         if len(self._parser.requests) > (self._request is None) and not self._is_read_paused:
             self._is_read_paused = True
             self._tcp.pause_reading()

@@ -5,7 +5,7 @@ from typing import Any
 from sigfleet import _kernel
 from sigfleet.common.verdicts import VERDICTS
 from sigfleet.service.bodies import BODY_FORMATS
-from sigfleet.service.http.asking import JSON_LINES, MAX_KEY_CHARACTERS, OUTPUTS
+from sigfleet.service.http.request_options import JSON_LINES, MAX_KEY_CHARACTERS, OUTPUTS
 from sigfleet.service.refusals import CAUSES
 
 _TEXT, _COUNT = {"type": "string"}, {"type": "integer", "minimum": 0}

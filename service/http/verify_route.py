@@ -15,9 +15,14 @@ from sigfleet.service.backlog import Hold
 from sigfleet.service.bodies import Body, Framed
 from sigfleet.service.handler import RequestHandler, run_by_size
 from sigfleet.service.http.access import Access
-from sigfleet.service.http.asking import Query, idempotency_key, read_query, require_known_encoding
 from sigfleet.service.http.connection import Connection
 from sigfleet.service.http.parsing import Request
+from sigfleet.service.http.request_options import (
+    Query,
+    idempotency_key,
+    read_query,
+    require_known_encoding,
+)
 from sigfleet.service.http.response import Response
 from sigfleet.service.refusals import Refusal, stopping
 from sigfleet.service.selecting import select_records
@@ -73,7 +78,7 @@ class VerifyRoute:
         query: Query,
         body: Body,
         hold: Hold,
-        identity: answers.Request | None,
+        identity: answers.RequestIdentity | None,
     ) -> None:
         handler, arrival = self._handler, time.monotonic()
         framed = await handler.frame(body, query.format)
@@ -83,7 +88,9 @@ class VerifyRoute:
             verdicts = screening.verdicts.result()
             answer = await run_by_size(framed.size, partial(_render, query, framed, verdicts))
             hold.grow_to(len(answer))
-            if await connection.send(Response(answer, query.media_type), sure=self._has_counters):
+            if await connection.send(
+                Response(answer, query.media_type), awaits_ack=self._has_counters
+            ):
                 screening.commit(identity and (identity, bytes(answer)))
                 handler.metrics.count_answers("http", 1, arrival, verdicts.reasons)
             else:
@@ -91,14 +98,14 @@ class VerifyRoute:
                 detail = "the client left or stalled; its records may be sent again"
                 log.sparingly("http_undelivered", "client_gone", detail=detail)
 
-    def _identity(self, key: bytes, query: Query, body: Body) -> answers.Request:
+    def _identity(self, key: bytes, query: Query, body: Body) -> answers.RequestIdentity:
         """The same body with another query is another request, since its answer differs."""
-        identity = answers.Request.of(self._access.identity, key, body)
+        identity = answers.RequestIdentity.of(self._access.identity, key, body)
         if query == read_query(None, self._handler.plan.format):
             return identity
         return identity._replace(body_hash=identity.body_hash + "&".join(query).encode())
 
-    def _kept_answer(self, identity: answers.Request) -> bytes | None:
+    def _kept_answer(self, identity: answers.RequestIdentity) -> bytes | None:
         try:
             return self._handler.guard.answer(identity)
         except answers.KeyReusedError as error:

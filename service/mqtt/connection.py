@@ -261,7 +261,10 @@ class Connection(asyncio.Protocol):
                 words = alert.partition("ALERT_")[2].replace("_", " ").lower()
                 return Denied(f"it wants another client certificate (--mqtt-cert): {words}")
         if self._socket is None:
-            if broker.tls and isinstance(error, ConnectionResetError | ssl.SSLError):
+            is_plain = getattr(error, "reason", None) == "WRONG_VERSION_NUMBER"
+            if is_plain or (
+                broker.tls and isinstance(error, ConnectionResetError | ssl.SSLEOFError)
+            ):
                 return ConnectionError("the TLS handshake failed; it may want mqtt://")
             return error
         doubt = "refuse the client certificate (--mqtt-cert)" if broker.tls else "want mqtts://"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sigfleet._kernel import VerdictColumns
-from sigfleet.common.batches import Batch, BatchJoiner
+from sigfleet.common.batches import Batch, joined
 from sigfleet.pipeline.delivery import Delivery
 from sigfleet.service import log
 from sigfleet.service.backlog import Hold
@@ -129,10 +129,5 @@ class Intake:
 
 
 def _joined(group: list[Taken], batch_size: int) -> list[Batch]:
-    joiner, joined = BatchJoiner(batch_size), []
-    for message in group:
-        for batch in message.outcome.batches if isinstance(message.outcome, Framed) else ():
-            if not joiner.fits(batch):
-                joined.append(Batch.join(joiner.take()))
-            joiner.add(batch)
-    return [*joined, Batch.join(joiner.take())] if joiner.records else joined
+    framed = (each.outcome for each in group if isinstance(each.outcome, Framed))
+    return list(joined((batch for each in framed for batch in each.batches), batch_size))

@@ -80,7 +80,8 @@ class Publisher(Client):
         # Lowered when a payload meets a limit that the broker has not announced.
         self._safe_payload_bytes = packets.MAX_PACKET_BYTES
         self._largest_accepted = _MIN_PAYLOAD_BYTES
-        # A hang-up on one of these is not the access list's doing, or costs no genuine reading.
+        # Prefixes that the broker has accepted, or that carry only rejected records. If it hangs up
+        # on a large post to one of these, that post is given up as too large.
         self._open_prefixes = {
             each for each, is_valid in subscription.topics.copies if not is_valid
         }

@@ -11,9 +11,10 @@ from sigfleet.cli.summary import show_notes
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.keyring import KeyringData
 from sigfleet.common.output import STANDARD_OUTPUT, json_lines, refuse_overwriting, write_whole
+from sigfleet.common.reading import STANDARD_INPUT
 from sigfleet.common.settings import Settings
 from sigfleet.pipeline.sources.files import read_batches
-from sigfleet.pipeline.sources.inputs import STANDARD_INPUT, wait_briefly_for_standard_input
+from sigfleet.pipeline.sources.inputs import wait_briefly_for_standard_input
 from sigfleet.schemes.keyrings import load_reader, programs_of
 
 

@@ -8,8 +8,8 @@ from sigfleet import _kernel
 from sigfleet.cli.declaring import given_options, option, refuse_section, together
 from sigfleet.cli.options import refuse_standard_input_under_mpirun
 from sigfleet.common.errors import SigfleetError
+from sigfleet.common.reading import STANDARD_INPUT
 from sigfleet.pipeline.sources.detached import Detached
-from sigfleet.pipeline.sources.inputs import STANDARD_INPUT
 
 _SECTION = "One signed file"
 _FOR_RECORDS = {"--format", "--field", "--time-field", "--valid-out", "--rejected-out"}

@@ -14,6 +14,7 @@ from sigfleet.cluster.environment import launched
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.common.errors import SigfleetError
 from sigfleet.common.keyring import AuthorityPath, CrlPath
+from sigfleet.common.reading import STANDARD_INPUT
 from sigfleet.common.settings import (
     ALGORITHMS,
     ALLOWABLE,
@@ -22,7 +23,6 @@ from sigfleet.common.settings import (
     FILE_FORMATS,
     Settings,
 )
-from sigfleet.pipeline.sources.inputs import STANDARD_INPUT
 from sigfleet.schemes.keyrings import program_at
 
 VERDICT_STATUSES = (

@@ -13,8 +13,8 @@ import pytest
 from sigfleet.gateway.field import RADIO_RANGE, SINK, Field
 from sigfleet.gateway.network import ATTACKS, Network
 from sigfleet.gateway.radio import Radio
+from sigfleet.gateway.replay import ReplayWindows
 from sigfleet.gateway.routing import ROUTING_ATTACKS, Routes
-from sigfleet.gateway.sink import Sink
 
 BAD_RADIO = Radio(loss=0.05, delay=30, duplicates=0.05)
 
@@ -63,7 +63,7 @@ def test_the_radio_acts_on_each_hop():
 
 
 def test_the_window_against_a_set_of_every_counter():
-    rng, sink, seen, highest = Random(0), Sink(), set(), 0
+    rng, sink, seen, highest = Random(0), ReplayWindows(), set(), 0
     for _ in range(20_000):
         seq = max(1, highest + rng.choice([1, 2, 1500, 0, -1, -1022, -1023, -1024, -1025, -1500]))
         is_new = seq not in seen and seq > highest - 1024

@@ -9,6 +9,7 @@ from pathlib import Path
 from random import Random
 
 import duckdb
+import numpy
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -274,7 +275,7 @@ def test_a_long_value_that_a_dictionary_repeats_takes_little_memory():
 def test_ten_times_the_rows_take_no_more_memory(group_rows):
     peaks = []
     for rows in (600_000, 6_000_000):  # Fewer would not fill the queues.
-        noise = pa.py_buffer(Random(0).randbytes(64 * rows))
+        noise = pa.py_buffer(numpy.random.default_rng(0).bytes(64 * rows))
         signatures = pa.Array.from_buffers(pa.binary(64), rows, [None, noise])
         same = pa.repeat("stranger", rows)
         table = pa.table({"key_id": same, "message": same, "signature": signatures})

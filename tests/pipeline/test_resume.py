@@ -14,12 +14,11 @@ from random import Random
 
 import pytest
 
-from sigfleet.common.batches import Batch
+from sigfleet.common.batches import Batch, BatchStream
 from sigfleet.common.rendering import Style, render
 from sigfleet.common.settings import Settings
 from sigfleet.pipeline.checkpoint import journal
 from sigfleet.pipeline.checkpoint.fingerprint import fingerprint_of, first_change
-from sigfleet.pipeline.checkpoint.progress import Recut
 from sigfleet.pipeline.sources.files import batch_of_lines
 from sigfleet.worker.verifier import BatchVerifier
 from tests.support.commands import (
@@ -314,9 +313,9 @@ def test_links_permissions_and_streams_survive(folder):
 
 def test_batches_can_be_taken_in_any_sizes():
     rng, whole = Random(1), batch_of_lines(lines(map(str, range(500))), 0)
-    batches, taken = Recut(iter(whole.split(4))), []
+    batches, taken = BatchStream(iter(whole.split(4))), []
     for size in [rng.choice([1, 2, 7, 130]) for _ in range(6)]:
         taken.append(Batch.join(batches.take(size)))
         assert taken[-1].records == size
     assert Batch.join([*taken, *batches]) == whole
-    assert Recut(iter([whole])).take(501) == []
+    assert BatchStream(iter([whole])).take(501) == []

@@ -3,6 +3,7 @@
 import signal
 import socket
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -14,6 +15,17 @@ from tests.support.records import Device, line
 from tests.support.service import Served, self_signed
 
 READING = line(Device("meter").named('{"seq":1}'))
+
+
+@pytest.mark.parametrize("has_tls", [False, True])
+def test_large_bodies_that_arrive_together_are_not_mixed(has_tls, keys, tmp_path):
+    certificate, key = self_signed(tmp_path)
+    options = ["--tls-cert", certificate, "--tls-key", key] * has_tls
+    ids = [[f"{client}-{number}-{client * 500}" for number in range(3000)] for client in "abcd"]
+    bodies = [b"".join(line({"id": id}) for id in each) for each in ids]
+    with Served("--keys", keys, *options) as service, ThreadPoolExecutor(4) as clients:
+        service.tls = ssl.create_default_context(cafile=certificate) if has_tls else None
+        assert [each.column("id") for each in clients.map(service.post, bodies)] == ids
 
 
 def test_a_token_and_tls_and_their_renewal(keys, protection, tmp_path):

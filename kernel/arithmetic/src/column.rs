@@ -72,7 +72,8 @@ impl Column {
 
     /// A column as long as this one, with `value` in every row.
     pub fn filled(&self, value: &Int) -> Self {
-        Self::splat(self.field, value).repeat(self.vector_count())
+        let vector = Self::splat(self.field, value);
+        if vector.rows == self.rows { vector } else { vector.repeat(self.vector_count()) }
     }
 
     pub fn field(&self) -> &'static dyn FieldLoops {

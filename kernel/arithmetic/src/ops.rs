@@ -9,7 +9,7 @@ use crate::field::traits::Field;
 use crate::int::{self, Int};
 use crate::point::entries::Entries;
 use crate::point::forms::{Affine, Jacobian};
-use crate::point::jacobian::Coefficient;
+use crate::point::jacobian::{Coefficient, Step};
 use crate::point::loops::PointLoops;
 
 /// Additions that should share an inversion. Twice as many are slower, since they strain the
@@ -113,12 +113,26 @@ impl CurveOps {
     /// Right for any points, at twice the cost of an addition in a round.
     pub fn add(&self, sums: &mut Jacobian, addends: &Affine) {
         if self.points.add(sums, addends) {
-            let mut were_equal = sums.infinite_rows();
-            were_equal.restrict_to(&sums.x.zero_rows());
-            let mut doubled = addends.clone().into();
-            self.double(&mut doubled, 1);
-            *sums = Jacobian::select(&were_equal, &doubled, sums);
+            self.mend_doublings(sums, addends);
         }
+    }
+
+    /// Takes one vector of points through all the `steps`. Right for any points.
+    pub(crate) fn chain(&self, sum: &mut Jacobian, mut steps: &[Step], addends: &Affine) {
+        while let Some(last) = self.points.chain(sum, steps, addends, self.a_kind, &self.a) {
+            let addend = steps[last].addend;
+            self.mend_doublings(sum, &addends.slice(addend..addend + 1));
+            steps = &steps[last + 1..];
+        }
+    }
+
+    /// Where an addend was equal to its sum, the formula for addition has left x = z = 0.
+    fn mend_doublings(&self, sums: &mut Jacobian, addends: &Affine) {
+        let mut were_equal = sums.infinite_rows();
+        were_equal.restrict_to(&sums.x.zero_rows());
+        let mut doubled = addends.clone().into();
+        self.double(&mut doubled, 1);
+        *sums = Jacobian::select(&were_equal, &doubled, sums);
     }
 
     pub fn double(&self, points: &mut Jacobian, times: usize) {

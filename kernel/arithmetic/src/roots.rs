@@ -76,14 +76,14 @@ fn power(base: &Column, exponent: &Int) -> Column {
 /// s on P-224, the only curve here whose p is 1 mod 8.
 const TWOS: u32 = 96;
 const NON_SQUARE: Int = Int::from_u64(11);
-const DIGIT_BITS: usize = 6;
+const DIGIT_BITS: usize = 12;
 const RADIX: usize = 1 << DIGIT_BITS;
 const PLACES: usize = TWOS as usize / DIGIT_BITS;
 
 /// Powers of a g of order 2ˢ, in a form that suits every backend.
 struct Unity {
-    /// g^(digit·64^place), by place and digit.
-    powers: Vec<[Int; RADIX]>,
+    /// g^(digit·RADIX^place), by place and digit.
+    powers: Vec<Vec<Int>>,
     /// The digit of each power in the last place, by its lowest word.
     digits: HashMap<u64, usize>,
 }
@@ -99,13 +99,15 @@ impl Unity {
     fn new(field: &dyn FieldLoops) -> Self {
         let mut base =
             power(&Column::splat(field, &NON_SQUARE), &field.modulus().shr_vartime(TWOS));
-        let mut powers = vec![[Int::ZERO; RADIX]; PLACES];
+        let mut powers = vec![vec![Int::ONE]; PLACES];
         for row in &mut powers {
-            let mut power = base.filled(&Int::ONE);
-            for entry in row {
-                (*entry, power) = (power.to_ints(1)[0], &power * &base);
+            // With n powers known and `base` the next, one product of columns gives n more.
+            while row.len() < RADIX {
+                let known = Column::of(field, row, |power| power);
+                let more = (&known * &base.repeat(known.vector_count())).to_ints(row.len());
+                row.extend(more);
+                base = base.square();
             }
-            base = power;
         }
         let digits: HashMap<_, _> =
             powers[PLACES - 1].iter().map(|power| power.as_words()[0]).zip(0..).collect();
@@ -113,8 +115,8 @@ impl Unity {
         Self { powers, digits }
     }
 
-    /// For each row, the k of `places` digits with value·h^k = 1, where h = g^(64^(16 − `places`)).
-    /// Zero has none, and gets any.
+    /// For each row, the k of `places` digits with value·h^k = 1, where
+    /// h = g^(RADIX^(PLACES − `places`)). Zero has none, and gets any.
     fn cancelling_exponents(&self, values: &Column, places: usize) -> Vec<u128> {
         if places == 1 {
             let digit = |value: &Int| self.digits.get(&value.as_words()[0]).unwrap_or(&0);
@@ -128,7 +130,7 @@ impl Unity {
         high.iter().zip(low).map(|(high, low)| high << (half * DIGIT_BITS) | low).collect()
     }
 
-    /// value·g^(k·64^`first`) in each row, for its k of `places` digits.
+    /// value·g^(k·RADIX^`first`) in each row, for its k of `places` digits.
     fn times_power(&self, values: &Column, k: &[u128], first: usize, places: usize) -> Column {
         let mut product = values.clone();
         for (place, powers) in self.powers[first..][..places].iter().enumerate() {

@@ -10,7 +10,7 @@ use sigfleet_records::{Counter, Keyring, Reason, Verdict};
 use sigfleet_verdicts::Columns;
 
 use crate::device::{Device, Listing};
-use crate::finding::Place;
+use crate::finding::Location;
 use crate::history::Mark;
 use crate::sequence::Sequence;
 use crate::sorting::{Merger, Sorter};
@@ -45,7 +45,7 @@ impl Audit {
             if self.files.last().is_none_or(|last| last.as_deref() != facts.file) {
                 self.files.push(facts.file.map(Into::into));
             }
-            let place = Place { file: self.files.len() as u32 - 1, line: facts.line };
+            let place = Location { file: self.files.len() as u32 - 1, line: facts.line };
             if reason != Reason::Valid {
                 self.sorter.add(key_id, None)?.count_bad(reason, place);
                 continue;

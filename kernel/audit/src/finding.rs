@@ -34,7 +34,7 @@ impl Finding {
 
 /// Where a record is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
-pub struct Place {
+pub struct Location {
     /// The files are numbered as they come.
     pub file: u32,
     pub line: u64,
@@ -44,7 +44,7 @@ pub struct Place {
 #[derive(Clone)]
 pub struct Example {
     pub counter: Option<Counter>,
-    pub place: Place,
+    pub place: Location,
     /// In words.
     pub detail: String,
 }

@@ -3,7 +3,7 @@
 use bitcode::{Decode, Encode};
 use sigfleet_records::{Counter, Reading, Reason};
 
-use crate::finding::{Example, MAX_EXAMPLES, Place};
+use crate::finding::{Example, Location, MAX_EXAMPLES};
 
 /// An audit keeps no state, so no record is `replayed`.
 pub const VERDICTS: [&str; 5] = ["valid", "invalid", "malformed", "untrusted", "unchecked"];
@@ -16,13 +16,13 @@ pub struct Mark {
     pub digest: u64,
     pub is_in_list: bool,
     pub readings: Box<[Reading]>,
-    pub place: Place,
+    pub place: Location,
 }
 
 impl Mark {
     /// By counter, with copies of one message side by side.
     #[inline]
-    pub fn order(&self) -> (Option<Counter>, u64, Place) {
+    pub fn order(&self) -> (Option<Counter>, u64, Location) {
         (self.counter, self.digest, self.place)
     }
 
@@ -32,7 +32,7 @@ impl Mark {
 }
 
 /// A valid record's time of receipt, in Unix seconds; then what settles a tie.
-pub type Receipt = (f64, Option<Counter>, Place);
+pub type Receipt = (f64, Option<Counter>, Location);
 
 /// What needs no sorting.
 #[derive(Default, Encode, Decode)]
@@ -40,7 +40,7 @@ pub struct Tally {
     /// For each of `VERDICTS`.
     pub verdicts: [u64; VERDICTS.len()],
     /// The first few records that are not valid, each with its reason's number.
-    pub bad_records: Vec<(Place, u8)>,
+    pub bad_records: Vec<(Location, u8)>,
     pub latest: Option<Receipt>,
 }
 
@@ -51,7 +51,7 @@ impl Tally {
         self.keep_latest(receipt);
     }
 
-    pub fn count_bad(&mut self, reason: Reason, place: Place) {
+    pub fn count_bad(&mut self, reason: Reason, place: Location) {
         let verdict = VERDICTS.iter().position(|&name| name == reason.verdict());
         self.verdicts[verdict.expect("no replay guard has seen these verdicts")] += 1;
         if self.bad_records.len() < MAX_EXAMPLES {

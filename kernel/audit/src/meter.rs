@@ -66,7 +66,7 @@ impl Meters {
 struct Meter {
     serial: u32,
     transaction: Transaction,
-    /// It stays the same while readings are surely of one transaction.
+    /// Two readings with the same number here are surely of one transaction.
     stretch: u64,
     registers: Vec<Register>,
 }
@@ -74,12 +74,13 @@ struct Meter {
 /// The latest transaction.
 #[derive(Default)]
 struct Transaction {
-    /// The `moment` of its begin, and until it ends, that page.
+    /// The `moment` of its begin reading.
     moment: Option<u32>,
+    /// The page of that reading, until the transaction ends.
     begin: Option<Example>,
     /// It may be running with no begin in the input.
     is_running: bool,
-    /// Whether any begin or end came yet. Until then, the input's edge explains an end.
+    /// Whether any begin or end came yet. Until then, an end's begin may precede the input.
     is_past_edge: bool,
     /// The two copies of its begin, if each is in a frame. One must be beside the end.
     framed_copies: Option<[Example; 2]>,

@@ -13,7 +13,8 @@ use pyo3::types::{PyMemoryView, PySlice};
 #[pyclass]
 struct Memory {
     bytes: Vec<u8>,
-    /// At most the capacity of `bytes`.
+    /// At most the capacity of `bytes`. It may exceed their length: `buffer` hands out memory that
+    /// is not initialised, which Python must fill before it reads.
     size: usize,
 }
 
@@ -53,7 +54,9 @@ impl FromPyObject<'_, '_> for Bytes {
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         let buffer = PyBuffer::get(&object)?;
         let is_one_run = buffer.is_c_contiguous();
-        is_one_run.then_some(Self(buffer)).ok_or_else(|| PyBufferError::new_err("it has gaps"))
+        is_one_run
+            .then_some(Self(buffer))
+            .ok_or_else(|| PyBufferError::new_err("the buffer is not contiguous"))
     }
 }
 
@@ -96,7 +99,7 @@ impl Output {
         unsafe { std::slice::from_raw_parts_mut(self.bytes.0.buf_ptr().cast(), self.size()) }
     }
 
-    pub fn into_start(self, py: Python<'_>, size: usize) -> PyResult<Bound<'_, PyMemoryView>> {
+    pub fn into_prefix(self, py: Python<'_>, size: usize) -> PyResult<Bound<'_, PyMemoryView>> {
         let start = PySlice::new(py, 0, size as isize, 1);
         Ok(self.view.into_bound(py).get_item(start)?.cast_into()?)
     }

@@ -123,7 +123,7 @@ impl Framer {
         let Some((batch, layout)) = batch.zip(self.framer.layout()) else { return Ok(None) };
         let layout = from_layout(layout.clone());
         let data = match self.output.take().flatten().filter(|_| batch.data.is_empty()) {
-            Some(output) => output.into_start(py, records::bytes_in(&batch.spans) as usize)?,
+            Some(output) => output.into_prefix(py, records::bytes_in(&batch.spans) as usize)?,
             None => into_view(py, batch.data)?,
         };
         Ok(Some((data, into_view(py, batch.spans)?, layout)))
@@ -135,6 +135,8 @@ pub fn bytes_in(spans: Bytes) -> u64 {
     records::bytes_in(spans.as_bytes())
 }
 
+/// Copies the valid records, or all others. A container goes whole, with its last entry, and is
+/// valid only if all its entries are: `all_valid` carries that from one batch to the next.
 #[pyfunction]
 pub fn select(
     batch: Batch,

@@ -72,7 +72,7 @@ fn parse(
         feed(&mut reader);
         reader.finish()
     })?;
-    // After an error the cache is dropped, since it has the chains that were not examined.
+    // An error skips this and drops the cache, which may hold chains that were never examined.
     idle().push(carried_keys);
     Ok(Parsed { records, reader: owner.unbind(), now, files: Files::new() })
 }

@@ -15,7 +15,7 @@ use crate::buffers::{Bytes, into_view};
 use crate::options::Options;
 use crate::values::to_value;
 
-/// A dictionary can give a long value to any number of rows.
+/// Caps a packed batch, since a dictionary can repeat one long value in every row.
 const MAX_PACKED_BYTES: usize = 16 << 20;
 
 /// Python's `Chunk`: some rows of an Arrow array.

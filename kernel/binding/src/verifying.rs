@@ -119,6 +119,7 @@ impl Verifier {
         outcome(py, || self.0.verify(&parsed.ecdsa().packed, algorithm)).map(counted)
     }
 
+    /// For experiments and tests, like the next two. All three can accept forgeries.
     fn verify_unsound(
         &self,
         py: Python<'_>,

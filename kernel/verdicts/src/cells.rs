@@ -18,7 +18,7 @@ pub enum Kind {
 pub enum Cell<'a> {
     Null,
     Number(u64),
-    /// It may be a sender's.
+    /// It may be a sender's, so every writer must escape it.
     Text(&'a str),
     Flag(bool),
 }

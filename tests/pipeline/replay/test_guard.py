@@ -12,7 +12,7 @@ import pytest
 from sigfleet import _kernel
 from sigfleet._kernel import VerdictColumns
 from sigfleet.common.errors import SigfleetError
-from sigfleet.pipeline.replay.answers import AnswerLimits, KeyReusedError, Request
+from sigfleet.pipeline.replay.answers import AnswerLimits, KeyReusedError, RequestIdentity
 from sigfleet.pipeline.replay.guard import ReplayGuard
 from sigfleet.pipeline.replay.state import StateFile
 from tests.support.commands import SIGFLEET, run, wait_until
@@ -197,7 +197,7 @@ def test_more_devices_than_one_statement_takes(path):
 
 
 def test_an_answer_is_bound_to_token_and_body_and_saved_with_its_counters(path):
-    request = Request.of(b"token", b"key", b"body")
+    request = RequestIdentity.of(b"token", b"key", b"body")
     with closing(ReplayGuard(path)) as guard:
         guard.screen(verdicts_of([("a", 1)])).release()
         assert guard.answer(request) is None
@@ -209,23 +209,23 @@ def test_an_answer_is_bound_to_token_and_body_and_saved_with_its_counters(path):
     with closing(ReplayGuard(path)) as guard:
         assert guard.answer(request) == verdicts_of([("a", 1)]).to_json_lines()
         assert deliver(guard, [("a", 1)]) == ["seen_before"]
-        assert guard.answer(Request.of(b"other", b"key", b"body")) is None
-        assert guard.answer(Request.of(b"tokenk", b"ey", b"body")) is None
+        assert guard.answer(RequestIdentity.of(b"other", b"key", b"body")) is None
+        assert guard.answer(RequestIdentity.of(b"tokenk", b"ey", b"body")) is None
         with pytest.raises(KeyReusedError):
-            guard.answer(Request.of(b"token", b"key", b"other"))
+            guard.answer(RequestIdentity.of(b"token", b"key", b"other"))
 
 
 def test_an_expired_key_is_free_again(path):
     with closing(ReplayGuard(path, limits=AnswerLimits(seconds=0))) as guard, guard.saving():
-        deliver(guard, [("a", 1)], Request.of(b"", b"key", b"body"))
-        assert guard.answer(Request.of(b"", b"key", b"other")) is None
+        deliver(guard, [("a", 1)], RequestIdentity.of(b"", b"key", b"body"))
+        assert guard.answer(RequestIdentity.of(b"", b"key", b"other")) is None
     with closing(sqlite3.connect(path)) as database:
         assert database.execute("SELECT count(*) FROM answers").fetchone() == (0,)
 
 
 def test_the_oldest_answers_are_evicted():
-    guard = ReplayGuard(None, counts=False, limits=AnswerLimits(bytes=10_000))
-    requests = [Request.of(b"", b"%d" % number, b"") for number in range(31)]
+    guard = ReplayGuard(None, checks_counters=False, limits=AnswerLimits(bytes=10_000))
+    requests = [RequestIdentity.of(b"", b"%d" % number, b"") for number in range(31)]
     for request, size in zip(requests, [15] * 30 + [1000], strict=True):
         assert deliver(guard, [("a", 1)] * size, request) == ["valid"] * size
         guard.save()

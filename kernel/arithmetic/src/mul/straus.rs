@@ -1,9 +1,11 @@
 //! A sum of a few multiples, by Straus's method with complete formulas: right for any points and
 //! scalars. It shares no digits and no tables with the batched methods.
 
+use crate::column::Column;
 use crate::int::{Int, bits_at};
 use crate::ops::CurveOps;
 use crate::point::forms::{Affine, Jacobian};
+use crate::point::jacobian::Step;
 
 const NAF_WIDTH: usize = 5;
 const MULTIPLES: usize = 1 << (NAF_WIDTH - 2);
@@ -43,23 +45,23 @@ fn odd_multiples(ops: &CurveOps, points: &Affine) -> Affine {
 pub fn sum(ops: &CurveOps, scalars: &[Int], points: &Affine) -> Jacobian {
     let length = scalars.iter().map(Int::bit_width_vartime).max().unwrap_or(0) as usize + 1;
     let digits: Vec<_> = scalars.iter().map(|scalar| non_adjacent_form(scalar, length)).collect();
-    let multiples = odd_multiples(ops, points);
-    let both_signs = |position| {
-        let multiple = multiples.slice(position..position + 1);
-        [multiple.clone(), multiple.negate()]
-    };
-    let multiples: Vec<_> = (0..MULTIPLES * scalars.len()).map(both_signs).collect();
+    // The multiples, and then their negatives.
+    let Affine { x, y } = odd_multiples(ops, points);
+    let addends = Affine { x: x.repeat(2), y: Column::concat([&y, &y.negate()].into_iter()) };
 
-    let (mut sum, mut doublings) = (ops.infinity(1), 0);
+    let (mut steps, mut doublings) = (Vec::with_capacity(length), 0);
     for place in (0..length).rev() {
         doublings += 1;
         for (term, digits) in digits.iter().enumerate().filter(|(_, digits)| digits[place] != 0) {
             let digit = digits[place];
-            let position = usize::from(digit.unsigned_abs() / 2) * scalars.len() + term;
-            ops.double(&mut sum, std::mem::take(&mut doublings));
-            ops.add(&mut sum, &multiples[position][usize::from(digit < 0)]);
+            let multiple =
+                usize::from(digit < 0) * MULTIPLES + usize::from(digit.unsigned_abs() / 2);
+            let addend = multiple * scalars.len() + term;
+            steps.push(Step { doublings: std::mem::take(&mut doublings), addend });
         }
     }
+    let mut sum = ops.infinity(1);
+    ops.chain(&mut sum, &steps, &addends);
     ops.double(&mut sum, doublings);
     sum
 }

@@ -13,7 +13,15 @@ pub enum Coefficient {
     Other,
 }
 
+/// One step of a chain: so many doublings, and then the addition of one vector of some addends.
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub doublings: usize,
+    pub addend: usize,
+}
+
 /// Right for every point, since none has order two. `a` has one vector, or one for each.
+#[inline(never)]
 pub fn double<F: Field>([xs, ys, zs]: Points<F>, times: usize, kind: Coefficient, a: &[F]) {
     F::compiled(
         #[inline(always)]
@@ -54,6 +62,7 @@ fn tangent_rise<F: Field>(x: F, z: F, kind: Coefficient, a: &F) -> F {
 
 /// Adds an affine point to each, and returns whether some sum has z = 0. Such a sum is infinity,
 /// unless its x is zero too: then the two points were equal, which this formula cannot handle.
+#[inline(never)]
 pub fn add<F: Field>([xs, ys, zs]: Points<F>, other_xs: &[F], other_ys: &[F]) -> bool {
     F::compiled(
         #[inline(always)]

@@ -2,7 +2,7 @@
 
 use super::entries::Entries;
 use super::forms::{Affine, Jacobian};
-use super::jacobian::{self, Coefficient};
+use super::jacobian::{self, Coefficient, Step};
 use super::rounds;
 use crate::column::{Column, FieldLoops, Loops, zero_lanes};
 use crate::curve::Params;
@@ -19,6 +19,15 @@ pub trait PointLoops: FieldLoops {
     fn double_round(&self, points: &mut Affine, a: &Column);
     fn add(&self, sums: &mut Jacobian, addends: &Affine) -> bool;
     fn double(&self, points: &mut Jacobian, times: usize, kind: Coefficient, a: &Column);
+    /// Stops after the first step whose sum has z = 0, and gives its position.
+    fn chain(
+        &self,
+        sum: &mut Jacobian,
+        steps: &[Step],
+        addends: &Affine,
+        kind: Coefficient,
+        a: &Column,
+    ) -> Option<usize>;
 }
 
 impl<F: Field> PointLoops for Loops<F> {
@@ -81,6 +90,22 @@ impl<F: Field> PointLoops for Loops<F> {
 
     fn double(&self, points: &mut Jacobian, times: usize, kind: Coefficient, a: &Column) {
         jacobian::double::<F>(vectors_mut(points), times, kind, a.vectors());
+    }
+
+    fn chain(
+        &self,
+        sum: &mut Jacobian,
+        steps: &[Step],
+        addends: &Affine,
+        kind: Coefficient,
+        a: &Column,
+    ) -> Option<usize> {
+        let ([x, y, z], a) = (vectors_mut::<F>(sum), a.vectors());
+        let (xs, ys) = (addends.x.vectors::<F>(), addends.y.vectors::<F>());
+        steps.iter().position(|&Step { doublings, addend }| {
+            jacobian::double([x, y, z], doublings, kind, a);
+            jacobian::add([x, y, z], &xs[addend..=addend], &ys[addend..=addend])
+        })
     }
 }
 

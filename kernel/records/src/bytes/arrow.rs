@@ -1,4 +1,4 @@
-//! The values of an Arrow array, read where they lie.
+//! The values of an Arrow array, read in place, without a copy.
 //!
 //! The buffers are those of the C data interface. Every access is checked, since they are the caller's.
 

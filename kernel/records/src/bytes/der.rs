@@ -20,7 +20,7 @@ pub fn with_shortest_lengths(bytes: &[u8], depth: usize) -> Vec<u8> {
     [&written, der.rest].concat()
 }
 
-/// Each of the sequences that `bytes` consist of, whole. What is none comes last, in one piece.
+/// Splits `bytes` into whole DER sequences. A remainder that is no sequence is the last item.
 pub fn sequences(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         let mut der = Der::elements(bytes);

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::field_map::{Slice, without_slice};
+use super::slice::{Slice, split_slice};
 use crate::bytes::cbor::{self, Item};
 use crate::bytes::fields::Value;
 use crate::bytes::{encoding, json, path};
@@ -53,7 +53,7 @@ type Fault = &'static str;
 impl CounterField {
     pub fn new(written: &str) -> Result<Self, String> {
         let unsuffixed = ["le", "be"].into_iter().find_map(|order| written.strip_suffix(order));
-        let (path, slice) = match without_slice(unsuffixed.unwrap_or(written)) {
+        let (path, slice) = match split_slice(unsuffixed.unwrap_or(written)) {
             (_, None) => (written, None),
             sliced => sliced,
         };

@@ -21,7 +21,7 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     pub fn read(bytes: &'a [u8], fields: &mut RecordFields<'a>) -> Self {
-        // Experiments flip bits anywhere, to plant bad signatures.
+        // We wrote these bytes, but experiments damage them on purpose, and must get a verdict.
         Self::decode(&mut Decoder::new(bytes), fields).unwrap_or_else(|| {
             let fault = Some(Reason::BadEnvelope.because("the entry is damaged"));
             Self { place: "", fault, container: None }

@@ -5,14 +5,10 @@ use super::envelopes::meters::METERS;
 use super::schemas::{
     ALTERNATIVES, ENVELOPES, EntrySchema, JWS_MEMBERS, RecordFields, RecordSchema, TIME,
 };
+use super::slice::{Slice, split_slice};
 use crate::bytes::fields::{Field, Fields, Schema, Value, loosely_equal};
-use crate::bytes::{encoding, json, path};
+use crate::bytes::{json, path};
 use crate::reason::{Reason, Refusal, Result};
-
-/// `[start:end]` of a value's bytes, as Python would take it. A radio payload often has the message
-/// and its signature in one.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Slice(Option<isize>, Option<isize>);
 
 #[derive(Clone, Debug)]
 struct Mapping {
@@ -102,7 +98,7 @@ impl FieldMap {
         if self.path_of(name).is_some() {
             return Err(format!("{name} is mapped twice"));
         }
-        let (path, slice) = without_slice(path.trim_start_matches("$."));
+        let (path, slice) = split_slice(path.trim_start_matches("$."));
         // The items of a file that is one array are its records already.
         let path = path.strip_prefix("[*].").or(path.strip_prefix("$[*].")).unwrap_or(path);
         path::check(path).map_err(|why| format!("the path {path:?} {why}"))?;
@@ -229,20 +225,13 @@ fn bits_of<S: Schema>(names: impl Iterator<Item = impl AsRef<str>>) -> u32 {
 
 fn one_of(names: &[&'static str], name: &str, path: &str) -> Result<&'static str, String> {
     let known = names.iter().copied().find(|known| *known == name);
-    known.ok_or_else(|| match names.contains(&path) {
-        true => format!("{name:?} is no field of ours; put the field first: {path}={name}"),
-        false => format!("{name:?} is not one of {}", names.join(", ")),
+    known.ok_or_else(|| {
+        let mut error = format!("{name:?} is not one of {}", names.join(", "));
+        if names.contains(&path) {
+            error += &format!("; if it is your column, put the field first: {path}={name}");
+        }
+        error
     })
-}
-
-pub(super) fn without_slice(path: &str) -> (&str, Option<Slice>) {
-    let bound = |text: &str| if text.is_empty() { Some(None) } else { text.parse().ok().map(Some) };
-    let split = || {
-        let (path, bounds) = path.strip_suffix(']')?.rsplit_once('[')?;
-        let (start, end) = bounds.split_once(':')?;
-        Some((path, Some(Slice(bound(start)?, bound(end)?))))
-    };
-    split().unwrap_or((path, None))
 }
 
 impl Mapping {
@@ -303,38 +292,5 @@ impl<'m> Source<'m> {
     #[inline(always)]
     fn set<'a, S: Schema, const N: usize>(self, fields: &mut Fields<'a, S, N>, value: Value<'a>) {
         fields.set_at(self.position, self.sliced(value));
-    }
-}
-
-impl Slice {
-    fn of(self, field: Field) -> Value<'static> {
-        if matches!(field.value, Value::Null | Value::Unusable(_)) {
-            return field.value.to_owned();
-        }
-        let decode = match field.name {
-            "message_b64" => encoding::base64,
-            "message_hex" | "digest_hex" => encoding::hex,
-            _ => encoding::any,
-        };
-        let Ok(bytes) = field.bytes(decode, Reason::BadField) else {
-            return Value::Unusable("cannot be cut from what is neither hex nor base64");
-        };
-        match self.within(&bytes) {
-            Some(part) => Value::Bytes(part.to_vec().into()),
-            None => Value::Unusable("lies beyond the bytes that it is cut from"),
-        }
-    }
-
-    pub(super) fn within(self, bytes: &[u8]) -> Option<&[u8]> {
-        let offset = |at: isize| usize::try_from(at).ok().or(bytes.len().checked_add_signed(at));
-        bytes.get(self.0.map_or(Some(0), offset)?..self.1.map_or(Some(bytes.len()), offset)?)
-    }
-
-    /// `None` if it depends on the bytes.
-    pub(super) fn fixed_length(self) -> Option<isize> {
-        match (self.0.unwrap_or(0), self.1) {
-            (start @ ..0, None) => Some(start.saturating_neg()),
-            (start, end) => end.filter(|&end| (end < 0) == (start < 0)).map(|end| end - start),
-        }
     }
 }

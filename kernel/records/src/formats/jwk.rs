@@ -1,6 +1,4 @@
-//! JSON Web Keys (RFC 7517), and the other ways in which a field may write a key.
-
-use std::borrow::Cow;
+//! JSON Web Keys (RFC 7517).
 
 use super::limits::Limits;
 use crate::bytes::encoding::{self, IS_PRIVATE};
@@ -10,9 +8,6 @@ use crate::schemes;
 use crate::schemes::interface::{Alg, JwkReader, Parameters, SchemeId, bad_key};
 
 const UNKNOWN_TYPE: &str = "is a JWK whose kty is not supported";
-const OCA: &str = "oca:";
-/// A compressed point of 192 bits.
-const MIN_HEX_DIGITS: usize = 50;
 
 /// The members of a JWK that are read.
 struct JwkSchema;
@@ -89,11 +84,11 @@ fn other_purpose(members: &Members) -> Option<&'static str> {
     let verifies = |key_ops: Field| {
         key_ops.items(1).is_ok_and(|operations| operations.iter().any(|each| is(each, "verify")))
     };
-    let Some((of_keys, _)) = reader_of(members) else { return Some(UNKNOWN_TYPE) };
+    let Some((key_scheme, _)) = reader_of(members) else { return Some(UNKNOWN_TYPE) };
     if usage.is_none_or(|usage| is(usage.value, "sig"))
         && key_ops.is_none_or(verifies)
         && alg.is_none_or(|alg| {
-            algorithm_in(alg).and_then(|it| it.scheme).map(SchemeId::of_keys) == Some(of_keys)
+            algorithm_in(alg).and_then(|it| it.scheme).map(SchemeId::key_scheme) == Some(key_scheme)
         })
     {
         None
@@ -119,41 +114,4 @@ pub fn chain_in(x5c: Field) -> Result<Vec<u8>> {
         certificate.bytes(encoding::base64, Reason::BadKey)
     };
     Ok(x5c.items(1)?.iter().map(read).collect::<Result<Vec<_>>>()?.concat())
-}
-
-/// From hex, base64, PEM, a JWK or OCPP's text.
-pub fn key_bytes(field: Field<'_>) -> Result<Cow<'_, [u8]>> {
-    match field.value {
-        // Python's libraries and files give PEM as bytes, though it is text.
-        Value::Bytes(bytes) if bytes.trim_ascii_start().starts_with(b"-----BEGIN") => {
-            let text = Value::Text(String::from_utf8_lossy(bytes));
-            Ok(key_bytes(Field { value: &text, ..field })?.into_owned().into())
-        }
-        Value::Text(text) if text.starts_with(OCA) => from_ocpp(text.as_bytes().into()),
-        _ => match as_jwk(field) {
-            Some(json) => Ok(Jwk::read(json)?.spki.into()),
-            None => from_ocpp(field.bytes(encoding::any, Reason::BadKey)?),
-        },
-    }
-}
-
-/// OCPP sends the base64 of a text: `oca:ENCODING:asn1:KEY`, or the key's hex. No key's own bytes
-/// are such a text, and they are left as they are.
-fn from_ocpp(bytes: Cow<'_, [u8]>) -> Result<Cow<'_, [u8]>> {
-    let is_hex = |byte: &u8| byte.is_ascii_hexdigit() || byte.is_ascii_whitespace();
-    if !(bytes.starts_with(OCA.as_bytes())
-        || bytes.len() >= MIN_HEX_DIGITS && bytes.iter().all(is_hex))
-    {
-        return Ok(bytes);
-    }
-    let text = String::from_utf8_lossy(&bytes);
-    let key = match text.splitn(4, ':').collect::<Vec<_>>()[..] {
-        [hex] | [_, "base16", "asn1", hex] => {
-            let digits = hex.trim_start().trim_start_matches("0x").trim_start_matches("0X");
-            encoding::hex(&digits.replace(|letter: char| !letter.is_ascii_hexdigit(), ""))
-        }
-        [_, "base64", "asn1", base64] => encoding::base64(base64),
-        _ => Err("starts with oca:, but not with oca:base16:asn1: or oca:base64:asn1:"),
-    };
-    key.map(Cow::Owned).map_err(bad_key)
 }

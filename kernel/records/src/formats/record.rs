@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
+use super::envelopes;
+use super::key_field::key_bytes;
 use super::options::Options;
 use super::schemas::{RecordFields, RecordSchema};
-use super::{envelopes, jwk};
 use crate::bytes::encoding;
 use crate::bytes::fields::{Field, Schema, Value, missing};
 use crate::reason::{Reason, Refusal, Result};
@@ -45,7 +46,7 @@ fn decode_fields<'a>(
     ] = fields;
     let parameters = schemes::read_parameters([scheme, curve, hash], &options.schemes)?;
     let key_id = key_id.map(Field::label).transpose()?.map(Cow::Borrowed);
-    let public_key = public_key.map(jwk::key_bytes).transpose()?;
+    let public_key = public_key.map(key_bytes).transpose()?;
     let mut signer = Signer { key_id, binary_id: None, public_key, chain: None, parameters };
     let content_field = only_one([message, message_hex, message_b64, digest_hex])?;
     let content = content_field.map(read_content).transpose()?;

@@ -1,6 +1,6 @@
 //! From the cells of a table's rows to fields, as for Arrow and Parquet.
 //!
-//! The cells are read where they lie. To travel to another process, they are packed as CBOR.
+//! The cells are read in place. To travel to another process, they are packed as CBOR.
 
 use std::borrow::Cow;
 
@@ -70,7 +70,7 @@ impl<'m> Table<'m> {
         limits: Limits,
     ) -> Result<()> {
         let mut cbor = Decoder::new(row);
-        // Experiments flip bits anywhere, to plant bad signatures.
+        // We wrote these bytes, but experiments damage them on purpose, and must get a verdict.
         self.read(|_| unpack_cell(&mut cbor).unwrap_or(Value::Unusable(DAMAGED)), fields, limits)
     }
 }

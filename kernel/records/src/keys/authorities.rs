@@ -94,7 +94,7 @@ impl Standing {
         let mut objection = None;
         for path in &self.paths {
             let lacking = path.iter().find(is_lacking)?;
-            // That another path has other dates explains less than any other reason does.
+            // If several paths fail, a reason that is not about dates tells the user more.
             if objection.is_none_or(|(reason, _)| is_about_dates(reason)) {
                 objection = Some((lacking.reason, &*lacking.detail));
             }

@@ -64,7 +64,8 @@ impl<'a> Trust<'a> {
         }
     }
 
-    /// The same for a signature that had several, which no authority gives.
+    /// Like `candidates`, for a later round of a signature that had several. It skips the
+    /// authorities, since a certificate gives only one candidate.
     pub(crate) fn candidates_again(
         &self,
         signed: &Signed,
@@ -209,7 +210,7 @@ impl<'a> Trust<'a> {
             // What an entry states, a record cannot override.
             if carried.is_none_or(|keys| keys.contains(&entry.key))
                 && stated.scheme.is_none_or(|it| {
-                    it == entry.scheme || it.of_keys() == entry.scheme || it == entry.key.scheme
+                    it == entry.scheme || it.key_scheme() == entry.scheme || it == entry.key.scheme
                 })
                 && stated.curve.is_none_or(|curve| Some(curve) == entry.key.data.curve())
                 && stated.hash.zip(entry.hash).is_none_or(|(stated, listed)| stated == listed)

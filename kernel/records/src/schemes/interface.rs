@@ -27,7 +27,7 @@ pub trait Scheme: Sync {
     }
 
     /// The name of the scheme that has this one's keys, if they serve others too.
-    fn keys_of(&self) -> Option<&'static str> {
+    fn key_scheme_name(&self) -> Option<&'static str> {
         None
     }
 

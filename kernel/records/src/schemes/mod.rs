@@ -46,9 +46,9 @@ impl SchemeId {
 
     /// The scheme of the keys that serve this one.
     #[inline]
-    pub fn of_keys(self) -> Self {
+    pub fn key_scheme(self) -> Self {
         let named = |name| built_in().find(|id| id.name(&[]) == name).expect("it is in the table");
-        self.scheme().keys_of().map_or(self, named)
+        self.scheme().key_scheme_name().map_or(self, named)
     }
 
     /// Where its batch is. Those that the caller verifies share one, after the table's.
@@ -100,7 +100,7 @@ pub fn read_parameters(
 pub fn read_key(bytes: &[u8], stated: Parameters) -> Result<Vec<Key>> {
     let bytes = key_info::without_issuers(bytes);
     let recognised = || built_in().find(|id| id.scheme().recognises(bytes, stated.curve));
-    let id = stated.scheme.or_else(recognised).unwrap_or(SchemeId::DEFAULT).of_keys();
+    let id = stated.scheme.or_else(recognised).unwrap_or(SchemeId::DEFAULT).key_scheme();
     id.scheme().read_key(id, bytes, stated.curve)
 }
 

@@ -4,7 +4,7 @@ use super::shared::{Signatures, damaged, of_meter};
 use crate::bytes::encoding;
 use crate::bytes::fields::{Field, Schema, missing, owned};
 use crate::bytes::xml::Element;
-use crate::formats::jwk::key_bytes;
+use crate::formats::key_field::key_bytes;
 use crate::formats::limits::Limits;
 use crate::reason::{Reason, Result};
 use crate::schemes::interface::{Curve, Encoded};

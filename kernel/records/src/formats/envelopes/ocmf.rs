@@ -4,7 +4,7 @@ use super::shared::{Signatures, damaged};
 use crate::bytes::fields::{Field, Fields, Schema, missing, owned};
 use crate::bytes::hash::Hash;
 use crate::bytes::{encoding, json};
-use crate::formats::jwk;
+use crate::formats::key_field::key_bytes;
 use crate::formats::limits::Limits;
 use crate::reason::{Reason, Refusal, Result};
 use crate::schemes::ecdsa::curve_named;
@@ -67,7 +67,7 @@ pub fn open(record: &[u8], limits: Limits) -> Result<Signatures> {
     let decoder = text_form.map(|field| only(field, &["hex", "base64"])).transpose()?;
     let decode = [encoding::hex, encoding::base64][decoder.unwrap_or(0)];
     let data = data.ok_or_else(|| missing("SD"))?.bytes(decode, Reason::BadSignatureEncoding)?;
-    let public_key = key.map(jwk::key_bytes).transpose()?.as_deref().map(owned);
+    let public_key = key.map(key_bytes).transpose()?.as_deref().map(owned);
 
     let mut ids: Vec<_> =
         serials.all().into_iter().filter_map(|serial| serial?.label().ok()).map(Some).collect();

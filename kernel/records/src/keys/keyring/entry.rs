@@ -10,7 +10,8 @@ use super::certificate::Certificate;
 use crate::bytes::fields::{Field, missing};
 use crate::bytes::hash::Hash;
 use crate::bytes::time;
-use crate::formats::jwk::{self, Jwk, as_jwk};
+use crate::formats::jwk::{Jwk, as_jwk};
+use crate::formats::key_field::key_bytes;
 use crate::formats::options::Options;
 use crate::formats::schemas::EntryFields;
 use crate::reason::{Reason, Result};
@@ -27,7 +28,7 @@ pub struct Entry {
     pub(crate) place: u32,
     pub(super) shares_id_with_next: bool,
     pub key: Key,
-    /// The key's, or one of those that such keys serve.
+    /// The key's own scheme, or another that uses the same keys, such as `rsa-pss`.
     pub scheme: SchemeId,
     pub hash: Option<Hash>,
     pub(super) terms: Terms,
@@ -64,7 +65,7 @@ impl Entry {
         let public_key = public_key.ok_or_else(|| missing("public_key"))?;
         let (bytes, implied) = match as_jwk(public_key).map(Jwk::read).transpose()? {
             Some(jwk) => (Cow::Owned(jwk.spki), jwk.implied),
-            None => (jwk::key_bytes(public_key)?, Parameters::default()),
+            None => (key_bytes(public_key)?, Parameters::default()),
         };
         let key = schemes::only_key(&schemes::read_key(&bytes, stated)?)?.clone();
         let certificate = match options.keeps_certificates {

@@ -49,7 +49,7 @@ pub struct Keyring {
     /// The places of the entries that serve every record.
     lone_keys: Vec<u32>,
     notes: Vec<String>,
-    /// With the limits that hold for the keys that they certify too.
+    /// The authorities, and the keyring's revocations and dates, which bind certified keys too.
     authorities: Option<Arc<(Authorities, KeyLimits)>>,
     /// For each entry that is the first of several candidates, the place of the last to succeed.
     pub(super) last_successes: Vec<AtomicU32>,

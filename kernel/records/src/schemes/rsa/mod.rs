@@ -78,7 +78,7 @@ impl Scheme for Rsa {
         curve.is_none() && bytes.len() > 72 && PublicKey::within(bytes).is_some()
     }
 
-    fn keys_of(&self) -> Option<&'static str> {
+    fn key_scheme_name(&self) -> Option<&'static str> {
         Some("rsa")
     }
 

@@ -5,7 +5,7 @@ WINDOW = 1024
 _WHOLE_WINDOW = (1 << WINDOW) - 1
 
 
-class Sink:
+class ReplayWindows:
     """The replay windows of all sensors. It is given the genuine readings in order of arrival."""
 
     def __init__(self) -> None:
