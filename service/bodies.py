@@ -28,9 +28,6 @@ _MIN_MEMBER_BYTES = 1024
 # Framing this much takes less time than handing it to a thread.
 _QUICK_BYTES = 64 << 10
 _MARK_BYTES = 1024
-# A verdict repeats its record's ids, and escapes these: controls, and the lead byte of the C1 set.
-_ESCAPED = bytes([*range(0x20), 0x7F, 0xC2])
-_ESCAPE_BYTES = len(r"\u0000")
 
 
 class Framed(NamedTuple):
@@ -75,7 +72,7 @@ class BodyFramer:
                     )
                 batches.append(batch)
                 records += batch.records
-                size += _size_with_escapes(data)
+                size += _kernel.size_with_escapes(data)
                 if records > (limit := self._max_bytes // _MIN_RECORD_BYTES):
                     raise self._too_large(limit, "records")
         except OSError as error:
@@ -133,16 +130,6 @@ def _blocks_of(body: Body) -> Iterable[bytes]:
         return [bytes(body)]
     view = memoryview(body)
     return (bytes(view[at : at + BLOCK_BYTES]) for at in range(0, len(body), BLOCK_BYTES))
-
-
-def _size_with_escapes(data: memoryview) -> int:
-    """A block at a time, since counting holds the GIL."""
-    size = 0
-    for at in range(0, len(data), BLOCK_BYTES):
-        block = bytes(data[at : at + BLOCK_BYTES])
-        unescaped = len(block.translate(None, _ESCAPED))
-        size += unescaped + (len(block) - unescaped) * _ESCAPE_BYTES
-    return size
 
 
 def _no_buffer() -> None:

@@ -30,6 +30,9 @@ def buffer(size: int) -> memoryview:
 def bytes_in(spans: Bytes) -> int:
     """The length of these records together."""
 
+def size_with_escapes(records: Bytes) -> int:
+    """Their size once control characters are escaped, as in a verdict that repeats their ids."""
+
 def select(
     batch: Batch, reasons: bytes, valid: bool, around: tuple[bytes, bytes], all_valid: bool
 ) -> tuple[bytes, bool]:

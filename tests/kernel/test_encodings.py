@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sigfleet import _kernel
 from tests.support.records import Device, outcome, verdict_for
 from tests.support.signatures import CURVES, OPENSSL_CURVES
 
@@ -168,3 +169,8 @@ def test_high_s_is_valid_unless_refused():
     assert [outcome(low), outcome(high)] == ["valid", "valid"]
     assert [outcome(low, low_s=True), outcome(high, low_s=True)] == ["valid", "invalid: high_s"]
     assert outcome(high | {"message": "altered"}, low_s=True) == "invalid: bad_signature"
+
+
+def test_the_size_with_escapes_counts_every_control_character():
+    data = bytes(range(256)) * 3 + b"\0" * 1000
+    assert _kernel.size_with_escapes(data) == len(data) + 5 * (3 * 34 + 1000)

@@ -51,9 +51,8 @@ pub fn square_rows(values: &Column) -> Rows {
 /// These exponents are mostly long runs of ones. A run of k ones stands for base^(2ᵏ − 1), and two
 /// such make one of 2k. So the exponent is read in runs of 1, 2, 4, … ones, at a product each.
 fn power(base: &Column, exponent: &Int) -> Column {
-    let ones_below = |end: usize| (0..end).rev().take_while(|&bit| bits_at(exponent, bit, 1) == 1);
     let mut bits_left = exponent.bit_width_vartime() as usize;
-    let longest = ones_below(bits_left).count().ilog2();
+    let longest = ones_below(exponent, bits_left).ilog2();
     let (mut power, mut runs) = (base.clone(), vec![base.clone()]);
     for size in 0..longest {
         power = &power.square_repeatedly(1 << size) * &power;
@@ -63,7 +62,7 @@ fn power(base: &Column, exponent: &Int) -> Column {
 
     let mut zeros = 0;
     while bits_left > 0 {
-        if let Some(size) = ones_below(bits_left).take(1 << longest).count().checked_ilog2() {
+        if let Some(size) = ones_below(exponent, bits_left).min(1 << longest).checked_ilog2() {
             power = &power.square_repeatedly(zeros + (1 << size)) * &runs[size as usize];
             (bits_left, zeros) = (bits_left - (1 << size), 0);
         } else {
@@ -71,6 +70,20 @@ fn power(base: &Column, exponent: &Int) -> Column {
         }
     }
     power.square_repeatedly(zeros)
+}
+
+/// The length of the run of ones that goes down from bit `end` − 1.
+fn ones_below(value: &Int, end: usize) -> usize {
+    let mut start = end;
+    while start > 0 {
+        let width = start.min(32);
+        let ones = (bits_at(value, start - width, width) << (64 - width)).leading_ones() as usize;
+        start -= ones;
+        if ones < width {
+            break;
+        }
+    }
+    end - start
 }
 
 /// s on P-224, the only curve here whose p is 1 mod 8.

@@ -45,7 +45,7 @@ mod _kernel {
     #[pymodule_export]
     use super::tables::{fields_in_column, is_text_or_binary, pack_rows};
     #[pymodule_export]
-    use super::verdicts::VerdictColumns;
+    use super::verdicts::{VerdictColumns, size_with_escapes};
     #[pymodule_export]
     use super::verifier::Verifier;
     #[pymodule_export]

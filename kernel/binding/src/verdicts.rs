@@ -131,3 +131,8 @@ impl VerdictColumns {
         Self(short.collect())
     }
 }
+
+#[pyfunction]
+pub fn size_with_escapes(records: Bytes) -> usize {
+    sigfleet_verdicts::size_with_escapes(records.as_bytes())
+}

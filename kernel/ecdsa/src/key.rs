@@ -22,8 +22,13 @@ impl PublicKey {
     }
 
     fn of(curve: Curve, x: &Int, y: &Int) -> Self {
-        let words = [x, y].into_iter().flat_map(|number| &number.as_words()[..curve.words()]);
-        Self { curve, words: words.copied().collect() }
+        Self::of_words(curve, &x.as_words()[..curve.words()], &y.as_words()[..curve.words()])
+    }
+
+    fn of_words(curve: Curve, x: &[u64], y: &[u64]) -> Self {
+        let mut words = SmallVec::from_slice(x);
+        words.extend_from_slice(y);
+        Self { curve, words }
     }
 
     pub fn from_compressed(curve: Curve, x: Int, y_is_odd: bool) -> Result<Self, KeyError> {
@@ -40,8 +45,7 @@ impl PublicKey {
     pub fn of_rows(curve: Curve, points: &Affine, count: usize) -> impl Iterator<Item = Self> {
         let (xs, ys, width) = (points.x.to_words(), points.y.to_words(), curve.words());
         (0..count).map(move |row| {
-            let words = [&xs, &ys].into_iter().flat_map(|all| &all[row * width..][..width]);
-            Self { curve, words: words.copied().collect() }
+            Self::of_words(curve, &xs[row * width..][..width], &ys[row * width..][..width])
         })
     }
 

@@ -117,6 +117,17 @@ const IS_PLAIN: [bool; 256] = {
     is_plain
 };
 
+/// The size of some records once their control characters are escaped, as in a verdict that
+/// repeats their ids. 0xc2 leads the C1 set in UTF-8.
+pub fn size_with_escapes(records: &[u8]) -> usize {
+    // Sums that fit a byte are vectorised best.
+    let count = |run: &[u8]| {
+        run.iter().map(|&byte| u8::from(matches!(byte, ..0x20 | 0x7f | 0xc2))).sum::<u8>()
+    };
+    let escaped: usize = records.chunks(128).map(|run| usize::from(count(run))).sum();
+    records.len() + escaped * (r"\u0000".len() - 1)
+}
+
 fn escaped_text(out: &mut Vec<u8>, text: &str) {
     for character in text.chars() {
         if matches!(character, '"' | '\\') {
