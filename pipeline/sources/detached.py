@@ -41,6 +41,7 @@ class Detached:
     def batches(
         self, settings: Settings, keyring: KeyringData | None, now: float
     ) -> Iterator[Batch]:
+        # Not by `name_of`: this is the verdict's id, which has "?" for a byte that is no UTF-8.
         limit, name = settings.record_bytes, self.message_path.encode(errors="replace").decode()
         blocks = _blocks(self.message_path)
         message, signature = _start(blocks, limit), _start(_blocks(self.signature_path), limit)

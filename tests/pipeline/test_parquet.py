@@ -271,16 +271,16 @@ def test_a_long_value_that_a_dictionary_repeats_takes_little_memory():
         assert read_json(Path("report"))["records"] == 1500
 
 
-@pytest.mark.parametrize("group_rows", [20_000, 10**9], ids=["many groups", "one group"])
+@pytest.mark.parametrize("group_rows", [5000, 10**9], ids=["many groups", "one group"])
 def test_ten_times_the_rows_take_no_more_memory(group_rows):
     peaks = []
-    for rows in (600_000, 6_000_000):  # Fewer would not fill the queues.
+    for rows in (600_000, 6_000_000):  # Both fill the queues, which grow with the batch size.
         noise = pa.py_buffer(numpy.random.default_rng(0).bytes(64 * rows))
         signatures = pa.Array.from_buffers(pa.binary(64), rows, [None, noise])
         same = pa.repeat("stranger", rows)
         table = pa.table({"key_id": same, "message": same, "signature": signatures})
         pq.write_table(table, "big", row_group_size=group_rows)
-        options = ["--threads=2", "--output-format=parquet", "-o", "out", "--batch-size=4096"]
+        options = ["--threads=2", "--output-format=parquet", "-o", "out", "--batch-size=1024"]
         peaks.append(peak_mebibytes("big", *options))
         assert pq.read_metadata("out").num_rows == rows
     # The larger file has 330 MiB more.
