@@ -74,7 +74,7 @@ class Job(RunOptions):
     def _destinations(self, files: list[str]) -> Destinations:
         copies = [self.valid_path, self.rejected_path]
         valid, rejected = (StagedOutput.if_possible(path) if path else None for path in copies)
-        OUTPUT_FORMATS[self.output_format]()  # A missing extra is named before any work.
+        format = OUTPUT_FORMATS[self.output_format]()  # A missing extra is named before any work.
         verdicts: Output
         if self.output_path.endswith(os.sep):
             verdicts = PartsOutput(
@@ -87,7 +87,7 @@ class Job(RunOptions):
         else:
             verdicts = StagedOutput.if_possible(self.output_path)
         to = Destinations(
-            verdicts, valid, rejected, self.state_path, self.skips_valid, self.output_format
+            verdicts, valid, rejected, self.state_path, self.skips_valid, self.output_format, format
         )
         written = list(filter(None, [self.report_path, *copies]))
         read = self.paths_read(files)

@@ -11,7 +11,7 @@ from sigfleet.common.errors import SigfleetError
 from sigfleet.common.output import Output, StagedOutput
 from sigfleet.common.parts import Part
 from sigfleet.common.ranges import RangeVerified, RenderRange
-from sigfleet.common.rendering import COLUMNS, OUTPUT_FORMATS, Rendered, Style, render
+from sigfleet.common.rendering import COLUMNS, OutputFormat, Rendered, Style, render
 from sigfleet.common.verdicts import count_reasons
 from sigfleet.pipeline.checkpoint.progress import Progress
 from sigfleet.pipeline.delivery import Delivery
@@ -41,14 +41,13 @@ class Destinations:
     rejected: Output | None
     state_path: str | None
     skips_valid: bool
-    format: str = "jsonl"
+    format_name: str
+    format: OutputFormat
 
     @property
     def has_footer(self) -> bool:
         """Whether the verdicts go to one file that cannot be read, or resumed, before it ends."""
-        return bool(OUTPUT_FORMATS[self.format]().writer) and not isinstance(
-            self.verdicts, PartsOutput
-        )
+        return bool(self.format.writer) and not isinstance(self.verdicts, PartsOutput)
 
     def outputs(self) -> list[Output]:
         """The verdicts come last: once they have their name, all else is finished."""
@@ -73,7 +72,7 @@ class Destinations:
     def require_resumable(self) -> None:
         if self.has_footer:
             raise SigfleetError(
-                f"--resume cannot continue one {self.format.title()} file: "
+                f"--resume cannot continue one {self.format_name.title()} file: "
                 "write parts, with -o DIR/"
             )
         if not isinstance(output := self.verdicts, StagedOutput):
@@ -109,10 +108,9 @@ class FileSink:
         self._parts = to.verdicts if isinstance(to.verdicts, PartsOutput) else None
         for output in to.outputs():
             opened.enter_context(closing(output))
-        self._format = OUTPUT_FORMATS[to.format]()
         self._writer = None
-        if self._format.writer and to.has_footer:
-            self._writer = opened.enter_context(closing(self._format.writer(to.verdicts)))
+        if to.format.writer and to.has_footer:
+            self._writer = opened.enter_context(closing(to.format.writer(to.verdicts)))
         self._copies: list[_Copies] = []
         if whole_rows:
             from sigfleet.pipeline.sinks.rows import Rows
@@ -131,7 +129,7 @@ class FileSink:
 
     def style_from(self, index: int) -> Style:
         """For the verdicts that start at this index."""
-        format = COLUMNS if self._writer else self._to.format
+        format = COLUMNS if self._writer else self._to.format_name
         return Style(format, self._to.skips_valid, starts_file=bool(self._parts) or index == 0)
 
     def catch_up(self, batches: BatchStream) -> None:
@@ -150,7 +148,7 @@ class FileSink:
             verdicts = screening.verdicts.result()
             rendered = render(verdicts, self.style_from(batch.place_of(0).number))
             # Without a header, batches can share a part.
-            part = self.next_part() if self._format.has_header else None
+            part = self.next_part() if self._to.format.has_header else None
             self._write(batch, rendered, verdicts.counters() if self._guard else b"", part)
             self._copy(batch, verdicts.reasons)
             self._sync_if_saving()

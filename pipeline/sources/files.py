@@ -4,7 +4,6 @@ import copy
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from sigfleet.common.batches import DEFAULT_BATCH_SIZE, Batch, Layout, joined
@@ -117,7 +116,7 @@ class FileSource:
         if not (first and first.stamp):
             return False
         with first.opened() as descriptor:
-            return self.framing.is_parquet(partial(os.pread, descriptor))
+            return first.parquet_in(descriptor, self.framing) is not None
 
     def whole_rows(self) -> Iterator[tuple[str, Any]]:
         """The Parquet inputs once more, as record batches with all columns, and their files."""

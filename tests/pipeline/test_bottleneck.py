@@ -2,10 +2,11 @@ import pytest
 
 from sigfleet.common.nodes import Node
 from sigfleet.common.output import Output
+from sigfleet.common.rendering import OUTPUT_FORMATS
 from sigfleet.pipeline.bottleneck import Effort, bottleneck
 from sigfleet.pipeline.sinks.files import Destinations
 
-TO_ONE_FILE = Destinations(Output("-"), None, None, None, skips_valid=False)
+TO_ONE_FILE = Destinations(Output("-"), None, None, None, False, "jsonl", OUTPUT_FORMATS["jsonl"]())
 
 
 def said(command=None, master=None, **worker):
