@@ -8,7 +8,10 @@ from typing import Any, NamedTuple, Self
 
 from sigfleet import _kernel
 from sigfleet.common.curves import curve_named
+from sigfleet.common.errors import SigfleetError
 from sigfleet.common.hashes import digest_by
+from sigfleet.common.keyring import KeyringData, make_reader
+from sigfleet.common.output import json_lines
 from sigfleet.common.settings import Settings
 from sigfleet.pipeline.sources.objects import ItemBatch
 from sigfleet.schemes.registry import ECDSA, takes_digest
@@ -47,8 +50,12 @@ class Attempt:
         return self.fields.get("hash") or "sha256"
 
     @property
+    def scheme(self) -> str:
+        return self.fields.get("scheme") or ECDSA
+
+    @property
     def takes_digest(self) -> bool:
-        return takes_digest(self.fields.get("scheme") or ECDSA)
+        return takes_digest(self.scheme)
 
     @property
     def has_bad_key(self) -> bool:
@@ -97,6 +104,16 @@ def first_valid(attempts: Iterable[Attempt]) -> Attempt | None:
             if _kernel.REASONS[reason][0] == "valid":
                 return attempt
     return None
+
+
+def scheme_of_key(key: bytes, curve: str | None) -> str | None:
+    """As the kernel recognises it when no scheme is stated. None if it cannot read the key."""
+    entry = json_lines([{"key_id": "carried", "public_key": key.hex(), "curve": curve}])
+    try:
+        ((_, scheme, *_),) = make_reader(Settings(), KeyringData("", entry)).entries(0)
+    except SigfleetError:
+        return None
+    return scheme
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sigfleet import _kernel
 from sigfleet.common.batches import Batch
 from sigfleet.common.verdicts import Verdict
-from sigfleet.explain.attempts import Attempt, Budget, Numbers, first_valid
+from sigfleet.explain.attempts import Attempt, Budget, Numbers, first_valid, scheme_of_key
 from sigfleet.explain.mistakes import MISTAKES, all_little_endian
 from sigfleet.schemes.registry import ECDSA, EXTERNAL_SCHEMES
 
@@ -106,16 +106,20 @@ class Explainer:
 
     def _explain_signature(self, parts: dict[str, Any], verdict: Verdict) -> Explanation:
         own = self._entries_for(parts)
-        scheme = parts["scheme"] or (own[0].scheme if own else ECDSA)
+        carried = parts["public_key"]
+        recognised = parts["scheme"] or (
+            scheme_of_key(carried, parts["curve"]) if carried else None
+        )
+        scheme = parts["scheme"] or (own[0].scheme if own else recognised or ECDSA)
         if scheme in EXTERNAL_SCHEMES or (own and not any(entry.is_standard for entry in own)):
             return _of_other_scheme(scheme, own, parts, verdict)
 
         sources = [(f"{e.key_id} in the keyring", _under(e, parts)) for e in own if e.is_standard]
-        if parts["public_key"]:
-            sources.append(("the record's own", Attempt(parts)))
+        if carried:
+            sources.append(("the record's own", Attempt(parts | {"scheme": recognised})))
         attempts = [attempt for _, attempt in sources]
         shown = [_key(*source) for source in sources] or [("key", "there is none to try")]
-        shown += [*_certificate(parts["public_key"]), *_content(parts)]
+        shown += [*_certificate(carried), *_content(parts)]
         first = attempts[0] if attempts else Attempt(parts)
         if scheme != ECDSA:
             shown.insert(0, ("scheme", scheme))
@@ -146,7 +150,9 @@ class Explainer:
             return [f"{lack}. Give the device's key with --keys."]
         has_message = attempts[0].message is not None
         names = dict.fromkeys(
-            name for name, undo in MISTAKES if has_message or next(undo(attempts[0]), None)
+            name
+            for name, undo, applies_to in MISTAKES
+            if applies_to(attempts[0].scheme) and (has_message or next(undo(attempts[0]), None))
         )
         tried = ", ".join([*names, *["another key of the keyring"] * bool(self._ring)])
         cut = " The message is large, so not all were tried in pairs." * budget.is_spent
@@ -173,8 +179,8 @@ def _undo(attempt: Attempt, count: int, first: int = 0) -> Iterator[Attempt]:
     if count == 0:
         yield attempt
         return
-    for place, (_, mistake) in enumerate(MISTAKES[first:], first):
-        for changed in mistake(attempt):
+    for place, (_, undo, applies_to) in enumerate(MISTAKES[first:], first):
+        for changed in undo(attempt) if applies_to(attempt.scheme) else ():
             yield from _undo(changed, count - 1, place + 1)
 
 
@@ -208,7 +214,9 @@ def _of_other_scheme(
 
 def _under(entry: _Entry, parts: dict[str, Any]) -> Attempt:
     stated = {"public_key": entry.key, "curve": entry.curve, "hash": entry.hash or parts["hash"]}
-    return Attempt(parts | stated | {"scheme": entry.scheme})
+    # A key of "rsa" serves both paddings, so the record's choice stands.
+    is_narrowed = (parts["scheme"] or "").startswith(f"{entry.scheme}-")
+    return Attempt(parts | stated | {"scheme": parts["scheme"] if is_narrowed else entry.scheme})
 
 
 def _key(source: str, attempt: Attempt) -> tuple[str, str]:

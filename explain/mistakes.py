@@ -3,11 +3,13 @@
 import base64
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from sigfleet import _kernel
 from sigfleet.common.hashes import digest_by
 from sigfleet.explain.attempts import Attempt
 from sigfleet.explain.spacings import other_spacings
+from sigfleet.schemes.registry import ECDSA, takes_digest
 
 _ENDINGS = {b"\n": "newline (\\n)", b"\r\n": "newline (\\r\\n)", b"\0": "zero byte"}
 _HASH_OF_LENGTH = {len(digest_by(name, [])): name for name in reversed(_kernel.HASHES)}
@@ -43,7 +45,8 @@ def _digest_as_message(attempt: Attempt) -> Iterator[Attempt]:
 
 def _double_hash(attempt: Attempt) -> Iterator[Attempt]:
     for form, message in [("", attempt.digest), (", in hex,", attempt.digest.hex().encode())]:
-        remedy = ", or set its key's hash to sha256d" * (attempt.hash == "sha256" and not form)
+        is_sha256d = attempt.scheme == ECDSA and attempt.hash == "sha256" and not form
+        remedy = ", or set its key's hash to sha256d" * is_sha256d
         yield attempt.but(
             f"The message was hashed twice: the signer passed its {attempt.hash} digest{form} to "
             f"a function that hashes again. Have it pass the message itself{remedy}.",
@@ -73,9 +76,7 @@ def _other_curve(attempt: Attempt) -> Iterator[Attempt]:
 
 
 def _other_padding(attempt: Attempt) -> Iterator[Attempt]:
-    if other := {"rsa-pkcs1": "rsa-pss", "rsa-pss": "rsa-pkcs1"}.get(
-        attempt.fields.get("scheme") or ""
-    ):
+    if other := {"rsa-pkcs1": "rsa-pss", "rsa-pss": "rsa-pkcs1"}.get(attempt.scheme):
         yield attempt.but(f"The padding is that of {other}. Set scheme to {other}.", scheme=other)
 
 
@@ -164,7 +165,9 @@ def _signature_bytes(attempt: Attempt) -> Iterator[Attempt]:
             "Use xxd -p.",
             signature=bytes(whole[place ^ 1] for place in range(len(whole))),
         )
-    for middle in range(len(whole) // 2 - 1, len(whole) // 2 + 3) if not attempt.numbers else ():
+    if attempt.scheme != ECDSA or attempt.numbers:
+        return
+    for middle in range(len(whole) // 2 - 1, len(whole) // 2 + 3):
         yield attempt.but(
             "r or s lacks a leading zero byte. Have the signer pad both to the curve's width.",
             signature=None,
@@ -206,27 +209,43 @@ def _swapped(attempt: Attempt) -> Iterator[Attempt]:
 
 def all_little_endian(attempt: Attempt) -> Iterator[Attempt]:
     """Three mistakes with one cause: a library that was built for the device's own byte order."""
-    for key in _key_byte_order(attempt):
+    for key in _key_byte_order(attempt) if attempt.scheme == ECDSA else ():
         for signature in _byte_order(key):
             yield from _digest_byte_order(signature)
 
 
+class Mistake(NamedTuple):
+    """A kind of mistake, how to undo it, and whether it can be made under a given scheme."""
+
+    name: str
+    undo: Callable[[Attempt], Iterator[Attempt]]
+    applies_to: Callable[[str], bool] = lambda _: True
+
+
+def _is_ecdsa(scheme: str) -> bool:
+    return scheme == ECDSA
+
+
+def _is_rsa(scheme: str) -> bool:
+    return scheme.startswith("rsa")
+
+
 # Pairs are undone in this order: the key, the signature, the message, then its hashing.
-MISTAKES: list[tuple[str, Callable[[Attempt], Iterator[Attempt]]]] = [
-    ("byte order", _key_byte_order),
-    ("another curve", _other_curve),
-    ("another padding", _other_padding),
-    ("bytes added, lost or swapped in the signature", _signature_bytes),
-    ("byte order", _byte_order),
-    ("r and s swapped", _swapped),
-    ("JSON spacing", _json_spacing),
-    ("a trailing newline", _line_end),
-    ("stray spaces", _spaces),
-    ("another text encoding", _text_encoding),
-    ("a digest passed as the message", _digest_as_message),
-    ("a message in hex or base64", _encoded_message),
-    ("another hash", _other_hash),
-    ("a double hash", _double_hash),
-    ("a printed digest", _printed_digest),
-    ("byte order", _digest_byte_order),
+MISTAKES = [
+    Mistake("byte order", _key_byte_order, _is_ecdsa),
+    Mistake("another curve", _other_curve, _is_ecdsa),
+    Mistake("another padding", _other_padding, _is_rsa),
+    Mistake("bytes added, lost or swapped in the signature", _signature_bytes),
+    Mistake("byte order", _byte_order, _is_ecdsa),
+    Mistake("r and s swapped", _swapped, _is_ecdsa),
+    Mistake("JSON spacing", _json_spacing),
+    Mistake("a trailing newline", _line_end),
+    Mistake("stray spaces", _spaces),
+    Mistake("another text encoding", _text_encoding),
+    Mistake("a digest passed as the message", _digest_as_message, takes_digest),
+    Mistake("a message in hex or base64", _encoded_message),
+    Mistake("another hash", _other_hash, takes_digest),
+    Mistake("a double hash", _double_hash),
+    Mistake("a printed digest", _printed_digest),
+    Mistake("a reversed digest", _digest_byte_order, takes_digest),
 ]

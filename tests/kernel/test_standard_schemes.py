@@ -1,5 +1,6 @@
 """Ed25519, RSA and ML-DSA beside ECDSA: keys and signatures are OpenSSL's."""
 
+import hashlib
 import json
 
 import cbor2
@@ -178,6 +179,43 @@ def test_explain_finds_a_newline(id, tmp_path):
     records = write_lines(tmp_path / "records", [record(id, SIGN[id](b"21.5\n"))])
     ended = run(SIGFLEET, "explain", records, "--keys", write_lines(tmp_path / "keys", KEYS))
     assert b"had a trailing newline" in ended.stdout
+
+
+def explained(record, folder):
+    """Under the keyring, unless the record carries its key."""
+    keys = [] if "public_key" in record else ["--keys", write_lines(folder / "keys", KEYS)]
+    ended = run(SIGFLEET, "explain", write_lines(folder / "records", [record]), *keys)
+    return " ".join(ended.stdout.decode().split())
+
+
+@pytest.mark.parametrize("carries_key", [False, True])
+@pytest.mark.parametrize(
+    ("id", "expected"),
+    [
+        ("ec", ["byte order", "another curve", "r and s", "another hash"]),
+        ("rsa", ["another padding", "another hash"]),
+        ("ed", []),
+        ("ml", []),
+    ],
+)
+def test_explain_names_only_the_mistakes_of_the_scheme(id, expected, carries_key, tmp_path):
+    (entry,) = (each for each in KEYS if each["key_id"] == id)
+    said = explained(record(id, SIGN[id](b"99.9")) | (entry if carries_key else {}), tmp_path)
+    tried = said.partition("None of the usual mistakes")[2]
+    assert "a trailing newline" in tried
+    some = ["byte order", "another curve", "r and s", "another padding", "another hash"]
+    assert [name for name in some if name in tried] == expected
+
+
+@pytest.mark.parametrize("id", SIGN)
+def test_explain_advises_sha256d_only_for_ecdsa(id, tmp_path):
+    said = explained(record(id, SIGN[id](hashlib.sha256(b"21.5").digest())), tmp_path)
+    assert "hashed twice" in said
+    assert ("hash to sha256d" in said) == (id == "ec")
+
+
+def test_explain_finds_the_other_padding(tmp_path):
+    assert "Set scheme to rsa-pkcs1" in explained(record("rsa", scheme="rsa-pss"), tmp_path)
 
 
 @pytest.mark.parametrize("length", [1312, 1952, 2592])
