@@ -9,7 +9,7 @@ from functools import partial
 
 from sigfleet.common.errors import SigfleetError
 from sigfleet.experiments.recording import Recording
-from sigfleet.experiments.serving.served import Served
+from sigfleet.experiments.serving.served import Served, usage_of
 from sigfleet.experiments.serving.waiting import wait_for_count
 
 RECORDS_A_REQUEST = 4096
@@ -89,7 +89,7 @@ class _Load:
                 time.sleep(max(0, started + number / rate - time.perf_counter()))
                 offers.append(clients.submit(self._offer, number))
                 if number / rate >= len(memory) * seconds / _MEMORY_SAMPLES:
-                    memory.append(self._service.usage()[1])
+                    memory.append(usage_of(self._service.process.pid).resident_bytes)
         statuses = Counter(offer.result() for offer in offers)
         self._answered += statuses[200]
         return statuses, memory

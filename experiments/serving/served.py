@@ -51,6 +51,13 @@ class Response(NamedTuple):
         return [line.get(field) for line in self.lines]
 
 
+class Usage(NamedTuple):
+    """What a process and its descendants, such as a service's ranks, have used."""
+
+    cpu_seconds: float
+    resident_bytes: int
+
+
 class Served:
     """A running service on a free loopback port. The constructor waits until it is ready."""
 
@@ -96,16 +103,6 @@ class Served:
     def log(self) -> str:
         text = os.pread(self._log.fileno(), 1 << 24, 0).decode(errors="replace")
         return text[: text.rfind("\n") + 1]
-
-    def usage(self) -> tuple[float, int]:
-        """The CPU seconds and resident bytes of the service and its ranks."""
-        cpu_seconds, resident_bytes, root = 0.0, 0, psutil.Process(self.process.pid)
-        for process in [root, *root.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                times = process.cpu_times()
-                cpu_seconds += times.user + times.system
-                resident_bytes += process.memory_info().rss
-        return cpu_seconds, resident_bytes
 
     def events(self, name: str) -> list[dict[str, Any]]:
         lines = (json.loads(line) for line in self.log.splitlines() if line.startswith("{"))
@@ -155,6 +152,16 @@ class Served:
 def response_on(connection: http.client.HTTPConnection) -> Response:
     response = connection.getresponse()
     return Response(response.status, response.headers, response.read())
+
+
+def usage_of(pid: int) -> Usage:
+    cpu_seconds, resident_bytes, root = 0.0, 0, psutil.Process(pid)
+    for process in [root, *root.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            times = process.cpu_times()
+            cpu_seconds += times.user + times.system
+            resident_bytes += process.memory_info().rss
+    return Usage(cpu_seconds, resident_bytes)
 
 
 def protection(state: Path) -> list[object]:

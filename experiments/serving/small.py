@@ -10,15 +10,13 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import psutil
-
 from sigfleet.common.errors import SigfleetError
 from sigfleet.experiments.recording import Recording
 from sigfleet.experiments.reporting.text import aligned
 from sigfleet.experiments.serving import relay
 from sigfleet.experiments.serving.floods import flood_http, flood_mqtt
 from sigfleet.experiments.serving.mosquitto import Mosquitto, find_mosquitto
-from sigfleet.experiments.serving.served import FILTER, Served, protection
+from sigfleet.experiments.serving.served import FILTER, Served, protection, usage_of
 
 _CONNECTIONS = 64
 _RELAY = "MQTT, a bare relay"
@@ -107,8 +105,7 @@ class _Trial:
 
 
 def _measure(pid: int, flood: Callable[[], tuple[float, list[bytes]]]) -> tuple[_Cost, list[bytes]]:
-    process = psutil.Process(pid)
-    before = sum(process.cpu_times()[:2])
+    before = usage_of(pid).cpu_seconds
     seconds, answers = flood()
-    cpu_seconds = sum(process.cpu_times()[:2]) - before
+    cpu_seconds = usage_of(pid).cpu_seconds - before
     return _Cost(seconds / len(answers), cpu_seconds / len(answers)), answers

@@ -14,7 +14,7 @@ from sigfleet.experiments.machine import cpu_name
 from sigfleet.experiments.recording import Recording
 from sigfleet.experiments.reporting.text import aligned
 from sigfleet.experiments.serving import small, stalls
-from sigfleet.experiments.serving.served import Served, protection
+from sigfleet.experiments.serving.served import Served, protection, usage_of
 from sigfleet.gateway.network import Network
 
 SENSORS, RECORDS_A_REQUEST, CONNECTIONS, RANKS = 1000, 16384, 4, 7
@@ -137,9 +137,9 @@ def _lone_and_idle(recording: Recording, options: list[object], size: Size) -> l
             answers.append(service.post(body, connection=connection).verdicts())
             seconds.append(time.perf_counter() - started)
         time.sleep(_PAUSE_SECONDS)
-        before, started = service.usage()[0], time.perf_counter()
+        before, started = usage_of(service.process.pid).cpu_seconds, time.perf_counter()
         time.sleep(size.idle_seconds)
-        used = service.usage()[0] - before
+        used = usage_of(service.process.pid).cpu_seconds - before
         idle = used / (time.perf_counter() - started)
     recording.check_answers(answers)
     parts = seconds[: size.lone_requests], seconds[size.lone_requests :]
