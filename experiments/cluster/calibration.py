@@ -9,7 +9,7 @@ from sigfleet.common.batches import DEFAULT_BATCH_SIZE
 from sigfleet.experiments.cluster.model import Costs, Hardware, Simulation, shares_each
 from sigfleet.experiments.reporting.findings import Cell, Figure, Panel, Table
 from sigfleet.experiments.trials.estimate import MICROSECONDS, MILLISECONDS, Estimate
-from sigfleet.experiments.trials.forms import LANES, Form
+from sigfleet.experiments.trials.forms import LANES
 from sigfleet.experiments.trials.lab import Case, Lab
 from sigfleet.experiments.trials.options import Options
 from sigfleet.experiments.trials.trial import Trial, cores_by_machine
@@ -135,6 +135,6 @@ def costs_table(costs: Costs) -> Table:
 
 
 def _panel(title: str, times: WallTimes) -> Panel:
-    lines = {Form(f"{workers} worker{'s' * (workers > 1)}"): workers for workers, _ in times}
+    lines = {f"{workers} worker{'s' * (workers > 1)}": workers for workers, _ in times}
     sizes = sorted({size for _, size in times})
     return Panel.of(title, lines, sizes, lambda line, n: times[lines[line], n].scaled(MILLISECONDS))

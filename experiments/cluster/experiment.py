@@ -7,12 +7,11 @@ from sigfleet.experiments.cluster import calibration
 from sigfleet.experiments.cluster.model import Costs, Hardware, Simulation, time_alone
 from sigfleet.experiments.reporting.findings import Cell, Figure, Findings, Panel, Table
 from sigfleet.experiments.trials.estimate import MILLISECONDS, Estimate
-from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
 
 _SIZES = [1 << power for power in range(6, 21)]
-_SCATTERED = Form("scattered by the master")
-_MODES = _SCATTERED, Form("read by the workers")
+_SCATTERED = "scattered by the master"
+_MODES = _SCATTERED, "read by the workers"
 
 
 def run(lab: Lab) -> Findings:
@@ -39,7 +38,7 @@ def run(lab: Lab) -> Findings:
     rows: list[list[Cell]] = []
     for (mode, size, nodes), each in seconds.items():
         times = alone[size] * MILLISECONDS, each * MILLISECONDS
-        rows.append([mode.label, nodes, size, *times, gains[mode, size, nodes]])
+        rows.append([mode, nodes, size, *times, gains[mode, size, nodes]])
     columns = ["records", "nodes", "batch_size", "one_node_ms", "cluster_ms", "speed_up"]
     caption = f"Simulated. Speed-up is over one such node. {pays} {check.accuracy}"
     by_size = Panel.of(
@@ -77,8 +76,8 @@ def run(lab: Lab) -> Findings:
 
 
 def _predict(
-    lab: Lab, costs: Costs, plan: Sequence[tuple[Form, int, int]]
-) -> dict[tuple[Form, int, int], float]:
+    lab: Lab, costs: Costs, plan: Sequence[tuple[str, int, int]]
+) -> dict[tuple[str, int, int], float]:
     """The simulated seconds for each mode, batch size and number of nodes."""
     cores, seconds = lab.options.cores, {}
     with lab.progress("simulating", len(plan)) as advance:
@@ -98,11 +97,11 @@ def _figure(name: str, x_label: str, panel: Panel, cluster: str) -> Figure:
     return Figure(name, title, caption, x_label, "speed-up over one node", [[panel]], level=1)
 
 
-def _when_it_pays(mode: Form, gains: Sequence[tuple[int, float]]) -> str:
+def _when_it_pays(mode: str, gains: Sequence[tuple[int, float]]) -> str:
     paying = list(takewhile(lambda pair: pair[1] > 1, reversed(gains)))
     when = (
         f"from a batch of {paying[-1][0]:,}"
         if paying
         else f"at no batch size up to {gains[-1][0]:,}"
     )
-    return f"With records {mode.label}, the cluster pays {when}."
+    return f"With records {mode}, the cluster pays {when}."

@@ -67,7 +67,7 @@ def run(lab: Lab) -> Findings:
         "so time is nearly flat until a batch fills them.",
     ]
     title = "Curves: time against batch size on P-192, P-224 and P-256"
-    claims = [] if group_size else list(_claims(plain_panels[0][-1]))
+    claims = [] if group_size else list(_claims(plain_panels[0][-1], forms))
     return Findings("curves", title, notes, figures, tables, claims=claims)
 
 
@@ -103,12 +103,15 @@ def _table(panel: Panel, method: str) -> Table:
     return replace(table, printed=[name for name in table.columns[:-1] if name != LANES.label])
 
 
-def _claims(panel: Panel) -> Iterator[SourceClaim]:
-    singly = panel.by_label()[INDIVIDUAL.label]
+def _claims(panel: Panel, forms: list[Form]) -> Iterator[SourceClaim]:
+    times = panel.by_label()
+    singly = times[INDIVIDUAL.label]
     losses = {
-        series.form.title: next((x for x, y in series.points if y.median > singly[x].median), None)
-        for series in panel.series
-        if series.form.is_unsound
+        form.title: next(
+            (x for x, y in times[form.label].items() if y.median > singly[x].median), None
+        )
+        for form in forms
+        if form.is_unsound
     }
     measured = ", ".join(f"{name} {size or 'never'}" for name, size in losses.items())
     claim = "Batching collapses beyond about eight signatures"

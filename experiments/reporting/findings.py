@@ -9,6 +9,7 @@ from sigfleet.experiments.trials.forms import Form
 
 Cell: TypeAlias = str | int | float | None
 X = TypeVar("X", bound=float)
+Subject = TypeVar("Subject", bound=Form | str)
 
 
 @dataclass(frozen=True)
@@ -47,22 +48,27 @@ class Table:
     def of(
         cls, panel: "Panel", name: str, caption: str, x_column: str, absent: Cell = None
     ) -> Self:
-        """The medians of a panel, with a column for each form and a row for each x of the first."""
+        """The medians of a panel, with a column for each line and a row for each x of the first."""
         lines = [dict(series.points) for series in panel.series]
         rows: list[list[Cell]] = []
         for x in lines[0]:
             medians = (line[x].median if x in line else absent for line in lines)
             rows.append([x, *medians, max(line[x].spread for line in lines if x in line)])
-        columns = [x_column, *(series.form.label for series in panel.series), "widest_spread_pct"]
+        columns = [x_column, *(series.label for series in panel.series), "widest_spread_pct"]
         return cls(name, panel.title[:1].upper() + panel.title[1:], caption, columns, rows)
 
 
 @dataclass(frozen=True)
 class Series:
-    """One form's line with its quartiles, or its bar in a bar chart."""
+    """One line with its quartiles, or one bar in a bar chart."""
 
-    form: Form
+    # A form of ECDSA verification, or the label of anything else.
+    subject: Form | str
     points: Sequence[tuple[float, Estimate]]
+
+    @property
+    def label(self) -> str:
+        return self.subject.label if isinstance(self.subject, Form) else self.subject
 
 
 @dataclass(frozen=True)
@@ -78,19 +84,19 @@ class Panel:
     def of(
         cls,
         title: str,
-        forms: Iterable[Form],
+        subjects: Iterable[Subject],
         xs: Sequence[X],
-        y: Callable[[Form, X], Estimate | None],
+        y: Callable[[Subject, X], Estimate | None],
     ) -> Self:
         """A line has no point where `y` gives None."""
-        return cls(title, [Series(f, [(x, it) for x in xs if (it := y(f, x))]) for f in forms])
+        return cls(title, [Series(s, [(x, it) for x in xs if (it := y(s, x))]) for s in subjects])
 
     def by_label(self) -> dict[str, dict[float, Estimate]]:
         """Each line's y by x."""
-        return {series.form.label: dict(series.points) for series in self.series}
+        return {series.label: dict(series.points) for series in self.series}
 
     def without(self, form: Form) -> Self:
-        return replace(self, series=[each for each in self.series if each.form != form])
+        return replace(self, series=[each for each in self.series if each.subject != form])
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
 from sigfleet.experiments.reporting.findings import Figure, Panel, Series
+from sigfleet.experiments.trials.forms import UNSOUND, Form
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and markers for print.
 _STYLES = {
@@ -126,30 +127,33 @@ def _tick_label(value: float, _position: float) -> str:
 
 
 def _style(series: Series, position: int) -> tuple[str, str]:
-    return _STYLES.get(series.form.algorithm, _OTHER_STYLES[position % len(_OTHER_STYLES)])
+    if isinstance(series.subject, Form) and series.subject.algorithm in _STYLES:
+        return _STYLES[series.subject.algorithm]
+    return _OTHER_STYLES[position % len(_OTHER_STYLES)]
 
 
 def _draw_line(axes: Axes, series: Series, position: int) -> None:
     colour, marker = _style(series, position)
+    is_unsound = series.label.endswith(UNSOUND)
     xs = [x for x, _ in series.points]
     medians, lows, highs = zip(*(estimate for _, estimate in series.points), strict=True)
     axes.fill_between(xs, lows, highs, color=colour, alpha=0.15, linewidth=0)
     axes.plot(
         xs,
         medians,
-        label=series.form.label,
+        label=series.label,
         color=colour,
         linewidth=1.1,
-        linestyle="--" if series.form.is_unsound else "-",
+        linestyle="--" if is_unsound else "-",
         marker=marker,
         markersize=3,
-        markerfacecolor="white" if series.form.is_unsound else colour,
+        markerfacecolor="white" if is_unsound else colour,
     )
 
 
 def _draw_bars(axes: Axes, panel: Panel) -> None:
     bars = axes.barh(
-        [series.form.label for series in panel.series],
+        [series.label for series in panel.series],
         [series.points[0][1].median for series in panel.series],
         color=[_style(series, position)[0] for position, series in enumerate(panel.series)],
     )

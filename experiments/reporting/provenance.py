@@ -8,7 +8,6 @@ from importlib import metadata
 from sigfleet.experiments.machine import cpu_name, date_now, versions
 from sigfleet.experiments.reporting.findings import Cell, Findings, Table
 from sigfleet.experiments.trials.estimate import MILLISECONDS
-from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
 from sigfleet.experiments.trials.trial import RankInfo, cores_by_machine
 
@@ -137,8 +136,7 @@ def _local_samples_table(name: str, lab: Lab) -> Table:
     for step, key, times in lab.local_log:
         parts = key if isinstance(key, tuple) else (key,)
         size = next((part for part in parts if isinstance(part, int)), None)
-        words = (part.label if isinstance(part, Form) else part for part in parts)
-        case = ", ".join(word for word in words if isinstance(word, str))
+        case = ", ".join(part for part in parts if isinstance(part, str))
         rows += [[step, case, size, n, each * MILLISECONDS] for n, each in enumerate(times, 1)]
     columns = ["step", "case", "size", "repeat", "cpu_ms"]
     return Table.samples(name, "Every run timed in one process.", columns, rows)

@@ -15,7 +15,6 @@ from sigfleet.experiments.reporting.findings import (
 from sigfleet.experiments.schemes.elgamal_faults import FORGED_PAIR, PRINTED, SOUND, faults_table
 from sigfleet.experiments.schemes.elgamal_printed import GROUP, Textbook
 from sigfleet.experiments.schemes.workloads import all_valid, genuine_claims, time_each
-from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
 from sigfleet.schemes.elgamal.signatures import GROUP_SIZE, scheme
 from sigfleet.schemes.interface import Claim
@@ -27,7 +26,7 @@ _SWEPT, _SWEPT_SIZES = 1000, [_SIZE, *range(50, 1001, 50)]
 _QUICK_SWEPT, _QUICK_SWEPT_SIZES = GROUP_SIZE, [8, 16, GROUP_SIZE]
 _TRIALS, _QUICK_TRIALS = 50, 2
 
-_SINGLY = Form("singly")
+_SINGLY = "singly"
 _SCHEME = scheme()
 
 _NOTES = [
@@ -45,14 +44,12 @@ def run(lab: Lab) -> Findings:
     claims = genuine_claims(_SCHEME, 1, _QUICK_SWEPT if is_quick else _SWEPT, lab.options.seed)
     by_count, by_size = _by_count(lab, claims), _by_size(lab, claims)
     times = by_count.by_label()
-    singly, sound, unsound = (
-        times[form.label][_COUNT].median for form in (_SINGLY, SOUND, PRINTED)
-    )
+    singly, sound, unsound = (times[form][_COUNT].median for form in (_SINGLY, SOUND, PRINTED))
     published_gain = f"{float(_PUBLISHED_SINGLY) / float(_PUBLISHED_SCREENED):.2f}"
     headline: list[list[Cell]] = [
-        ["the source", PRINTED.label, _PUBLISHED_SINGLY, _PUBLISHED_SCREENED, published_gain],
-        ["measured", PRINTED.label, singly, unsound, singly / unsound],
-        ["measured", SOUND.label, singly, sound, singly / sound],
+        ["the source", PRINTED, _PUBLISHED_SINGLY, _PUBLISHED_SCREENED, published_gain],
+        ["measured", PRINTED, singly, unsound, singly / unsound],
+        ["measured", SOUND, singly, sound, singly / sound],
     ]
     columns = ["origin", "form", "singly_ms", "screened_ms", "gain"]
     faults = faults_table(_QUICK_TRIALS if is_quick else _TRIALS, Random(lab.options.seed))
@@ -71,7 +68,7 @@ def run(lab: Lab) -> Findings:
         ]
     ]
     forged = faults.row_named(FORGED_PAIR)
-    trials, accepted = forged["trials"], forged[PRINTED.label]
+    trials, accepted = forged["trials"], forged[PRINTED]
     source, gain = "The ElGamal post", singly / unsound
     source_claims = [
         SourceClaim(
@@ -115,7 +112,7 @@ def _by_count(lab: Lab, claims: Sequence[Claim]) -> Panel:
     book, rng = Textbook.printed(), Random(lab.options.seed)
     x = rng.randrange(book.order)
     signed = [book.sign(x, claim.message, rng) for claim in claims[: counts[-1]]]
-    forms: dict[Form, Callable[[int], bool]] = {
+    forms: dict[str, Callable[[int], bool]] = {
         _SINGLY: lambda count: _verify(claims[:count], 1),
         SOUND: lambda count: _verify(claims[:count], _SIZE),
         PRINTED: lambda count: all(

@@ -7,10 +7,10 @@ from random import Random
 from sigfleet.experiments.reporting.findings import Cell, Table
 from sigfleet.experiments.schemes import elgamal_printed as printed
 from sigfleet.experiments.schemes.elgamal_printed import Forgery, Signed, Textbook
-from sigfleet.experiments.trials.forms import Form
+from sigfleet.experiments.trials.forms import UNSOUND
 from sigfleet.schemes.elgamal.signatures import scheme
 
-PRINTED, SOUND = Form("screening", is_unsound=True), Form("sound screening")
+PRINTED, SOUND = f"screening {UNSOUND}", "sound screening"
 FORGED_PAIR = "a pair made from the public key"
 _SCHEME = scheme()
 
@@ -45,5 +45,5 @@ def faults_table(trials: int, rng: Random) -> Table:
         "Groups accepted. Each forgery is made anew for each form's own numbers. The variation "
         "applies to the published form: characters is a check of Legendre symbols."
     )
-    columns = ["signatures", "variation", "trials", PRINTED.label, SOUND.label]
+    columns = ["signatures", "variation", "trials", PRINTED, SOUND]
     return Table("elgamal-faults", "Forgeries", caption, columns, rows)

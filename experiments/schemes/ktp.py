@@ -21,7 +21,6 @@ from sigfleet.experiments.reporting.findings import (
 from sigfleet.experiments.schemes.ktp_faults import HONEST_PAIR, PRINTED, faults_table
 from sigfleet.experiments.schemes.ktp_printed import CURVE
 from sigfleet.experiments.schemes.workloads import all_valid, genuine_claims, time_each
-from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
 from sigfleet.experiments.trials.traffic import Traffic
 from sigfleet.gateway.network import Network
@@ -85,7 +84,7 @@ def run(lab: Lab) -> Findings:
     figure = Figure("ktp", "Time against batch size", caption, "batch size", "CPU ms", [panels])
     honest = faults.row_named(HONEST_PAIR)
     trials, accepted = honest["trials"], honest[PRINTED]
-    last = {series.form.label: series.points[-1] for series in panels[0].series}
+    last = {series.label: series.points[-1] for series in panels[0].series}
     (size, singly), (_, batch) = last[_SINGLY], last[_BATCH]
     source, gain = "Wu et al. 2025", singly.median / batch.median
     claims = [
@@ -124,7 +123,7 @@ def _measure(lab: Lab, signers: str) -> Panel:
         _BATCH: (lambda t: all_valid(_SCHEME.verify(claims[:t], group_size=t)), sizes),
         _WITHOUT_KGLP: (lambda t: _all_hold_without_kglp(claims[:t]), sizes),
     }
-    works = {(Form(form), t): partial(work, t) for form, (work, own) in forms.items() for t in own}
+    works = {(form, t): partial(work, t) for form, (work, own) in forms.items() for t in own}
     return time_each(lab, signers, works)
 
 

@@ -8,10 +8,11 @@ from random import Random
 from sigfleet.experiments.reporting.findings import Cell, Table
 from sigfleet.experiments.schemes import ktp_printed as printed
 from sigfleet.experiments.schemes.workloads import all_valid
+from sigfleet.experiments.trials.forms import UNSOUND
 from sigfleet.schemes.interface import Claim
 from sigfleet.schemes.ktp.signatures import all_hold, scheme
 
-HONEST_PAIR, PRINTED = "2 honest signatures", "KTP published (unsound)"
+HONEST_PAIR, PRINTED = "2 honest signatures", f"KTP {UNSOUND}"
 _SCHEME = scheme()
 # How many signed messages an attacker is taken to have seen.
 _OVERHEARD = 100

@@ -15,7 +15,6 @@ from sigfleet.experiments.reporting.findings import (
 )
 from sigfleet.experiments.schemes.workloads import all_valid, messages
 from sigfleet.experiments.trials.estimate import MICROSECONDS, Estimate
-from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
 from sigfleet.schemes.interface import Claim
 from sigfleet.schemes.merkle.batches import Merkle
@@ -167,7 +166,7 @@ def _sweep(costs: dict[str, dict[int, Costs]]) -> Table:
 
 def _panel(costs: dict[str, dict[int, Costs]], step: str) -> Panel:
     series = [
-        Series(Form(name), [(size, getattr(each, step)) for size, each in by_size.items() if size])
+        Series(name, [(size, getattr(each, step)) for size, each in by_size.items() if size])
         for name, by_size in costs.items()
     ]
     return Panel(step, series)

@@ -14,7 +14,6 @@ from sigfleet.experiments.reporting.findings import (
 from sigfleet.experiments.schemes.mklhs_fleet import READINGS_EACH, Fleet, SumOf
 from sigfleet.experiments.schemes.workloads import time_each
 from sigfleet.experiments.trials.estimate import MICROSECONDS
-from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
 
 _BLS, _BN = _CURVES = "BLS12-381", "BN-382"
@@ -80,7 +79,7 @@ def run(lab: Lab) -> Findings:
 
 def _sweep(lab: Lab, curve: str, sums: list[SumOf]) -> Panel:
     forms = {_SUM: SumOf.verify, _BARE: SumOf.verify_bare, _READINGS: SumOf.verify_readings}
-    works = {(Form(name), s.signers): partial(run, s) for s in sums for name, run in forms.items()}
+    works = {(name, s.signers): partial(run, s) for s in sums for name, run in forms.items()}
     return time_each(lab, curve, works)
 
 

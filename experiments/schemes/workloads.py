@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from sigfleet.experiments.reporting.findings import Panel, Series
+from sigfleet.experiments.reporting.findings import Panel
 from sigfleet.experiments.trials.estimate import MILLISECONDS
-from sigfleet.experiments.trials.forms import Form
 from sigfleet.experiments.trials.lab import Lab
 from sigfleet.gateway.network import Network
 from sigfleet.schemes.interface import Claim, Outcome, Scheme
@@ -29,13 +28,8 @@ def all_valid(outcome: Outcome) -> bool:
     return outcome.fallbacks == 0 and all(result is True for result in outcome.results)
 
 
-def time_each(lab: Lab, title: str, works: Mapping[tuple[Form, int], Callable[[], bool]]) -> Panel:
-    """CPU milliseconds against size, with a line for each form."""
-    seconds = lab.time_locally(title, works)
-    series = [
-        Series(
-            form, [(x, y.scaled(MILLISECONDS)) for (its, x), y in seconds.items() if its == form]
-        )
-        for form in dict.fromkeys(form for form, _ in works)
-    ]
-    return Panel(title, series)
+def time_each(lab: Lab, title: str, works: Mapping[tuple[str, int], Callable[[], bool]]) -> Panel:
+    """CPU milliseconds against size, with a line for each label."""
+    times = {key: each.scaled(MILLISECONDS) for key, each in lab.time_locally(title, works).items()}
+    labels, sizes = dict.fromkeys(label for label, _ in works), sorted({size for _, size in works})
+    return Panel.of(title, labels, sizes, lambda label, size: times.get((label, size)))

@@ -8,6 +8,8 @@ from sigfleet import _kernel
 from sigfleet.common.settings import Settings
 
 PAPER_ALGORITHMS = ("a1", "a2", "a3")
+# Ends the label of every unsound check, here and in the experiments on other schemes.
+UNSOUND = "published (unsound)"
 
 _TITLES = {"a1": "A1", "a2": "A2", "a3": "A3", "ecdsa-star": "ECDSA*"}
 
@@ -66,7 +68,7 @@ class Form:
     def label(self) -> str:
         """The name in every table and plot, so that no unsound form appears without the word."""
         if self.is_unsound:
-            return f"{self.title} published (unsound)"
+            return f"{self.title} {UNSOUND}"
         return f"{self.title} sound" if self.algorithm in PAPER_ALGORITHMS else self.title
 
 
