@@ -68,14 +68,12 @@ class Framing:
         text = as_utf8(blocks, self._settings.gzip_ratio)
         return self._batches(self._start(find_buffer), text, file)
 
-    def is_parquet(self, read: ReadAt) -> bool:
-        return self.format == "parquet" or (
-            self.format == "auto" and read(len(PARQUET_MARK), 0) == PARQUET_MARK
-        )
-
     def parquet_in(self, read: ReadAt, size: int) -> "ParquetFile | None":
         """The file as Parquet, or None if it is to be read as a stream."""
-        return self.open_parquet(read, size) if self.is_parquet(read) else None
+        is_parquet = self.format == "parquet" or (
+            self.format == "auto" and read(len(PARQUET_MARK), 0) == PARQUET_MARK
+        )
+        return self.open_parquet(read, size) if is_parquet else None
 
     def open_parquet(
         self, read: ReadAt, size: int, footer: "Footer | None" = None

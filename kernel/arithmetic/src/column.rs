@@ -8,6 +8,7 @@ use std::marker::PhantomData;
 use std::ops::{Add, Mul, Range, Sub};
 use std::rc::Rc;
 
+use crate::field::roots::square_repeatedly;
 use crate::field::traits::{Field, Lanes, Sum};
 use crate::int::{self, Int};
 
@@ -116,11 +117,7 @@ impl Column {
     }
 
     pub fn square(&self) -> Self {
-        self.square_repeatedly(1)
-    }
-
-    pub fn square_repeatedly(&self, times: usize) -> Self {
-        self.field.apply(Operation::Square(times), self, self)
+        self.field.apply(Operation::Square, self, self)
     }
 
     pub fn negate(&self) -> Self {
@@ -198,8 +195,7 @@ pub enum Operation<'a> {
     Sub,
     Mul,
     Negate,
-    /// So many times.
-    Square(usize),
+    Square,
     /// The first column in these rows, and the second elsewhere.
     Select(&'a Rows),
 }
@@ -264,20 +260,16 @@ impl<F: Field> FieldLoops for Loops<F> {
             #[inline(always)]
             || {
                 for position in 0..a.len() {
-                    let (mut a, b) = (a[position], b[position]);
+                    let (a, b) = (&a[position], &b[position]);
                     results.push(match operation {
-                        Operation::Add => (a.times::<1>() + b).reduce(),
-                        Operation::Sub => (a.times::<1>() - b).reduce(),
-                        Operation::Mul => a.product(b),
-                        Operation::Negate => (a.times::<0>() - a).reduce(),
-                        Operation::Square(times) => {
-                            for _ in 0..times {
-                                a = a.square();
-                            }
-                            a
-                        }
+                        Operation::Add => (a.times::<1>() + *b).reduce(),
+                        Operation::Sub => (a.times::<1>() - *b).reduce(),
+                        Operation::Mul => a.product(*b),
+                        Operation::Negate => (a.times::<0>() - *a).reduce(),
+                        Operation::Square => square_repeatedly(a, 1),
                         Operation::Select(rows) => {
-                            F::select(lanes_where(&rows.0[position * F::LANES..][..F::LANES]), a, b)
+                            let lanes = lanes_where(&rows.0[position * F::LANES..][..F::LANES]);
+                            F::select(lanes, *a, *b)
                         }
                     });
                 }

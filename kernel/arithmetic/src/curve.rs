@@ -80,13 +80,13 @@ impl Curve {
             let kept = name.bytes().filter(|byte| !b" -_".contains(byte));
             kept.map(|byte| byte.to_ascii_lowercase())
         }
-        let find = |matches: &dyn Fn(&&str) -> bool| {
-            let is_named =
-                |curve: &Self| matches(&curve.name()) || curve.params().aliases.iter().any(matches);
-            Self::ALL.into_iter().find(is_named)
-        };
+        fn find(matches: impl Fn(&str) -> bool) -> Option<Curve> {
+            let has_alias = |curve: &Curve| curve.params().aliases.iter().any(|it| matches(it));
+            let by_name = Curve::ALL.into_iter().find(|curve| matches(curve.name()));
+            by_name.or_else(|| Curve::ALL.into_iter().find(has_alias))
+        }
         // The exact spelling is much quicker to find.
-        find(&|known| *known == name).or_else(|| find(&|known| letters(known).eq(letters(name))))
+        find(|known| known == name).or_else(|| find(|known| letters(known).eq(letters(name))))
     }
 
     pub const fn name(self) -> &'static str {

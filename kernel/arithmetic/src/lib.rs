@@ -17,7 +17,6 @@ pub mod mul;
 mod ops;
 mod point;
 mod prefetch;
-mod roots;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 #[cfg(test)]
@@ -27,7 +26,6 @@ pub use backend::Backend;
 pub use column::{Column, ROWS_IN_CACHE, Rows};
 pub use curve::{Curve, Params};
 pub use field::traits::MAX_LANES;
-pub use ops::{ADDITIONS_PER_ROUND, CurveOps, is_on_curve};
+pub use ops::{ADDITIONS_PER_ROUND, CurveOps, is_on_curve, y_at};
 pub use point::entries::Member;
 pub use point::forms::{Affine, Jacobian};
-pub use roots::{square_roots, square_rows};

@@ -1,16 +1,20 @@
 //! One curve's arithmetic on one backend, for whole columns of points.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use crate::backend::{Backend, Job, dispatch};
 use crate::column::{Column, FieldLoops, Loops, Rows};
+use crate::counting;
 use crate::curve::{Curve, Params};
 use crate::field::traits::Field;
 use crate::int::{self, Int};
+use crate::inversion::invert_mod;
 use crate::point::entries::Entries;
 use crate::point::forms::{Affine, Jacobian};
-use crate::point::jacobian::{Coefficient, Step};
-use crate::point::loops::PointLoops;
+use crate::point::jacobian::Coefficient;
+use crate::point::loops::{PointLoops, Step};
+use crate::point::rounds::Scratch;
 
 /// Additions that should share an inversion. Twice as many are slower, since they strain the
 /// second-level cache, and half as many are no faster.
@@ -29,6 +33,9 @@ pub struct CurveOps {
     /// One vector, or one for each vector of points.
     a: Column,
     a_kind: Coefficient,
+    /// Only rounds of doublings need it.
+    third_of_a: OnceCell<Column>,
+    scratch: Scratch,
 }
 
 struct FindLoops;
@@ -47,6 +54,12 @@ pub fn is_on_curve(curve: Curve, x: &Int, y: &Int) -> bool {
     int::is_below(x, &params.p) && int::is_below(y, &params.p) && points.is_on_curve(params, x, y)
 }
 
+/// One of the two y that make (x, y) a point of the curve, if there are any and x is below p.
+pub fn y_at(curve: Curve, x: &Int) -> Option<Int> {
+    let (params, (points, _)) = (curve.params(), dispatch(Backend::PORTABLE, curve, FindLoops));
+    int::is_below(x, &params.p).then(|| points.y_at(params, x))?
+}
+
 impl CurveOps {
     pub fn new(backend: Backend, curve: Curve) -> Self {
         let (points, scalars) = dispatch(backend, curve, FindLoops);
@@ -58,27 +71,38 @@ impl CurveOps {
         } else {
             Coefficient::Other
         };
-        let a = Column::splat(points, a);
-        Self { curve, backend, coordinates: points, scalars, points, a, a_kind }
+        let (a, (third_of_a, scratch)) = (Column::splat(points, a), Default::default());
+        Self {
+            curve,
+            backend,
+            coordinates: points,
+            scalars,
+            points,
+            a,
+            a_kind,
+            third_of_a,
+            scratch,
+        }
+    }
+
+    fn with_a(&self, a: Column, a_kind: Coefficient) -> Self {
+        Self { a, a_kind, third_of_a: OnceCell::new(), scratch: self.scratch.clone(), ..*self }
     }
 
     /// For points that each lie on a curve of their own: this one, with a multiplied by `factor`.
     pub fn with_scaled_a(&self, factor: &Column) -> Self {
-        let mut scaled = self.clone();
-        if self.a_kind != Coefficient::Zero {
-            scaled.a = &factor.filled(&self.params().a) * factor;
-            scaled.a_kind = Coefficient::Other;
+        if self.a_kind == Coefficient::Zero {
+            return self.clone();
         }
-        scaled
+        self.with_a(&factor.filled(&self.params().a) * factor, Coefficient::Other)
     }
 
     /// For the vectors at these `positions` of the columns that this serves.
     pub(crate) fn slice(&self, positions: Range<usize>) -> Self {
-        let mut sliced = self.clone();
-        if self.a.vector_count() > 1 {
-            sliced.a = self.a.slice(positions);
+        if self.a.vector_count() == 1 {
+            return self.clone();
         }
-        sliced
+        self.with_a(self.a.slice(positions), self.a_kind)
     }
 
     pub fn params(&self) -> &'static Params {
@@ -100,14 +124,32 @@ impl CurveOps {
         Affine { x: Column::splat(self.coordinates, x), y: Column::splat(self.coordinates, y) }
     }
 
-    pub(crate) fn infinity(&self, vectors: usize) -> Jacobian {
-        let one = Column::splat(self.coordinates, &Int::ONE).repeat(vectors);
-        Jacobian { z: one.filled(&Int::ZERO), x: one.clone(), y: one }
+    /// One vector.
+    pub(crate) fn infinity(&self) -> Jacobian {
+        let [x, y, z] = [1, 1, 0].map(|it| Column::splat(self.coordinates, &Int::from_u64(it)));
+        Jacobian { x, y, z }
     }
 
     /// x³ + ax + b
     pub fn y_squared(&self, x: &Column) -> Column {
         &(&(&x.square() + &x.filled(&self.params().a)) * x) + &x.filled(&self.params().b)
+    }
+
+    /// A root of each row of coordinates, and the rows in which it really is one.
+    pub fn square_roots(&self, values: &Column) -> (Column, Rows) {
+        counting::as_roots(values.rows(), || {
+            let roots = self.points.square_roots(values);
+            let exact = roots.square().equal_rows(values);
+            (roots, exact)
+        })
+    }
+
+    /// The rows that are squares other than zero, by Euler's criterion. In vectors that is quicker
+    /// than a Jacobi symbol.
+    pub fn square_rows(&self, values: &Column) -> Rows {
+        let half_order = self.params().p.shr_vartime(1);
+        let symbols = counting::as_roots(values.rows(), || self.points.powers(values, &half_order));
+        symbols.equal_rows(&values.filled(&Int::ONE))
     }
 
     /// Right for any points, at twice the cost of an addition in a round.
@@ -117,11 +159,17 @@ impl CurveOps {
         }
     }
 
+    /// P, 3P, 5P, …, all below nP: `count` vectors for each vector of `points`.
+    pub(crate) fn odd_multiples(&self, points: &Affine, count: usize) -> Jacobian {
+        self.points.odd_multiples(points, count, self.a_kind, &self.a)
+    }
+
     /// Takes one vector of points through all the `steps`. Right for any points.
-    pub(crate) fn chain(&self, sum: &mut Jacobian, mut steps: &[Step], addends: &Affine) {
-        while let Some(last) = self.points.chain(sum, steps, addends, self.a_kind, &self.a) {
-            let addend = steps[last].addend;
-            self.mend_doublings(sum, &addends.slice(addend..addend + 1));
+    pub(crate) fn chain(&self, sum: &mut Jacobian, mut steps: &[Step]) {
+        while let Some(last) = self.points.chain(sum, steps, self.a_kind, &self.a) {
+            let Step { addends, position, is_negative, .. } = steps[last];
+            let addend = addends.slice(position..position + 1);
+            self.mend_doublings(sum, &if is_negative { addend.negate() } else { addend });
             steps = &steps[last + 1..];
         }
     }
@@ -163,19 +211,21 @@ impl CurveOps {
         addends: Entries,
         next: Entries,
     ) -> Option<Rows> {
-        if self.points.add_round(sums, addends, next) {
+        if self.points.add_round(sums, addends, next, &self.scratch) {
             return None;
         }
         let spoiled = sums.x.equal_rows(&self.load(addends).x);
         let mut doubled = sums.clone();
         self.double_round(&mut doubled);
         *sums = Affine::select(&spoiled, &doubled, sums);
-        assert!(self.points.add_round(sums, addends, next), "2P is never ±P");
+        assert!(self.points.add_round(sums, addends, next, &self.scratch), "2P is never ±P");
         Some(spoiled)
     }
 
     /// Doubles with one shared inversion.
     pub(crate) fn double_round(&self, points: &mut Affine) {
-        self.points.double_round(points, &self.a);
+        let third = || invert_mod(&Int::from_u64(3), &self.params().p);
+        let third_of_a = self.third_of_a.get_or_init(|| &self.a * &self.a.filled(&third()));
+        self.points.double_round(points, third_of_a, &self.scratch);
     }
 }

@@ -9,7 +9,7 @@ use crate::column::{FieldLoops, Loops, zero_lanes};
 use crate::field::traits::{Field, Lanes, MAX_LANES, Sum};
 use crate::int::Int;
 use crate::testing::{big, int, streaky};
-use crate::{Column, Curve, square_roots, square_rows};
+use crate::{Column, Curve, CurveOps};
 
 fn number(words: &[u64]) -> BigUint {
     words.iter().rfold(BigUint::ZERO, |high, &word| (high << 64) + word)
@@ -155,25 +155,18 @@ fn fields_agree_with_big_integers() {
 
 #[test]
 fn exactly_the_squares_have_roots() {
-    struct Roots;
-    impl Job for Roots {
-        type Output = ();
-        fn run<Fp: Field, Fn: Field>(self) {
-            check_roots(Loops::<Fp>::INSTANCE);
-        }
-    }
     for curve in Curve::ALL {
-        Backend::available().for_each(|backend| dispatch(backend, curve, Roots));
+        Backend::available().for_each(|backend| check_roots(&CurveOps::new(backend, curve)));
     }
 }
 
-fn check_roots(field: &dyn FieldLoops) {
-    let p = big(field.modulus());
+fn check_roots(ops: &CurveOps) {
+    let (field, p) = (ops.coordinates, big(&ops.params().p));
     let mut rng = StdRng::seed_from_u64(224);
     let mut values: Vec<_> = (0..40).map(|_| int(&streaky(&mut rng, &p))).collect();
     values.extend([Int::ZERO, Int::ONE, int(&(&p - 1u8))]);
     let column = Column::of(field, &values, |value| value);
-    let ((roots, exact), squares) = (square_roots(&column), square_rows(&column));
+    let ((roots, exact), squares) = (ops.square_roots(&column), ops.square_rows(&column));
     for (row, (value, root)) in values.iter().zip(roots.to_ints(values.len())).enumerate() {
         let euler = big(value).modpow(&(&p / 2u8), &p);
         assert_eq!(exact.contains(row), euler != &p - 1u8);

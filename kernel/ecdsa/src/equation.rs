@@ -1,6 +1,6 @@
 //! The steps of ECDSA verification (FIPS 186-5, section 6.4.2) that every algorithm shares.
 
-use sigfleet_arithmetic::{Affine, Column, CurveOps, Rows};
+use sigfleet_arithmetic::{Column, CurveOps, Rows};
 
 use crate::batch::{Batch, Number};
 
@@ -34,20 +34,19 @@ impl<'a> Share<'a> {
         (&column(Number::E) * &over_s, &column(Number::R) * &over_s)
     }
 
-    /// Steps 7 to 9: a signature holds if its point R is finite and x(R) mod n = r. `holds` is by
-    /// index in the batch.
+    /// Steps 7 to 9: a signature holds if its point R is finite and x(R) mod n = r. `rows_with_x` gives
+    /// the signatures whose R is finite and at some x. `holds` is by index in the batch.
     ///
     /// As p < 2n, that means x(R) = r, or x(R) = r + n where r + n < p. Chance never gives the
     /// second case, but a signer can.
-    pub fn compare(self, points: &Affine, infinite: &Rows, holds: &mut [bool]) {
+    pub fn compare(self, rows_with_x: impl Fn(&Column) -> Rows, holds: &mut [bool]) {
         let (r, entries) = (self.r_as_x(), self.batch.entries());
-        let mut matching = points.x.equal_rows(&r);
+        let mut matching = rows_with_x(&r);
         let mut wrapped = Rows(self.indices.iter().map(|&index| entries[index].may_wrap).collect());
         if !wrapped.is_empty() {
-            wrapped.restrict_to(&points.x.equal_rows(&(&r + &r.filled(&self.ops.params().n))));
+            wrapped.restrict_to(&rows_with_x(&(&r + &r.filled(&self.ops.params().n))));
             matching.include(&wrapped);
         }
-        matching.exclude(infinite);
         self.indices.iter().zip(matching.0).for_each(|(&index, matches)| holds[index] = matches);
     }
 }

@@ -1,7 +1,7 @@
 //! Public keys, validated as SEC 1, section 3.2.2.1 asks.
 
-use sigfleet_arithmetic::int::{self, Int, is_below};
-use sigfleet_arithmetic::{Affine, Backend, Column, Curve, CurveOps, is_on_curve, square_roots};
+use sigfleet_arithmetic::int::{self, Int};
+use sigfleet_arithmetic::{Affine, Column, Curve, CurveOps, is_on_curve, y_at};
 use smallvec::SmallVec;
 
 /// A point of order n. With cofactor 1, that is any point of the curve but infinity.
@@ -32,13 +32,10 @@ impl PublicKey {
     }
 
     pub fn from_compressed(curve: Curve, x: Int, y_is_odd: bool) -> Result<Self, KeyError> {
-        let (p, ops) = (&curve.params().p, CurveOps::new(Backend::PORTABLE, curve));
-        if !is_below(&x, p) {
-            return Err(KeyError);
-        }
-        // If there is no root, this y is not on the curve.
-        let y = square_roots(&ops.y_squared(&Column::splat(ops.coordinates, &x))).0.to_ints(1)[0];
-        Self::new(curve, x, if y.bit_vartime(0) == y_is_odd { y } else { p.wrapping_sub(&y) })
+        let y = y_at(curve, &x).ok_or(KeyError)?;
+        // No point has order two, so y is not zero, and p − y has the other parity.
+        let y = if y.bit_vartime(0) == y_is_odd { y } else { curve.params().p.wrapping_sub(&y) };
+        Ok(Self::of(curve, &x, &y))
     }
 
     /// The first `count` of some points, which the caller knows to have order n.

@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashMapExt};
 use sigfleet_arithmetic::int::{Int, is_below};
 use sigfleet_arithmetic::mul::pippenger::{self, Multiple};
 use sigfleet_arithmetic::mul::store::Store;
-use sigfleet_arithmetic::{Affine, Column, Member, ROWS_IN_CACHE, square_roots};
+use sigfleet_arithmetic::{Affine, Column, Member, ROWS_IN_CACHE};
 
 use crate::batch::{Batch, Number};
 use crate::equation::Share;
@@ -89,7 +89,7 @@ impl<'a> Group<'a> {
         let mut members = Vec::with_capacity(hinted.len());
         for hinted in hinted.chunks(ROWS_IN_CACHE) {
             let x = Column::of(ops.coordinates, hinted, |(_, _, x)| x);
-            let (y, is_point) = square_roots(&ops.y_squared(&x));
+            let (y, is_point) = ops.square_roots(&ops.y_squared(&x));
             let first = store.extend(&Affine { x, y: y.clone() });
             let indices: Vec<_> = hinted.iter().map(|&(index, ..)| index).collect();
             let (u, v) = share.with(&indices).scalars();

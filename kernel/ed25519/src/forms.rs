@@ -4,7 +4,7 @@
 //! The Weierstrass point is (u + 486662/3, v). The map keeps sums.
 
 use sigfleet_arithmetic::int::{Int, hex};
-use sigfleet_arithmetic::{Affine, Column, CurveOps, Jacobian, Rows, square_roots};
+use sigfleet_arithmetic::{Affine, Column, CurveOps, Jacobian, Rows};
 
 /// A point as RFC 8032 writes it, in little-endian words: y, with the parity of x in the top bit.
 pub type Encoding = [u64; 4];
@@ -21,7 +21,8 @@ pub fn decode(ops: &CurveOps, encodings: &[Encoding]) -> Affine {
         encodings.iter().map(|&[a, b, c, d]| [a, b, c, d & !SIGN_BIT]).collect();
     let y = Column::of_words(ops.coordinates, ys.iter().map(|y| &y[..]));
     let (one, yy) = (y.filled(&Int::ONE), y.square());
-    let (root, _) = square_roots(&(&(&yy - &one) * &(&(&y.filled(&D) * &yy) + &one).reciprocal()));
+    let (root, _) =
+        ops.square_roots(&(&(&yy - &one) * &(&(&y.filled(&D) * &yy) + &one).reciprocal()));
 
     let is_other_root = |(row, words): (usize, &[u64])| {
         words[0] << 63 != encodings[row.min(encodings.len() - 1)][3] & SIGN_BIT

@@ -5,6 +5,7 @@ pub mod avx512;
 #[cfg(target_arch = "x86_64")]
 pub mod packed;
 pub mod portable;
+pub mod roots;
 #[cfg(target_arch = "x86_64")]
 pub mod simd;
 pub mod traits;

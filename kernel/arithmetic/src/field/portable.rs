@@ -194,6 +194,11 @@ impl<M: Modulus, const N: usize> Field for Portable<M, N> {
     }
 
     #[inline(always)]
+    fn into_pair(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
     fn signed_minus(self, negative: Lanes, other: Self) -> Self {
         Self::select(negative, Self::zero() - self, self) - other
     }

@@ -70,6 +70,8 @@ pub trait Field:
     fn unreduced_square(self) -> Self::Sum;
     /// The same for a product.
     fn unreduced_product(pair: Self::Pair, other: Self) -> Self::Sum;
+    /// The same elements, where a pair is wanted.
+    fn into_pair(self) -> Self::Pair;
     fn times<const K: u64>(self) -> Self::Sum;
     /// `self` − `other`, but −`self` − `other` in the `negative` lanes.
     fn signed_minus(self, negative: Lanes, other: Self) -> Self::Pair;
@@ -84,11 +86,19 @@ pub trait Field:
         self
     }
 
-    /// The inverse of the first lane, in every lane.
-    fn invert_first_lane(self) -> Self {
+    /// `value` in every lane.
+    fn splat(value: &Int) -> Self {
+        Self::from_words(&[value.as_words()])
+    }
+
+    fn first_lane(self) -> Int {
         let mut words = Vec::new();
         self.push_words(&mut words);
-        let inverse = invert_mod(&int::from_words(&words[..Self::WORDS]), &Self::MODULUS);
-        Self::from_words(&[inverse.as_words()])
+        int::from_words(&words[..Self::WORDS])
+    }
+
+    /// The inverse of the first lane, in every lane.
+    fn invert_first_lane(self) -> Self {
+        Self::splat(&invert_mod(&self.first_lane(), &Self::MODULUS))
     }
 }

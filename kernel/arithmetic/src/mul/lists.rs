@@ -98,7 +98,7 @@ impl Sums<'_> {
 
     /// The rare way, at twice the cost, for one vector of lists.
     fn add_completely(&mut self, points: &Store, lists: &[List]) {
-        let mut sums = points.ops.infinity(1);
+        let mut sums = points.ops.infinity();
         for place in 0..lists[0].members.len() {
             points.ops.add(&mut sums, &points.load(members_at(lists, place)));
             let is_ending = |(_, list): &(usize, &List)| list.members.len() == place + 1;

@@ -53,7 +53,7 @@ pub fn cancels(store: &Store, multiples: &[Multiple], width: usize) -> bool {
     let (store, sums) = regroup(&store, &sums, 1, bits);
 
     // Horner's rule. Every lane does the same.
-    let (mut total, mut shift) = (store.ops.infinity(1), bits);
+    let (mut total, mut shift) = (store.ops.infinity(), bits);
     for term in sums.iter().rev() {
         store.ops.double(&mut total, shift - term.shift);
         store.ops.add(&mut total, &store.load(vec![term.point]));

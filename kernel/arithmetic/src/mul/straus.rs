@@ -1,68 +1,80 @@
 //! A sum of a few multiples, by Straus's method with complete formulas: right for any points and
 //! scalars. It shares no digits and no tables with the batched methods.
 
-use crate::column::Column;
+use std::cmp::Reverse;
+
 use crate::int::{Int, bits_at};
 use crate::ops::CurveOps;
 use crate::point::forms::{Affine, Jacobian};
-use crate::point::jacobian::Step;
+use crate::point::loops::Step;
 
-const NAF_WIDTH: usize = 5;
-const MULTIPLES: usize = 1 << (NAF_WIDTH - 2);
+/// The best width of digits where the multiples serve one sum only.
+pub const WIDTH_FOR_ONE_SUM: usize = 5;
+const MAX_WIDTH: usize = 16;
 
-/// The width-5 non-adjacent form, least significant first: zeros, and odd digits up to ±15.
-fn non_adjacent_form(scalar: &Int, length: usize) -> Vec<i8> {
-    let mut digits = vec![0; length];
-    let (mut place, mut carry) = (0, 0);
-    while place < length {
-        let window = bits_at(scalar, place, NAF_WIDTH) as i8 + carry;
-        if window % 2 == 0 {
-            place += 1;
-        } else {
-            carry = window >> (NAF_WIDTH - 1);
-            digits[place] = window - (carry << NAF_WIDTH);
-            place += NAF_WIDTH;
-        }
-    }
-    digits
+/// P, 3P, …, (2^(`width` − 1) − 1)P of some points. They are affine, since each is added many times.
+pub struct OddMultiples {
+    width: usize,
+    /// Those of each point in turn.
+    addends: Affine,
 }
 
-/// P, 3P, …, 15P, each a vector for each of the `points`. They are made affine, since each is added
-/// many times.
-fn odd_multiples(ops: &CurveOps, points: &Affine) -> Affine {
-    let mut multiples = vec![Jacobian::from(points.clone())];
-    let mut twice = multiples[0].clone();
-    ops.double(&mut twice, 1);
-    let (twice, _) = twice.normalize();
-    for last in 0..MULTIPLES - 1 {
-        multiples.push(multiples[last].clone());
-        ops.add(&mut multiples[last + 1], &twice);
+impl OddMultiples {
+    /// For each vector of `points`.
+    pub fn of(ops: &CurveOps, points: &Affine, width: usize) -> Self {
+        assert!((2..=MAX_WIDTH).contains(&width));
+        // The multiples must be below nP, which limits the width only on a toy curve.
+        let width = width.min(ops.curve.bits());
+        Self { width, addends: ops.odd_multiples(points, 1 << (width - 2)).normalize().0 }
     }
-    Jacobian::concat(&multiples).normalize().0
+}
+
+/// The place and value of each digit of the non-adjacent form that is not zero. They are odd, and
+/// below 2^(`width` − 1) in size.
+fn non_adjacent_form(scalar: &Int, width: usize) -> impl Iterator<Item = (usize, isize)> {
+    // What is left to write is ⌊scalar/2^place⌋ + carry.
+    let (length, mut place, mut carry) = (scalar.bit_width_vartime() as usize, 0, 0);
+    std::iter::from_fn(move || {
+        while place <= length {
+            let ahead = bits_at(scalar, place, 2 * MAX_WIDTH) as isize + carry;
+            let zeros = (ahead.trailing_zeros() as usize).min(MAX_WIDTH);
+            place += zeros;
+            if zeros < MAX_WIDTH {
+                let window = ahead >> zeros & ((1 << width) - 1);
+                (place, carry) = (place + width, window >> (width - 1));
+                return Some((place - width, window - (carry << width)));
+            }
+        }
+        None
+    })
 }
 
 /// Σ scalar·point, where `points` has a vector for each of the `scalars`.
 pub fn sum(ops: &CurveOps, scalars: &[Int], points: &Affine) -> Jacobian {
-    let length = scalars.iter().map(Int::bit_width_vartime).max().unwrap_or(0) as usize + 1;
-    let digits: Vec<_> = scalars.iter().map(|scalar| non_adjacent_form(scalar, length)).collect();
-    // The multiples, and then their negatives.
-    let Affine { x, y } = odd_multiples(ops, points);
-    let addends = Affine { x: x.repeat(2), y: Column::concat([&y, &y.negate()].into_iter()) };
+    sum_prepared(ops, &[(scalars, &OddMultiples::of(ops, points, WIDTH_FOR_ONE_SUM))])
+}
 
-    let (mut steps, mut doublings) = (Vec::with_capacity(length), 0);
-    for place in (0..length).rev() {
-        doublings += 1;
-        for (term, digits) in digits.iter().enumerate().filter(|(_, digits)| digits[place] != 0) {
-            let digit = digits[place];
-            let multiple =
-                usize::from(digit < 0) * MULTIPLES + usize::from(digit.unsigned_abs() / 2);
-            let addend = multiple * scalars.len() + term;
-            steps.push(Step { doublings: std::mem::take(&mut doublings), addend });
+/// The same for several sets of points whose multiples are known, each with its scalars.
+pub fn sum_prepared(ops: &CurveOps, terms: &[(&[Int], &OddMultiples)]) -> Jacobian {
+    // At first, a step's `doublings` are all those that follow it.
+    let mut steps = Vec::with_capacity(ops.curve.bits() / 2);
+    for &(scalars, OddMultiples { width, addends }) in terms {
+        for (point, scalar) in scalars.iter().enumerate() {
+            steps.extend(non_adjacent_form(scalar, *width).map(|(place, digit)| {
+                let position = (point << (width - 2)) + digit.unsigned_abs() / 2;
+                Step { doublings: place, addends, position, is_negative: digit < 0 }
+            }));
         }
     }
-    let mut sum = ops.infinity(1);
-    ops.chain(&mut sum, &steps, &addends);
-    ops.double(&mut sum, doublings);
+    steps.sort_by_key(|step| Reverse(step.doublings));
+    let mut place = steps.first().map_or(0, |step| step.doublings);
+    for step in &mut steps {
+        (step.doublings, place) = (place - step.doublings, step.doublings);
+    }
+
+    let mut sum = ops.infinity();
+    ops.chain(&mut sum, &steps);
+    ops.double(&mut sum, place);
     sum
 }
 

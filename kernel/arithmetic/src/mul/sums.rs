@@ -53,6 +53,15 @@ pub struct Sums {
     pub redone: usize,
 }
 
+impl Sums {
+    /// The rows whose sum is a finite point at `x`.
+    pub fn rows_with_x(&self, x: &Column) -> Rows {
+        let mut rows = self.points.x.equal_rows(x);
+        rows.exclude(&self.infinite);
+        rows
+    }
+}
+
 /// Sum i is that of term i of each of `all_terms`. Right for any points and scalars.
 pub fn sum(ops: &CurveOps, all_terms: &[Terms]) -> Sums {
     let spacing = all_terms.iter().map(|terms| terms.comb.spacing).max().expect("a term");

@@ -13,13 +13,6 @@ pub enum Coefficient {
     Other,
 }
 
-/// One step of a chain: so many doublings, and then the addition of one vector of some addends.
-#[derive(Clone, Copy)]
-pub struct Step {
-    pub doublings: usize,
-    pub addend: usize,
-}
-
 /// Right for every point, since none has order two. `a` has one vector, or one for each.
 #[inline(never)]
 pub fn double<F: Field>([xs, ys, zs]: Points<F>, times: usize, kind: Coefficient, a: &[F]) {
@@ -30,12 +23,12 @@ pub fn double<F: Field>([xs, ys, zs]: Points<F>, times: usize, kind: Coefficient
                 let (mut x, mut y, mut z) = (xs[i], ys[i], zs[i]);
                 for _ in 0..times {
                     let rise = tangent_rise(x, z, kind, &a[i.min(a.len() - 1)]);
-                    let yy = y.square();
-                    let xyy = x * yy;
-                    z = (y + y) * z;
-                    x = (rise.unreduced_square() - xyy.times::<8>()).reduce();
-                    let drop = rise * (xyy.times::<4>() - x).reduce();
-                    y = (drop.times::<1>() - yy.square().times::<8>()).reduce();
+                    let two_y = y + y;
+                    let two_yy = two_y * y;
+                    let (four_xyy, four_yyyy) = ((x + x) * two_yy, two_yy.square());
+                    z = two_y * z;
+                    x = (rise.unreduced_square() - four_xyy - four_xyy).reduce();
+                    y = (F::unreduced_product(four_xyy - x, rise) - four_yyyy - four_yyyy).reduce();
                 }
                 (xs[i], ys[i], zs[i]) = (x, y, z);
             }
@@ -84,4 +77,34 @@ pub fn add<F: Field>([xs, ys, zs]: Points<F>, other_xs: &[F], other_ys: &[F]) ->
             zeros != 0
         },
     )
+}
+
+/// The x, y and z of P, 3P, 5P, …: `count` vectors for each vector of points. All must be below nP.
+///
+/// Adding 2P needs it affine. Rather than divide by its z, this scales the curve so that z is 1:
+/// addition does not depend on the curve's coefficients.
+pub fn odd_multiples<F: Field>(
+    xs: &[F],
+    ys: &[F],
+    count: usize,
+    kind: Coefficient,
+    a: &[F],
+) -> [Vec<F>; 3] {
+    let mut multiples = [(); 3].map(|()| Vec::with_capacity(xs.len() * count));
+    for i in 0..xs.len() {
+        let [mut twice_x, mut twice_y, mut scale] = [[xs[i]], [ys[i]], [F::one()]];
+        double([&mut twice_x, &mut twice_y, &mut scale], 1, kind, &a[i.min(a.len() - 1)..]);
+        let squared = scale[0].product(scale[0]);
+        let cubed = squared.product(scale[0]);
+        let [mut x, mut y, mut z] = [[xs[i].product(squared)], [ys[i].product(cubed)], [F::one()]];
+        for number in 0..count {
+            if number > 0 {
+                add([&mut x, &mut y, &mut z], &twice_x, &twice_y);
+            }
+            multiples[0].push(x[0]);
+            multiples[1].push(y[0]);
+            multiples[2].push(z[0].product(scale[0]));
+        }
+    }
+    multiples
 }

@@ -4,4 +4,4 @@ pub mod entries;
 pub mod forms;
 pub mod jacobian;
 pub mod loops;
-mod rounds;
+pub mod rounds;

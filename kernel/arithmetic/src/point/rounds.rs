@@ -5,6 +5,10 @@
 //! takes them apart again for the slopes, and follows each line to the curve. These passes are
 //! most of the time of a verification.
 
+use std::any::Any;
+use std::cell::{OnceCell, RefCell, RefMut};
+use std::rc::Rc;
+
 use super::entries::Entries;
 use crate::column::zero_lanes;
 use crate::field::traits::{Field, Sum};
@@ -16,12 +20,34 @@ struct Line<F: Field> {
     scaled_rise: F,
 }
 
+/// Memory for the lines of one field's rounds. It is kept from round to round, since the allocator
+/// would give other memory each time, which is not in the cache.
+#[derive(Clone, Default)]
+pub struct Scratch(OnceCell<Rc<dyn Any>>);
+
+impl Scratch {
+    #[inline(never)]
+    fn empty_lines<F: Field>(&self, capacity: usize) -> RefMut<'_, Vec<Line<F>>> {
+        let kept = self.0.get_or_init(|| Rc::<RefCell<Vec<Line<F>>>>::default());
+        let mut lines = kept.downcast_ref::<RefCell<Vec<_>>>().expect("one field").borrow_mut();
+        lines.clear();
+        lines.reserve(capacity);
+        lines
+    }
+}
+
 /// Adds to each point (x, y) its addend, and fetches the `next` round's addends meanwhile. Returns
 /// false, with nothing changed, if some chord is vertical.
 ///
 /// The forward pass is no faster with its loads in a loop of their own, nor with a second prefetch.
-pub fn add<F: Field>(xs: &mut [F], ys: &mut [F], addends: Entries, next: Entries) -> bool {
-    let mut lines = Vec::with_capacity(xs.len());
+pub fn add<F: Field>(
+    xs: &mut [F],
+    ys: &mut [F],
+    addends: Entries,
+    next: Entries,
+    scratch: &Scratch,
+) -> bool {
+    let lines = &mut *scratch.empty_lines(xs.len());
     let product = F::compiled(
         #[inline(always)]
         || {
@@ -38,28 +64,31 @@ pub fn add<F: Field>(xs: &mut [F], ys: &mut [F], addends: Entries, next: Entries
     );
     let is_possible = zero_lanes(&product) == 0;
     if is_possible {
-        follow(xs, ys, &lines, product.invert(), true, next);
+        follow(xs, ys, lines, product.invert(), true, next);
     }
     is_possible
 }
 
-/// No tangent is vertical, since no point has order two. `a` has one vector, or one for each.
-pub fn double<F: Field>(xs: &mut [F], ys: &mut [F], a: &[F]) {
-    let mut lines = Vec::with_capacity(xs.len());
-    let product = F::compiled(
+/// No tangent is vertical, since no point has order two. `third_of_a` has one vector, or one for each.
+///
+/// The slope (3x² + a)/2y is taken as (x² + a/3)/y times 3/2, since one inverse carries that factor
+/// to all slopes.
+pub fn double<F: Field>(xs: &mut [F], ys: &mut [F], third_of_a: &[F], scratch: &Scratch) {
+    let lines = &mut *scratch.empty_lines(xs.len());
+    let inverse = F::compiled(
         #[inline(always)]
         || {
             let mut product = F::one();
             for position in 0..xs.len() {
-                let (run, xx) = (ys[position] + ys[position], xs[position].unreduced_square());
-                let rise = (xx + xx + xx + a[position.min(a.len() - 1)]).reduce();
+                let run = ys[position].into_pair();
+                let rise = xs[position].square() + third_of_a[position.min(third_of_a.len() - 1)];
                 lines.push(Line { run, scaled_rise: rise * product });
                 product = run * product;
             }
-            product
+            (product + product).reduce().invert().times::<3>().reduce()
         },
     );
-    follow(xs, ys, &lines, product.invert(), false, Entries::default());
+    follow(xs, ys, lines, inverse, false, Entries::default());
 }
 
 /// Fetches a quarter of a vector's entries. All in one burst would stall the products behind them.

@@ -1,24 +1,29 @@
 //! A1: take the square roots, and search the signs. Comparing x alone matches T and −T at once, so
 //! the first sign stays fixed.
 
-use sigfleet_arithmetic::{Affine, CurveOps, Jacobian, Rows};
+use sigfleet_arithmetic::{ADDITIONS_PER_ROUND, Affine, CurveOps, Jacobian, Rows};
 
 use super::equations::Equations;
 use super::plan::Search;
 
 pub fn check(equations: &Equations, search: Search) -> Rows {
     let Equations { ops, xs, ys, target } = equations;
-    let check_vector = |position: usize| {
-        let vector = || position..position + 1;
+    let at_once = match search {
+        // It stops at the first match, which other groups would delay.
+        Search::AsPublished => 1,
+        Search::Halved => ((ADDITIONS_PER_ROUND / ops.lanes()) >> (xs.len() / 2 + 1)).max(1),
+    };
+    let check_from = |first: usize| {
+        let vectors = || first..target.x.vector_count().min(first + at_once);
         let points = xs.iter().zip(ys);
         let points: Vec<_> =
-            points.map(|(x, y)| Affine { x: x.slice(vector()), y: y.slice(vector()) }).collect();
+            points.map(|(x, y)| Affine { x: x.slice(vectors()), y: y.slice(vectors()) }).collect();
         match search {
-            Search::AsPublished => try_every_sign(ops, &points, &target.slice(vector())),
-            Search::Halved => meet_in_the_middle(ops, &points, &target.slice(vector())),
+            Search::AsPublished => try_every_sign(ops, &points, &target.slice(vectors())),
+            Search::Halved => meet_in_the_middle(ops, &points, &target.slice(vectors())),
         }
     };
-    Rows((0..target.x.vector_count()).flat_map(check_vector).collect())
+    Rows((0..target.x.vector_count()).step_by(at_once).flat_map(check_from).collect())
 }
 
 /// 2^(t−1) additions, in Gray-code order: each step changes one sign, by adding ∓2R.
@@ -56,20 +61,21 @@ fn meet_in_the_middle(ops: &CurveOps, points: &[Affine], target: &Affine) -> Vec
     let xs: Vec<_> = xs.map(|(x, is_infinite)| (!is_infinite).then_some(x)).collect();
 
     let (left, right) = xs.split_at(halves[0].x.rows());
-    let has_match = |lane| {
-        let mut known: Vec<_> = right.iter().skip(lane).step_by(ops.lanes()).collect();
+    let groups = target.x.rows();
+    let has_match = |group| {
+        let mut known: Vec<_> = right.iter().skip(group).step_by(groups).collect();
         known.sort_unstable();
-        left.iter().skip(lane).step_by(ops.lanes()).any(|x| known.binary_search(&x).is_ok())
+        left.iter().skip(group).step_by(groups).any(|x| known.binary_search(&x).is_ok())
     };
-    (0..ops.lanes()).map(has_match).collect()
+    (0..groups).map(has_match).collect()
 }
 
-/// A vector for each choice of the signs of the `points`.
+/// A row for each group, and that for each choice of the signs of the `points`.
 fn signed_sums(ops: &CurveOps, start: &Affine, points: &[Affine]) -> Jacobian {
     points.iter().fold(start.clone().into(), |sums: Jacobian, point| {
         Jacobian::concat(&[point.clone(), point.negate()].map(|signed| {
             let mut sums = sums.clone();
-            let addends = signed.repeat(sums.x.vector_count());
+            let addends = signed.repeat(sums.x.rows() / signed.x.rows());
             ops.add(&mut sums, &addends);
             sums
         }))

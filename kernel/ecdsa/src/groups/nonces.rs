@@ -4,9 +4,7 @@ use sigfleet_arithmetic::int::Int;
 use sigfleet_arithmetic::mul::straus;
 use sigfleet_arithmetic::mul::sums::{Terms, sum};
 use sigfleet_arithmetic::mul::table::Table;
-use sigfleet_arithmetic::{
-    Affine, Column, CurveOps, ROWS_IN_CACHE, Rows, square_roots, square_rows,
-};
+use sigfleet_arithmetic::{Affine, Column, CurveOps, ROWS_IN_CACHE, Rows};
 
 use super::plan::{Method, Multiplication};
 use crate::batch::Number;
@@ -30,9 +28,9 @@ pub fn find(share: Share, method: Method, tests_squares: bool) -> Vec<Nonce> {
     for indices in share.indices.chunks(ROWS_IN_CACHE) {
         let squares = share.ops.y_squared(&share.with(indices).r_as_x());
         let (ys, is_point) = if method == Method::A1 {
-            square_roots(&squares)
+            share.ops.square_roots(&squares)
         } else if tests_squares {
-            (squares.clone(), square_rows(&squares))
+            (squares.clone(), share.ops.square_rows(&squares))
         } else {
             (squares.clone(), Rows(vec![true; squares.rows()]))
         };

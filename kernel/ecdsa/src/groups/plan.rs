@@ -1,6 +1,7 @@
 //! The choices that a caller makes for a group equation.
 
 use sigfleet_arithmetic::int::Int;
+use sigfleet_arithmetic::{ADDITIONS_PER_ROUND, MAX_LANES};
 
 use crate::multipliers::{self, SECURITY_BITS};
 use crate::workload::Workload;
@@ -41,9 +42,13 @@ impl Plan {
         }
     }
 
-    /// Enough to share each inversion; few enough for the columns of a large group to fit in memory.
+    /// Enough for their nonce points to fill a round, but for the first of each, which is not
+    /// multiplied. Large groups are fewer, so that their columns fit in memory.
     pub(super) fn groups_at_once(self) -> usize {
-        if self.group_size <= 6 { 128 } else { 32 }
+        match self.group_size {
+            size @ 2..=6 => ADDITIONS_PER_ROUND / (size - 1) / MAX_LANES * MAX_LANES,
+            _ => 32,
+        }
     }
 }
 

@@ -14,14 +14,16 @@ use crate::reason::{Reason, Result};
 pub struct Extractor<'o> {
     pub(super) layout: &'o Layout,
     pub(super) options: &'o Options,
-    columns: Columns<'o>,
+    /// Of CSV.
+    columns: Option<Columns<'o>>,
     table: Table<'o>,
 }
 
 impl<'o> Extractor<'o> {
     pub fn new(layout: &'o Layout, options: &'o Options) -> Self {
-        let columns =
-            Columns::new::<RecordSchema>(&layout.header, layout.separator, &options.fields);
+        let columns = (layout.format == Format::Csv).then(|| {
+            Columns::new::<RecordSchema>(&layout.header, layout.separator, &options.fields)
+        });
         let table = match layout.format {
             Format::Table => Table::new(&layout.header, &options.fields),
             _ => Table::default(),
@@ -65,7 +67,10 @@ impl<'o> Extractor<'o> {
         }
         match self.layout.format {
             Format::Json => map.read_json(record, fields, limits.nesting),
-            Format::Csv => self.columns.read(record, fields, *limits, |_, _| ()),
+            Format::Csv => {
+                let columns = self.columns.as_ref().expect("CSV has columns");
+                columns.read(record, fields, *limits, |_, _| ())
+            }
             Format::Jws if self.layout.framing == Framing::Values && !record.starts_with(b"{") => {
                 let compact = Token::String(json::read_string(record)?);
                 fields.set("jws", || compact.into());

@@ -1,9 +1,11 @@
 //! The keys that records carry. Devices repeat theirs, and a compressed one costs a square root,
 //! so what a key's bytes mean is remembered from batch to batch.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
 use super::authorities::{Authorities, Standing};
 use crate::reason::{Reason, Refusal, Result};
@@ -15,8 +17,14 @@ const MAX_BYTES: usize = 8 << 20;
 /// About what a key takes besides its own bytes.
 const BYTES_PER_KEY: usize = 320;
 
-/// A key's bytes, and its stated scheme and curve.
-type AsCarried = (Vec<u8>, Option<SchemeId>, Option<Curve>);
+/// What some bytes were found to mean, under a stated scheme and curve.
+struct Reading {
+    /// Of the bytes and what was stated.
+    hash: u64,
+    bytes: Box<[u8]>,
+    stated: (Option<SchemeId>, Option<Curve>),
+    carried: Result<Carried>,
+}
 
 /// What a record's own key is.
 pub struct Carried {
@@ -29,7 +37,8 @@ pub struct Carried {
 /// A cache of decoded keys. It must be used with one keyring only, whose authorities it reflects.
 #[derive(Default)]
 pub struct CarriedKeys {
-    readings: HashMap<AsCarried, Result<Carried>>,
+    readings: HashTable<Reading>,
+    hasher: RandomState,
     bytes: usize,
 }
 
@@ -44,15 +53,19 @@ impl CarriedKeys {
             self.readings.clear();
             self.bytes = 0;
         }
-        let read = || {
+        let mut read = || {
             self.bytes += BYTES_PER_KEY + bytes.len();
             let keys = schemes::read_key(bytes, stated)?;
             let authorities = authorities.filter(|_| schemes::is_certificate(bytes));
             let standing = authorities.map(|it| it.standing(bytes).ok_or(Reason::BadCertificate));
             Ok(Carried { keys, standing: standing.transpose()? })
         };
-        let as_carried = (bytes.to_vec(), stated.scheme, stated.curve);
-        self.readings.entry(as_carried).or_insert_with(read).as_ref().map_err(Refusal::clone)
+        let stated = (stated.scheme, stated.curve);
+        let hash = self.hasher.hash_one((bytes, stated));
+        let is_it = |known: &Reading| *known.bytes == *bytes && known.stated == stated;
+        let reading = self.readings.entry(hash, is_it, |known| known.hash);
+        let new = || Reading { hash, bytes: bytes.into(), stated, carried: read() };
+        reading.or_insert_with(new).into_mut().carried.as_ref().map_err(Refusal::clone)
     }
 }
 

@@ -111,15 +111,20 @@ impl<V: Multiplier, M: Modulus, const L: usize> Field for Packed<V, M, L> {
 
     #[inline(always)]
     fn load_pairs<'a>(of_lane: impl Fn(usize) -> &'a [u64]) -> (Self, Self) {
-        let mut blocks: PairWords<V> = const { [[V::ZERO; 8]; 2] };
-        for (block, words) in blocks.iter_mut().enumerate().take(Self::WORDS.div_ceil(4)) {
-            *words = V::load_words(
-                #[inline(always)]
-                |lane| &of_lane(lane)[8 * block..2 * Self::WORDS],
-            );
+        let first = V::load_words(
+            #[inline(always)]
+            |lane| &of_lane(lane)[..2 * Self::WORDS],
+        );
+        let x = Self::from_word_vectors(&first[..Self::WORDS]);
+        if const { Self::WORDS <= 4 } {
+            return (x, Self::from_word_vectors(&first[Self::WORDS..2 * Self::WORDS]));
         }
-        let (x, y) = blocks.as_flattened()[..2 * Self::WORDS].split_at(Self::WORDS);
-        (Self::from_word_vectors(x), Self::from_word_vectors(y))
+        // The two loads overlap. A masked one would wait for a cache line past the pair's end.
+        let last = V::load_words(
+            #[inline(always)]
+            |lane| &of_lane(lane)[2 * Self::WORDS - 8..2 * Self::WORDS],
+        );
+        (x, Self::from_word_vectors(&last[8 - Self::WORDS..]))
     }
 
     #[inline(always)]
@@ -166,6 +171,11 @@ impl<V: Multiplier, M: Modulus, const L: usize> Field for Packed<V, M, L> {
     #[inline(always)]
     fn unreduced_product(pair: Self::Pair, other: Self) -> Self::Sum {
         Unreduced(Montgomery::<V, M, L>::product(&pair.0, &other.0), PhantomData)
+    }
+
+    #[inline(always)]
+    fn into_pair(self) -> Self::Pair {
+        Unreduced(self.0, PhantomData)
     }
 
     #[inline(always)]
@@ -223,7 +233,10 @@ impl<V: Multiplier, M: Modulus, const L: usize> Field for Packed<V, M, L> {
 
     #[inline(always)]
     fn finished(mut self) -> Self {
-        self.0[L - 1] = self.0[L - 1].finished();
+        // A call is not moved anyway, and its result would be copied for this.
+        if const { Montgomery::<V, M, L>::IS_INLINED } {
+            self.0[L - 1] = self.0[L - 1].finished();
+        }
         self
     }
 }

@@ -48,18 +48,17 @@ impl<V: Multiplier, M: Modulus, const L: usize> Montgomery<V, M, L> {
     };
 
     /// A long product, as on `avx512`, is no faster inlined, and its copies would triple the time
-    /// to compile. Each caller's `work` is compiled once.
+    /// to compile.
+    pub const IS_INLINED: bool = V::IS_IFMA && L <= 5 && !cfg!(debug_assertions);
+
+    /// Unless it is inlined, each caller's `work` is compiled once.
     #[inline(always)]
     fn inlined_if_short(
         a: &[V; L],
         b: &[V; L],
         work: impl FnOnce(&[V; L], &[V; L]) -> [V; L],
     ) -> [V; L] {
-        if const { V::IS_IFMA && L <= 5 && !cfg!(debug_assertions) } {
-            work(a, b)
-        } else {
-            V::compiled_on(a, b, work)
-        }
+        if const { Self::IS_INLINED } { work(a, b) } else { V::compiled_on(a, b, work) }
     }
 
     /// a·b/R mod p, below 2p, for a in [0, 4p] and b in [0, 2p). Its limbs suit a `Sum`.

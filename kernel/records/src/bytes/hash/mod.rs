@@ -95,7 +95,10 @@ impl Hash {
         fn letters(name: &str) -> impl Iterator<Item = u8> {
             name.bytes().filter(|byte| !b"-_/".contains(byte)).map(|byte| byte.to_ascii_lowercase())
         }
-        Self::ALL.iter().copied().find(|hash| letters(hash.name()).eq(letters(name)))
+        // The exact spelling is much quicker to find.
+        let all = || Self::ALL.iter().copied();
+        let exact = all().find(|hash| hash.name() == name);
+        exact.or_else(|| all().find(|hash| letters(hash.name()).eq(letters(name))))
     }
 
     pub(crate) fn check_length(self, digest: &[u8]) -> Result<()> {
