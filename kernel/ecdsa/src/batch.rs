@@ -75,6 +75,10 @@ impl Batch {
 
     /// Returns the key's index, which is the same however often it is added.
     pub fn add_key(&mut self, key: &PublicKey) -> usize {
+        // A device's records often come together, and comparing is quicker than hashing.
+        if self.keys.last() == Some(key) {
+            return self.keys.len() - 1;
+        }
         self.keys.get_index_of(key).unwrap_or_else(|| {
             self.curves.push(key.curve());
             self.keys.insert_full(key.clone()).0

@@ -10,9 +10,9 @@ use foldhash::{HashMap, HashMapExt};
 use sigfleet_arithmetic::int::{Int, is_below};
 use sigfleet_arithmetic::mul::pippenger::{self, Multiple};
 use sigfleet_arithmetic::mul::store::Store;
-use sigfleet_arithmetic::{Affine, Column, Member, ROWS_IN_CACHE};
+use sigfleet_arithmetic::{Affine, Column, Member, ROWS_IN_CACHE, Rows};
 
-use crate::batch::{Batch, Number};
+use crate::batch::Entry;
 use crate::equation::Share;
 use crate::key::{PublicKey, pack_points};
 use crate::multipliers::{self, SECURITY_BITS};
@@ -56,13 +56,28 @@ struct Group<'a> {
     members: Vec<Hinted>,
 }
 
-/// The hint's upper bit says that x(R) = r + n, and its lower bit that y(R) is odd.
-fn hinted_x(batch: &Batch, index: usize) -> Option<Int> {
-    let (entry, r) = (&batch.entries()[index], batch.int(index, Number::R));
-    if entry.hint? & 2 == 0 {
-        return Some(r);
+/// The bit of a hint which says that y(R) is odd.
+const IS_ODD: u8 = 1;
+/// The bit which says that x(R) = r + n.
+const WRAPS: u8 = 2;
+
+fn hints(entry: &Entry, bit: u8) -> bool {
+    entry.hint.is_some_and(|hint| hint & bit != 0)
+}
+
+/// Whether it has a hint, and that names an x below p.
+fn is_hinted(entry: &Entry) -> bool {
+    entry.hint.is_some() && (entry.may_wrap || !hints(entry, WRAPS))
+}
+
+fn hinted_x(share: Share) -> Column {
+    let (r, all) = (share.r_as_x(), share.batch.entries());
+    let mut wraps = Rows(share.indices.iter().map(|&index| hints(&all[index], WRAPS)).collect());
+    if wraps.is_empty() {
+        return r;
     }
-    entry.may_wrap.then(|| r.wrapping_add(&entry.curve.params().n))
+    wraps.0.resize(r.rows(), false);
+    Column::select(&wraps, &(&r + &r.filled(&share.ops.params().n)), &r)
 }
 
 impl<'a> Group<'a> {
@@ -73,33 +88,32 @@ impl<'a> Group<'a> {
         let (mut keys, mut key_numbers) = (vec![&generator], HashMap::with_capacity(indices.len()));
         let mut hinted = Vec::with_capacity(indices.len());
         for &index in indices {
-            let Some(x) = hinted_x(batch, index) else {
+            if !is_hinted(&all[index]) {
                 left.push(index);
                 continue;
-            };
+            }
             let key = *key_numbers.entry(all[index].key()).or_insert_with(|| {
                 keys.push(batch.key(all[index].key()));
                 keys.len() - 1
             });
-            hinted.push((index, key, x));
+            hinted.push((index, key));
         }
-        let mut store = Store::new(ops);
+        let mut store = Store::with_capacity(ops, keys.len() + hinted.len() + 2 * ops.lanes());
         keys.chunks(ROWS_IN_CACHE).for_each(|keys| _ = store.extend(&pack_points(ops, keys)));
 
         let mut members = Vec::with_capacity(hinted.len());
         for hinted in hinted.chunks(ROWS_IN_CACHE) {
-            let x = Column::of(ops.coordinates, hinted, |(_, _, x)| x);
+            let indices: Vec<_> = hinted.iter().map(|&(index, _)| index).collect();
+            let x = hinted_x(share.with(&indices));
             let (y, is_point) = ops.square_roots(&ops.y_squared(&x));
             let first = store.extend(&Affine { x, y: y.clone() });
-            let indices: Vec<_> = hinted.iter().map(|&(index, ..)| index).collect();
             let (u, v) = share.with(&indices).scalars();
-            let (y, u, v) =
-                (y.to_ints(hinted.len()), u.to_ints(hinted.len()), v.to_ints(hinted.len()));
-            for (row, &(index, key, _)) in hinted.iter().enumerate() {
+            let (y, u, v) = (y.to_words(), u.to_ints(hinted.len()), v.to_ints(hinted.len()));
+            for (row, &(index, key)) in hinted.iter().enumerate() {
                 if is_point.contains(row) {
-                    let should_be_odd = all[index].hint.is_some_and(|hint| hint & 1 == 1);
+                    let is_odd = y[row * ops.curve.words()] & 1 == 1;
                     let nonce =
-                        Member::at(first + row).negated_if(y[row].bit_vartime(0) != should_be_odd);
+                        Member::at(first + row).negated_if(is_odd != hints(&all[index], IS_ODD));
                     members.push(Hinted { index, nonce, key, u: u[row], v: v[row] });
                 } else {
                     left.push(index);

@@ -22,7 +22,9 @@ pub fn sum_lists<'a>(
     let mut members = vec![Member::default(); pairs.len()];
     let lists = sort_into_lists(count, pairs, &mut members);
 
-    let mut sums = Sums { store: Store::new(store.ops), members: vec![None; count] };
+    // A vector in which only some lists end is stored too, so there are a few more rows than lists.
+    let ends = Store::with_capacity(store.ops, lists.len() + ADDITIONS_PER_ROUND);
+    let mut sums = Sums { store: ends, members: vec![None; count] };
     for lists in lists.chunks(ADDITIONS_PER_ROUND) {
         let spoiled = sums.add_in_rounds(store, lists);
         let to_redo = lists.iter().zip(spoiled.0).filter(|(_, is_spoiled)| *is_spoiled);
@@ -41,22 +43,29 @@ fn sort_into_lists<'a>(
 ) -> Vec<List<'a>> {
     let mut lengths = vec![0u32; count];
     pairs.iter().for_each(|&(list, _)| lengths[list as usize] += 1);
-    let mut numbers: Vec<usize> = (0..count).filter(|&list| lengths[list] > 0).collect();
-    numbers.sort_by_key(|&list| std::cmp::Reverse(lengths[list]));
+    let mut order: Vec<(u32, u32)> = (0..).zip(lengths).filter(|&(_, length)| length > 0).collect();
+    order.sort_unstable_by_key(|&(_, length)| std::cmp::Reverse(length));
 
     let (mut next_place, mut start) = (vec![0u32; count], 0);
-    for &list in &numbers {
-        next_place[list] = start;
-        start += lengths[list];
+    for &(list, length) in &order {
+        next_place[list as usize] = start;
+        start += length;
     }
     for &(list, member) in pairs {
         members[next_place[list as usize] as usize] = member;
         next_place[list as usize] += 1;
     }
     let mut rest = &*members;
-    let list =
-        |number: usize| Some(List { number, members: rest.split_off(..lengths[number] as usize)? });
-    numbers.into_iter().filter_map(list).collect()
+    let list = |(number, length): (u32, u32)| {
+        let members = rest.split_off(..length as usize).expect("the lengths add up");
+        List { number: number as usize, members }
+    };
+    order.into_iter().map(list).collect()
+}
+
+/// Of lists that are sorted longest first, those that have a member at this `place`.
+fn reaching<'a, 'b>(lists: &'a [List<'b>], place: usize) -> &'a [List<'b>] {
+    &lists[..lists.partition_point(|list| list.members.len() > place)]
 }
 
 /// Each list's member at this `place`, or a stand-in if the list has ended.
@@ -76,8 +85,12 @@ impl Sums<'_> {
         let lanes = points.ops.lanes();
         let mut sums = points.load(members_at(lists, 0));
         let mut spoiled = Rows(vec![false; lists.len()]);
+        let mut next = members_at(reaching(lists, 1), 1);
+        points.prefetch(&next);
         for place in 1.. {
-            let adding = lists.partition_point(|list| list.members.len() > place);
+            let addends = next;
+            next = members_at(reaching(lists, place + 1), place + 1);
+            let adding = addends.len();
             if adding < lists.len() {
                 let first = self.store.extend(&sums.slice(adding / lanes..sums.x.vector_count()));
                 for (row, list) in (first + adding % lanes..).zip(&lists[adding..]) {
@@ -88,7 +101,7 @@ impl Sums<'_> {
             if lists.is_empty() {
                 break;
             }
-            if let Some(mut rows) = points.add_round(&mut sums, members_at(lists, place)) {
+            if let Some(mut rows) = points.add_round(&mut sums, addends, &next) {
                 rows.0.truncate(adding);
                 spoiled.include(&rows);
             }

@@ -78,7 +78,7 @@ impl<'a> Teeth<'a> {
     fn of(ops: &'a CurveOps, points: &Affine, comb: Comb) -> Self {
         // The doublings from each Tₖ to its double, and from there to the next.
         let gaps = [1, comb.spacing - 1].repeat(comb.rows * comb.teeth - 1);
-        let mut store = Store::new(ops);
+        let mut store = Store::with_capacity(ops, (gaps.len() + 1) * points.x.rows());
         store.extend(points);
         if points.x.vector_count() >= VECTORS_FOR_DOUBLING {
             let mut multiples = points.clone();
@@ -137,7 +137,7 @@ impl<'a> Teeth<'a> {
 
     fn add(&self, sums: &mut Affine, members: Vec<Member>) {
         // Which multiples are added depends on the comb alone, and none are equal mod n.
-        assert!(self.store.add_round(sums, members).is_none(), "a table met P ± P");
+        assert!(self.store.add_round(sums, members, &[]).is_none(), "a table met P ± P");
     }
 
     /// Puts each of the `points` at its row and entry.

@@ -69,6 +69,7 @@ fn without_comments(mut code: &str) -> String {
     kept + code
 }
 
+#[inline(always)]
 pub fn hex(text: &str) -> Decoded {
     let in_groups = |()| whole_bytes(&hex_groups(text).ok_or("is not hex")?);
     const_hex::decode(text).or_else(|_| c_array(text).ok_or(())).or_else(in_groups)
@@ -136,12 +137,15 @@ fn pem_body(body: &str) -> Decoded {
 }
 
 /// Hex, else PEM or OpenSSH's line of a key, else base64.
+#[inline(always)]
 pub fn any(text: &str) -> Decoded {
+    const_hex::decode(text).or_else(|_| any_but_plain_hex(text))
+}
+
+fn any_but_plain_hex(text: &str) -> Decoded {
     let may_be_hex =
         |byte: u8| byte.is_ascii_hexdigit() || !byte.is_ascii_graphic() || b"xX:\\".contains(&byte);
-    if let Ok(bytes) = const_hex::decode(text) {
-        Ok(bytes)
-    } else if let Some(groups) = text.bytes().all(may_be_hex).then(|| hex_groups(text)).flatten() {
+    if let Some(groups) = text.bytes().all(may_be_hex).then(|| hex_groups(text)).flatten() {
         whole_bytes(&groups)
     } else if text.contains("-----BEGIN") {
         pem(text)

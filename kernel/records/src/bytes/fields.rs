@@ -101,6 +101,7 @@ impl<'a> Field<'a> {
     }
 
     /// The field's bytes; text that `decode` cannot read is refused for `reason`.
+    #[inline(always)]
     pub fn bytes(
         self,
         decode: impl FnOnce(&str) -> encoding::Decoded,
@@ -255,14 +256,22 @@ impl<'a, S: Schema, const N: usize> Fields<'a, S, N> {
     /// All fields, in the order of the schema's names.
     #[inline(always)]
     pub(crate) fn all(&self) -> [Option<Field<'_>>; N] {
-        self.first(N)
+        let (mut fields, mut left) = ([None; N], self.given);
+        while left != 0 {
+            let position = left.trailing_zeros() as usize;
+            fields[position] = self.at(position);
+            left ^= 1 << position;
+        }
+        fields
     }
 
     /// The same, with all but the first `count` left out.
     #[inline(always)]
     pub(crate) fn first(&self, count: usize) -> [Option<Field<'_>>; N] {
         let mut fields = [None; N];
-        (0..count).for_each(|position| fields[position] = self.at(position));
+        for (position, field) in fields[..count].iter_mut().enumerate() {
+            *field = self.at(position);
+        }
         fields
     }
 

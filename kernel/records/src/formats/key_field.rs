@@ -30,14 +30,19 @@ pub fn key_bytes(field: Field<'_>) -> Result<Cow<'_, [u8]>> {
 
 /// OCPP sends the base64 of a text: `oca:ENCODING:asn1:KEY`, or the key's hex. No key's own bytes
 /// are such a text, and they are left as they are.
+#[inline(always)]
 fn from_ocpp(bytes: Cow<'_, [u8]>) -> Result<Cow<'_, [u8]>> {
     let is_hex = |byte: &u8| byte.is_ascii_hexdigit() || byte.is_ascii_whitespace();
-    if !(bytes.starts_with(OCA.as_bytes())
-        || bytes.len() >= MIN_HEX_DIGITS && bytes.iter().all(is_hex))
-    {
-        return Ok(bytes);
+    let is_text = bytes.starts_with(OCA.as_bytes())
+        || bytes.len() >= MIN_HEX_DIGITS && bytes.iter().all(is_hex);
+    if is_text {
+        read_ocpp_text(&String::from_utf8_lossy(&bytes)).map(Cow::Owned)
+    } else {
+        Ok(bytes)
     }
-    let text = String::from_utf8_lossy(&bytes);
+}
+
+fn read_ocpp_text(text: &str) -> Result<Vec<u8>> {
     let key = match text.splitn(4, ':').collect::<Vec<_>>()[..] {
         [hex] | [_, "base16", "asn1", hex] => {
             let digits = hex.trim_start().trim_start_matches("0x").trim_start_matches("0X");
@@ -46,5 +51,5 @@ fn from_ocpp(bytes: Cow<'_, [u8]>) -> Result<Cow<'_, [u8]>> {
         [_, "base64", "asn1", base64] => encoding::base64(base64),
         _ => Err("starts with oca:, but not with oca:base16:asn1: or oca:base64:asn1:"),
     };
-    key.map(Cow::Owned).map_err(bad_key)
+    key.map_err(bad_key)
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::authorities::{Authorities, Standing};
 use super::carried::CarriedKeys;
@@ -58,7 +58,7 @@ impl<'a> Trust<'a> {
             Some((standing, ring))
                 if !standing.is_foreign() || ring.with_key(&carried.keys[0]).next().is_none() =>
             {
-                Ok(smallvec![self.certified(signed, &carried.keys[0], standing, ring)?])
+                Ok([self.certified(signed, &carried.keys[0], standing, ring)?].into())
             }
             _ => self.listed(signed, Some(&carried.keys)),
         }
@@ -163,7 +163,7 @@ impl<'a> Trust<'a> {
             (Some(ring), None, Some(keys)) => {
                 self.among(keys.iter().flat_map(|key| ring.with_key(key)), signed, carried)
             }
-            (None, _, Some(keys)) => Ok(smallvec![own_key(signed, schemes::only_key(keys)?)]),
+            (None, _, Some(keys)) => Ok([own_key(signed, schemes::only_key(keys)?)].into()),
             (None, Some(_), None) => Err(Reason::UnknownKey.into()),
             (_, None, None) => Err(missing("key_id or public_key, and --keys is not one key file")),
         }

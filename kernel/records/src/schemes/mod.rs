@@ -86,12 +86,14 @@ pub fn read_parameters(
     let names = all.clone().map(|id| id.name(external_names));
     let scheme =
         scheme.map(|field| field.choice(named, Reason::UnknownScheme, names)).transpose()?;
-    let has_curve = |id: &SchemeId| {
-        let stated = curve.and_then(|field| field.text().ok());
-        let mut curves = id.scheme().algorithms().iter().filter_map(|(_, curve, _)| *curve);
-        stated.is_some_and(|stated| curves.any(|curve| curve.eq_ignore_ascii_case(stated)))
+    let with_curve = || {
+        let stated = curve?.text().ok()?;
+        built_in().find(|id| {
+            let mut curves = id.scheme().algorithms().iter().filter_map(|(_, curve, _)| *curve);
+            curves.any(|curve| curve == stated || curve.eq_ignore_ascii_case(stated))
+        })
     };
-    let reader = scheme.or_else(|| built_in().find(has_curve)).unwrap_or(SchemeId::DEFAULT);
+    let reader = scheme.or_else(with_curve).unwrap_or(SchemeId::DEFAULT);
     let parameters = reader.scheme().read_parameters(curve, hash)?;
     Ok(Parameters { scheme, ..parameters })
 }
