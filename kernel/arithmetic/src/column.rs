@@ -264,7 +264,7 @@ impl<F: Field> FieldLoops for Loops<F> {
                     results.push(match operation {
                         Operation::Add => (a.times::<1>() + *b).reduce(),
                         Operation::Sub => (a.times::<1>() - *b).reduce(),
-                        Operation::Mul => a.product(*b),
+                        Operation::Mul => *a * *b,
                         Operation::Negate => (a.times::<0>() - *a).reduce(),
                         Operation::Square => square_repeatedly(a, 1),
                         Operation::Select(rows) => {

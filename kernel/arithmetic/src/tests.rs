@@ -82,6 +82,7 @@ fn check_operations<F: Field>(xs: &[BigUint], ys: &[BigUint]) {
             // Reduced sums are the largest elements there are.
             expect("product of sums", sum * difference, |x, y| &x * &x - &y * &y);
             expect("pair times element", (x - y) * sum, |x, y| &x * &x - &y * &y);
+            expect("element as a pair", sum.into_pair() * sum, |x, y| (x + y).pow(2));
             expect("largest pair", (sum + sum) * sum, |x, y| (x + y).pow(2) * 2);
             expect("least pair", (x - sum) * difference, |x, y| (&y - x) * &y);
             expect("square of a sum", sum.square(), |x, y| (x + y).pow(2));

@@ -34,8 +34,8 @@ impl<'a> Share<'a> {
         (&column(Number::E) * &over_s, &column(Number::R) * &over_s)
     }
 
-    /// Steps 7 to 9: a signature holds if its point R is finite and x(R) mod n = r. `rows_with_x` gives
-    /// the signatures whose R is finite and at some x. `holds` is by index in the batch.
+    /// Steps 7 to 9: a signature holds if its point R is finite and x(R) mod n = r. `rows_with_x`
+    /// gives the signatures whose R is finite and at some x. `holds` is by index in the batch.
     ///
     /// As p < 2n, that means x(R) = r, or x(R) = r + n where r + n < p. Chance never gives the
     /// second case, but a signer can.

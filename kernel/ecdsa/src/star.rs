@@ -61,22 +61,24 @@ const IS_ODD: u8 = 1;
 /// The bit which says that x(R) = r + n.
 const WRAPS: u8 = 2;
 
-fn hints(entry: &Entry, bit: u8) -> bool {
+fn has_hint_bit(entry: &Entry, bit: u8) -> bool {
     entry.hint.is_some_and(|hint| hint & bit != 0)
 }
 
-/// Whether it has a hint, and that names an x below p.
+/// Whether it has a hint whose x is below p.
 fn is_hinted(entry: &Entry) -> bool {
-    entry.hint.is_some() && (entry.may_wrap || !hints(entry, WRAPS))
+    entry.hint.is_some() && (entry.may_wrap || !has_hint_bit(entry, WRAPS))
 }
 
 fn hinted_x(share: Share) -> Column {
     let (r, all) = (share.r_as_x(), share.batch.entries());
-    let mut wraps = Rows(share.indices.iter().map(|&index| hints(&all[index], WRAPS)).collect());
+    let mut wraps =
+        Rows(share.indices.iter().map(|&index| has_hint_bit(&all[index], WRAPS)).collect());
     if wraps.is_empty() {
         return r;
     }
-    wraps.0.resize(r.rows(), false);
+    // Spare lanes repeat the last row.
+    wraps.0.resize(r.rows(), wraps.contains(share.indices.len() - 1));
     Column::select(&wraps, &(&r + &r.filled(&share.ops.params().n)), &r)
 }
 
@@ -112,8 +114,8 @@ impl<'a> Group<'a> {
             for (row, &(index, key)) in hinted.iter().enumerate() {
                 if is_point.contains(row) {
                     let is_odd = y[row * ops.curve.words()] & 1 == 1;
-                    let nonce =
-                        Member::at(first + row).negated_if(is_odd != hints(&all[index], IS_ODD));
+                    let nonce = Member::at(first + row)
+                        .negated_if(is_odd != has_hint_bit(&all[index], IS_ODD));
                     members.push(Hinted { index, nonce, key, u: u[row], v: v[row] });
                 } else {
                     left.push(index);

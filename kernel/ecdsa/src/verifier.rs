@@ -191,6 +191,9 @@ pub(crate) fn passes_self_test(
     // So many signatures take the affine rounds, which give nearly every verdict.
     let for_rounds = VECTORS_FOR_ROUNDS * CurveOps::new(backend, curve).lanes();
     let many = if has_groups { SELF_TEST_SIZE } else { for_rounds };
+    // So few new keys are verified one by one.
+    let passes_alone = || !matches!(algorithm, Algorithm::Lanes) || passes(2, 0, 0);
     // OpenSSL gives no hint, but one of these two is right.
     (0..2).any(|hint| passes(SELF_TEST_SIZE, 0, hint) && passes(many, usize::MAX, hint))
+        && passes_alone()
 }

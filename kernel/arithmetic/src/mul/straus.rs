@@ -12,7 +12,7 @@ use crate::point::loops::Step;
 pub const WIDTH_FOR_ONE_SUM: usize = 5;
 const MAX_WIDTH: usize = 16;
 
-/// P, 3P, …, (2^(`width` − 1) − 1)P of some points. They are affine, since each is added many times.
+/// P, 3P, …, (2^(`width` − 1) − 1)P of some points. They are affine, as each is added often.
 pub struct OddMultiples {
     width: usize,
     /// Those of each point in turn.
@@ -22,9 +22,8 @@ pub struct OddMultiples {
 impl OddMultiples {
     /// For each vector of `points`.
     pub fn of(ops: &CurveOps, points: &Affine, width: usize) -> Self {
-        assert!((2..=MAX_WIDTH).contains(&width));
-        // The multiples must be below nP, which limits the width only on a toy curve.
-        let width = width.min(ops.curve.bits());
+        // The multiples must be below nP, even on a toy curve.
+        assert!((2..=MAX_WIDTH.min(ops.curve.bits())).contains(&width));
         Self { width, addends: ops.odd_multiples(points, 1 << (width - 2)).normalize().0 }
     }
 }

@@ -69,7 +69,8 @@ pub fn add<F: Field>(
     is_possible
 }
 
-/// No tangent is vertical, since no point has order two. `third_of_a` has one vector, or one for each.
+/// No tangent is vertical, since no point has order two. `third_of_a` has one vector, or one for
+/// each vector of points.
 ///
 /// The slope (3x² + a)/2y is taken as (x² + a/3)/y times 3/2, since one inverse carries that factor
 /// to all slopes.

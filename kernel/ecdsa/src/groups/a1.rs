@@ -70,7 +70,7 @@ fn meet_in_the_middle(ops: &CurveOps, points: &[Affine], target: &Affine) -> Vec
     (0..groups).map(has_match).collect()
 }
 
-/// A row for each group, and that for each choice of the signs of the `points`.
+/// For each choice of the signs of the `points` in turn, one row per group.
 fn signed_sums(ops: &CurveOps, start: &Affine, points: &[Affine]) -> Jacobian {
     points.iter().fold(start.clone().into(), |sums: Jacobian, point| {
         Jacobian::concat(&[point.clone(), point.negate()].map(|signed| {

@@ -42,8 +42,8 @@ impl Plan {
         }
     }
 
-    /// Enough for their nonce points to fill a round, but for the first of each, which is not
-    /// multiplied. Large groups are fewer, so that their columns fit in memory.
+    /// Enough groups to fill a round: each has size − 1 points to multiply, as its first multiplier
+    /// is 1. Large groups are fewer, so that their columns fit in memory.
     pub(super) fn groups_at_once(self) -> usize {
         match self.group_size {
             size @ 2..=6 => ADDITIONS_PER_ROUND / (size - 1) / MAX_LANES * MAX_LANES,

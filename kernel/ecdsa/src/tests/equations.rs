@@ -63,6 +63,16 @@ fn groups_of_every_size_and_runs_of_several_vectors() {
 }
 
 #[test]
+fn each_of_very_many_groups_gets_its_own_answer() {
+    // A run holds 336 groups of four, of which A1 searches 128 at a time.
+    let (cases, bad_groups) = (honest(Curve::P192, 4 * 350, 13, 3), [1, 131, 260, 335, 336, 349]);
+    let altered = bad_groups.map(|group| 4 * group + group % 4);
+    for method in METHODS {
+        assert_eq!(counts(&cases, &altered, Algorithm::Groups(method, 4)), (350, altered.len()));
+    }
+}
+
+#[test]
 fn a_failed_star_group_is_searched_only_while_that_pays() {
     // Repeated signatures also put equal points into the same bucket.
     let cases = honest(Curve::P192, 2048, 5, 2);

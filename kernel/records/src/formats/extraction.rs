@@ -14,7 +14,7 @@ use crate::reason::{Reason, Result};
 pub struct Extractor<'o> {
     pub(super) layout: &'o Layout,
     pub(super) options: &'o Options,
-    /// Of CSV.
+    /// `None` unless the format is CSV.
     columns: Option<Columns<'o>>,
     table: Table<'o>,
 }

@@ -233,7 +233,7 @@ impl<V: Multiplier, M: Modulus, const L: usize> Field for Packed<V, M, L> {
 
     #[inline(always)]
     fn finished(mut self) -> Self {
-        // A call is not moved anyway, and its result would be copied for this.
+        // The compiler never moves a call past a prefetch, and the barrier would copy its result.
         if const { Montgomery::<V, M, L>::IS_INLINED } {
             self.0[L - 1] = self.0[L - 1].finished();
         }
