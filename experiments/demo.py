@@ -12,6 +12,8 @@ from sigfleet.experiments.recording import Recording
 from sigfleet.gateway.network import Network
 
 RANKS, SENSORS, READINGS, TAMPERED = 7, 50, 30_000, 0.01
+# At the default size, so few readings would leave half of the workers idle.
+_BATCH_SIZE = 512
 _EXPERIMENT = ["experiment", "nodes", "--quick", "--out", "out/demo"]
 
 
@@ -26,7 +28,7 @@ def demonstrate() -> None:
         network = Network(SENSORS, "P-256", seed=0, attacks={"tamper": TAMPERED}, hints=True)
         recording = Recording.of(network, READINGS, Path(folder))
         for algorithm in ALGORITHMS:
-            options = ["-n", str(RANKS), "--algorithm", algorithm]
+            options = ["-n", str(RANKS), "--batch-size", str(_BATCH_SIZE), "--algorithm", algorithm]
             print("\n$ sigfleet verify readings.jsonl --keys keys.jsonl", *options, flush=True)
             print(recording.verify(*options).summary)
             print(f"All {READINGS:,} verdicts match the gateway's truth.")

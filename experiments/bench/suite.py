@@ -93,7 +93,7 @@ def _with_plot(findings: Findings, results: Sequence[Result]) -> Findings:
 
     if not (shown := plot.worth_plotting(results)):
         return findings
-    title = "ECDSA signatures verified on one core, as a multiple of cryptography"
+    title = "Signatures verified on one core, as a multiple of cryptography"
     files = plot.draw(shown, f"{title}\n{cpu_name()}")
     figure = Figure("bench", title, "Blue is sigfleet, and grey its peers.", "", "")
     return replace(findings, figures=[figure], attachments=files)
