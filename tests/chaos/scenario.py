@@ -60,7 +60,7 @@ def run_scenario(seed: int, traffic: Traffic, folder: Path, ranks: int = 7) -> O
         feed = parts or Stream(running, traffic)
         try:
             outcome = _inject_faults(Target(running, hosts, rng), faults, feed, batch_size)
-        except AssertionError as error:
+        except Exception as error:
             error.add_note(running.stderr_so_far())
             raise
     assert read_json(report)["complete"]
