@@ -4,7 +4,7 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sigfleet.common.memory import address_space_limit
+from sigfleet.common.memory import address_space_limit, free_address_space
 
 # Exit statuses.
 ALL_VALID, SOME_NOT_VALID, COULD_NOT_FINISH = 0, 1, 2
@@ -41,6 +41,8 @@ def describe(error: BaseException) -> str:
 def _is_out_of_memory(error: BaseException) -> bool:
     if isinstance(error, OSError):
         return error.errno == errno.ENOMEM
+    if isinstance(error, SystemError):  # Python can lose the MemoryError itself.
+        return free_address_space() < 8 << 20
     # The loader's words, when a library does not fit.
     is_unloadable = isinstance(error, ImportError) and "failed to map segment" in str(error)
     return is_unloadable or isinstance(error, MemoryError)

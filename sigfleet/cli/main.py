@@ -10,24 +10,25 @@ from typing import TYPE_CHECKING, NoReturn
 from sigfleet.cli.terminal import as_plain_line, coloured
 from sigfleet.cluster.environment import launched
 from sigfleet.common.errors import COULD_NOT_FINISH, describe
+from sigfleet.common.memory import free_address_space
 
 if TYPE_CHECKING:
     from sigfleet.cluster.world import World
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _COMMANDS_WITH_RANKS = ("verify", "audit", "serve", "experiment")
+# With less, a library may abort while it loads, or print a traceback.
+_BYTES_FOR_IMPORTS = 24 << 20
 
 
 def main() -> NoReturn:
     _reserve_closed_streams()
-    given = launched()
-    if given and given.size > 1 and sys.argv[1:] and sys.argv[1] in _COMMANDS_WITH_RANKS:
-        try:
-            status = _run_as_rank(sys.argv[1])
-        except Exception as error:
-            status = _fail(describe(error))
-    else:
-        status = _run(None)
+    try:
+        status = _run_alone_or_as_rank()
+    except (MemoryError, SystemError):
+        # There was no room even to describe the error. Python's own status, 1, would mislead.
+        os.write(2, b"sigfleet: out of memory\n")
+        os._exit(COULD_NOT_FINISH)
     for stream in filter(None, [sys.stdout, sys.stderr]):
         with suppress(OSError):
             stream.flush()
@@ -46,6 +47,16 @@ def _reserve_closed_streams() -> None:
             os.open(os.devnull, mode)  # It takes the lowest free number.
 
 
+def _run_alone_or_as_rank() -> int:
+    given = launched()
+    if not (given and given.size > 1 and sys.argv[1:] and sys.argv[1] in _COMMANDS_WITH_RANKS):
+        return _run(None)
+    try:
+        return _run_as_rank(sys.argv[1])
+    except Exception as error:
+        return _fail(describe(error))
+
+
 def _run_as_rank(command: str) -> int:
     from sigfleet.cluster.rank import run_rank
     from sigfleet.worker.loop import serve
@@ -62,6 +73,8 @@ def _run(world: "World | None") -> int:
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _stop)
     try:
+        if free_address_space() < _BYTES_FOR_IMPORTS:
+            raise MemoryError
         # Only now, so that a Ctrl-C during the slow imports is handled too.
         gc.disable()
         from sigfleet.cli.commands import run_command

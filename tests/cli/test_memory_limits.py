@@ -1,8 +1,10 @@
 """`sigfleet verify` under `ulimit`: smaller tables if they suffice, or else status 2 and why."""
 
+import sys
+
 import pytest
 
-from tests.support.commands import shell
+from tests.support.commands import run, shell
 from tests.support.records import Device, lines, write_lines
 
 DEVICES, REPEATS = 400, 2100
@@ -40,3 +42,19 @@ def test_any_limit_gives_the_right_verdicts_or_the_cause(folder, kilobytes):
         assert "out of memory" in ended.error
     else:
         assert (ended.status, ended.column("verdict")) == (1, ["valid"] * DEVICES + ["invalid"])
+
+
+@pytest.mark.parametrize("kilobytes", range(24_000, 38_000, 2000))
+def test_a_limit_too_tight_for_the_imports_is_named(folder, kilobytes):
+    cause = shell(f"ulimit -v {kilobytes}; sigfleet verify --keys keys few", folder).error
+    assert cause.startswith("out of memory; `ulimit -v` allows")
+
+
+def test_the_status_is_2_even_if_there_is_no_room_to_describe_the_error(folder):
+    program = """if True:
+        from sigfleet.cli import main
+        main.as_plain_line = lambda text: bytes(1 << 60)
+        main.main()
+    """
+    ended = run(sys.executable, "-c", program, "verify", "missing", cwd=folder)
+    assert ended.error == "out of memory"
